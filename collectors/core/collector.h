@@ -1,0 +1,77 @@
+/* What a source needs of the core, apart from the generated writers in record_writers.h.
+ *
+ * All of this runs inside the user's program. It keeps errno, is no cancellation point, and does
+ * nothing in a process that is not traced.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "common/codes.h"
+#include "common/settings.h"
+#include "common/sources.h"
+#include "common/ticks.h"
+#include "records.h"
+
+/* For intercepted functions, and for the core's own, which all start with trace_core_. */
+#define EXPORTED __attribute__((visibility("default")))
+/* Only for preloaded libraries: a library loaded later could use up the program's static TLS. */
+#define FAST_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/* What every event reads. */
+struct collector_gate {
+	const _Atomic uint32_t *task_paused;
+	_Atomic uint32_t process_paused;
+	bool use_counter;
+};
+
+EXPORTED extern struct collector_gate trace_core_gate;
+
+static inline uint64_t ticks_now(void)
+{
+	return ticks_read(trace_core_gate.use_counter);
+}
+
+/* Whether new events are recorded. Ends, details, spans and facts are recorded regardless. */
+static inline bool capture_is_on(void)
+{
+	/* Relaxed: the flags guard no data, and a pause may take a moment to be seen. */
+	return !(atomic_load_explicit(trace_core_gate.task_paused, memory_order_relaxed) |
+		 atomic_load_explicit(&trace_core_gate.process_paused, memory_order_relaxed));
+}
+
+/* Pauses or resumes capture in this process, for all sources. */
+static inline void capture_pause(bool paused)
+{
+	atomic_store(&trace_core_gate.process_paused, paused);
+}
+
+/* Whether this process records `source`. It may be asked before the core's constructor ran. */
+EXPORTED bool trace_core_wants(enum source source);
+EXPORTED bool trace_core_has_option(enum source_option option);
+
+/* Records a fact through this thread's ring. */
+EXPORTED void trace_core_record(struct fact fact);
+
+/* Adds a row to `diagnostics`. `lost` is a count of events, or RECORD_NULL. */
+EXPORTED void trace_core_note(enum severity severity, const char *code, int64_t lost,
+			      const char *format, ...) __attribute__((format(printf, 4, 5)));
+
+/* Says why `source` records nothing in this process, in place of the stock explanation. */
+EXPORTED void trace_core_explain(enum source source, const char *code, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
+/* States the process's place in MPI_COMM_WORLD. */
+EXPORTED void trace_core_set_rank(int rank, int size);
+
+/* Gives every rank's recorder time to write. For a call that makes the launcher kill the job. */
+EXPORTED void trace_core_settle(void);
+
+/* To trace a program that the launcher starts on this process's behalf, as a step of its own,
+ * start `TRACE_PATH task --spawned RUN_FOLDER -- PROGRAM ARGUMENTS`. Both are NULL in a process
+ * that is not traced. */
+EXPORTED const char *trace_core_trace_path(void);
+EXPORTED const char *trace_core_run_folder(void);

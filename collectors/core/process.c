@@ -1,0 +1,207 @@
+/* Joins a process to its task's session, and tells the recorder of its start, forks and end. */
+#include "collectors/core/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "collectors/core/catch.h"
+#include "collectors/core/writer.h"
+#include "common/choice.h"
+
+enum {
+	COMMAND_BYTES = 3400, /* what a mailbox slot has left */
+};
+
+static const _Atomic uint32_t always_paused = 1;
+
+struct collector_gate trace_core_gate = {.task_paused = &always_paused};
+struct program program;
+struct process *process;
+
+static char program_name[NAME_MAX + 1];
+static char command[COMMAND_BYTES];
+
+void *process_private_memory(size_t bytes)
+{
+	void *memory =
+		mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return NULL;
+	/* after_fork() does the same, but a raw clone runs no handlers. */
+	madvise(memory, bytes, MADV_WIPEONFORK);
+	return memory;
+}
+
+static int64_t pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) == 0 ? (int64_t)status.st_ino : 0;
+}
+
+uint32_t process_image(void)
+{
+	uint32_t image = atomic_load(&process->image);
+
+	if (image)
+		return image;
+
+	uint32_t fresh = atomic_fetch_add(&program.session->last_image, 1) + 1;
+
+	if (!atomic_compare_exchange_strong(&process->image, &image, fresh))
+		return image;
+	process->pid = getpid();
+	session_post(program.session, fresh,
+		     FACT_IMAGE_START(.pid = process->pid, .parent_pid = getppid(),
+				      .pid_namespace = pid_namespace(),
+				      .start = process->start_ticks, .sources = program.sources,
+				      .program = program_name, .command = command));
+	return fresh;
+}
+
+void process_report_end(enum image_end reason, int status)
+{
+	if (!program.is_traced || process->pid != getpid())
+		return;
+	if (reason == IMAGE_EXITS || atomic_load(&process->image))
+		session_post(program.session, process_image(),
+			     FACT_IMAGE_END(.reason = reason, .status = status & 0xff));
+}
+
+void process_report_child(pid_t pid, int wait_status)
+{
+	if (program.session)
+		session_post(program.session, 0,
+			     FACT_CHILD_ENDED(.pid = pid, .pid_namespace = pid_namespace(),
+					      .wait_status = wait_status));
+}
+
+static void on_process_exit(int status, void *unused)
+{
+	(void)unused;
+	process_report_end(IMAGE_EXITS, status);
+}
+
+static void after_fork(void)
+{
+	*process = (struct process){.pid = getpid(), .start_ticks = ticks_now()};
+	/* Not freed: the fork may have come from a signal handler that interrupted its use. */
+	trace_core_writer = NULL;
+}
+
+/* Reads the arguments into `command`, each with its NUL, and points `argv` at the first few. */
+static size_t read_arguments(char *argv[], size_t most)
+{
+	int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+	ssize_t length = file < 0 ? 0 : read(file, command, sizeof(command) - 1);
+	size_t count = 0;
+
+	if (file >= 0)
+		close(file);
+	for (char *word = command; word < command + length && count < most - 1;
+	     word += strlen(word) + 1)
+		argv[count++] = word;
+	argv[count] = NULL;
+	return length < 0 ? 0 : (size_t)length;
+}
+
+static void join_arguments(size_t length)
+{
+	for (size_t index = 0; index + 1 < length; index++)
+		if (!command[index])
+			command[index] = ' ';
+	if (length == sizeof(command) - 1)
+		memcpy(command + length - 3, "...", 4);
+}
+
+static bool is_chosen_as(const char *choice, const char *name)
+{
+	if (!name)
+		return false;
+	if (!choice_selects_all(choice))
+		session_post(program.session, 0, FACT_PROGRAM_SEEN(.name = name));
+	return choice_match(choice, name, &program.sources);
+}
+
+/* A program goes by the name that it was started with, by its file's, and by its script's. */
+static bool is_chosen(const char *executable)
+{
+	const char *choice = environment_value(program.environment.entries, CHOICE_VARIABLE);
+	char *argv[16];
+	size_t length = read_arguments(argv, sizeof(argv) / sizeof(*argv));
+	const char *file_name = base_name(executable);
+	bool chosen = false;
+
+	if (choice) {
+		chosen |= is_chosen_as(choice, program_name);
+		if (strcmp(file_name, program_name) != 0)
+			chosen |= is_chosen_as(choice, file_name);
+		chosen |= is_chosen_as(choice, choice_script_name(file_name, argv));
+	}
+	join_arguments(length);
+	return chosen;
+}
+
+static void start_tracing(void)
+{
+	process = process_private_memory(sizeof(*process));
+	if (!process)
+		return;
+	trace_core_gate.use_counter = program.session->use_counter;
+	process->start_ticks = ticks_now();
+	process_image();
+	pthread_atfork(NULL, NULL, after_fork);
+	on_exit(on_process_exit, NULL);
+	program.is_traced = true;
+	trace_core_gate.task_paused = &program.session->paused;
+}
+
+static void join_session(void)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how getauxval returns a string. */
+	const char *started_as = (const char *)getauxval(AT_EXECFN);
+	char executable[PATH_MAX] = "";
+
+	environment_extract(environ, &program.environment);
+	program.session_folder = environment_value(program.environment.entries, SESSION_VARIABLE);
+	if (!program.session_folder || !started_as)
+		return;
+
+	struct session *session = session_map(program.session_folder);
+
+	if (!session)
+		return;
+	if (readlink("/proc/self/exe", executable, sizeof(executable) - 1) < 0)
+		snprintf(executable, sizeof(executable), "%s", started_as);
+	if (atomic_load(&session->finished) || !catch_is_users_program(session, executable)) {
+		session_unmap(session);
+		return;
+	}
+	program.session = session;
+	snprintf(program_name, sizeof(program_name), "%s", base_name(started_as));
+	if (is_chosen(executable))
+		start_tracing();
+}
+
+void process_start(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	int saved_errno = errno;
+
+	pthread_once(&once, join_session);
+	errno = saved_errno;
+}
+
+/* glibc hands the program's arguments to constructors. */
+__attribute__((constructor)) static void on_load(int argc, char *argv[])
+{
+	catch_launcher(argc, argv);
+	process_start();
+}

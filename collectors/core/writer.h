@@ -1,0 +1,233 @@
+/* The hot path: a thread writes a record into its own ring.
+ *
+ * The generated writers do enter, look up texts, reserve, fill, commit. In the usual case that
+ * takes no lock, allocation or system call; whatever else is needed happens out of line, in
+ * writer.c and texts.c. A failed reserve has counted the loss and left the writer.
+ */
+#pragma once
+
+#include "collectors/core/collector.h"
+#include "common/ring.h"
+
+#define WRITER_INLINE static inline __attribute__((always_inline, unused))
+
+struct text {
+	const char *chars; /* may be NULL */
+	bool is_constant;
+};
+
+/* A text whose bytes may have changed since its address was last seen. */
+#define TEXT(chars) ((struct text){(chars), false})
+/* A text that stays at its address, unchanged, for the life of the process. */
+#define TEXT_CONSTANT(chars) ((struct text){(chars), true})
+
+enum {
+	TEXT_HINT_BITS = 9,
+	TEXT_CACHE_ENTRIES = TEXT_IDS / 2,
+	TEXT_CACHE_BYTES = 256 * 1024,
+};
+
+/* What was last found at an address. */
+struct text_hint {
+	const char *address;
+	uint32_t id;
+	uint32_t copy_offset;
+};
+
+/* The texts that this stream has defined. When full it starts afresh, so that a program which
+ * makes up names for ever needs no more memory. */
+struct text_cache {
+	struct text_hint hints[2][1 << TEXT_HINT_BITS]; /* indexed by is_constant first */
+	uint16_t index[2 * TEXT_CACHE_ENTRIES];		/* by hash: an entry's number plus 1 */
+	uint32_t offsets[TEXT_CACHE_ENTRIES];
+	uint32_t count;
+	uint32_t used_bytes;
+	uint32_t first_id;
+	char copies[TEXT_CACHE_BYTES];
+};
+
+/* One thread's private state. All zeros is a writer without a ring, which is what a forked
+ * child finds. */
+struct writer {
+	uint64_t head;
+	uint64_t limit; /* a record that would end past this takes the slow path */
+	uint64_t mask;
+	struct ring *ring;
+	event_ref last_event;
+	bool busy; /* set from enter to commit, against a signal handler that records too */
+
+	bool text_lost;
+	bool ring_failed;
+	bool announced;
+	uint64_t wake_at;    /* the head at which the recorder is woken next */
+	uint64_t stuck_tail; /* the tail, plus 1, at which waiting was given up */
+	struct writer *next_idle;
+	struct text_cache texts;
+};
+
+/* What a record is, which decides its fate in a full ring. */
+enum need {
+	NEED_EVENT,
+	NEED_TEXT,
+	NEED_PART,
+	NEED_FACT,
+};
+
+EXPORTED extern FAST_THREAD_LOCAL struct writer *trace_core_writer;
+
+EXPORTED struct writer *trace_core_enter_slowly(enum need need);
+EXPORTED bool trace_core_make_room(struct writer *writer, uint32_t words, enum need need);
+EXPORTED uint32_t trace_core_find_text(struct writer *writer, struct text text);
+EXPORTED void trace_core_end_far(event_ref event, uint64_t ticks);
+
+WRITER_INLINE struct writer *writer_enter(enum need need)
+{
+	struct writer *writer = trace_core_writer;
+
+	if (unlikely(!writer || writer->busy))
+		return trace_core_enter_slowly(need);
+	writer->busy = true;
+	atomic_signal_fence(memory_order_seq_cst);
+	return writer;
+}
+
+WRITER_INLINE void writer_leave(struct writer *writer)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+	writer->busy = false;
+}
+
+WRITER_INLINE struct writer *writer_enter_event(void)
+{
+	return likely(capture_is_on()) ? writer_enter(NEED_EVENT) : NULL;
+}
+
+/* A span tells of the past, so its source decides whether capture was on. */
+WRITER_INLINE struct writer *writer_enter_late(void)
+{
+	return writer_enter(NEED_EVENT);
+}
+
+/* Whether a record of this thread can name `event` by its distance. */
+WRITER_INLINE bool event_is_near(event_ref event)
+{
+	const struct writer *writer = trace_core_writer;
+
+	return event && writer && writer->last_event - event <= UINT32_MAX;
+}
+
+WRITER_INLINE struct writer *writer_enter_part(event_ref event)
+{
+	return likely(event_is_near(event)) ? writer_enter(NEED_PART) : NULL;
+}
+
+WRITER_INLINE uint32_t writer_distance(const struct writer *writer, event_ref event)
+{
+	return (uint32_t)(writer->last_event - event);
+}
+
+WRITER_INLINE struct text_hint *writer_hint(struct writer *writer, struct text text)
+{
+	uint64_t spread = (uintptr_t)text.chars * UINT64_C(0x9e3779b97f4a7c15);
+
+	return &writer->texts.hints[text.is_constant][spread >> (64 - TEXT_HINT_BITS)];
+}
+
+/* The text's id in this stream. If it cannot be defined, the next reserve fails. */
+WRITER_INLINE uint32_t writer_text(struct writer *writer, struct text text)
+{
+	if (!text.chars)
+		return 0;
+
+	const struct text_hint *hint = writer_hint(writer, text);
+
+	if (likely(hint->address == text.chars &&
+		   (text.is_constant ||
+		    strcmp(text.chars, writer->texts.copies + hint->copy_offset) == 0)))
+		return hint->id;
+	return trace_core_find_text(writer, text);
+}
+
+WRITER_INLINE uint64_t *writer_position(struct writer *writer)
+{
+	return writer->ring->words + (writer->head & writer->mask);
+}
+
+WRITER_INLINE uint64_t *writer_reserve(struct writer *writer, uint32_t words, enum need need)
+{
+	if (unlikely(writer->head + words > writer->limit) &&
+	    !trace_core_make_room(writer, words, need)) {
+		writer_leave(writer);
+		return NULL;
+	}
+	return writer_position(writer);
+}
+
+WRITER_INLINE void writer_publish(struct writer *writer, uint32_t words)
+{
+	writer->head += words;
+	/* Pairs with the acquire in stream_drain(): whoever sees this head sees the record. */
+	atomic_store_explicit(&writer->ring->head, writer->head, memory_order_release);
+}
+
+WRITER_INLINE void writer_commit(struct writer *writer, uint32_t words)
+{
+	writer_publish(writer, words);
+	writer_leave(writer);
+}
+
+WRITER_INLINE event_ref writer_commit_event(struct writer *writer, uint32_t words)
+{
+	event_ref event = ++writer->last_event;
+
+	/* Relaxed: it is read only to count the loss after the recorder died. */
+	atomic_store_explicit(&writer->ring->last_event, event, memory_order_relaxed);
+	writer_commit(writer, words);
+	return event;
+}
+
+/* Ends an event that any thread of this process began. */
+WRITER_INLINE void event_end_at(event_ref event, uint64_t ticks)
+{
+	if (unlikely(!event_is_near(event))) {
+		trace_core_end_far(event, ticks);
+		return;
+	}
+
+	struct writer *writer = writer_enter(NEED_PART);
+	uint64_t *record = writer ? writer_reserve(writer, 2, NEED_PART) : NULL;
+
+	if (unlikely(!record))
+		return;
+	record[0] = record_header(TAG_END, 2, writer_distance(writer, event));
+	record[1] = ticks;
+	writer_commit(writer, 2);
+}
+
+/* Ends an event now. 0, the event that was not recorded, is ignored. */
+WRITER_INLINE void event_end(event_ref event)
+{
+	if (likely(event))
+		event_end_at(event, ticks_now());
+}
+
+/* Whether this thread has begun no event since `event`. */
+WRITER_INLINE bool event_is_latest(event_ref event)
+{
+	return event && trace_core_writer && trace_core_writer->last_event == event;
+}
+
+/* Makes this thread's latest event, which has ended, stand for `count` calls, the last of which
+ * ended at `ticks`. It writes no record, so a polling loop fills neither ring nor log. */
+WRITER_INLINE void event_fold(event_ref event, uint64_t count, uint64_t ticks)
+{
+	struct writer *writer = trace_core_writer;
+	struct ring *ring = writer->ring;
+
+	/* Released in this order for the acquires in stream_report(), which may see a count that
+	 * is one call behind the end, but never another event's. */
+	atomic_store_explicit(&ring->fold_end_ticks, ticks, memory_order_release);
+	atomic_store_explicit(&ring->fold_count, count, memory_order_release);
+	atomic_store_explicit(&ring->fold_event, event, memory_order_release);
+	writer->limit = 0;
+}

@@ -1,0 +1,90 @@
+#include "common/choice.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+bool choice_next_rule(const char **cursor, struct choice_rule *rule)
+{
+	char *colon;
+
+	rule->sources = (uint32_t)strtoul(*cursor, &colon, 10);
+	if (*colon != ':')
+		return false;
+
+	size_t length = strcspn(colon + 1, "/");
+
+	snprintf(rule->glob, sizeof(rule->glob), "%.*s", (int)length, colon + 1);
+	*cursor = colon + 1 + length;
+	if (**cursor)
+		++*cursor;
+	return true;
+}
+
+bool choice_match(const char *choice, const char *name, uint32_t *sources)
+{
+	struct choice_rule rule;
+	bool matched = false;
+
+	while (choice_next_rule(&choice, &rule)) {
+		if (rule.glob[0] && fnmatch(rule.glob, name, 0) != 0)
+			continue;
+		*sources |= rule.sources;
+		matched = true;
+	}
+	return matched;
+}
+
+bool choice_selects_all(const char *choice)
+{
+	struct choice_rule rule;
+
+	return choice_next_rule(&choice, &rule) && !rule.glob[0];
+}
+
+uint32_t choice_all_sources(const char *choice)
+{
+	struct choice_rule rule;
+	uint32_t sources = 0;
+
+	while (choice_next_rule(&choice, &rule))
+		sources |= rule.sources;
+	return sources;
+}
+
+static bool is_interpreter(const char *program)
+{
+	static const char *const globs[] = {"python*", "pypy*", "perl*", "ruby*", "julia*",
+					    "lua*",    "node",	"sh",	 "bash",  "dash",
+					    "ksh",     "zsh",	"csh",	 "tcsh",  "tclsh*"};
+
+	for (size_t index = 0; index < sizeof(globs) / sizeof(*globs); index++)
+		if (fnmatch(globs[index], program, 0) == 0)
+			return true;
+	return false;
+}
+
+const char *choice_script_name(const char *program, char *const argv[])
+{
+	if (!argv[0] || !is_interpreter(program))
+		return NULL;
+	for (char *const *word = argv + 1; *word && strcmp(*word, "-c") != 0; word++) {
+		/* In `python -m mpi4py train.py` the module only runs the script. */
+		if (strcmp(*word, "mpi4py") == 0)
+			continue;
+		if (**word != '-')
+			return base_name(*word);
+		if (word[1] && (strcmp(*word, "-W") == 0 || strcmp(*word, "-X") == 0 ||
+				strcmp(*word, "-o") == 0))
+			word++;
+	}
+	return NULL;
+}

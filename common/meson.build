@@ -1,0 +1,6 @@
+common = static_library('common',
+  files('choice.c', 'environment.c', 'executable.c', 'fact.c', 'session.c'),
+  dependencies: [records, threads],
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)

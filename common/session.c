@@ -1,0 +1,114 @@
+#include "common/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "common/futex.h"
+
+struct session *session_map(const char *folder)
+{
+	char path[PATH_MAX];
+	struct stat status;
+	struct session *session = MAP_FAILED;
+
+	snprintf(path, sizeof(path), "%s/" SESSION_CONTROL_FILE, folder);
+
+	int file = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+
+	if (file < 0)
+		return NULL;
+	if (fstat(file, &status) == 0 && status.st_size == sizeof(*session))
+		session = mmap(NULL, sizeof(*session), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	close(file);
+	if (session == MAP_FAILED)
+		return NULL;
+	if (session->magic == SESSION_MAGIC)
+		return session;
+	session_unmap(session);
+	return NULL;
+}
+
+void session_unmap(struct session *session)
+{
+	munmap(session, sizeof(*session));
+}
+
+void session_wake_recorder(struct session *session)
+{
+	atomic_fetch_add(&session->doorbell, 1);
+	futex_wake(&session->doorbell);
+}
+
+/* The kernel tells only the first who asks that the holder died, so `gone` remembers it. */
+static bool holder_is_gone(pthread_mutex_t *alive, _Atomic uint32_t *gone)
+{
+	if (atomic_load(gone))
+		return true;
+
+	int result = pthread_mutex_trylock(alive);
+
+	if (result == EOWNERDEAD) {
+		atomic_store(gone, 1);
+		pthread_mutex_consistent(alive);
+	}
+	if (result == 0 || result == EOWNERDEAD)
+		pthread_mutex_unlock(alive);
+	return atomic_load(gone);
+}
+
+bool session_recorder_is_gone(struct session *session)
+{
+	return holder_is_gone(&session->recorder_alive, &session->recorder_gone);
+}
+
+bool session_supervisor_is_gone(struct session *session)
+{
+	return holder_is_gone(&session->supervisor_alive, &session->supervisor_gone);
+}
+
+static struct mailbox_slot *take_free_slot(struct session *session)
+{
+	for (int index = 0; index < MAILBOX_SLOTS; index++) {
+		uint32_t expected = SLOT_FREE;
+
+		if (atomic_compare_exchange_strong(&session->mailbox[index].state, &expected,
+						   SLOT_WRITING))
+			return &session->mailbox[index];
+	}
+	return NULL;
+}
+
+static struct mailbox_slot *await_free_slot(struct session *session)
+{
+	int64_t deadline_ns = host_ns() + STALL_LIMIT_NS;
+	struct mailbox_slot *slot;
+
+	while (!(slot = take_free_slot(session))) {
+		if (atomic_load(&session->mailbox_stuck) || session_recorder_is_gone(session))
+			break;
+		if (host_ns() > deadline_ns)
+			atomic_store(&session->mailbox_stuck, 1);
+		futex_wait(&session->mailbox_stuck, 0, NS_PER_MS);
+	}
+	return slot;
+}
+
+void session_post(struct session *session, uint32_t image, struct fact fact)
+{
+	int saved_errno = errno;
+	uint64_t ticks = ticks_read(session->use_counter);
+	struct mailbox_slot *slot = await_free_slot(session);
+
+	if (slot) {
+		fact_pack(slot->record, fact_words(fact, MAILBOX_SLOT_WORDS), fact, image, ticks);
+		/* Pairs with the acquire in the recorder's read_mailbox(). */
+		atomic_store_explicit(&slot->state, SLOT_READY, memory_order_release);
+		session_wake_recorder(session);
+	} else {
+		atomic_fetch_add(&session->lost_facts, 1);
+	}
+	errno = saved_errno;
+}

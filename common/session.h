@@ -1,0 +1,92 @@
+/* A session: what one task's supervisor, recorder and traced processes share.
+ *
+ * It is a private folder in /dev/shm, named by TRACE_SESSION, with the rings and a control
+ * file. Processes map these files and close them at once, so that a program which closes or
+ * reuses descriptors meets none of ours.
+ */
+#pragma once
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#include "common/fact.h"
+#include "common/settings.h"
+#include "common/ticks.h"
+
+#define SESSION_MAGIC UINT64_C(0x3173736573637274) /* "trcsess1" */
+#define SESSION_CONTROL_FILE "control"
+
+/* How often the recorder writes what it has, and so about the most that a SIGKILL loses. */
+#define RECORDER_PERIOD_NS (100 * NS_PER_MS)
+/* How long a rank that is about to bring the job down gives its peers' recorders to write. */
+#define SETTLE_NS (3 * RECORDER_PERIOD_NS)
+/* How long a thread waits for a recorder that is alive but takes nothing. */
+#define STALL_LIMIT_NS (5 * NS_PER_S)
+
+enum {
+	MAILBOX_SLOTS = 64,
+	MAILBOX_SLOT_WORDS = 511,
+};
+
+enum slot_state {
+	SLOT_FREE,
+	SLOT_WRITING,
+	SLOT_READY,
+};
+
+/* Holds one fact from any process. Slots have no order; a killed writer costs only its own. */
+struct mailbox_slot {
+	_Atomic uint32_t state;
+	uint64_t record[MAILBOX_SLOT_WORDS];
+};
+
+enum finish_request {
+	FINISH_NOT_YET,
+	FINISH_AFTER_CHILDREN,
+	FINISH_NOW,
+};
+
+struct session {
+	/* The supervisor sets these before anything else starts; an inner `trace` may change the
+	 * settings. */
+	uint64_t magic;
+	bool use_counter;
+	char trace_path[PATH_MAX];
+	char run_folder[PATH_MAX];
+	struct settings settings;
+
+	/* Robust, and held for life by their namesakes: unlike a pid, that tells of a death in
+	 * any pid namespace. */
+	pthread_mutex_t supervisor_alive;
+	pthread_mutex_t recorder_alive;
+
+	/* Every event reads this line, so it holds nothing that changes often. */
+	alignas(64) _Atomic uint32_t paused;
+	_Atomic uint32_t supervisor_gone;
+	_Atomic uint32_t recorder_gone;
+	_Atomic uint32_t finished; /* nobody will read what is recorded from now on */
+	_Atomic uint32_t finish_request;
+
+	alignas(64) _Atomic uint32_t doorbell;
+	_Atomic uint32_t last_image;
+	_Atomic uint32_t last_stream;
+	_Atomic uint32_t mailbox_stuck; /* a poster gave up; the recorder clears it */
+	_Atomic uint64_t ringless_events;
+	_Atomic uint64_t lost_facts;
+
+	alignas(64) struct mailbox_slot mailbox[MAILBOX_SLOTS];
+};
+
+/* Maps the session in `folder`. Returns NULL if there is none, or it is of another version. */
+struct session *session_map(const char *folder);
+void session_unmap(struct session *session);
+
+void session_wake_recorder(struct session *session);
+bool session_recorder_is_gone(struct session *session);
+bool session_supervisor_is_gone(struct session *session);
+
+/* Hands a fact to the recorder, or counts it as lost. `image` is 0 for a fact about the whole
+ * task. Safe in a signal handler and after vfork. */
+void session_post(struct session *session, uint32_t image, struct fact fact);

@@ -1,0 +1,41 @@
+project('trace', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 0.60',
+  default_options: ['c_std=gnu17', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+python = find_program('python3')
+top = include_directories('.')
+threads = dependency('threads')
+dl = cc.find_library('dl', required: false)
+
+add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wstrict-prototypes', language: 'c')
+
+# `trace` looks for its collectors in ../lib/trace from its own folder, so the tree can be moved.
+collector_folder = get_option('bindir') / '..' / 'lib' / 'trace'
+
+# A source is a folder with a meson.build, a records.def and a views.sql.
+source_folders = ['collectors/nvtx', 'collectors/cuda', 'mpi']
+
+declarations = files('common/records.def', 'tracer/clock/records.def')
+foreach folder : ['tracer/report'] + source_folders
+  declarations += files(folder / 'records.def', folder / 'views.sql')
+endforeach
+
+generated = custom_target('records',
+  input: declarations,
+  output: ['records.h', 'record_writers.h', 'catalog.c'],
+  command: [python, '-B', files('tools/generate/records.py'), '@OUTDIR@', '@INPUT@'],
+  depend_files: files('tools/generate/declarations.py'),
+)
+records = declare_dependency(sources: [generated[0], generated[1]], include_directories: top)
+
+subdir('common')
+subdir('collectors/core')
+foreach folder : source_folders
+  subdir(folder)
+endforeach
+subdir('tracer')

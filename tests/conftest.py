@@ -1,0 +1,57 @@
+"""Fixtures for every test: the installed product, compiled workloads, and a Slurm cluster."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from harness import ROOT, Cluster, Tracer, Workloads
+
+
+@pytest.fixture(scope="session")
+def build_folder():
+    """The meson build, brought up to date. TRACE_BUILD names another than build/."""
+    folder = ROOT / os.environ.get("TRACE_BUILD", "build")
+    if not (folder / "build.ninja").exists():
+        subprocess.run(["meson", "setup", folder, ROOT], check=True)
+    subprocess.run(["meson", "compile", "-C", folder], check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def prefix(build_folder, tmp_path_factory):
+    """An installed tree, which is not where it was configured to be."""
+    stage = tmp_path_factory.mktemp("installed")
+    subprocess.run(["meson", "install", "-q", "-C", build_folder, "--destdir", stage], check=True)
+    return next(stage.rglob("bin/trace")).parent.parent
+
+
+@pytest.fixture
+def trace(prefix, tmp_path):
+    """Runs `trace` in an empty folder of the test's own."""
+    return Tracer(prefix / "bin" / "trace", tmp_path)
+
+
+@pytest.fixture(scope="session")
+def workloads(tmp_path_factory):
+    return Workloads(tmp_path_factory.mktemp("workloads"))
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """Three Slurm nodes and a login host."""
+    if os.geteuid() != 0 or not shutil.which("slurmd", path=os.environ["PATH"] + ":/usr/sbin"):
+        pytest.skip("the test cluster needs root and Slurm")
+    started = Cluster(tmp_path_factory.mktemp("cluster"))
+    yield started
+    started.down()
+
+
+def pytest_unconfigure(config):
+    """Ends the output with one line of totals."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter:
+        passed, failed, errors, skipped = (
+            len(reporter.stats.get(key, [])) for key in ("passed", "failed", "error", "skipped")
+        )
+        print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")

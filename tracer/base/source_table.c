@@ -1,0 +1,84 @@
+#include "tracer/base/source_table.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "tracer/base/failure.h"
+#include "tracer/base/memory.h"
+
+const struct source_info source_table[SOURCE_COUNT] = {
+	[SOURCE_CUDA] = {"cuda", "libtrace-cuda.so", "CUDA_INJECTION64_PATH", false,
+			 "the program never initialised CUDA"},
+	[SOURCE_OPENACC] = {.name = "openacc"},
+	[SOURCE_MPI] = {"mpi", "libtrace-mpi.so", NULL, true,
+			"MPI was never initialised, or it is linked statically"},
+	[SOURCE_NVTX] = {"nvtx", "libtrace-nvtx.so", "NVTX_INJECTION64_PATH", true,
+			 "the program made no NVTX ranges or marks"},
+	[SOURCE_NCCL] = {.name = "nccl"},
+	[SOURCE_OSRT] = {.name = "osrt"},
+	[SOURCE_OPENMP] = {.name = "openmp"},
+};
+
+static bool only_nsys_knows(const char *name)
+{
+	static const char *const names[] = {
+		"cuda-sw", "cuda-hw", "ucx",	"oshmem", "cublas",  "cusolver",   "cusparse",
+		"cudnn",   "opengl",  "vulkan", "gds",	  "nvvideo", "python-gil", "syscall",
+	};
+
+	for (size_t index = 0; index < COUNT_OF(names); index++) {
+		size_t length = strlen(names[index]);
+		const char *rest = name + strnlen(name, length);
+
+		if (strncasecmp(name, names[index], length) == 0 &&
+		    (!*rest || strcmp(rest, "-verbose") == 0 || strcmp(rest, "-annotations") == 0))
+			return true;
+	}
+	return false;
+}
+
+static int add_source(const char *name, uint32_t *sources)
+{
+	for (int source = 0; source < SOURCE_COUNT; source++) {
+		if (strcasecmp(name, source_table[source].name) == 0) {
+			*sources |= SOURCE_BIT(source);
+			return 0;
+		}
+	}
+	if (only_nsys_knows(name)) {
+		say("warning: the source '%s' is nsys's own, and is left out", name);
+	} else if (strcasecmp(name, "none") != 0) {
+		AUTO_FREE char *known = sources_format(SOURCE_BIT(SOURCE_COUNT) - 1);
+
+		return fail("unknown source '%s'; choose from %s or none", name, known);
+	}
+	return 0;
+}
+
+int sources_parse(const char *list, uint32_t *sources)
+{
+	AUTO_FREE char *copy = copy_text(list);
+	char *rest = copy;
+
+	*sources = 0;
+	while (rest)
+		if (add_source(strsep(&rest, ","), sources) < 0)
+			return -1;
+	return 0;
+}
+
+char *sources_format(uint32_t sources)
+{
+	char *list = NULL;
+
+	for (int source = 0; source < SOURCE_COUNT; source++) {
+		if (!(sources & SOURCE_BIT(source)))
+			continue;
+
+		AUTO_FREE char *before = list;
+
+		list = format_text("%s%s%s", before ? before : "", before ? "," : "",
+				   source_table[source].name);
+	}
+	return list ? list : copy_text("none");
+}
