@@ -1,0 +1,1 @@
+tracer_sources += files('alignment.c', 'domain.c', 'probes.c')
