@@ -20,11 +20,19 @@ static inline enum launcher launcher_by_name(const char *name)
 		const char *name;
 		enum launcher launcher;
 	} known[] = {
-		{"srun", LAUNCHER_SRUN},	  {"orterun", LAUNCHER_OPEN_MPI},
-		{"prterun", LAUNCHER_OPEN_MPI},	  {"mpiexec.hydra", LAUNCHER_HYDRA},
-		{"sbatch", LAUNCHER_UNSUPPORTED}, {"aprun", LAUNCHER_UNSUPPORTED},
-		{"jsrun", LAUNCHER_UNSUPPORTED},  {"mpirun_rsh", LAUNCHER_UNSUPPORTED},
-		{"orted", LAUNCHER_DAEMON},	  {"prted", LAUNCHER_DAEMON},
+		{"srun", LAUNCHER_SRUN},
+		{"orterun", LAUNCHER_OPEN_MPI},
+		/* Open MPI 5's mpirun runs prterun, which is a link to prte. */
+		{"prterun", LAUNCHER_OPEN_MPI},
+		{"prte", LAUNCHER_OPEN_MPI},
+		{"mpiexec.hydra", LAUNCHER_HYDRA},
+		{"sbatch", LAUNCHER_UNSUPPORTED},
+		{"aprun", LAUNCHER_UNSUPPORTED},
+		{"jsrun", LAUNCHER_UNSUPPORTED},
+		{"mpirun_rsh", LAUNCHER_UNSUPPORTED},
+		{"orted", LAUNCHER_DAEMON},
+		{"prted", LAUNCHER_DAEMON},
+		{"hydra_pmi_proxy", LAUNCHER_DAEMON},
 	};
 
 	for (size_t index = 0; index < sizeof(known) / sizeof(*known); index++)

@@ -24,6 +24,11 @@ bool launcher_starts_tasks(const struct launcher_line *line);
 int launcher_wrap(const struct launcher_line *line, char *const wrapper[], const char *copy_prefix,
 		  text_list *wrapped);
 
+/* In a task: turns the `words` after the wrapper into the command that the launcher itself would
+ * have run, since launchers look for programs in more places than execvp does. Also puts right the
+ * variables in which the launcher has described the wrapper instead of the program. */
+int launcher_task_command(enum launcher launcher, char *const words[], text_list *command);
+
 /* Prints which ranks of `command`, a launcher's line or any other, would be traced, and with which
  * sources. */
 int launcher_dry_run(FILE *out, char *const command[], const struct settings *settings);
