@@ -76,13 +76,14 @@ static const struct dialect prrte = {
 	.syntax = SYNTAX_PRRTE,
 	.no_value = OPEN_MPI_NO_VALUE
 	"p display-comm display-comm-finalize no-aggregate-help parsable parseable set-sid soft "
-	"stop-in-app stop-in-init stop-on-exec",
+	"stop-in-app stop-in-init stop-on-exec no-app-prefix",
 	.optional_value = "fwd-environment output-proctable",
 	.one_value = OPEN_MPI_ONE_VALUE
 	"add-host add-hostfile amca arch display dvm file forward-signals initial-errhandler "
 	"keepalive memory-alloc-kinds output output-directory pset runtime-options spawn-timeout "
-	"stream-buffering tmpdir with-ft",
-	.two_values = "gmca gomca mca omca pmixmca prtemca",
+	"stream-buffering tmpdir with-ft "
+	"app-pmix-prefix exec-agent gpu-support pmix-prefix set-env unset-env",
+	.two_values = "append-env gmca gomca mca omca pmixmca prepend-env prtemca",
 	.task_count = "c n np",
 	.section_file = "app",
 	.no_tasks = "V h do-not-launch help version",
@@ -94,15 +95,17 @@ static const struct dialect prrte = {
 static const struct dialect hydra = {
 	.name = "mpiexec",
 	.syntax = SYNTAX_HYDRA,
-	.no_value = "h l v dac debug disable-auto-cleanup disable-hostname-propagation disable-x "
-		    "enable-auto-cleanup enable-hostname-propagation enable-x envall envnone "
-		    "genvall genvnone help info pmi-port pmi_args prepend-rank print-all-exitcodes "
-		    "profile rr skip-launch-node verbose version",
+	.no_value = "h l v dac debug disable-auto-cleanup disable-hostname-propagation "
+		    "disable-x enable-auto-cleanup enable-hostname-propagation enable-x envall "
+		    "envnone genvall genvnone help hybrid-hosts info pmi-port pmi_args "
+		    "prepend-rank print-all-exitcodes profile report-bindings rr "
+		    "skip-launch-node verbose version",
 	.one_value = "f g n bind-to binding bootstrap bootstrap-exec configfile demux envlist "
-		     "errfile errfile-pattern genvlist gpus-per-proc grr host hostfile hostlist "
-		     "hosts iface launcher launcher-exec localhost machine machinefile machinelist "
-		     "machines map-by membind nameserver np order-nodes outfile outfile-pattern "
-		     "output-from perhost ppn prepend-pattern rmk topolib usize wdir",
+		     "errfile errfile-pattern genvlist gpu-subdevs-per-proc gpus-per-proc grr "
+		     "host hostfile hostlist hosts iface launcher launcher-exec localhost "
+		     "machine machinefile machinelist machines map-by membind memory-alloc-kinds "
+		     "nameserver np order-nodes outfile outfile-pattern output-from perhost ppn "
+		     "prepend-pattern rankmap rmk topolib usize wdir",
 	.two_values = "env genv",
 	.task_count = "n np",
 	.section_file = "configfile",

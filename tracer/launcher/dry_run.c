@@ -4,7 +4,6 @@
  * word of a command fits a pattern, the first word is taken for a wrapper, and the row says so.
  */
 #include <fnmatch.h>
-#include <unistd.h>
 
 #include "common/choice.h"
 #include "common/executable.h"
@@ -13,6 +12,7 @@
 #include "tracer/base/source_table.h"
 #include "tracer/launcher/launch.h"
 #include "tracer/launcher/multi_prog.h"
+#include "tracer/launcher/script_lines.h"
 
 enum {
 	RANKS_COLUMN = 24,
@@ -78,6 +78,12 @@ static struct verdict judge(struct preview *preview, char *const command[])
 			verdict.wrapper = first;
 	}
 	return verdict;
+}
+
+static void print_heading(const struct preview *preview)
+{
+	fprintf(preview->out, "%-*s %-*s %s\n", RANKS_COLUMN, "RANKS", PROGRAM_COLUMN, "PROGRAM",
+		"SOURCES");
 }
 
 static void print_row(const struct preview *preview, const char *ranks,
@@ -230,8 +236,7 @@ static int preview_launch(struct preview *preview, const struct launch *launch)
 	const section_list *sections =
 		launch->file_sections.count ? &launch->file_sections : &launch->sections;
 
-	fprintf(preview->out, "%-*s %-*s %s\n", RANKS_COLUMN, "RANKS", PROGRAM_COLUMN, "PROGRAM",
-		"SOURCES");
+	print_heading(preview);
 	preview->next_rank = 0;
 	vector_for_each(section, sections) {
 		bool inherits = launch->dialect->syntax == SYNTAX_GETOPT;
@@ -246,25 +251,6 @@ static int preview_launch(struct preview *preview, const struct launch *launch)
 			return -1;
 	}
 	return 0;
-}
-
-/* The mpirun of Open MPI 5 and that of Intel MPI only start the real launcher. */
-static void follow_front_end(char executable[PATH_MAX])
-{
-	static const char *const launchers[] = {"prterun", "mpiexec.hydra"};
-	int folder_length = (int)(base_name(executable) - executable);
-
-	if (!names_include("mpirun mpiexec mpirun.openmpi", base_name(executable)))
-		return;
-	for (size_t index = 0; index < COUNT_OF(launchers); index++) {
-		AUTO_FREE char *path =
-			format_text("%.*s%s", folder_length, executable, launchers[index]);
-
-		if (access(path, X_OK) == 0) {
-			snprintf(executable, PATH_MAX, "%s", path);
-			return;
-		}
-	}
 }
 
 static int preview_launcher(struct preview *preview, const struct launcher_line *line)
@@ -293,14 +279,45 @@ static void preview_lone_command(struct preview *preview, char *const command[])
 
 	AUTO_FREE char *rank = format_text("%d", identity.rank);
 
-	fprintf(preview->out, "%-*s %-*s %s\n", RANKS_COLUMN, "RANKS", PROGRAM_COLUMN, "PROGRAM",
-		"SOURCES");
+	print_heading(preview);
 	print_row(preview, rank, &verdict,
 		  rank_list_has(preview->settings->ranks, identity.rank) ? NULL : "--ranks");
-	fprintf(preview->out,
-		"The same choice holds for whatever %s starts, also through a launcher. To see "
-		"those ranks, put the launcher's line after --dry-run.\n",
-		base_name(command[0]));
+}
+
+static void preview_script_line(struct preview *preview, const struct script_line *found)
+{
+	char executable[PATH_MAX];
+
+	fprintf(preview->out, "\nThe launcher at %s:\n", found->place);
+	if (!found->words.count) {
+		fprintf(preview->out, "Its words are known only when the script runs.\n");
+		return;
+	}
+
+	struct launcher_line line = {launcher_find(found->words.items[0], executable), executable,
+				     found->words.items};
+
+	/* The script may yet write the file, or change its folder. */
+	if (preview_launcher(preview, &line) < 0)
+		fprintf(preview->out, "As things are now, %s\n", failure_message());
+}
+
+static void preview_script(struct preview *preview, char *const command[])
+{
+	bool names_shell = names_include("sh bash", base_name(command[0])) && command[1];
+	script_line_list lines = {0};
+	char path[PATH_MAX];
+
+	if (names_shell || executable_find(command[0], path) == 0)
+		script_lines_find(names_shell ? command[1] : path, &lines);
+	vector_for_each(line, &lines)
+		preview_script_line(preview, line);
+	if (!lines.count)
+		fprintf(preview->out,
+			"The same choice holds for whatever %s starts, which only a run can show. "
+			"To see a launcher's ranks, put its line after --dry-run.\n",
+			base_name(command[0]));
+	script_lines_free(&lines);
 }
 
 static bool fits_any(const char *glob, const text_list *names)
@@ -331,20 +348,18 @@ static void report_idle_patterns(const struct preview *preview)
 int launcher_dry_run(FILE *out, char *const command[], const struct settings *settings)
 {
 	struct preview preview = {.out = out, .settings = settings};
-	char found[PATH_MAX];
 	char executable[PATH_MAX];
+	struct launcher_line line = {launcher_find(command[0], executable), executable, command};
 	int result = 0;
 
-	if (executable_find(command[0], found) < 0 || !realpath(found, executable))
+	if (!*executable)
 		return fail("cannot find the program %s", command[0]);
-	follow_front_end(executable);
-
-	struct launcher_line line = {launcher_by_name(base_name(executable)), executable, command};
-
-	if (line.launcher == LAUNCHER_NONE)
+	if (line.launcher == LAUNCHER_NONE) {
 		preview_lone_command(&preview, command);
-	else
+		preview_script(&preview, command);
+	} else {
 		result = preview_launcher(&preview, &line);
+	}
 	if (result == 0)
 		report_idle_patterns(&preview);
 	text_list_free(&preview.names);

@@ -1,8 +1,40 @@
 #include "tracer/launcher/launch.h"
 
+#include <unistd.h>
+
 #include "common/choice.h"
+#include "common/executable.h"
 #include "tracer/base/failure.h"
 #include "tracer/launcher/section_file.h"
+
+/* The mpirun of Open MPI 5 and that of Intel MPI only start the real launcher. */
+static void follow_front_end(char executable[PATH_MAX])
+{
+	static const char *const launchers[] = {"prterun", "mpiexec.hydra"};
+	int folder_length = (int)(base_name(executable) - executable);
+
+	if (!names_include("mpirun mpiexec mpirun.openmpi", base_name(executable)))
+		return;
+	for (size_t index = 0; index < COUNT_OF(launchers); index++) {
+		AUTO_FREE char *path =
+			format_text("%.*s%s", folder_length, executable, launchers[index]);
+
+		if (access(path, X_OK) == 0) {
+			snprintf(executable, PATH_MAX, "%s", path);
+			return;
+		}
+	}
+}
+
+enum launcher launcher_find(const char *name, char executable[PATH_MAX])
+{
+	char found[PATH_MAX];
+
+	if (executable_find(name, found) < 0 || !realpath(found, executable))
+		*executable = '\0';
+	follow_front_end(executable);
+	return launcher_by_name(base_name(executable));
+}
 
 static bool is_srun(const struct launch *launch)
 {

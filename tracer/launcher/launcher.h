@@ -2,6 +2,7 @@
  * learns who it is. Nothing here starts a process or changes a file of the user's. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -14,6 +15,10 @@ struct launcher_line {
 	const char *executable;
 	char *const *argv;
 };
+
+/* Which launcher the command `name` is or starts. `executable` is empty if there is no such
+ * command. */
+enum launcher launcher_find(const char *name, char executable[PATH_MAX]);
 
 /* Whether the line starts tasks at all, unlike `srun --help`. */
 bool launcher_starts_tasks(const struct launcher_line *line);

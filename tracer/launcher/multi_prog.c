@@ -2,12 +2,9 @@
 
 #include <ctype.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "tracer/base/failure.h"
 #include "tracer/launcher/files.h"
-
-#define BLANKS " \t\r\v\f"
 
 /* Where a line goes on after the backslash at its end. Slurm's tasks do not see empty lines. */
 static const char *continuation(const char *line_end)
@@ -36,14 +33,15 @@ int multi_prog_read(const char *path, struct multi_prog *file)
 
 	for (const char *line = file->text; *line;) {
 		const char *end = end_of_entry(line);
-		const char *start = line + strspn(line, BLANKS);
-		size_t length = strcspn(start, BLANKS "\n");
+		const char *start = line + strspn(line, MULTI_PROG_BLANKS);
+		size_t length = strcspn(start, MULTI_PROG_BLANKS "\n");
 
 		if (length && *start != '#')
 			*vector_push(&file->entries) = (struct multi_prog_entry){
 				.line_number = line_number,
 				.start = start,
-				.command = start + length + strspn(start + length, BLANKS),
+				.command =
+					start + length + strspn(start + length, MULTI_PROG_BLANKS),
 				.end = end,
 				.ranks = must_have(strndup(start, length)),
 			};
@@ -219,7 +217,7 @@ int multi_prog_words(const char *text, long rank, long offset, text_list *words)
 		text_list_add(words, must_have(word));
 		if (!text)
 			return fail("a quote is not closed");
-		text += strspn(text, BLANKS);
+		text += strspn(text, MULTI_PROG_BLANKS);
 	}
 	return 0;
 }
@@ -229,7 +227,7 @@ char *multi_prog_quote(const char *word)
 	char *quoted = allocate(2 * strlen(word) + 1, 1);
 
 	for (char *next = quoted; *word; word++) {
-		if (strchr("\\%'" BLANKS, *word))
+		if (strchr("\\%'" MULTI_PROG_BLANKS, *word))
 			*next++ = '\\';
 		*next++ = *word;
 	}

@@ -4,8 +4,11 @@
 #pragma once
 
 #include <stdbool.h>
+#include <string.h>
 
 #include "tracer/base/memory.h"
+
+#define MULTI_PROG_BLANKS " \t\r\v\f"
 
 enum {
 	MULTI_PROG_MAX_BYTES = 60000,

@@ -1,7 +1,6 @@
 #include "tracer/launcher/multi_prog_copy.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "tracer/base/failure.h"
 #include "tracer/launcher/files.h"

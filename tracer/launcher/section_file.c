@@ -2,6 +2,7 @@
 
 #include "tracer/base/failure.h"
 #include "tracer/launcher/files.h"
+#include "tracer/launcher/sections.h"
 
 /* The launchers' buffers, less some room. They do not check that a file fits. */
 enum {
@@ -27,11 +28,24 @@ static size_t comment_start(const struct dialect *dialect, const char *text)
 	return slashes && slashes < text + start ? (size_t)(slashes - text) : start;
 }
 
+static bool ends_in_command(const struct dialect *dialect, const text_list *words)
+{
+	section_list sections = {0};
+	bool has_program = sections_parse(dialect, words->items, &sections) == 0 &&
+			   section_has_program(&sections.items[sections.count - 1]);
+
+	sections_free(&sections);
+	return has_program;
+}
+
 static void add_line(const struct dialect *dialect, char *line, text_list *words)
 {
+	size_t cut = comment_start(dialect, line);
+	AUTO_FREE char *comment = copy_text(line + cut);
+	bool stands_apart = cut && strchr(BLANKS, line[cut - 1]);
 	char *rest;
 
-	line[comment_start(dialect, line)] = '\0';
+	line[cut] = '\0';
 	if (!line[strspn(line, BLANKS)])
 		return;
 	if (words->count && strcmp(words->items[words->count - 1], ":") != 0)
@@ -39,6 +53,25 @@ static void add_line(const struct dialect *dialect, char *line, text_list *words
 	for (char *word = strtok_r(line, separators(dialect), &rest); word;
 	     word = strtok_r(NULL, separators(dialect), &rest))
 		text_list_add(words, copy_text(word));
+
+	/* Some releases of hydra take a comment after a command for arguments, so a copy keeps it.
+	 */
+	if (!*comment || dialect->syntax != SYNTAX_HYDRA || !ends_in_command(dialect, words))
+		return;
+	if (stands_apart) {
+		text_list_add(words, copy_text(comment));
+		return;
+	}
+
+	AUTO_FREE char *last = words->items[words->count - 1];
+
+	words->items[words->count - 1] = format_text("%s%s", last, comment);
+}
+
+static void join_continued_lines(char *text)
+{
+	for (char *end = text; (end = strstr(end, "\\\n"));)
+		end[0] = end[1] = ' ';
 }
 
 int section_file_read(const struct dialect *dialect, const char *path, text_list *words)
@@ -48,6 +81,8 @@ int section_file_read(const struct dialect *dialect, const char *path, text_list
 
 	if (!text)
 		return -1;
+	if (dialect->syntax == SYNTAX_HYDRA)
+		join_continued_lines(text);
 	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
 		/* Sections end at a colon everywhere but here, where it is an argument. */
 		if (dialect->syntax == SYNTAX_ORTE && strstr(line, " : ") &&
@@ -64,7 +99,8 @@ static bool can_spell(const struct dialect *dialect, const char *word)
 	       !word[comment_start(dialect, word)];
 }
 
-char *section_file_format(const struct dialect *dialect, const text_list *words)
+char *section_file_format(const struct dialect *dialect, const text_list *words,
+			  char *const added[])
 {
 	/* PRRTE only adds the file's words to its command line, and cuts long lines on the way. */
 	bool fits = dialect->syntax == SYNTAX_ORTE ||
@@ -81,8 +117,10 @@ char *section_file_format(const struct dialect *dialect, const text_list *words)
 			continue;
 		}
 		line_bytes += (size_t)fprintf(out, "%s%s", line_bytes ? " " : "", *word);
-		fits = fits && line_bytes <= LINE_MAX_BYTES && can_spell(dialect, *word);
+		fits = fits && line_bytes <= LINE_MAX_BYTES;
 	}
+	for (; *added; added++)
+		fits = fits && can_spell(dialect, *added);
 	fputc('\n', out);
 	fclose(out);
 	if (fits)

@@ -8,5 +8,6 @@
 int section_file_read(const struct dialect *dialect, const char *path, text_list *words);
 
 /* The text of a file for `words`, which the caller frees; or NULL if the launcher would not read
- * the same words from it. */
-char *section_file_format(const struct dialect *dialect, const text_list *words);
+ * the same words from it. Those that came from no such file are also in `added`. */
+char *section_file_format(const struct dialect *dialect, const text_list *words,
+			  char *const added[]);

@@ -71,16 +71,33 @@ static int wrap_sections(const struct wrapping *wrapping, const section_list *se
 }
 
 /* An option for the whole job may be repeated in hydra's file, but not on its command line. */
-static const char *repeated_hydra_option(const struct launch *launch)
+static const char *hydra_obstacle(const struct launch *launch)
 {
+	vector_for_each(word, &launch->file_words)
+		if (strchr(*word, '#'))
+			return *word;
 	vector_for_each(section, &launch->file_sections) {
 		vector_for_each(use, &section->options)
 			if (!names_include("n np wdir env envall envlist envnone genv",
 					   use->name) &&
 			    (sections_option(&launch->sections, use->name) ||
 			     sections_option(&launch->file_sections, use->name) != use))
-				return use->name;
+				return section->words[use->first];
 	}
+	return NULL;
+}
+
+/* A word that would mean something else if the file's lines stood on the command line, or NULL. */
+static const char *obstacle_to_moving(const struct launch *launch)
+{
+	/* Beside a file these are for no section or for all, and otherwise for the first. */
+	const struct option_use *use =
+		sections_option(&launch->sections, "c n np x H host wd wdir path");
+
+	if (launch->dialect->syntax == SYNTAX_HYDRA)
+		return hydra_obstacle(launch);
+	if (launch->dialect->syntax == SYNTAX_ORTE && use)
+		return launch->sections.items->words[use->first];
 	return NULL;
 }
 
@@ -92,7 +109,7 @@ static int place_file_words(const struct wrapping *wrapping, const text_list *fi
 	const struct launch *launch = wrapping->launch;
 	const struct option_use *option = launch->file_option;
 	char *const *words = launch->sections.items->words;
-	AUTO_FREE char *text = section_file_format(launch->dialect, file_words);
+	AUTO_FREE char *text = section_file_format(launch->dialect, file_words, wrapping->wrapper);
 
 	add_words(out, words, 0, option->first);
 	add_words(out, words, option->end, SIZE_MAX);
@@ -102,24 +119,14 @@ static int place_file_words(const struct wrapping *wrapping, const text_list *fi
 		return small_file_write(out->items[out->count - 1], text);
 	}
 
-	const char *clash = NULL;
+	const char *obstacle = obstacle_to_moving(launch);
 
-	if (launch->dialect->syntax == SYNTAX_HYDRA)
-		clash = repeated_hydra_option(launch);
-	/* With a file, these mean nothing; without one, they are for the first section. */
-	for (size_t index = 0; index < launch->sections.items->options.count; index++) {
-		const char *name = launch->sections.items->options.items[index].name;
-
-		if (launch->dialect->syntax == SYNTAX_ORTE &&
-		    names_include("c n np x H host wd wdir path", name))
-			clash = name;
-	}
-	if (clash)
+	if (obstacle)
 		return fail(
-			"a copy of %s cannot hold the path of `trace` and of its output, and the "
-			"option '%s' keeps the file's lines from moving to the command line; use "
-			"paths without blanks or '#', or fewer lines",
-			option->value, clash);
+			"a copy of %s cannot hold the paths of `trace` and its output, and '%s' "
+			"keeps the file's lines from moving to the command line; use paths "
+			"without blanks, or fewer lines",
+			option->value, obstacle);
 	add_words(out, file_words->items, 0, SIZE_MAX);
 	return 0;
 }
