@@ -1,10 +1,13 @@
 /* Names the clock domain. Two processes share host_ns() when they run on the same boot of a kernel
  * and their time namespaces shift it alike. A host name proves nothing: containers have their own.
  */
+#include "tracer/clock/domain.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/hash.h"
 #include "tracer/base/memory.h"
 #include "tracer/clock/probes.h"
 
@@ -39,4 +42,15 @@ char *clock_domain_name(void)
 	if (!seconds && !nanoseconds)
 		return copy_text(boot);
 	return format_text("%s/%lld.%09lld", boot, seconds, nanoseconds);
+}
+
+/* Ids lose a bit, so that none is RECORD_NULL. */
+uint64_t clock_domain_id(const char *name)
+{
+	return hash_bytes(0, name, strlen(name)) >> 1;
+}
+
+uint64_t clock_machine_id(const char *name)
+{
+	return hash_bytes(0, name, strcspn(name, "/"));
 }

@@ -1,1 +1,1 @@
-tracer_sources += files('alignment.c', 'domain.c', 'probes.c')
+tracer_sources += files('alignment.c', 'card.c', 'domain.c', 'exchange.c', 'probes.c', 'seat.c', 'stamped.c')
