@@ -1,26 +1,41 @@
+/* Reads the evidence into a graph, has it fitted, and decides whether messages are reason enough to
+ * merge again. */
 #include "tracer/clock/alignment.h"
 
-#include <string.h>
+#include <math.h>
+#include <sys/param.h>
 
 #include "tracer/base/failure.h"
-#include "tracer/base/memory.h"
+#include "tracer/clock/domain.h"
+#include "tracer/clock/ordering.h"
+#include "tracer/clock/summary.h"
 #include "tracer/report/database.h"
 
-struct domain {
-	char *name;
-	char *host;
-	int64_t wall_minus_host_ns;
-};
+/* No message between hosts is faster. Allowing for it keeps rounding from making one early. */
+#define LEAST_LATENCY_NS 50.0
+/* A second merge is not worth a smaller move, unless that puts messages in order. */
+#define NOTABLE_MOVE_NS 2000.0
+/* Messages have improved a bound if they leave less than this part of it. */
+#define NOTABLE_BOUND_RATIO 0.9
+/* Keeps the times of a damaged file from overflowing. */
+#define FURTHEST_NS 4e18
 
 struct input {
-	size_t domain;
-	int64_t origin_utc_ns;
+	int domain;
+	double origin_ns; /* the domain's time at the input's time 0 */
 };
 
 struct alignment {
-	VECTOR(struct domain) domains;
+	struct clock_graph graph;
 	VECTOR(struct input) inputs;
-	int64_t zero_utc_ns;
+	int domains_with_inputs;
+	struct clock_fit fit;
+	double zero_ns; /* the report's time 0, on the fit's timeline */
+	bool was_tightened;
+	bool early_is_counted;
+	struct early_messages early;
+	size_t new_trips;
+	size_t early_trips; /* of those */
 };
 
 struct alignment *alignment_new(void)
@@ -32,73 +47,259 @@ void alignment_free(struct alignment *alignment)
 {
 	if (!alignment)
 		return;
-	vector_for_each(domain, &alignment->domains) {
-		free(domain->name);
-		free(domain->host);
-	}
-	free(alignment->domains.items);
+	fit_free(&alignment->fit);
+	graph_free(&alignment->graph);
 	free(alignment->inputs.items);
 	free(alignment);
+}
+
+static int read_probes(struct clock_graph *graph, int own, sqlite3 *input)
+{
+	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
+		input,
+		"SELECT peer, sent_ns, arrived_ns, answered_ns, returned_ns FROM _clock_probe");
+	int found;
+
+	while ((found = database_step(row)) > 0) {
+		int peer = graph_domain(graph, (uint64_t)sqlite3_column_int64(row, 0),
+					sqlite3_column_int64(row, 2));
+
+		if (peer == own)
+			continue;
+		graph_add_trip(graph, own, graph_time(graph, own, sqlite3_column_int64(row, 1)),
+			       peer, graph_time(graph, peer, sqlite3_column_int64(row, 2)));
+		graph_add_trip(graph, peer, graph_time(graph, peer, sqlite3_column_int64(row, 3)),
+			       own, graph_time(graph, own, sqlite3_column_int64(row, 4)));
+		graph->domains.items[own].probe_weight += 1;
+		graph->domains.items[peer].probe_weight += 2;
+	}
+	return found;
+}
+
+enum task_column {
+	TASK_DOMAIN,
+	TASK_HOST,
+	TASK_ORIGIN,
+	TASK_START_UTC,
+	TASK_START,
+	TASK_END,
+	TASK_HAS_EVENTS,
+};
+
+static struct input take_task(struct alignment *alignment, sqlite3_stmt *row)
+{
+	struct clock_graph *graph = &alignment->graph;
+	const char *name = database_text(row, TASK_DOMAIN);
+	int64_t origin_ns = sqlite3_column_int64(row, TASK_ORIGIN);
+	int index = graph_domain(graph, clock_domain_id(name), origin_ns);
+	struct clock_domain *domain = &graph->domains.items[index];
+	struct input input = {index, graph_time(graph, index, origin_ns)};
+	double start_ns = input.origin_ns + (double)sqlite3_column_int64(row, TASK_START);
+	double end_ns = input.origin_ns + (double)sqlite3_column_int64(row, TASK_END);
+
+	if (!domain->name) {
+		domain->name = copy_text(name);
+		domain->host = copy_text(database_text(row, TASK_HOST));
+		domain->start_ns = INFINITY;
+		domain->end_ns = start_ns;
+		alignment->domains_with_inputs++;
+	}
+	/* A wall clock may be stepped between tasks, so one reading serves the whole domain. */
+	if (start_ns < domain->start_ns) {
+		domain->start_ns = start_ns;
+		domain->wall_at_base_ns =
+			wrapping_difference(sqlite3_column_int64(row, TASK_START_UTC),
+					    wrapping_difference(origin_ns, domain->base_ns));
+	}
+	domain->end_ns = fmax(domain->end_ns, fmax(start_ns, end_ns));
+	domain->has_events |= sqlite3_column_int(row, TASK_HAS_EVENTS);
+	return input;
 }
 
 int alignment_add_input(struct alignment *alignment, sqlite3 *input)
 {
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
-		input, "SELECT clock_domain, host, origin_ns, start_utc_ns FROM _run, _tasks");
+		input, "SELECT clock_domain, host, origin_ns, start_utc_ns, min(start), max(end), "
+		       "EXISTS (SELECT 1 FROM _events) FROM _tasks, _run GROUP BY clock_domain");
 	int found = database_step(row);
 
 	if (found <= 0)
 		return found ? -1 : fail("it has no task");
 
-	int64_t origin_ns = sqlite3_column_int64(row, 2);
-	size_t index = 0;
+	struct input taken = take_task(alignment, row);
 
-	while (index < alignment->domains.count &&
-	       strcmp(alignment->domains.items[index].name, database_text(row, 0)) != 0)
-		index++;
-	if (index == alignment->domains.count)
-		*vector_push(&alignment->domains) = (struct domain){
-			copy_text(database_text(row, 0)), copy_text(database_text(row, 1)),
-			sqlite3_column_int64(row, 3) - origin_ns};
-	*vector_push(&alignment->inputs) = (struct input){
-		index, origin_ns + alignment->domains.items[index].wall_minus_host_ns};
+	if (database_step(row) > 0)
+		return fail("it was merged from several hosts; name its rank files instead");
+	if (read_probes(&alignment->graph, taken.domain, input) < 0)
+		return -1;
+	*vector_push(&alignment->inputs) = taken;
 	return (int)alignment->inputs.count - 1;
+}
+
+static void find_zero(struct alignment *alignment)
+{
+	const struct clock_domain *domains = alignment->graph.domains.items;
+
+	alignment->zero_ns = INFINITY;
+	vector_for_each(input, &alignment->inputs)
+		alignment->zero_ns = fmin(alignment->zero_ns,
+					  floor(fit_to_timeline(&alignment->fit, input->domain,
+								domains[input->domain].start_ns)));
 }
 
 void alignment_solve(struct alignment *alignment)
 {
-	alignment->zero_utc_ns = INT64_MAX;
-	vector_for_each(input, &alignment->inputs)
-		if (input->origin_utc_ns < alignment->zero_utc_ns)
-			alignment->zero_utc_ns = input->origin_utc_ns;
+	if (!alignment->inputs.count)
+		return;
+	fit_free(&alignment->fit);
+	fit_solve(&alignment->fit, &alignment->graph);
+	find_zero(alignment);
 }
 
 int64_t alignment_map(struct alignment *alignment, int input, int64_t time)
 {
-	return time + (alignment->inputs.items[input].origin_utc_ns - alignment->zero_utc_ns);
+	const struct input *from = &alignment->inputs.items[input];
+	double mapped_ns =
+		fit_to_timeline(&alignment->fit, from->domain, from->origin_ns + (double)time) -
+		alignment->zero_ns;
+
+	return (int64_t)MAX(MIN(mapped_ns, FURTHEST_NS), -FURTHEST_NS);
+}
+
+static void count_if_early(void *context, struct moment sent, struct moment received)
+{
+	struct early_messages *early = &((struct alignment *)context)->early;
+
+	if (received.time_ns >= sent.time_ns)
+		return;
+	if (!early->count++)
+		early->first_ns = early->last_ns = received.time_ns;
+	early->worst_ns = MAX(early->worst_ns, wrapping_difference(sent.time_ns, received.time_ns));
+	early->first_ns = MIN(early->first_ns, received.time_ns);
+	early->last_ns = MAX(early->last_ns, sent.time_ns);
+}
+
+static double host_time_of(struct alignment *alignment, struct moment moment)
+{
+	return fit_to_host(&alignment->fit, moment.domain,
+			   (double)moment.time_ns + alignment->zero_ns);
+}
+
+static void add_trip(void *context, struct moment first, struct moment second)
+{
+	struct alignment *alignment = context;
+	const struct placement *from = &alignment->fit.placements[first.domain];
+	const struct placement *to = &alignment->fit.placements[second.domain];
+	double early_ns = (double)first.time_ns - (double)second.time_ns;
+
+	/* What the probes rule out must not bend a clock. */
+	if (from == to || (from->anchor == to->anchor && early_ns > from->error_ns + to->error_ns))
+		return;
+	graph_add_trip(&alignment->graph, first.domain, host_time_of(alignment, first),
+		       second.domain, host_time_of(alignment, second) - LEAST_LATENCY_NS);
+	alignment->new_trips++;
+	alignment->early_trips += early_ns > 0;
+}
+
+static void add_message(void *context, struct moment sent, struct moment received)
+{
+	count_if_early(context, sent, received);
+	add_trip(context, sent, received);
+}
+
+/* How far apart two fits put a domain, while it has tasks. They differ most at a knot or an end. */
+static double greatest_move(struct clock_fit *fits[2], const struct clock_domain *domain, int index)
+{
+	double move_ns = 0;
+
+	for (int side = 0; side < 2; side++) {
+		const struct curve *curve = &fits[side]->placements[index].curve;
+
+		for (size_t knot = 0; knot <= curve->knots.count; knot++) {
+			double time_ns = side ? INFINITY : -INFINITY;
+
+			if (knot < curve->knots.count)
+				time_ns = curve->knots.items[knot].time_ns[AXIS_HOST];
+			time_ns = fmin(fmax(time_ns, domain->start_ns), domain->end_ns);
+			move_ns = fmax(move_ns, fabs(fit_to_timeline(fits[0], index, time_ns) -
+						     fit_to_timeline(fits[1], index, time_ns)));
+		}
+	}
+	return move_ns;
+}
+
+/* Returns whether the better fit is worth merging again for this domain's sake. In case none is,
+ * the fit in use takes what it can of the better one's bound. */
+static bool compare_fits(struct alignment *alignment, struct clock_fit *better, int index)
+{
+	struct placement *used = &alignment->fit.placements[index];
+	struct placement *proposed = &better->placements[index];
+	double former_error_ns = used->error_ns;
+
+	if (used->anchor != proposed->anchor) {
+		proposed->tightened = true;
+		return true;
+	}
+
+	double move_ns = greatest_move((struct clock_fit *[]){&alignment->fit, better},
+				       &alignment->graph.domains.items[index], index);
+
+	proposed->tightened = proposed->error_ns < NOTABLE_BOUND_RATIO * former_error_ns;
+	if (!proposed->contradicted &&
+	    proposed->error_ns + move_ns < NOTABLE_BOUND_RATIO * former_error_ns) {
+		used->error_ns = ceil(proposed->error_ns + move_ns);
+		used->tightened = true;
+	}
+	return proposed->error_ns < former_error_ns / 2 &&
+	       move_ns > fmax(NOTABLE_MOVE_NS, proposed->error_ns);
+}
+
+static bool refit(struct alignment *alignment)
+{
+	struct clock_fit better;
+	bool matters = alignment->early_trips;
+
+	fit_solve(&better, &alignment->graph);
+	for (int index = 0; index < (int)better.count; index++)
+		if (alignment->graph.domains.items[index].name)
+			matters |= compare_fits(alignment, &better, index);
+	fit_free(matters ? &alignment->fit : &better);
+	if (matters) {
+		alignment->fit = better;
+		find_zero(alignment);
+	}
+	return matters;
 }
 
 int alignment_tighten(struct alignment *alignment, sqlite3 *merged)
 {
-	(void)alignment;
-	(void)merged;
-	return 0;
+	struct ordering messages = {merged, &alignment->graph, add_message, alignment};
+	struct ordering collectives = {merged, &alignment->graph, add_trip, alignment};
+
+	/* Trips are kept in host times, so a second look would find nothing new. */
+	if (alignment->domains_with_inputs < 2 || alignment->was_tightened)
+		return 0;
+	alignment->was_tightened = true;
+	if (ordering_visit_messages(&messages) < 0 || ordering_visit_collectives(&collectives) < 0)
+		return -1;
+
+	bool moved = alignment->new_trips && refit(alignment);
+
+	alignment->early_is_counted = !moved;
+	return moved;
 }
 
 int alignment_store(struct alignment *alignment, sqlite3 *merged)
 {
-	const struct domain *reference = alignment->domains.items;
+	struct ordering messages = {merged, &alignment->graph, count_if_early, alignment};
 
-	vector_for_each(domain, &alignment->domains)
-		if (database_run(
-			    merged, "INSERT INTO _clocks VALUES (%Q, %Q, %lld, 0, %s)",
-			    domain->name, domain->host,
-			    (long long)(reference->wall_minus_host_ns - domain->wall_minus_host_ns),
-			    domain == reference ? "0, 'reference'" : "NULL, 'wall-clock'") < 0)
-			return -1;
-	if (!reference)
+	if (!alignment->inputs.count)
 		return 0;
-	return database_run(merged, "UPDATE _run SET origin_ns = %lld, start_utc_ns = %lld",
-			    (long long)(alignment->zero_utc_ns - reference->wall_minus_host_ns),
-			    (long long)alignment->zero_utc_ns);
+	if (alignment->domains_with_inputs > 1 && !alignment->early_is_counted) {
+		alignment->early = (struct early_messages){0};
+		if (ordering_visit_messages(&messages) < 0)
+			return -1;
+	}
+	return summary_store(merged, &alignment->graph, &alignment->fit, alignment->zero_ns,
+			     &alignment->early);
 }
