@@ -60,7 +60,7 @@ void multi_prog_free(struct multi_prog *file)
 	*file = (struct multi_prog){0};
 }
 
-/* Like Slurm, takes no digits for 0. */
+/* Like Slurm, takes the end of the range `0-` for 0. */
 static long read_number(const char **cursor)
 {
 	long number = isdigit((unsigned char)**cursor) ? strtol(*cursor, NULL, 10) : 0;
@@ -74,6 +74,7 @@ int multi_prog_ranges(const char *ranks, range_list *ranges)
 	if (multi_prog_is_rest(ranks))
 		return 0;
 	for (const char *next = ranks + strspn(ranks, ","); *next; next += strspn(next, ",")) {
+		bool starts_well = isdigit((unsigned char)*next);
 		struct rank_range range;
 
 		range.first = range.last = read_number(&next);
@@ -81,7 +82,7 @@ int multi_prog_ranges(const char *ranks, range_list *ranges)
 			next++;
 			range.last = read_number(&next);
 		}
-		if (*next && *next != ',')
+		if (!starts_well || (*next && *next != ','))
 			return fail("'%s' is not a list of ranks, such as 0,2-5", ranks);
 		if (range.first > range.last)
 			return fail("the range %ld-%ld runs backwards", range.first, range.last);

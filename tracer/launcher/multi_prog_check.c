@@ -233,9 +233,10 @@ static char *check_line(struct check *check, const char *written)
 	if (!better)
 		return line;
 
-	AUTO_FREE char *old = line;
+	char *shorter = *better ? format_text("%s %s", better, command) : copy_text("");
 
-	return *better ? format_text("%s %s", better, command) : copy_text("");
+	free(line);
+	return shorter;
 }
 
 static void check_lines(struct check *check, const struct multi_prog *file)

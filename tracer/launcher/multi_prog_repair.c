@@ -15,6 +15,7 @@ enum slip {
 	SLIP_QUOTE,
 	SLIP_DOUBLE_QUOTE,
 	SLIP_PERCENT,
+	SLIP_INDENT,
 	SLIP_COUNT,
 };
 
@@ -30,6 +31,9 @@ static const char *const explanations[SLIP_COUNT] = {
 			      "together; Slurm knows only the plain single quote",
 	[SLIP_PERCENT] = "Slurm drops a % and the character after it, except for %t and %o; write "
 			 "\\% for the sign itself",
+	[SLIP_INDENT] =
+		"with blanks both before a backslash and at the start of the next line, Slurm "
+		"passes an empty argument",
 };
 
 /* Each in UTF-8, and as the single byte of Windows-1252 where that has one. */
@@ -82,11 +86,34 @@ static enum slip find_lookalike(const struct respelling *line, size_t *length)
 	return SLIP_NONE;
 }
 
+/* The slip that may start at the next character, and its length. */
+static enum slip find_slip(const struct respelling *line, size_t *length)
+{
+	size_t indent = strncmp(line->next, "\\\n", 2) == 0 ? strspn(line->next + 2, " \t") : 0;
+
+	*length = indent ? 2 + indent : 1;
+	if (indent)
+		return SLIP_INDENT;
+	if (*line->next == '"')
+		return SLIP_DOUBLE_QUOTE;
+	return *line->next == '%' ? SLIP_PERCENT : find_lookalike(line, length);
+}
+
+/* Inside a word a dash may be part of a file's name, unless it joins two numbers. */
+static const char *plain_dash(char previous, const char *rest)
+{
+	bool joins_numbers = isdigit((unsigned char)previous) && isdigit((unsigned char)*rest);
+
+	if (!isspace((unsigned char)previous))
+		return previous == '-' || joins_numbers ? "-" : NULL;
+	/* One dash often stands for the two of a long option. */
+	return isalpha((unsigned char)*rest) && strcspn(rest, " =\n") > 2 ? "--" : "-";
+}
+
 /* The plain form of a slip that `rest` follows, or NULL where the character may be meant. */
 static const char *plain_form(const struct respelling *line, enum slip slip, const char *rest)
 {
 	bool starts_word = isspace((unsigned char)line->previous);
-	size_t name_length = strcspn(rest, " =\n");
 
 	switch (slip) {
 	case SLIP_INVISIBLE:
@@ -94,14 +121,7 @@ static const char *plain_form(const struct respelling *line, enum slip slip, con
 	case SLIP_SPACE:
 		return " ";
 	case SLIP_DASH:
-		/* One dash often stands for the two of a long option. */
-		if (starts_word && isalpha((unsigned char)*rest) && name_length > 2)
-			return "--";
-		return starts_word || line->previous == '-' ||
-				       (isdigit((unsigned char)line->previous) &&
-					isdigit((unsigned char)*rest))
-			       ? "-"
-			       : NULL;
+		return plain_dash(line->previous, rest);
 	case SLIP_QUOTE:
 	case SLIP_DOUBLE_QUOTE:
 		return line->in_meant_quotes || (*rest && (starts_word || line->previous == '='))
@@ -109,6 +129,8 @@ static const char *plain_form(const struct respelling *line, enum slip slip, con
 			       : NULL;
 	case SLIP_PERCENT:
 		return line->in_meant_quotes || *rest == 't' || *rest == 'o' ? NULL : "\\%";
+	case SLIP_INDENT:
+		return starts_word ? "" : NULL;
 	default:
 		return NULL;
 	}
@@ -139,10 +161,8 @@ static char *respell(struct findings *findings, const char *text)
 		.next = text, .out = must_have(open_memstream(&plain, &size)), .previous = ' '};
 
 	while (*line.next) {
-		size_t length = 1;
-		enum slip slip = *line.next == '"'   ? SLIP_DOUBLE_QUOTE
-				 : *line.next == '%' ? SLIP_PERCENT
-						     : find_lookalike(&line, &length);
+		size_t length;
+		enum slip slip = find_slip(&line, &length);
 		const char *form =
 			line.in_quotes ? NULL : plain_form(&line, slip, line.next + length);
 

@@ -127,7 +127,8 @@ static int place_file_words(const struct wrapping *wrapping, const text_list *fi
 			"keeps the file's lines from moving to the command line; use paths "
 			"without blanks, or fewer lines",
 			option->value, obstacle);
-	add_words(out, file_words->items, 0, SIZE_MAX);
+	vector_for_each(word, file_words)
+		text_list_add(out, copy_text(*word));
 	return 0;
 }
 
