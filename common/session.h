@@ -42,17 +42,12 @@ struct mailbox_slot {
 	uint64_t record[MAILBOX_SLOT_WORDS];
 };
 
-enum finish_request {
-	FINISH_NOT_YET,
-	FINISH_AFTER_CHILDREN,
-	FINISH_NOW,
-};
-
 struct session {
 	/* The supervisor sets these before anything else starts; an inner `trace` may change the
 	 * settings. */
 	uint64_t magic;
 	bool use_counter;
+	int32_t rank; /* -1 for the command of the outermost `trace` */
 	char trace_path[PATH_MAX];
 	char run_folder[PATH_MAX];
 	struct settings settings;
@@ -67,7 +62,8 @@ struct session {
 	_Atomic uint32_t supervisor_gone;
 	_Atomic uint32_t recorder_gone;
 	_Atomic uint32_t finished; /* nobody will read what is recorded from now on */
-	_Atomic uint32_t finish_request;
+	_Atomic uint32_t finish_requested;
+	_Atomic int32_t command_pid; /* 0 unless it runs */
 
 	alignas(64) _Atomic uint32_t doorbell;
 	_Atomic uint32_t last_image;

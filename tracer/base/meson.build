@@ -1,1 +1,2 @@
-tracer_sources += files('failure.c', 'map.c', 'memory.c', 'rank_list.c', 'source_table.c', 'utf8.c')
+tracer_sources += files('failure.c', 'files.c', 'map.c', 'memory.c', 'rank_list.c',
+  'scratch.c', 'source_table.c', 'utf8.c')

@@ -1,1 +1,1 @@
-tracer_sources += files('database.c')
+tracer_sources += files('database.c', 'report.c', 'rows.c')

@@ -1,0 +1,103 @@
+#include "tracer/base/scratch.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tracer/base/files.h"
+
+#define SCRATCH_PREFIX ".trace-partial-"
+
+enum {
+	ABANDONED_AFTER_S = 24 * 60 * 60,
+};
+
+/* Never freed, so that the signal handler can always walk the list. */
+struct scratch {
+	struct scratch *next;
+	char *path;
+};
+
+static struct scratch *_Atomic scratches;
+
+static void on_fatal_signal(int number)
+{
+	for (struct scratch *each = scratches; each; each = each->next)
+		unlink(each->path);
+	raise(number);
+}
+
+static void remove_on_signals(void)
+{
+	static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+	struct sigaction cleanup = {.sa_handler = on_fatal_signal, .sa_flags = SA_RESETHAND};
+	struct sigaction before;
+
+	for (size_t index = 0; index < COUNT_OF(fatal); index++)
+		if (sigaction(fatal[index], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+			sigaction(fatal[index], &cleanup, NULL);
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+static char *this_hosts_prefix(void)
+{
+	char host[HOST_NAME_MAX + 1] = "";
+
+	gethostname(host, sizeof(host) - 1);
+	return format_text(SCRATCH_PREFIX "%s+", host);
+}
+
+const char *scratch_beside(const char *final_path)
+{
+	static unsigned count;
+	AUTO_FREE char *folder = folder_of(final_path);
+	AUTO_FREE char *prefix = this_hosts_prefix();
+	struct scratch *scratch = allocate(1, sizeof(*scratch));
+
+	if (!count)
+		remove_on_signals();
+	/* The time keeps apart processes that share a host name and a pid, as containers do. */
+	scratch->path = format_text("%s/%s%d-%lx-%u", folder, prefix, getpid(), (long)clock(),
+				    count++);
+	scratch->next = scratches;
+	scratches = scratch;
+	return scratch->path;
+}
+
+void scratch_remove(const char *path)
+{
+	if (path)
+		unlink(path);
+}
+
+static bool is_abandoned(const char *path, const char *name)
+{
+	AUTO_FREE char *prefix = this_hosts_prefix();
+	struct stat status;
+
+	if (has_prefix(name, prefix))
+		return kill((pid_t)strtol(name + strlen(prefix), NULL, 10), 0) != 0 &&
+		       errno == ESRCH;
+	return stat(path, &status) == 0 && time(NULL) - status.st_mtime > ABANDONED_AFTER_S;
+}
+
+void scratch_sweep(const char *folder, bool all)
+{
+	text_list names = list_folder(folder);
+
+	vector_for_each(name, &names) {
+		if (!has_prefix(*name, SCRATCH_PREFIX))
+			continue;
+
+		AUTO_FREE char *path = format_text("%s/%s", folder, *name);
+
+		if (all || is_abandoned(path, *name))
+			unlink(path);
+	}
+	text_list_free(&names);
+}

@@ -1,0 +1,14 @@
+/* Files under a temporary name, so that no half-written file ever has a final one. A signal that
+ * ends the process removes them; what SIGKILL leaves, scratch_sweep() finds. */
+#pragma once
+
+#include <stdbool.h>
+
+/* A fresh path in the folder of `final_path`. It is valid until scratch_remove(). */
+const char *scratch_beside(const char *final_path);
+
+/* Removes the file, if it still has its temporary name. */
+void scratch_remove(const char *path);
+
+/* Removes the temporary files in `folder` whose makers are known to be gone, or all of them. */
+void scratch_sweep(const char *folder, bool all);

@@ -1,0 +1,1 @@
+tracer_sources += files('packer.c', 'reader.c', 'trim.c', 'unpacker.c')

@@ -1,0 +1,57 @@
+#include "tracer/record/clock_reading.h"
+
+#include <stdio.h>
+#include <string.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+enum {
+	READING_TRIES = 8,
+};
+
+bool counter_is_trusted(void)
+{
+#if defined(__x86_64__)
+	const unsigned power_leaf = 0x80000007;
+	const unsigned invariant_bit = 1U << 8;
+	unsigned unused;
+	unsigned power = 0;
+	char name[64];
+	bool listed = false;
+	/* The kernel takes the counter off this list when it finds the cores out of step. */
+	FILE *file = fopen("/sys/devices/system/clocksource/clocksource0/available_clocksource", "re");
+
+	if (!file)
+		return false;
+	while (!listed && fscanf(file, "%63s", name) == 1)
+		listed = strcmp(name, "tsc") == 0;
+	fclose(file);
+	__get_cpuid(power_leaf, &unused, &unused, &unused, &power);
+	return listed && power & invariant_bit;
+#else
+	return false;
+#endif
+}
+
+/* An interrupt can fall between the reads, so the tightest of several tries counts. */
+struct clock_reading clock_reading_take(bool use_counter)
+{
+	struct clock_reading best = {0};
+	int64_t best_spread_ns = INT64_MAX;
+
+	for (int try = 0; try < READING_TRIES; try++) {
+		int64_t before_ns = host_ns();
+		uint64_t ticks = ticks_read(use_counter);
+		int64_t spread_ns = host_ns() - before_ns;
+		int64_t wall_ns = clock_ns(CLOCK_REALTIME);
+		int64_t whole_ns = host_ns() - before_ns;
+
+		if (whole_ns >= best_spread_ns)
+			continue;
+		best_spread_ns = whole_ns;
+		best = (struct clock_reading){
+			ticks, use_counter ? before_ns + spread_ns / 2 : (int64_t)ticks, wall_ns};
+	}
+	return best;
+}

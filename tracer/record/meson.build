@@ -1,0 +1,2 @@
+tracer_sources += files('budget.c', 'clock_reading.c', 'log_file.c', 'mailbox.c', 'recorder.c',
+  'schedule.c', 'stream.c')

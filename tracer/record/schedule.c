@@ -1,0 +1,89 @@
+#include "tracer/record/schedule.h"
+
+#include <signal.h>
+
+#include "common/sources.h"
+
+/* The log holds up to a quarter more than --keep-last asks for, between trims. */
+#define TRIMS_PER_WINDOW 4
+
+static void end_capture(struct recorder *recorder)
+{
+	struct session *session = recorder->session;
+	int signal_number = session->settings.kill_signal;
+	pid_t command = atomic_load(&session->command_pid);
+
+	atomic_store(&session->paused, 1);
+	recorder_add(recorder, 0, FACT_CAPTURE_STOP(.reason = STOP_DURATION));
+	/* A launcher's tasks keep their own time. */
+	if (!signal_number || recorder->has_launched)
+		return;
+	notice_gone_images(recorder);
+	vector_for_each(image, &recorder->images)
+		if (image->pid != command)
+			kill(image->pid, signal_number);
+	if (command > 0)
+		kill(command, signal_number);
+}
+
+static void start_trim(struct recorder *recorder)
+{
+	const struct clock_reading *start = &recorder->recording->start;
+	struct clock_reading now = clock_reading_take(recorder->session->use_counter);
+	int64_t run_ns = now.host_ns - start->host_ns;
+	double old_share = 1 - (double)recorder->session->settings.keep_last_ns / (double)run_ns;
+
+	if (old_share > 0)
+		log_file_start_trim(&recorder->log,
+				    start->ticks +
+					    (uint64_t)(old_share * (double)(now.ticks - start->ticks)));
+}
+
+/* Once capture has stopped, trimming would only eat what was kept. */
+static bool trims(const struct schedule *schedule, const struct recorder *recorder)
+{
+	return recorder->session->settings.keep_last_ns && !schedule->has_ended &&
+	       !recorder->discarding_since_ns;
+}
+
+int64_t schedule_run(struct schedule *schedule, struct recorder *recorder)
+{
+	const struct settings *settings = &recorder->session->settings;
+	int64_t begin_ns = recorder->recording->start.host_ns + settings->delay_ns;
+	int64_t end_ns = begin_ns + settings->duration_ns;
+	int64_t now_ns = host_ns();
+
+	budget_scale(&recorder->budget, log_file_finish_trim(&recorder->log, false));
+	if (now_ns < begin_ns)
+		return begin_ns;
+	if (settings->delay_ns && !schedule->has_begun) {
+		schedule->has_begun = true;
+		atomic_store(&recorder->session->paused, 0);
+	}
+	if (trims(schedule, recorder) && now_ns >= schedule->next_trim_ns) {
+		schedule->next_trim_ns = now_ns + settings->keep_last_ns / TRIMS_PER_WINDOW;
+		start_trim(recorder);
+	}
+	if (!settings->duration_ns || schedule->has_ended)
+		return INT64_MAX;
+	if (now_ns < end_ns)
+		return end_ns;
+	schedule->has_ended = true;
+	end_capture(recorder);
+	return INT64_MAX;
+}
+
+void schedule_finish(const struct schedule *schedule, struct recorder *recorder)
+{
+	log_file_finish_trim(&recorder->log, true);
+	if (trims(schedule, recorder)) {
+		start_trim(recorder);
+		log_file_finish_trim(&recorder->log, true);
+	}
+	if (recorder->session->settings.delay_ns && !schedule->has_begun)
+		recorder_add(recorder, 0,
+			     FACT_NOTE(.severity = SEVERITY_WARNING, .source = SOURCE_COUNT,
+				       .lost = RECORD_NULL, .code = "ended-before-delay",
+				       .message = "the program ended before --delay was over, so "
+						  "nothing was recorded; give a shorter delay"));
+}

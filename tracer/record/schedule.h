@@ -1,0 +1,16 @@
+/* What the recorder does by the clock: --delay, --duration, --kill and --keep-last. */
+#pragma once
+
+#include "tracer/record/state.h"
+
+struct schedule {
+	bool has_begun;
+	bool has_ended;
+	int64_t next_trim_ns;
+};
+
+/* Does what is due, and returns the host time at which to call it again at the latest. */
+int64_t schedule_run(struct schedule *schedule, struct recorder *recorder);
+
+/* For the task's end, before the last facts are written. */
+void schedule_finish(const struct schedule *schedule, struct recorder *recorder);

@@ -1,0 +1,166 @@
+#include "tracer/report/report.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "tracer/base/failure.h"
+#include "tracer/base/files.h"
+#include "tracer/base/scratch.h"
+#include "tracer/report/catalog.h"
+
+enum {
+	/* Each table takes a page even when empty, and large pages are quicker to fill. */
+	SMALL_PAGE_BYTES = 1024,
+	LARGE_PAGE_BYTES = 8192,
+	LARGE_REPORT_BYTES = 8 * 1024 * 1024,
+};
+
+static const char *sql_type(enum column_type type)
+{
+	if (type == COLUMN_TEXT)
+		return "TEXT";
+	return type == COLUMN_REAL ? "REAL" : "INTEGER";
+}
+
+static int create_table(sqlite3 *db, const struct table *table)
+{
+	sqlite3_str *columns = sqlite3_str_new(db);
+
+	for (int index = 0; index < table->column_count; index++) {
+		const struct column *column = &table->columns[index];
+
+		sqlite3_str_appendf(columns, "%s\"%w\" %s%s", index ? ", " : "", column->name,
+				    sql_type(column->type), column->is_key ? " PRIMARY KEY" : "");
+	}
+
+	int result = database_run(db, "CREATE TABLE %s (%s)", table->name, sqlite3_str_value(columns));
+
+	sqlite3_free(sqlite3_str_finish(columns));
+	return result;
+}
+
+static int create_schema(sqlite3 *db, int64_t expected_bytes)
+{
+	if (database_run(db,
+			 "PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+			 "PRAGMA locking_mode = EXCLUSIVE; BEGIN;"
+			 "PRAGMA application_id = %d; PRAGMA user_version = %d",
+			 expected_bytes < LARGE_REPORT_BYTES ? SMALL_PAGE_BYTES : LARGE_PAGE_BYTES,
+			 REPORT_APPLICATION_ID, REPORT_FORMAT) < 0)
+		return -1;
+	for (int index = 0; index < catalog_table_count; index++)
+		if (create_table(db, &catalog_tables[index]) < 0)
+			return -1;
+	return database_run(db, "%s", catalog_views);
+}
+
+/* Every byte that a URI could take for syntax is escaped. */
+static char *file_uri(const char *path, const char *query)
+{
+	AUTO_FREE char *escaped = allocate(3 * strlen(path) + 1, 1);
+	char *out = escaped;
+
+	for (; *path; path++)
+		out += sprintf(out, strchr("%?#/", *path) ? "%%%02X" : "%c", *path);
+	return format_text("file:%s%s?%s", *escaped == '%' ? "" : "./", escaped, query);
+}
+
+char *report_uri(const char *path)
+{
+	return file_uri(path, "mode=ro&immutable=1");
+}
+
+int report_begin(struct report_draft *draft, const char *path, int64_t expected_bytes)
+{
+	*draft = (struct report_draft){.scratch_path = path ? scratch_beside(path) : NULL};
+
+	AUTO_FREE char *uri = path ? file_uri(draft->scratch_path, "nolock=1") : NULL;
+	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+
+	/* Made here, so that the umask alone decides who may read it, and errno tells why not. */
+	if (path && !create_file(draft->scratch_path, "", 0))
+		return fail("%m");
+	if (sqlite3_open_v2(uri ? uri : ":memory:", &draft->db, flags, NULL) != SQLITE_OK)
+		database_fail(draft->db);
+	else if (create_schema(draft->db, expected_bytes) == 0)
+		return 0;
+	report_abandon(draft);
+	return -1;
+}
+
+void report_abandon(struct report_draft *draft)
+{
+	sqlite3_close_v2(draft->db);
+	scratch_remove(draft->scratch_path);
+	*draft = (struct report_draft){0};
+}
+
+static int sync_file(const char *path)
+{
+	int file = open(path, O_RDWR | O_CLOEXEC);
+	int result = file < 0 || fdatasync(file) != 0 ? fail("%m") : 0;
+
+	if (file >= 0)
+		close(file);
+	return result;
+}
+
+int report_commit(struct report_draft *draft, const char *path, bool durable)
+{
+	int result = database_run(draft->db, "COMMIT");
+
+	sqlite3_close_v2(draft->db);
+	draft->db = NULL;
+	if (result == 0 && durable)
+		result = sync_file(draft->scratch_path);
+	if (result == 0 && path && rename(draft->scratch_path, path) != 0)
+		result = fail("%m");
+	if (result < 0)
+		report_abandon(draft);
+	return result;
+}
+
+static int check_format(sqlite3 *db, const char *path)
+{
+	int64_t application = 0;
+	int64_t format = 0;
+	int64_t runs = 0;
+	bool readable = database_integer(db, &application, "PRAGMA application_id") == 0 &&
+			database_integer(db, &format, "PRAGMA user_version") == 0;
+
+	if (readable ? application != REPORT_APPLICATION_ID : sqlite3_errcode(db) == SQLITE_NOTADB)
+		return fail("%s is not a trace report; give the NAME of a run, its NAME.sqlite or "
+			    "its NAME.ranks",
+			    path);
+	if (format > REPORT_FORMAT)
+		return fail("%s has format %lld, and this trace reads up to %d; use a newer trace",
+			    path, (long long)format, REPORT_FORMAT);
+	if (!readable || database_integer(db, &runs, "SELECT count(*) FROM _run") < 0)
+		return fail("%s is damaged (%s); copy it again, or merge the rank files anew", path,
+			    failure_message());
+	return 0;
+}
+
+sqlite3 *report_open(const char *path)
+{
+	AUTO_FREE char *uri = report_uri(path);
+	int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+	sqlite3 *db = NULL;
+
+	if (access(path, R_OK) != 0)
+		fail("cannot read %s: %m; check its name and permissions", path);
+	else if (sqlite3_open_v2(uri, &db, flags, NULL) != SQLITE_OK)
+		fail("cannot open %s: %s", path, sqlite3_errmsg(db));
+	else if (check_format(db, path) == 0)
+		return db;
+	sqlite3_close_v2(db);
+	return NULL;
+}
+
+char *report_run_id(sqlite3 *db)
+{
+	AUTO_FINALIZE sqlite3_stmt *run = database_prepare(db, "SELECT run_id FROM _run");
+
+	return database_step(run) > 0 ? copy_text(database_text(run, 0)) : NULL;
+}

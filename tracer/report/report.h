@@ -1,0 +1,38 @@
+/* Report files. One is written once, under a temporary name, and never changed. So nothing here
+ * takes a lock or keeps a journal, and file systems without locks do. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "tracer/report/database.h"
+
+#define REPORT_SUFFIX ".sqlite"
+
+enum {
+	REPORT_FORMAT = 1,		     /* PRAGMA user_version */
+	REPORT_APPLICATION_ID = 0x54524345, /* "TRCE" */
+};
+
+struct report_draft {
+	sqlite3 *db;
+	const char *scratch_path;
+};
+
+/* Starts an empty report beside `path`, or in memory for NULL, within a transaction. The expected
+ * size chooses the page size. */
+int report_begin(struct report_draft *draft, const char *path, int64_t expected_bytes);
+
+/* Closes the report and, unless `path` is NULL, gives it that name. If `durable`, it is on the
+ * disk first. After a failure the draft is gone. */
+int report_commit(struct report_draft *draft, const char *path, bool durable);
+
+void report_abandon(struct report_draft *draft);
+
+/* Opens a finished report for reading, or fails with the cause and the cure. */
+sqlite3 *report_open(const char *path);
+
+/* How SQLite is to name a finished report. The caller frees it. */
+char *report_uri(const char *path);
+
+/* A copy of the report's run id, or NULL. */
+char *report_run_id(sqlite3 *db);
