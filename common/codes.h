@@ -19,4 +19,5 @@ enum stop_reason {
 	STOP_MAX_SIZE,
 	STOP_DISK_FULL,
 	STOP_RECORDER_DIED,
+	STOP_REASONS,
 };

@@ -3,7 +3,7 @@ zstd = dependency('libzstd', version: '>= 1.4')
 math = cc.find_library('m')
 
 tracer_sources = [generated[2]]
-foreach folder : ['base', 'clock', 'launcher', 'report']
+foreach folder : ['base', 'clock', 'convert', 'launcher', 'log', 'record', 'report']
   subdir(folder)
 endforeach
 

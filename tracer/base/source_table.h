@@ -10,6 +10,9 @@
 	(SOURCE_BIT(SOURCE_CUDA) | SOURCE_BIT(SOURCE_OPENACC) | SOURCE_BIT(SOURCE_MPI) |           \
 	 SOURCE_BIT(SOURCE_NVTX))
 
+/* With a source's name after it, the code of the diagnostic that says why it is empty. */
+#define EMPTY_SOURCE_CODE "empty-"
+
 struct source_info {
 	const char *name;
 	const char *library;  /* NULL if this version has no collector for it */

@@ -1,0 +1,69 @@
+/* What the files that convert one log share. */
+#pragma once
+
+#include "tracer/base/map.h"
+#include "tracer/convert/story.h"
+#include "tracer/report/rows.h"
+
+struct thread {
+	uint32_t image;
+	int64_t tid;
+	char *name;
+};
+
+/* What events have in common: a row of `_names`. */
+struct event_name {
+	const struct record_kind *kind;
+	const char *name;
+	const char *domain;
+	int64_t category;
+	int64_t color;
+};
+
+struct conversion {
+	sqlite3 *db;
+	struct log_reader *log;
+	struct story story;
+	int64_t step;
+	struct row_batch *batches; /* by the catalog's table */
+	int64_t *id_bases;	   /* by stream: an event's id is this plus its serial number */
+	bool failed;		   /* fail() has the cause */
+
+	struct map name_ids;
+	int64_t name_count;
+	struct map thread_ids;
+	VECTOR(struct thread) threads; /* a thread's id is its index plus 1 */
+
+	int64_t events;
+	int64_t unknown_records;
+	int64_t cut_texts;
+	int64_t last_event_ns;
+};
+
+static inline int64_t conversion_ns(struct conversion *conversion, uint64_t ticks)
+{
+	return timebase_ns(&conversion->story.timebase, ticks);
+}
+
+/* convert.c */
+struct row_batch *conversion_batch(struct conversion *conversion, const struct table *table);
+/* The id of an event of any stream, or RECORD_NULL if it is not in the log. */
+int64_t conversion_event_id(const struct conversion *conversion, event_ref event);
+/* A cell with a copy that is valid UTF-8. */
+union cell text_cell(const char *bytes);
+
+/* names.c */
+int64_t name_id(struct conversion *conversion, const struct event_name *name);
+
+/* events.c */
+void convert_stream(struct conversion *conversion, uint32_t stream);
+/* Moves the ends that reached the log apart from their events. */
+int apply_late_ends(struct conversion *conversion);
+
+/* processes.c. A tid of 0 stands for a thread that is not known. */
+int64_t thread_id(struct conversion *conversion, uint32_t image, int64_t tid, const char *name);
+void add_processes(struct conversion *conversion);
+
+/* diagnose.c */
+int add_notes(struct conversion *conversion);
+int add_diagnostics(struct conversion *conversion);
