@@ -1,1 +1,1 @@
-tracer_sources += files('database.c', 'report.c', 'rows.c')
+tracer_sources += files('database.c', 'report.c', 'rows.c', 'run_folder.c', 'warnings.c')
