@@ -18,7 +18,13 @@ add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wstrict-prototypes', langua
 collector_folder = get_option('bindir') / '..' / 'lib' / 'trace'
 
 # A source is a folder with a meson.build, a records.def and a views.sql.
-source_folders = ['collectors/nvtx', 'collectors/cuda', 'mpi']
+source_folders = [
+  'collectors/nvtx',
+  'collectors/cuda',
+  'collectors/openacc',
+  'collectors/nccl',
+  'mpi',
+]
 
 declarations = files('common/records.def', 'tracer/clock/records.def')
 foreach folder : ['tracer/report'] + source_folders

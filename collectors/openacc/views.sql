@@ -1,0 +1,11 @@
+-- docs/gpu.md describes the columns. A construct's GPU work has its event_id as operation_event.
+
+CREATE VIEW openacc_events AS
+SELECT a.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, e.kind, e.name, e.start, e.end,
+       e.duration, a.queue, a.on_host, s.file, s.line, s.function, k.kernel, k.gangs, k.workers,
+       k.vector_length, b.variable, b.bytes
+FROM _openacc a
+CROSS JOIN _gpu_event e ON e.event_id = a.event_id
+LEFT JOIN _openacc_source s ON s.event_id = a.event_id
+LEFT JOIN _openacc_kernel k ON k.event_id = a.event_id
+LEFT JOIN _openacc_bytes b ON b.event_id = a.event_id;
