@@ -35,7 +35,7 @@ static bool entry_is_ours(const char *entry)
 {
 	if (has_name(entry, SESSION_VARIABLE) || has_name(entry, CHOICE_VARIABLE))
 		return true;
-	return (has_name(entry, "NVTX_INJECTION64_PATH") ||
+	return (has_name(entry, "NVTX_INJECTION64_PATH") || has_name(entry, "ACC_PROFLIB") ||
 		has_name(entry, "CUDA_INJECTION64_PATH")) &&
 	       item_is_ours(entry, strlen(entry));
 }

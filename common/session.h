@@ -63,6 +63,7 @@ struct session {
 	_Atomic uint32_t recorder_gone;
 	_Atomic uint32_t finished; /* nobody will read what is recorded from now on */
 	_Atomic uint32_t finish_requested;
+	_Atomic bool range_opened;   /* some process reached its --capture-range */
 	_Atomic int32_t command_pid; /* 0 unless it runs */
 
 	alignas(64) _Atomic uint32_t doorbell;

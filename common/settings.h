@@ -8,12 +8,40 @@
 enum {
 	CHOICE_MAX_BYTES = 2048,
 	RANK_LIST_MAX_BYTES = 4096,
+	SETTING_TEXT_BYTES = 1024,
 };
 
 /* Switches that a source reads with trace_core_has_option(). */
 enum source_option {
 	OPTION_MPI_KEEP_POLLS = 1 << 0,
 	OPTION_MPI_CALL_SITES = 1 << 1,
+	OPTION_CUDA_KERNELS_ONLY = 1 << 8,
+	OPTION_CUDA_ALL_CALLS = 1 << 9,
+	OPTION_CUDA_WHOLE_GRAPHS = 1 << 10,
+	OPTION_CUDA_FIND_CULPRIT = 1 << 11,
+};
+
+enum capture_trigger {
+	CAPTURE_ALWAYS,
+	CAPTURE_BY_CUDA,
+	CAPTURE_BY_NVTX,
+};
+
+/* --capture-range and its kin. */
+struct capture_settings {
+	enum capture_trigger trigger;
+	int64_t most_ranges; /* 0: any number */
+	bool stays_on;	     /* the end of a range is ignored */
+	bool shuts_down;     /* the end of the last range sends `kill_signal` */
+	char nvtx_range[SETTING_TEXT_BYTES];
+	char nvtx_domain[SETTING_TEXT_BYTES]; /* empty for the default domain, "*" for any */
+};
+
+struct gpu_settings {
+	char cupti[SETTING_TEXT_BYTES];		 /* a file or a folder; empty to search */
+	char kernel_pattern[SETTING_TEXT_BYTES]; /* empty for all */
+	int64_t kernel_skip;
+	int64_t kernel_count; /* 0: all */
 };
 
 struct settings {
@@ -31,4 +59,6 @@ struct settings {
 	bool wait_for_all;
 	bool leave_logs;
 	bool no_clock_probes;
+	struct capture_settings capture;
+	struct gpu_settings gpu;
 };

@@ -8,6 +8,8 @@
 #include "collectors/core/process.h"
 #include "common/futex.h"
 
+FAST_THREAD_LOCAL event_ref trace_core_operation;
+
 bool trace_core_wants(enum source source)
 {
 	process_start();
@@ -17,6 +19,11 @@ bool trace_core_wants(enum source source)
 bool trace_core_has_option(enum source_option option)
 {
 	return program.is_traced && program.session->settings.source_options & option;
+}
+
+const struct settings *trace_core_settings(void)
+{
+	return &program.session->settings;
 }
 
 static void post_note(struct record_note note, const char *format, va_list arguments)

@@ -26,6 +26,7 @@ struct collector_gate {
 	const _Atomic uint32_t *task_paused;
 	_Atomic uint32_t process_paused;
 	bool use_counter;
+	bool watches_nvtx; /* --capture-range nvtx */
 };
 
 EXPORTED extern struct collector_gate trace_core_gate;
@@ -52,6 +53,15 @@ static inline void capture_pause(bool paused)
 /* Whether this process records `source`. It may be asked before the core's constructor ran. */
 EXPORTED bool trace_core_wants(enum source source);
 EXPORTED bool trace_core_has_option(enum source_option option);
+/* Only in a process that records some source. */
+EXPORTED const struct settings *trace_core_settings(void);
+
+/* The OpenACC construct or NCCL call that this thread is in, to which its GPU work is tied. */
+EXPORTED extern FAST_THREAD_LOCAL event_ref trace_core_operation;
+
+/* Has `flush` called before an end that runs no exit handlers: _exit, exec or --kill. That may be
+ * in a signal handler. There is room for one. */
+EXPORTED void trace_core_call_before_end(void (*flush)(void));
 
 /* Records a fact through this thread's ring. */
 EXPORTED void trace_core_record(struct fact fact);

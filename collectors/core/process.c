@@ -26,6 +26,7 @@ struct process *process;
 
 static char program_name[NAME_MAX + 1];
 static char command[COMMAND_BYTES];
+static void (*_Atomic flush_before_end)(void);
 
 void *process_private_memory(size_t bytes)
 {
@@ -66,10 +67,23 @@ uint32_t process_image(void)
 	return fresh;
 }
 
+void trace_core_call_before_end(void (*flush)(void))
+{
+	flush_before_end = flush;
+}
+
+void process_prepare_end(void)
+{
+	if (flush_before_end)
+		flush_before_end();
+}
+
 void process_report_end(enum image_end reason, int status)
 {
 	if (!program.is_traced || process->pid != getpid())
 		return;
+	if (reason != IMAGE_RUNS_ON)
+		process_prepare_end();
 	if (reason == IMAGE_EXITS || atomic_load(&process->image))
 		session_post(program.session, process_image(),
 			     FACT_IMAGE_END(.reason = reason, .status = status & 0xff));
@@ -160,6 +174,8 @@ static void start_tracing(void)
 	pthread_atfork(NULL, NULL, after_fork);
 	on_exit(on_process_exit, NULL);
 	program.is_traced = true;
+	trace_core_gate.watches_nvtx = program.session->settings.capture.trigger == CAPTURE_BY_NVTX;
+	capture_pause(program.session->settings.capture.trigger != CAPTURE_ALWAYS);
 	trace_core_gate.task_paused = &program.session->paused;
 }
 

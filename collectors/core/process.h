@@ -36,6 +36,9 @@ void process_start(void);
  * only exec cost nothing and leave no row. */
 uint32_t process_image(void);
 
+/* Lets a source write what it still holds. */
+void process_prepare_end(void);
+
 /* Tells the recorder how the image ends, unless the caller is a vfork child. */
 void process_report_end(enum image_end reason, int status);
 

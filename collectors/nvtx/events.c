@@ -4,6 +4,7 @@
 #include "collectors/nvtx/handlers.h"
 #include "collectors/nvtx/messages.h"
 #include "collectors/nvtx/stacks.h"
+#include "collectors/nvtx/trigger.h"
 #include "record_writers.h"
 
 enum shape {
@@ -101,7 +102,12 @@ void on_mark_wide(const wchar_t *name)
 
 uint64_t on_domain_start(const char *domain, const struct event_attributes *attributes)
 {
-	return add_event(SHAPE_START, domain, attributes);
+	bool opens = trigger_is_set() && attributes && trigger_opens(domain, attributes->message);
+	event_ref range = add_event(SHAPE_START, domain, attributes);
+
+	if (opens)
+		trigger_await_end(range);
+	return range;
 }
 
 uint64_t on_start_ex(const struct event_attributes *attributes)
@@ -122,18 +128,22 @@ uint64_t on_start_wide(const wchar_t *name)
 void on_end(uint64_t range)
 {
 	event_end(range);
+	if (trigger_is_set())
+		trigger_ended(range);
 }
 
 void on_domain_end(const char *domain, uint64_t range)
 {
 	(void)domain;
-	event_end(range);
+	on_end(range);
 }
 
 int on_domain_push(const char *domain, const struct event_attributes *attributes)
 {
 	struct stack *stack = stack_of(domain);
 
+	if (trigger_is_set() && attributes && trigger_opens(domain, attributes->message))
+		trigger_await_pop(stack);
 	return stack_push(stack, add_event(SHAPE_PUSH, domain, attributes));
 }
 
@@ -144,6 +154,9 @@ int on_push_ex(const struct event_attributes *attributes)
 
 int on_push(const char *name)
 {
+	if (trigger_is_set())
+		return on_push_ex(ONLY_MESSAGE(MESSAGE_ASCII, name));
+
 	struct stack *stack = stack_of(NULL);
 
 	return stack_push(stack, record_nvtx_plain_push(TEXT(name)));
@@ -156,12 +169,17 @@ int on_push_wide(const wchar_t *name)
 
 int on_domain_pop(const char *domain)
 {
-	return stack_pop(stack_of(domain));
+	struct stack *stack = stack_of(domain);
+	int level = stack_pop(stack);
+
+	if (trigger_is_set())
+		trigger_popped(stack);
+	return level;
 }
 
 int on_pop(void)
 {
-	return stack_pop(stack_of(NULL));
+	return trigger_is_set() ? on_domain_pop(NULL) : stack_pop(stack_of(NULL));
 }
 
 struct user_lock *on_lock_create(const char *domain, const struct lock_attributes *attributes)

@@ -86,4 +86,12 @@ void schedule_finish(const struct schedule *schedule, struct recorder *recorder)
 				       .lost = RECORD_NULL, .code = "ended-before-delay",
 				       .message = "the program ended before --delay was over, so "
 						  "nothing was recorded; give a shorter delay"));
+	if (recorder->session->settings.capture.trigger != CAPTURE_ALWAYS &&
+	    !recorder->session->range_opened && !recorder->has_launched)
+		recorder_add(recorder, 0,
+			     FACT_NOTE(.severity = SEVERITY_WARNING, .source = SOURCE_COUNT,
+				       .lost = RECORD_NULL, .code = "range-never-opened",
+				       .message = "nothing was recorded: the program never reached the "
+						  "cudaProfilerStart or the NVTX range that "
+						  "--capture-range waits for"));
 }
