@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "tracer/base/progress.h"
+
 enum {
 	MESSAGE_BYTES = 8192,
 };
@@ -41,5 +43,6 @@ void say(const char *format, ...)
 	for (char *next = message; *next; next++)
 		if ((unsigned char)*next < ' ' || *next == '\x7f')
 			*next = '?';
+	progress_wipe();
 	fprintf(stderr, "trace: %s\n", message);
 }

@@ -9,6 +9,7 @@
 #include "tracer/base/failure.h"
 #include "tracer/base/files.h"
 #include "tracer/base/map.h"
+#include "tracer/base/progress.h"
 #include "tracer/base/scratch.h"
 #include "tracer/convert/convert.h"
 #include "tracer/log/reader.h"
@@ -119,6 +120,7 @@ int inputs_prepare(struct merge_inputs *inputs, const struct merge_request *requ
 	struct map tasks = {0};
 	int result = 0;
 
+	progress_step("reading the rank files", (int64_t)request->files->count);
 	vector_for_each(path, request->files) {
 		struct merge_input *input = vector_push(&inputs->files);
 
@@ -128,6 +130,7 @@ int inputs_prepare(struct merge_inputs *inputs, const struct merge_request *requ
 			result = check_input(inputs, input, &tasks);
 		if (result < 0)
 			break;
+		progress_advance(1);
 	}
 	map_clear(&tasks);
 	return result;

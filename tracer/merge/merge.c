@@ -8,6 +8,7 @@
 #include "tracer/base/failure.h"
 #include "tracer/base/files.h"
 #include "tracer/base/map.h"
+#include "tracer/base/progress.h"
 #include "tracer/base/scratch.h"
 #include "tracer/merge/absences.h"
 #include "tracer/merge/copy.h"
@@ -49,6 +50,7 @@ static int copy_inputs(sqlite3 *db, struct merge_inputs *inputs, struct alignmen
 		if (result < 0 || input->problem)
 			continue;
 		result = copier_add(copier, input_report_path(input), input->clock_input);
+		progress_advance(input->report_bytes);
 		if (result == COPY_BAD_INPUT)
 			input->problem =
 				format_text("%s is damaged (%s)", input->path, failure_message());
@@ -69,9 +71,11 @@ static int write_merged(struct merge_inputs *inputs, const struct merge_request 
 		bytes += input->report_bytes;
 	do {
 		report_abandon(&draft);
+		progress_step("merging", bytes);
 		result = report_begin(&draft, request->output, bytes);
 		if (result == 0)
 			result = copy_inputs(draft.db, inputs, alignment);
+		progress_step("matching messages", 0);
 		if (result == 0)
 			result = merge_conclude(draft.db, request->folder);
 		if (result == 0 && tightenings++ < MAX_TIGHTENINGS)
@@ -149,6 +153,7 @@ int merge_files(const struct merge_request *request)
 	if (result == 0 && write_merged(&inputs, request) < 0)
 		result = fail("cannot write %s: %s; use `trace merge` with -o in another folder",
 			      request->output, failure_message());
+	progress_end();
 	inputs_free(&inputs);
 	sqlite3_temp_directory = NULL;
 	return result;
