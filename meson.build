@@ -19,6 +19,7 @@ collector_folder = get_option('bindir') / '..' / 'lib' / 'trace'
 
 # A source is a folder with a meson.build, a records.def and a views.sql.
 source_folders = [
+  'collectors/sites',
   'collectors/nvtx',
   'collectors/cuda',
   'collectors/openacc',

@@ -1,0 +1,17 @@
+mpi_wrappers = custom_target('mpi-wrappers',
+  input: 'calls.def',
+  output: ['mpi_calls.h', 'mpi_wrappers.c'],
+  command: [python, '-B', files('../tools/generate/mpi_calls.py'), '@OUTDIR@', '@INPUT@'],
+)
+
+shared_library('trace-mpi',
+  mpi_wrappers,
+  files(
+    'call.c', 'channel.c', 'collective.c', 'comm.c', 'completion.c', 'constructors.c', 'io.c',
+    'library.c', 'lifetime.c', 'members.c', 'objects.c', 'one_sided.c', 'point_to_point.c',
+    'request.c', 'route.c', 'spawn.c', 'table.c',
+  ),
+  dependencies: [core, sites],
+  link_with: common,
+  kwargs: collector_settings,
+)

@@ -1,0 +1,101 @@
+/* Walks the stack to the program's frame, and remembers what each address turned out to be. */
+#include "collectors/sites/sites.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <execinfo.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "collectors/sites/symbols.h"
+#include "common/hash.h"
+
+enum {
+	BUCKETS = 1024,
+	FRAMES_MAX = 32,
+};
+
+struct frame {
+	const void *address;
+	bool is_site;
+	const struct frame *older;
+};
+
+/* Only grows, so readers need no lock. */
+static const struct frame *_Atomic buckets[BUCKETS];
+static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
+static int (*walk_stack)(void **frames, int count);
+
+/* A forked child is another process in the report, and names its sites anew. */
+static void forget_frames(void)
+{
+	for (int index = 0; index < BUCKETS; index++)
+		atomic_store(&buckets[index], NULL);
+	pthread_mutex_init(&adding, NULL);
+}
+
+static void load(void)
+{
+	/* Much quicker than backtrace(). Linked in, it could replace the program's C++ unwinder. */
+	void *libunwind = dlopen("libunwind.so.8", RTLD_LAZY | RTLD_LOCAL);
+
+	*(void **)&walk_stack = libunwind ? dlsym(libunwind, "unw_backtrace") : NULL;
+	if (!walk_stack)
+		walk_stack = backtrace;
+	symbols_load();
+	pthread_atfork(NULL, NULL, forget_frames);
+}
+
+static bool is_in_collector(const void *address)
+{
+	Dl_info ours;
+	Dl_info theirs;
+
+	return dladdr((const void *)load, &ours) && dladdr(address, &theirs) &&
+	       ours.dli_fbase == theirs.dli_fbase;
+}
+
+static bool is_site(const void *address, bool (*is_library)(const void *address))
+{
+	const struct frame *_Atomic *bucket = &buckets[hash_word(0, (uintptr_t)address) % BUCKETS];
+
+	/* Pairs with the release below: the frame is complete. */
+	for (const struct frame *frame = atomic_load_explicit(bucket, memory_order_acquire); frame;
+	     frame = frame->older)
+		if (frame->address == address)
+			return frame->is_site;
+
+	bool is_programs = !is_in_collector(address) && !is_library(address);
+	struct frame *added = malloc(sizeof(*added));
+	int cancel_state;
+
+	if (!added)
+		return false;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	pthread_mutex_lock(&adding);
+	if (is_programs)
+		symbols_record_site(address);
+	*added = (struct frame){address, is_programs, *bucket};
+	atomic_store_explicit(bucket, added, memory_order_release);
+	pthread_mutex_unlock(&adding);
+	pthread_setcancelstate(cancel_state, NULL);
+	return is_programs;
+}
+
+const void *site_find(const void *caller, bool (*is_library)(const void *address))
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	int saved_errno = errno;
+	void *frames[FRAMES_MAX];
+
+	pthread_once(&once, load);
+
+	const void *site = caller && is_site(caller, is_library) ? caller : NULL;
+	int count = site ? 0 : walk_stack(frames, FRAMES_MAX);
+
+	for (int index = 0; index < count && !site; index++)
+		if (is_site(frames[index], is_library))
+			site = frames[index];
+	errno = saved_errno;
+	return site;
+}

@@ -1,0 +1,141 @@
+/* Files and lines come from libdw, if the machine has it. It is opened with local scope, so the
+ * program meets none of its symbols, and the build needs no headers for it. */
+#include "collectors/sites/symbols.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "collectors/core/collector.h"
+
+/* Dwfl_Callbacks of <elfutils/libdwfl.h>. */
+struct callbacks {
+	void *find_elf;
+	void *find_debuginfo;
+	void *section_address;
+	char **debuginfo_path;
+};
+
+static struct {
+	struct callbacks callbacks;
+	void *(*dwfl_begin)(const struct callbacks *);
+	void *(*dwfl_report_elf)(void *, const char *, const char *, int, uint64_t, bool);
+	int (*dwfl_report_end)(void *, void *, void *);
+	const char *(*dwfl_module_addrname)(void *, uint64_t);
+	void *(*dwfl_module_getsrc)(void *, uint64_t);
+	const char *(*dwfl_lineinfo)(void *, uint64_t *, int *, int *, uint64_t *, uint64_t *);
+} libdw;
+
+static char *(*demangle)(const char *, char *, size_t *, int *);
+
+/* An object file, open for the life of the process. */
+struct module {
+	struct module *next;
+	void *dwfl_module; /* NULL if it cannot be read */
+	char path[];
+};
+
+static struct module *modules;
+
+void symbols_load(void)
+{
+	void *library = dlopen("libdw.so.1", RTLD_LAZY | RTLD_LOCAL);
+
+	*(void **)&demangle = dlsym(RTLD_DEFAULT, "__cxa_demangle");
+	if (!library) {
+		trace_core_note(SEVERITY_WARNING, "no-libdw", RECORD_NULL,
+				"call sites lack files and lines: %s; install elfutils' libdw",
+				dlerror());
+		return;
+	}
+	/* The standard search would also ask a debuginfod server, from within the program. */
+	libdw.callbacks.find_debuginfo = dlsym(library, "dwfl_build_id_find_debuginfo");
+#define FIND(name) *(void **)&libdw.name = dlsym(library, #name)
+	FIND(dwfl_begin);
+	FIND(dwfl_report_elf);
+	FIND(dwfl_report_end);
+	FIND(dwfl_module_addrname);
+	FIND(dwfl_module_getsrc);
+	FIND(dwfl_lineinfo);
+}
+
+static void *open_module(const char *path)
+{
+	int file = libdw.dwfl_begin ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	void *session = file >= 0 ? libdw.dwfl_begin(&libdw.callbacks) : NULL;
+	/* With no bias, addresses are those of the file. On success libdw owns the descriptor. */
+	void *module = session ? libdw.dwfl_report_elf(session, path, path, file, 0, true) : NULL;
+
+	if (session)
+		libdw.dwfl_report_end(session, NULL, NULL);
+	if (!module && file >= 0)
+		close(file);
+	return module;
+}
+
+static void *find_module(const char *path)
+{
+	struct module *module = modules;
+
+	while (module && strcmp(module->path, path) != 0)
+		module = module->next;
+	if (!module && (module = malloc(sizeof(*module) + strlen(path) + 1))) {
+		*module = (struct module){modules, open_module(path)};
+		memcpy(module->path, path, strlen(path) + 1);
+		modules = module;
+	}
+	return module ? module->dwfl_module : NULL;
+}
+
+static int find_object(struct dl_phdr_info *info, size_t size, void *argument)
+{
+	struct record_site *site = argument;
+	uint64_t position = (uint64_t)site->address - info->dlpi_addr;
+
+	(void)size;
+	for (int index = 0; index < info->dlpi_phnum; index++) {
+		const ElfW(Phdr) *segment = &info->dlpi_phdr[index];
+
+		if (segment->p_type == PT_LOAD && position - segment->p_vaddr < segment->p_memsz) {
+			site->object = info->dlpi_name;
+			site->position = (int64_t)position;
+			return 1;
+		}
+	}
+	return 0;
+}
+
+void symbols_record_site(const void *address)
+{
+	struct record_site site = {.address = (int64_t)(uintptr_t)address,
+				   .line = RECORD_NULL,
+				   .position = RECORD_NULL};
+	char *executable = NULL;
+	char *readable = NULL;
+
+	if (dl_iterate_phdr(find_object, &site) && !*site.object)
+		site.object = executable = realpath("/proc/self/exe", NULL);
+
+	void *module = site.object ? find_module(site.object) : NULL;
+
+	if (module) {
+		/* The return address may already belong to the next line. */
+		uint64_t call = (uint64_t)site.position - 1;
+		void *source = libdw.dwfl_module_getsrc(module, call);
+		int line = 0;
+
+		site.function = libdw.dwfl_module_addrname(module, call);
+		site.file =
+			source ? libdw.dwfl_lineinfo(source, NULL, &line, NULL, NULL, NULL) : NULL;
+		site.line = line ? line : RECORD_NULL;
+	}
+	if (demangle && site.function && strncmp(site.function, "_Z", 2) == 0)
+		readable = demangle(site.function, NULL, NULL, NULL);
+	if (readable)
+		site.function = readable;
+	trace_core_record(FACT_AT_SITE(&site));
+	free(readable);
+	free(executable);
+}

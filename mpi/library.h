@@ -1,0 +1,154 @@
+/* The program's MPI library: its ABI, and the functions that the collector itself calls. Those
+ * only ask; none communicates. */
+#pragma once
+
+#include <pthread.h>
+#include <string.h>
+
+#include "common/record.h"
+#include "mpi/codes.h"
+#include "mpi/types.h"
+
+/* A library may lack those of MPI 4. */
+#define LIBRARY_FUNCTIONS(X)                                                                       \
+	X(Init)                                                                                    \
+	X(Query_thread) X(Error_string) X(Type_size_x) X(Request_get_status) X(Info_get_valuelen)  \
+		X(Comm_rank) X(Comm_size) X(Comm_group) X(Comm_remote_group) X(Comm_test_inter)    \
+			X(Comm_get_parent) X(Group_size) X(Group_rank) X(Group_translate_ranks)    \
+				X(Group_free) X(Group_from_session_pset) X(Topo_test)              \
+					X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count)      \
+						X(Dist_graph_neighbors_count)
+
+#define DECLARE_FUNCTION(name) function name;
+
+enum {
+	STATUS_MAX_BYTES = 24,
+	RANK_UNDEFINED = -32766,
+};
+
+/* Set once, before the first call is recorded. */
+struct library {
+	bool is_traced;
+	bool is_mpich;
+	bool keeps_polls;
+	bool wants_sites;
+
+	uint32_t handle_bytes;
+	word handle_mask;
+	word world, self, comm_null, request_null, type_null, info_null, no_op;
+	word in_place, status_ignore;
+
+	int any_source, proc_null, root;
+	int error_class_mask, error_truncate, error_in_status, error_pending;
+	int cartesian, graph, distributed_graph;
+	uint32_t status_bytes;
+	int status_source; /* the index of MPI_SOURCE among its ints; MPI_TAG and MPI_ERROR follow
+			    */
+
+	LIBRARY_FUNCTIONS(DECLARE_FUNCTION)
+};
+
+extern struct library mpi;
+
+/* Takes the MPI that dlsym() finds in `scope` as the one to trace, if it is the first. Returns
+ * whether calls to that scope are traced. */
+bool library_attach(void *scope);
+
+/* One lock guards all that threads share. It is never held during a call to MPI, and not taken
+ * unless the program may call MPI from several threads at once. */
+extern bool state_is_shared;
+extern pthread_mutex_t state_mutex;
+
+static inline void state_lock(void)
+{
+	if (state_is_shared)
+		pthread_mutex_lock(&state_mutex);
+}
+
+static inline void state_unlock(void)
+{
+	if (state_is_shared)
+		pthread_mutex_unlock(&state_mutex);
+}
+
+static inline word handle_of(word argument)
+{
+	return argument & mpi.handle_mask;
+}
+
+static inline word handle_address(word array, int index)
+{
+	return array + (word)index * mpi.handle_bytes;
+}
+
+static inline word handle_at(word address)
+{
+	if (mpi.is_mpich)
+		return *(const uint32_t *)word_pointer(address);
+	return *(const word *)word_pointer(address);
+}
+
+/* A rank argument as records have it. */
+static inline int peer_of(word argument)
+{
+	int rank = (int)argument;
+
+	if (rank >= 0)
+		return rank;
+	return rank == mpi.any_source ? PEER_ANY : rank == mpi.root ? PEER_ROOT : PEER_NONE;
+}
+
+static inline int error_class(int code)
+{
+	return code & mpi.error_class_mask;
+}
+
+/* The size of `count` items, or RECORD_NULL if the call is about to refuse them. Only for
+ * arguments that count: MPI ends the job when asked the size of a bad type. */
+static inline int64_t type_bytes(int64_t count, word argument)
+{
+	word type = handle_of(argument);
+	int64_t size = -1;
+	int64_t bytes;
+
+	if (count <= 0)
+		return count ? RECORD_NULL : 0;
+	/* An MPICH handle has its kind of object in bits 26-29, and is null without bits 30-31. */
+	if (mpi.is_mpich ? (type >> 26 & 0xf) != 3 || !(type >> 30)
+			 : !type || type == mpi.type_null)
+		return RECORD_NULL;
+	mpi.Type_size_x(type, &size);
+	return size < 0 || __builtin_mul_overflow(count, size, &bytes) ? RECORD_NULL : bytes;
+}
+
+static inline int status_source(word status)
+{
+	return int_at(status, mpi.status_source);
+}
+
+static inline int status_tag(word status)
+{
+	return int_at(status, mpi.status_source + 1);
+}
+
+static inline int status_error(word status)
+{
+	return int_at(status, mpi.status_source + 2);
+}
+
+static inline bool status_is_cancelled(word status)
+{
+	return mpi.is_mpich ? int_at(status, 1) & 1 : int_at(status, 3);
+}
+
+/* Read in place, since MPI_Get_count needs a type that the program may have freed by now. */
+static inline int64_t status_bytes(word status)
+{
+	int64_t bytes;
+
+	if (mpi.is_mpich)
+		return (uint32_t)int_at(status, 0) | (int64_t)((uint32_t)int_at(status, 1) >> 1)
+							     << 32;
+	memcpy(&bytes, word_pointer(status + 4 * sizeof(int)), sizeof(bytes));
+	return bytes;
+}

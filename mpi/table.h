@@ -1,0 +1,65 @@
+/* A hash table from words to pointers, and a free list. Unlike the tracer's own, they survive a
+ * lack of memory. All zeros is an empty one. Their users lock. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "mpi/types.h"
+
+struct word_entry {
+	word key;
+	void *value; /* NULL in an unused entry */
+};
+
+struct word_table {
+	struct word_entry *entries;
+	uint32_t mask;
+	uint32_t count;
+};
+
+static inline uint32_t table_home(const struct word_table *table, word key)
+{
+	return (uint32_t)((key ^ key >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> 32) & table->mask;
+}
+
+/* The key's entry, or the unused one where it would go. The table has entries. */
+static inline struct word_entry *table_probe(const struct word_table *table, word key)
+{
+	uint32_t index = table_home(table, key);
+
+	while (table->entries[index].value && table->entries[index].key != key)
+		index = (index + 1) & table->mask;
+	return &table->entries[index];
+}
+
+static inline void *table_find(const struct word_table *table, word key)
+{
+	return table->count ? table_probe(table, key)->value : NULL;
+}
+
+/* Replacing a value cannot fail. */
+bool table_set(struct word_table *table, word key, void *value);
+void table_remove(struct word_table *table, word key);
+void table_free(struct word_table *table);
+
+/* Blocks of one size, which are never given back to the C library. */
+struct pool {
+	void *first_free;
+};
+
+/* Not zeroed. May return NULL. */
+static inline void *pool_take(struct pool *pool, size_t bytes)
+{
+	void *block = pool->first_free;
+
+	if (!block)
+		return malloc(bytes);
+	__builtin_memcpy(&pool->first_free, block, sizeof(block));
+	return block;
+}
+
+static inline void pool_give(struct pool *pool, void *block)
+{
+	__builtin_memcpy(block, &pool->first_free, sizeof(block));
+	pool->first_free = block;
+}

@@ -1,0 +1,278 @@
+/* Both ends of a channel number its messages alike, also while they record nothing (mpi/channel.h).
+ * So a message is named by its sender, receiver, tag and number, and a side that was not kept can
+ * never pair others wrongly. This file puts each side in those terms, and stores the pairs. */
+#include "tracer/merge/messages.h"
+
+#include "common/hash.h"
+#include "common/record.h"
+#include "mpi/codes.h"
+#include "tracer/base/memory.h"
+#include "tracer/merge/messages_comms.h"
+#include "tracer/merge/messages_pairing.h"
+#include "tracer/report/rows.h"
+
+enum {
+	LOOKUP_ENTRIES = 1 << 14,
+	LOOKUP_VALUES = 3,
+	SLOT_COMM_SHIFT = 33,
+};
+
+/* A query by one key, with its latest answers. Where there is no row, they are RECORD_NULL. */
+struct lookup {
+	sqlite3_stmt *query;
+	struct answer {
+		bool is_filled;
+		int64_t key;
+		int64_t values[LOOKUP_VALUES];
+	} answers[LOOKUP_ENTRIES];
+};
+
+struct matching {
+	struct lookup processes;
+	struct lookup handles;
+	struct lookup members;
+	sqlite3_stmt *ticket;
+	sqlite3_stmt *shift;
+	struct row_batch rows;
+	int64_t lone_sends;
+	int64_t lone_receives;
+	bool failed;
+};
+
+/* The columns of _mpi_sides. */
+enum {
+	SIDE_IS_RECEIVE,
+	SIDE_THREAD,
+	SIDE_EVENT,
+	SIDE_OTHER_EVENT,
+	SIDE_COMM,
+	SIDE_PEER,
+	SIDE_TAG,
+	SIDE_BYTES,
+	SIDE_SEQUENCE,
+	SIDE_COLUMNS,
+};
+
+static const char prepare_sql[] =
+	"CREATE TEMP TABLE tickets (process_id, ticket, sequence, PRIMARY KEY (process_id, ticket))"
+	"  WITHOUT ROWID;"
+	"INSERT OR IGNORE INTO tickets"
+	"  SELECT c.process_id, n.ticket, n.sequence FROM _mpi_numbered n"
+	"  CROSS JOIN _mpi_calls c USING (event_id)"
+	"  UNION ALL SELECT process_id, ticket, sequence FROM _mpi_numbered_in_gap;"
+	"CREATE TEMP TABLE shifts (handle, peer, tag, is_receive, past, amount, total,"
+	"  PRIMARY KEY (handle, peer, tag, is_receive, past)) WITHOUT ROWID;"
+	"INSERT OR IGNORE INTO shifts"
+	"  SELECT (process_id << 32) + comm, peer, tag, is_receive, past, amount,"
+	"  sum(amount) OVER (PARTITION BY process_id, comm, peer, tag, is_receive ORDER BY past)"
+	"  FROM _mpi_shift";
+
+/* Runs a query whose parameters and columns are integers. */
+static void ask(struct matching *matching, sqlite3_stmt *query, const int64_t *parameters,
+		int64_t values[LOOKUP_VALUES])
+{
+	for (int index = 0; index < sqlite3_bind_parameter_count(query); index++)
+		sqlite3_bind_int64(query, index + 1, parameters[index]);
+
+	int found = database_step(query);
+
+	matching->failed |= found < 0;
+	for (int index = 0; index < LOOKUP_VALUES; index++)
+		values[index] = found > 0 && index < sqlite3_column_count(query)
+					? database_nullable(query, index)
+					: RECORD_NULL;
+	sqlite3_reset(query);
+}
+
+static struct answer look_up(struct matching *matching, struct lookup *lookup, int64_t key)
+{
+	struct answer *answer = &lookup->answers[hash_word(0, (uint64_t)key) % LOOKUP_ENTRIES];
+
+	if (!answer->is_filled || answer->key != key) {
+		*answer = (struct answer){.is_filled = true, .key = key};
+		ask(matching, lookup->query, &key, answer->values);
+	}
+	return *answer;
+}
+
+static int64_t distance(int64_t later, int64_t earlier)
+{
+	return later == RECORD_NULL || earlier == RECORD_NULL ? RECORD_NULL : later - earlier;
+}
+
+static void store_message(void *context, const struct side *send, const struct side *receive)
+{
+	struct matching *matching = context;
+	const struct side *either = send ? send : receive;
+	struct answer src = look_up(matching, &matching->members, either->src_slot);
+	struct answer dst = look_up(matching, &matching->members, either->dst_slot);
+	/* A sender in an untraced world has no step. */
+	int64_t step = src.values[0] == RECORD_NULL ? dst.values[0] : src.values[0];
+	const int64_t row[] = {
+		step,
+		either->src_slot >> SLOT_COMM_SHIFT,
+		src.values[1],
+		dst.values[1],
+		either->tag & ((INT64_C(1) << TAG_BITS) - 1),
+		either->bytes,
+		send ? send->event : RECORD_NULL,
+		receive ? receive->event : RECORD_NULL,
+		send ? distance(send->other_event, send->event) : RECORD_NULL,
+		receive ? distance(receive->event, receive->other_event) : RECORD_NULL,
+		distance(dst.values[0], step),
+	};
+
+	memcpy(row_batch_add(&matching->rows), row, sizeof(row));
+	matching->lone_sends += !receive;
+	matching->lone_receives += !send;
+}
+
+/* Applies the shifts of a side's channel. Returns false if the side was no message after all. */
+static bool renumber(struct matching *matching, int64_t handle, int64_t peer, struct side *side)
+{
+	int64_t shift[LOOKUP_VALUES];
+
+	ask(matching, matching->shift,
+	    (int64_t[]){handle, peer, side->tag, side->is_receive, side->sequence}, shift);
+	if (shift[0] == side->sequence && shift[1] < 0)
+		return false;
+	side->sequence &= (INT64_C(1) << SEQUENCE_BITS) - 1;
+	side->sequence += shift[2] == RECORD_NULL ? 0 : shift[2];
+	return true;
+}
+
+static void add_side(struct matching *matching, struct pairing *pairing, const int64_t *row)
+{
+	int64_t process = look_up(matching, &matching->processes, row[SIDE_THREAD]).values[0];
+
+	if (process < 0 || row[SIDE_COMM] < 0 || row[SIDE_PEER] < 0)
+		return;
+
+	int64_t handle = (int64_t)((uint64_t)process << 32 | (uint64_t)row[SIDE_COMM]);
+	struct answer comm = look_up(matching, &matching->handles, handle);
+	int64_t own_slot = comm.values[0];
+	int64_t peer_slot = comm.values[1] | row[SIDE_PEER];
+	bool has_shifts = comm.values[2];
+	struct side side = {.src_slot = row[SIDE_IS_RECEIVE] ? peer_slot : own_slot,
+			    .dst_slot = row[SIDE_IS_RECEIVE] ? own_slot : peer_slot,
+			    .tag = row[SIDE_TAG],
+			    .sequence = row[SIDE_SEQUENCE],
+			    .event = row[SIDE_EVENT],
+			    .other_event = row[SIDE_OTHER_EVENT],
+			    .bytes = row[SIDE_BYTES],
+			    .is_receive = row[SIDE_IS_RECEIVE]};
+
+	if (own_slot == RECORD_NULL)
+		return;
+	if (side.sequence < 0 && side.sequence != RECORD_NULL) {
+		int64_t redeemed[LOOKUP_VALUES];
+
+		ask(matching, matching->ticket, (int64_t[]){process, side.sequence}, redeemed);
+		side.sequence = redeemed[0];
+	}
+	if (side.sequence != RECORD_NULL && has_shifts &&
+	    !renumber(matching, handle, row[SIDE_PEER], &side))
+		return;
+	/* Counters that were let go may have had nothing to hand on. */
+	if (side.sequence != RECORD_NULL)
+		side.sequence &= (INT64_C(1) << SEQUENCE_BITS) - 1;
+	pairing_add(pairing, &side);
+}
+
+static int pair_sides(struct matching *matching, sqlite3 *db, int64_t most_sides)
+{
+	struct pairing *pairing = pairing_new(db, most_sides, store_message, matching);
+	AUTO_FINALIZE sqlite3_stmt *sides = database_prepare(db, "SELECT * FROM _mpi_sides");
+	int result = -1;
+
+	while (!matching->failed && !matching->rows.failed && (result = database_step(sides)) > 0) {
+		int64_t row[SIDE_COLUMNS];
+
+		for (int column = 0; column < SIDE_COLUMNS; column++)
+			row[column] = database_nullable(sides, column);
+		add_side(matching, pairing, row);
+	}
+	return pairing_finish(pairing) < 0 || result != 0 || matching->failed ? -1 : 0;
+}
+
+static int diagnose_lone_sides(sqlite3 *db, const struct matching *matching)
+{
+	if (!matching->lone_sends && !matching->lone_receives)
+		return 0;
+	return diagnose_merge(db, DIAGNOSTIC(SEVERITY_INFO, "one-sided-messages"),
+			      "messages with one side on record: %lld sent and %lld received; the "
+			      "other side was not traced, not kept or never completed",
+			      (long long)matching->lone_sends, (long long)matching->lone_receives);
+}
+
+static int match_sides(sqlite3 *db, int64_t most_sides)
+{
+	AUTO_FREE struct matching *matching = allocate(1, sizeof(*matching));
+	AUTO_FINALIZE sqlite3_stmt *process =
+		database_prepare(db, "SELECT process_id FROM _threads WHERE thread_id = ?");
+	AUTO_FINALIZE sqlite3_stmt *handle = database_prepare(
+		db, "SELECT own_slot, peer_slots, EXISTS (SELECT 1 FROM shifts WHERE handle = ?1) "
+		    "FROM _mpi_handles WHERE slot = ?1");
+	AUTO_FINALIZE sqlite3_stmt *member =
+		database_prepare(db, "SELECT step, rank FROM _mpi_members WHERE slot = ?");
+	AUTO_FINALIZE sqlite3_stmt *ticket = database_prepare(
+		db, "SELECT sequence FROM tickets WHERE process_id = ? AND ticket = ?");
+	AUTO_FINALIZE sqlite3_stmt *shift = database_prepare(
+		db,
+		"SELECT past, amount, total FROM shifts WHERE handle = ? AND peer = ? AND tag = ? "
+		"AND is_receive = ? AND past <= ? ORDER BY past DESC LIMIT 1");
+
+	if (!process || !handle || !member || !ticket || !shift)
+		return -1;
+	matching->processes.query = process;
+	matching->handles.query = handle;
+	matching->members.query = member;
+	matching->ticket = ticket;
+	matching->shift = shift;
+	row_batch_init(&matching->rows, db, catalog_table("_mpi_messages"));
+
+	int result = pair_sides(matching, db, most_sides);
+
+	if (row_batch_finish(&matching->rows) < 0 || result < 0)
+		return -1;
+	return diagnose_lone_sides(db, matching);
+}
+
+/* Returns 1 if the report has any MPI to speak of, 0 if not, or -1. */
+static int identify_comms(sqlite3 *db)
+{
+	int64_t has_mpi;
+
+	if (database_integer(db, &has_mpi, "SELECT 1 FROM _mpi_comm") < 0 ||
+	    (has_mpi && comms_identify(db) < 0))
+		return -1;
+	return (int)has_mpi;
+}
+
+int messages_match(sqlite3 *db)
+{
+	int has_mpi = identify_comms(db);
+	int64_t most_sides;
+
+	if (has_mpi <= 0)
+		return has_mpi;
+	if (database_integer(
+		    db, &most_sides,
+		    "SELECT (SELECT count(*) FROM _mpi_send) + (SELECT count(*) FROM _mpi_isend)"
+		    " + (SELECT count(*) FROM _mpi_started)"
+		    " + (SELECT count(*) FROM _mpi_receive)"
+		    " + (SELECT count(*) FROM _mpi_received)") < 0 ||
+	    database_run(db, "%s", prepare_sql) < 0)
+		return -1;
+	return match_sides(db, most_sides);
+}
+
+int messages_list_sides(sqlite3 *db)
+{
+	int has_mpi = identify_comms(db);
+
+	if (has_mpi <= 0)
+		return has_mpi;
+	return database_run(db, "DROP VIEW _mpi_pairs;"
+				"CREATE VIEW _mpi_pairs AS SELECT * FROM _mpi_unpaired");
+}

@@ -1,0 +1,195 @@
+/* A hash join: a side waits in a table until its partner comes. If there could be too many for
+ * that, they are first dealt into piles, which wait in a temporary table and are joined in turn.
+ * Neighbouring numbers stay together, both in the table and in a pile, so messages come out nearly
+ * in the order of their events, and a query that looks those up finds their pages in its cache. */
+#include "tracer/merge/messages_pairing.h"
+
+#include "common/hash.h"
+#include "common/record.h"
+#include "tracer/base/memory.h"
+#include "tracer/report/database.h"
+
+enum {
+	PILE_SIDES = 1 << 21, /* 128 MiB */
+	BLOCK_SIDES = 500,
+	RUN_BITS = 10,
+};
+
+struct block {
+	int count;
+	struct side sides[BLOCK_SIDES];
+};
+
+struct pairing {
+	sqlite3 *db;
+	pair_visitor *visit;
+	void *context;
+	bool failed;
+
+	/* Chains of waiting sides, by their index plus 1. */
+	VECTOR(struct side) waiting;
+	uint32_t *buckets;
+	uint32_t bucket_count;
+	uint32_t first_free;
+
+	uint32_t pile_count;
+	struct block *blocks; /* the top of each pile; NULL if there is only one */
+	sqlite3_stmt *insert;
+};
+
+static uint64_t hash_run(const struct side *side)
+{
+	uint64_t channel = hash_word(hash_word((uint64_t)side->tag, (uint64_t)side->src_slot << 8),
+				     (uint64_t)side->dst_slot);
+
+	return hash_word(channel, (uint64_t)side->sequence >> RUN_BITS);
+}
+
+static void visit_alone(const struct pairing *pairing, const struct side *side)
+{
+	pairing->visit(pairing->context, side->is_receive ? NULL : side,
+		       side->is_receive ? side : NULL);
+}
+
+static bool are_partners(const struct side *one, const struct side *other)
+{
+	return one->sequence == other->sequence && one->tag == other->tag &&
+	       one->src_slot == other->src_slot && one->dst_slot == other->dst_slot &&
+	       one->is_receive != other->is_receive;
+}
+
+static void make_wait(struct pairing *pairing, uint32_t *bucket, const struct side *side)
+{
+	uint32_t place = pairing->first_free;
+
+	if (place) {
+		pairing->first_free = pairing->waiting.items[place - 1].next;
+	} else {
+		*vector_push(&pairing->waiting) = *side;
+		place = (uint32_t)pairing->waiting.count;
+	}
+	pairing->waiting.items[place - 1] = *side;
+	pairing->waiting.items[place - 1].next = *bucket;
+	*bucket = place;
+}
+
+static void join(struct pairing *pairing, const struct side *side)
+{
+	uint32_t *bucket = &pairing->buckets[(hash_run(side) + (uint64_t)side->sequence) &
+					     (pairing->bucket_count - 1)];
+
+	for (uint32_t *link = bucket; *link;) {
+		uint32_t place = *link;
+		struct side *other = &pairing->waiting.items[place - 1];
+
+		if (!are_partners(side, other)) {
+			link = &other->next;
+			continue;
+		}
+		pairing->visit(pairing->context, side->is_receive ? other : side,
+			       side->is_receive ? side : other);
+		*link = other->next;
+		other->next = pairing->first_free;
+		other->sequence = RECORD_NULL;
+		pairing->first_free = place;
+		return;
+	}
+	make_wait(pairing, bucket, side);
+}
+
+static void visit_waiting(struct pairing *pairing)
+{
+	vector_for_each(side, &pairing->waiting)
+		if (side->sequence != RECORD_NULL)
+			visit_alone(pairing, side);
+	memset(pairing->buckets, 0, pairing->bucket_count * sizeof(*pairing->buckets));
+	pairing->waiting.count = 0;
+	pairing->first_free = 0;
+}
+
+struct pairing *pairing_new(sqlite3 *db, int64_t most_sides, pair_visitor *visit, void *context)
+{
+	struct pairing *pairing = allocate(1, sizeof(*pairing));
+
+	*pairing = (struct pairing){.db = db,
+				    .visit = visit,
+				    .context = context,
+				    .bucket_count = 1,
+				    .pile_count = (uint32_t)(most_sides / PILE_SIDES + 1)};
+	while (pairing->bucket_count < most_sides && pairing->bucket_count < PILE_SIDES)
+		pairing->bucket_count *= 2;
+	pairing->buckets = allocate(pairing->bucket_count, sizeof(*pairing->buckets));
+	if (pairing->pile_count == 1)
+		return pairing;
+	pairing->blocks = allocate(pairing->pile_count, sizeof(struct block));
+	if (database_run(db, "CREATE TEMP TABLE piles (pile, sides);"
+			     "CREATE INDEX temp.by_pile ON piles (pile)") == 0)
+		pairing->insert = database_prepare(db, "INSERT INTO piles VALUES (?, ?)");
+	pairing->failed = !pairing->insert;
+	return pairing;
+}
+
+static void store_block(struct pairing *pairing, uint32_t pile)
+{
+	struct block *block = &pairing->blocks[pile];
+
+	block->count = 0;
+	if (pairing->failed)
+		return;
+	sqlite3_bind_int64(pairing->insert, 1, pile);
+	sqlite3_bind_blob(pairing->insert, 2, block->sides, sizeof(block->sides), SQLITE_STATIC);
+	pairing->failed = database_step(pairing->insert) < 0;
+	sqlite3_reset(pairing->insert);
+}
+
+void pairing_add(struct pairing *pairing, const struct side *side)
+{
+	if (side->sequence == RECORD_NULL) {
+		visit_alone(pairing, side);
+	} else if (!pairing->blocks) {
+		join(pairing, side);
+	} else {
+		uint32_t pile = (uint32_t)(hash_run(side) >> 32) % pairing->pile_count;
+		struct block *block = &pairing->blocks[pile];
+
+		block->sides[block->count++] = *side;
+		if (block->count == BLOCK_SIDES)
+			store_block(pairing, pile);
+	}
+}
+
+static int join_pile(struct pairing *pairing, uint32_t pile)
+{
+	AUTO_FINALIZE sqlite3_stmt *stored =
+		database_prepare(pairing->db, "SELECT sides FROM piles WHERE pile = %u", pile);
+	const struct block *top = &pairing->blocks[pile];
+	int result;
+
+	while ((result = database_step(stored)) > 0) {
+		const char *bytes = must_have((void *)sqlite3_column_blob(stored, 0));
+		struct side side;
+
+		for (size_t index = 0; index < BLOCK_SIDES; index++)
+			join(pairing, memcpy(&side, bytes + index * sizeof(side), sizeof(side)));
+	}
+	for (int index = 0; index < top->count; index++)
+		join(pairing, &top->sides[index]);
+	return result;
+}
+
+int pairing_finish(struct pairing *pairing)
+{
+	int result = pairing->failed ? -1 : 0;
+
+	sqlite3_finalize(pairing->insert);
+	for (uint32_t pile = 0; result == 0 && pile < pairing->pile_count; pile++) {
+		if (pairing->blocks)
+			result = join_pile(pairing, pile);
+		visit_waiting(pairing);
+	}
+	free(pairing->waiting.items);
+	free(pairing->buckets);
+	free(pairing->blocks);
+	free(pairing);
+	return result;
+}
