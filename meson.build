@@ -46,3 +46,4 @@ foreach folder : source_folders
   subdir(folder)
 endforeach
 subdir('tracer')
+subdir('export')

@@ -1,0 +1,19 @@
+/* A connection on which a user's SQL can run: it reads the report, may keep temporary tables and
+ * views, and can neither change the report nor touch any other file. */
+#pragma once
+
+#include "export/query/printer.h"
+#include "tracer/report/database.h"
+
+/* Opens what a user calls REPORT, and guards it. Close it with sqlite3_close_v2(). */
+sqlite3 *query_open(const char *name);
+
+/* Guards a report that is already open. */
+void query_guard(sqlite3 *db);
+
+/* Prepares the first statement of `*sql`, and moves `*sql` past it. Returns 1 with a statement, 0
+ * if none is left, or -1. */
+int query_next(sqlite3 *db, const char **sql, sqlite3_stmt **statement);
+
+/* Runs each statement in turn, and prints the rows. */
+int query_print(sqlite3 *db, const char *sql, struct printer *printer);

@@ -1,0 +1,22 @@
+/* Queries that are kept in SQL files and built into the command. In such a file, each begins with
+ *
+ *     -- module NAME [FLAG]...: what it answers
+ *
+ * and tools/generate/sql_modules.py makes an array of them, which ends with a NULL name.
+ */
+#pragma once
+
+enum module_flag {
+	MODULE_DEFAULT = 1, /* a report that `trace stats` prints unasked, if it has rows */
+	MODULE_NSYS = 2,    /* a report that has nsys's name, and follows its rules */
+};
+
+struct sql_module {
+	const char *name;
+	const char *summary;
+	unsigned flags;
+	const char *sql;
+};
+
+/* NULL if there is none of that name. */
+const struct sql_module *module_named(const struct sql_module *modules, const char *name);
