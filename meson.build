@@ -24,11 +24,13 @@ source_folders = [
   'collectors/cuda',
   'collectors/openacc',
   'collectors/nccl',
+  'collectors/osrt',
+  'collectors/openmp',
   'mpi',
 ]
 
 declarations = files('common/records.def', 'tracer/clock/records.def')
-foreach folder : ['tracer/report'] + source_folders
+foreach folder : ['tracer/report', 'tracer/sample'] + source_folders
   declarations += files(folder / 'records.def', folder / 'views.sql')
 endforeach
 

@@ -12,7 +12,8 @@ ROLES = (*EVENT_ROLES, *PART_ROLES, *FACT_ROLES, "builtin", "table")
 LABEL_TYPES = ("domain", "category", "color")
 VALUE_TYPES = ("int", "real", "text", "time", "event")
 TABLE_TYPES = ("task", "process", "thread", "name", "duration")
-OPTIONS = ("source", "kind", "table", "demangle", "copy", "timed", "raw")
+OPTIONS = ("source", "kind", "table", "demangle", "copy", "timed", "raw", "of", "series")
+FACT_OWNERS = ("image", "pid", "task", "run")
 MAX_FIELDS = 36
 
 
@@ -35,13 +36,18 @@ class Declaration:
     def columns(self) -> list[Field]:
         """The columns of its table; none if it has no table."""
         stored = [each for each in self.fields if each.type not in LABEL_TYPES]
-        if self.role == "table":
+        if self.role == "table" or self.owner == "run":
             return stored
         if self.role in ("signal", "builtin") or not stored:
             return []
         if self.role == "fact":
-            return [Field("process_id", "process"), Field("time", "time"), *stored]
+            owner = "task" if self.owner == "task" else "process"
+            return [Field(f"{owner}_id", owner), Field("time", "time"), *stored]
         return [Field("event_id", "event", key=self.role != "row"), *stored]
+
+    @property
+    def owner(self) -> str:
+        return self.options.get("of", "image")
 
     @property
     def table(self) -> str:
@@ -60,6 +66,8 @@ def parse_heading(line: str) -> Declaration:
         raise ValueError(f"unknown option among {', '.join(options)}")
     if role in EVENT_ROLES and not {"source", "kind"} <= set(options):
         raise ValueError("an event needs source= and kind=")
+    if options.get("of", "image") not in FACT_OWNERS:
+        raise ValueError(f"of= is one of {', '.join(FACT_OWNERS)}")
     return Declaration(role, number, words[0], options)
 
 

@@ -186,6 +186,8 @@ def catalog_source(declarations: list[Declaration], views: list[Path]) -> str:
             str("demangle" in record.options).lower(),
             str(list(tables).index(record.table) if record.columns else -1),
             column_array(record.fields),
+            f"OF_{record.owner.upper()}",
+            str("series" in record.options).lower(),
         ]
         lines.append(f"\t[{record.number}] = {{{', '.join(members)}}},\n")
     lines.append("};\n\nconst char catalog_views[] =\n")

@@ -33,8 +33,11 @@ struct conversion {
 	int64_t name_count;
 	struct map thread_ids;
 	VECTOR(struct thread) threads; /* a thread's id is its index plus 1 */
+	struct map first_images;       /* by pid */
+	uint32_t *next_images;	       /* by image: the next with the same pid, or 0 */
 
 	int64_t events;
+	int64_t unowned_samples;
 	int64_t unknown_records;
 	int64_t cut_texts;
 	int64_t last_event_ns;
@@ -62,6 +65,8 @@ int apply_late_ends(struct conversion *conversion);
 
 /* processes.c. A tid of 0 stands for a thread that is not known. */
 int64_t thread_id(struct conversion *conversion, uint32_t image, int64_t tid, const char *name);
+/* The image that ran under a pid at a time, or 0 if none was traced. */
+uint32_t image_of_pid(struct conversion *conversion, int64_t pid, uint64_t ticks);
 void add_processes(struct conversion *conversion);
 
 /* diagnose.c */

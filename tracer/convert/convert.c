@@ -88,6 +88,8 @@ static void conversion_free(struct conversion *conversion)
 	vector_for_each(thread, &conversion->threads)
 		free(thread->name);
 	free(conversion->threads.items);
+	map_clear(&conversion->first_images);
+	free(conversion->next_images);
 	map_clear(&conversion->thread_ids);
 	map_clear(&conversion->name_ids);
 	free(conversion->id_bases);

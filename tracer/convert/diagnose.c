@@ -279,9 +279,20 @@ static int add_empty_sources(struct conversion *conversion)
 	return result;
 }
 
+static int add_unowned_samples(struct conversion *conversion)
+{
+	if (!conversion->unowned_samples)
+		return 0;
+	return diagnose_task(conversion->db,
+			     about_task(conversion, SEVERITY_INFO, "samples-untraced", 0, 0),
+			     "%" PRId64 " CPU samples are left out: they fell in programs that were "
+			     "not selected, could not be traced, or ran in another pid namespace",
+			     conversion->unowned_samples);
+}
+
 int add_diagnostics(struct conversion *conversion)
 {
-	return add_losses(conversion) < 0 || add_limits(conversion) < 0 ||
+	return add_unowned_samples(conversion) < 0 || add_losses(conversion) < 0 || add_limits(conversion) < 0 ||
 			       add_endings(conversion) < 0 || add_stalls(conversion) < 0
 		       ? -1
 		       : add_empty_sources(conversion);

@@ -167,11 +167,19 @@ static void add_fact(struct stream_state *state, const struct record_kind *kind,
 		fact.text_mask |= (uint64_t)(kind->fields[index].type == COLUMN_TEXT) << index;
 	if (kind->table < 0 || !fact_unpack(record, fact))
 		return;
+	if (kind->owner == OF_PID && !(image = image_of_pid(conversion, image, record[1]))) {
+		conversion->unowned_samples += record_type(*record) == TYPE_SAMPLE;
+		return;
+	}
 
 	union cell *cell = new_row_of(state, kind);
 
-	cell++->integer = story_image(&conversion->story, image) ? image : RECORD_NULL;
-	cell++->integer = conversion_ns(conversion, record[1]);
+	if (kind->owner == OF_TASK)
+		cell++->integer = 1;
+	else if (kind->owner != OF_RUN)
+		cell++->integer = story_image(&conversion->story, image) ? image : RECORD_NULL;
+	if (kind->owner != OF_RUN)
+		cell++->integer = conversion_ns(conversion, record[1]);
 	for (int index = 0; index < kind->field_count; index++) {
 		const struct column *field = &kind->fields[index];
 		uint64_t word = (uint64_t)values[index].integer;

@@ -25,6 +25,41 @@ static uint64_t end_ticks(const struct image *image)
 	return image->end == IMAGE_RUNS_ON ? image->gone_ticks : image->end_ticks;
 }
 
+static void index_pids(struct conversion *conversion)
+{
+	const struct story *story = &conversion->story;
+
+	conversion->next_images = allocate(story->images.count + 1, sizeof(uint32_t));
+	for (size_t number = story->images.count; number-- > 1;) {
+		const struct image *image = &story->images.items[number];
+		int64_t *first = map_at(&conversion->first_images, &image->start.pid, sizeof(int64_t));
+
+		conversion->next_images[number] = (uint32_t)*first;
+		*first = (int64_t)number;
+	}
+}
+
+uint32_t image_of_pid(struct conversion *conversion, int64_t pid, uint64_t ticks)
+{
+	const struct image *images = conversion->story.images.items;
+
+	if (!conversion->next_images)
+		index_pids(conversion);
+
+	uint32_t number = pid ? (uint32_t)*map_at(&conversion->first_images, &pid, sizeof(pid)) : 0;
+
+	/* An image is announced only after the loader's work, and runs on a little after exit. */
+	for (; number; number = conversion->next_images[number]) {
+		const struct image *image = &images[number];
+		uint32_t next = conversion->next_images[number];
+
+		if (image->end == IMAGE_EXECS ? ticks < image->end_ticks
+					      : !next || ticks < images[next].start.start)
+			break;
+	}
+	return number;
+}
+
 static const char *end_reason(const struct story *story, const struct image *image)
 {
 	uint64_t end = end_ticks(image);

@@ -126,6 +126,8 @@ static void copy_old_facts(struct trim *trim)
 		uint32_t type = record_type(*record);
 		const uint64_t *latest = latest_of_its_kind(trim, record);
 
+		if (catalog_records[type].is_series)
+			continue;
 		if (type == TYPE_CLOCK_PAIR && FACT_READ(CLOCK_PAIR, record, &pair)) {
 			if (pair.host_ns < next_pair_ns && record[1] != last_pair_ticks)
 				continue;
@@ -179,7 +181,7 @@ static bool record_is_kept(const struct trim *trim, const struct log_cursor *cur
 	uint64_t distance = *record & RECORD_OPENS ? 0 : record_subject(*record);
 
 	if (*record & RECORD_RAW)
-		return record_type(*record) != TYPE_STALL;
+		return !catalog_records[record_type(*record)].is_series;
 	if (record_type(*record) == TYPE_FAR_END)
 		return record_words(*record) > 2 && is_kept(trim, record[2]);
 	return is_kept(trim, event_ref_make(cursor->stream, cursor->serial - distance));

@@ -155,8 +155,10 @@ static int copy_table(struct copier *copier, const struct table *table)
 			sqlite3_str_appendall(values, "NULL");
 	}
 
-	int result = database_run(copier->db, "INSERT OR FAIL INTO main.%s SELECT %s FROM input.%s t",
-				  table->name, sqlite3_str_value(values), table->name);
+	/* A key that is a plain number is a hash of the row, which other inputs may have too. */
+	bool is_shared = table->columns[0].is_key && table->columns[0].type == COLUMN_INT;
+	int result = database_run(copier->db, "INSERT OR %s INTO main.%s SELECT %s FROM input.%s t",
+				  is_shared ? "IGNORE" : "FAIL", table->name, sqlite3_str_value(values), table->name);
 
 	copier->error_code = sqlite3_extended_errcode(copier->db);
 	sqlite3_free(sqlite3_str_finish(values));

@@ -48,6 +48,14 @@ enum record_role {
 	ROLE_SIGNAL,
 };
 
+/* Whom a fact is about. */
+enum fact_owner {
+	OF_IMAGE,
+	OF_PID,
+	OF_TASK,
+	OF_RUN,
+};
+
 struct record_kind {
 	enum record_role role;
 	const char *source;
@@ -56,6 +64,8 @@ struct record_kind {
 	int table; /* an index into catalog_tables, or -1 */
 	const struct column *fields;
 	int field_count;
+	enum fact_owner owner;
+	bool is_series;
 };
 
 extern const struct table catalog_tables[];

@@ -1,0 +1,26 @@
+-- Calls of the C library. docs/system.md describes the columns.
+
+CREATE VIEW osrt_calls AS
+SELECT e.event_id, p.process_id, p.step, p.rank, p.pid, t.tid, n.kind, n.name, e.start,
+       e.start + e.duration AS end, e.duration, c.path, c.bytes, c.error, c.address,
+       b.stack_id
+FROM _osrt_call c
+CROSS JOIN _events e ON e.event_id = c.event_id
+CROSS JOIN _names n ON n.name_id = e.name_id
+CROSS JOIN _threads t ON t.thread_id = e.thread_id
+CROSS JOIN _processes p ON p.process_id = t.process_id
+LEFT JOIN _backtrace b ON b.event_id = c.event_id;
+
+-- All calls, over the threshold and under it.
+CREATE VIEW osrt_totals AS
+SELECT process_id, step, rank, pid, tid, kind, name, path, sum(calls) AS calls,
+       sum(short_calls) AS short_calls, sum(total_ns) AS total_ns, sum(bytes) AS bytes,
+       sum(errors) AS errors
+FROM (SELECT process_id, tid, kind, name, path, 1 AS calls, 0 AS short_calls,
+             duration AS total_ns, bytes, error IS NOT NULL AS errors
+      FROM osrt_calls
+      UNION ALL
+      SELECT process_id, tid, kind, name, path, calls, calls, total_ns, bytes, errors
+      FROM _osrt_tally)
+JOIN _processes USING (process_id)
+GROUP BY process_id, tid, name, path;

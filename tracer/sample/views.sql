@@ -1,0 +1,75 @@
+-- CPU samples, scheduling and the node. docs/system.md describes the columns.
+
+CREATE VIEW stack_frames AS
+SELECT s.stack_id, s.caller_id, f.function, f.file, f.line, f.object, f.is_inlined
+FROM _stack s CROSS JOIN _frame f ON f.frame_id = s.frame_id;
+
+-- `stack` is put together for each row that asks for it, so group by stack_id first.
+CREATE VIEW stacks AS
+SELECT leaf.stack_id, leaf.function, leaf.file, leaf.line, leaf.object,
+       (WITH RECURSIVE up(caller_id, text) AS (
+          SELECT leaf.caller_id, leaf.function
+          UNION ALL
+          SELECT f.caller_id, f.function || ';' || up.text
+          FROM up JOIN stack_frames f ON f.stack_id = up.caller_id)
+        SELECT text FROM up WHERE caller_id IS NULL) AS stack
+FROM stack_frames leaf;
+
+CREATE VIEW samples AS
+SELECT p.process_id, p.step, p.rank, p.pid, s.tid, s.time, k.function, k.stack, k.file, k.line,
+       k.object, s.cpu, s.period_ns, s.stack_id
+FROM _sample s
+CROSS JOIN _processes p ON p.process_id = s.process_id
+CROSS JOIN stacks k ON k.stack_id = s.stack_id;
+
+CREATE VIEW backtraces AS
+SELECT b.event_id, k.function, k.stack, k.file, k.line, k.object, b.stack_id
+FROM _backtrace b CROSS JOIN stacks k ON k.stack_id = b.stack_id;
+
+CREATE VIEW cpu_runs AS
+SELECT p.process_id, p.step, p.rank, p.pid, r.tid, p.host, r.cpu, r.start, r.time AS end,
+       r.time - r.start AS duration, r.waited_ns,
+       CASE r.ending WHEN 1 THEN 'blocked' WHEN 2 THEN 'preempted' WHEN 3 THEN 'exited' END
+         AS end_reason
+FROM _cpu_run r CROSS JOIN _processes p ON p.process_id = r.process_id;
+
+CREATE VIEW bindings AS
+SELECT p.process_id, p.step, p.rank, p.pid, p.host, b.time, b.cpus, b.cpu_count
+FROM _binding b JOIN _processes p USING (process_id);
+
+CREATE VIEW resident_memory AS
+SELECT p.process_id, p.step, p.rank, p.pid, p.host, m.time, m.bytes
+FROM _resident_memory m JOIN _processes p USING (process_id);
+
+CREATE VIEW node_counters AS
+SELECT t.host, c.name, c.device, coalesce(c.start, c.time) AS start, c.time AS end, c.value,
+       CASE WHEN c.name LIKE 'cpu-%' THEN 'ns' ELSE 'bytes' END AS unit,
+       c.value * 1e9 / (c.time - c.start) AS per_second
+FROM _node_counter c CROSS JOIN _tasks t ON t.task_id = c.task_id;
+
+CREATE VIEW node_cpu_use AS
+SELECT t.host, u.cpu, u.pid, u.program, p.step, p.rank, u.start, u.time AS end, u.cpu_ns,
+       u.is_exact
+FROM _node_cpu_use u
+CROSS JOIN _tasks t ON t.task_id = u.task_id
+LEFT JOIN (SELECT host, pid, step, rank FROM _processes GROUP BY host, pid) p
+       ON p.host = t.host AND p.pid = u.pid;
+
+-- A rank's wait for a core is shared out among those who used that core, by their CPU time.
+CREATE VIEW core_rivals AS
+WITH waits AS (
+  SELECT step, rank, host, cpu, sum(waited_ns) AS waited_ns, min(start) AS start, max(end) AS end
+  FROM cpu_runs GROUP BY step, rank, host, cpu),
+uses AS (
+  SELECT w.step, w.rank, w.host, w.cpu, w.waited_ns, u.pid, max(u.program) AS program,
+         u.rank AS rival_rank, u.step IS w.step AND u.rank IS w.rank AS is_own,
+         sum(u.cpu_ns) AS cpu_ns
+  FROM waits w JOIN node_cpu_use u
+    ON u.host = w.host AND u.cpu = w.cpu AND u.end > w.start AND u.start < w.end
+  GROUP BY w.step, w.rank, w.host, w.cpu, u.pid),
+shares AS (
+  SELECT *, 1.0 * cpu_ns / sum(cpu_ns) OVER (PARTITION BY step, rank, host, cpu) AS share
+  FROM uses WHERE NOT is_own)
+SELECT step, rank, host, cpu, pid AS rival_pid, program AS rival_program, rival_rank,
+       cpu_ns AS rival_cpu_ns, min(cpu_ns, CAST(waited_ns * share AS INTEGER)) AS lost_ns
+FROM shares;
