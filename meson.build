@@ -13,6 +13,7 @@ threads = dependency('threads')
 dl = cc.find_library('dl', required: false)
 
 add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wstrict-prototypes', language: 'c')
+add_project_arguments('-DTRACE_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 
 # `trace` looks for its collectors in ../lib/trace from its own folder, so the tree can be moved.
 collector_folder = get_option('bindir') / '..' / 'lib' / 'trace'
@@ -49,3 +50,4 @@ foreach folder : source_folders
 endforeach
 subdir('tracer')
 subdir('export')
+subdir('tools/trace')

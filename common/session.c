@@ -6,7 +6,9 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "common/choice.h"
 #include "common/futex.h"
+#include "records.h"
 
 struct session *session_map(const char *folder)
 {
@@ -111,4 +113,29 @@ void session_post(struct session *session, uint32_t image, struct fact fact)
 		atomic_fetch_add(&session->lost_facts, 1);
 	}
 	errno = saved_errno;
+}
+
+int64_t own_pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) == 0 ? (int64_t)status.st_ino : 0;
+}
+
+void session_post_child_ended(struct session *session, pid_t pid, int wait_status)
+{
+	session_post(session, 0,
+		     FACT_CHILD_ENDED(.pid = pid, .pid_namespace = own_pid_namespace(),
+				      .wait_status = wait_status));
+}
+
+void session_post_untraceable(struct session *session, const char *choice, const char *path,
+			      enum executable_kind kind)
+{
+	uint32_t sources = 0;
+
+	session_post(session, 0, FACT_PROGRAM_SEEN(.name = base_name(path)));
+	if (choice_match(choice, base_name(path), &sources))
+		session_post(session, 0,
+			     FACT_UNTRACEABLE(.kind = kind, .program = base_name(path)));
 }

@@ -11,6 +11,7 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
+#include "common/executable.h"
 #include "common/fact.h"
 #include "common/settings.h"
 #include "common/ticks.h"
@@ -87,3 +88,12 @@ bool session_supervisor_is_gone(struct session *session);
 /* Hands a fact to the recorder, or counts it as lost. `image` is 0 for a fact about the whole
  * task. Safe in a signal handler and after vfork. */
 void session_post(struct session *session, uint32_t image, struct fact fact);
+
+void session_post_child_ended(struct session *session, pid_t pid, int wait_status);
+
+/* Tells of a program that will not load the collectors, if `choice` wants it. */
+void session_post_untraceable(struct session *session, const char *choice, const char *path,
+			      enum executable_kind kind);
+
+/* Tells this process's pid namespace from others. */
+int64_t own_pid_namespace(void);

@@ -22,7 +22,9 @@ def build_folder():
 def prefix(build_folder, tmp_path_factory):
     """An installed tree, which is not where it was configured to be."""
     stage = tmp_path_factory.mktemp("installed")
-    subprocess.run(["meson", "install", "-q", "-C", build_folder, "--destdir", stage], check=True)
+    subprocess.run(
+        ["meson", "install", "--quiet", "-C", build_folder, "--destdir", stage], check=True
+    )
     return next(stage.rglob("bin/trace")).parent.parent
 
 

@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "collectors/core/process.h"
-#include "common/choice.h"
 #include "common/executable.h"
 
 #define HOOKED(X)                                                                                  \
@@ -72,19 +71,14 @@ static enum executable_kind inspect(const struct start *start)
 	char found[PATH_MAX];
 	const char *path = start->file;
 	const char *choice = environment_value(program.environment.entries, CHOICE_VARIABLE);
-	uint32_t sources = 0;
 
 	if (start->call == BY_EXECVPE || start->call == BY_SPAWNP)
 		path = executable_find(start->file, found) == 0 ? found : NULL;
 
 	enum executable_kind kind = path ? executable_inspect(path) : EXECUTABLE_TRACEABLE;
 
-	if (kind != EXECUTABLE_TRACEABLE && choice) {
-		session_post(program.session, 0, FACT_PROGRAM_SEEN(.name = base_name(path)));
-		if (choice_match(choice, base_name(path), &sources))
-			session_post(program.session, 0,
-				     FACT_UNTRACEABLE(.kind = kind, .program = base_name(path)));
-	}
+	if (kind != EXECUTABLE_TRACEABLE && choice)
+		session_post_untraceable(program.session, choice, path, kind);
 	return kind;
 }
 

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "collectors/core/catch.h"
@@ -40,13 +39,6 @@ void *process_private_memory(size_t bytes)
 	return memory;
 }
 
-static int64_t pid_namespace(void)
-{
-	struct stat status;
-
-	return stat("/proc/self/ns/pid", &status) == 0 ? (int64_t)status.st_ino : 0;
-}
-
 uint32_t process_image(void)
 {
 	uint32_t image = atomic_load(&process->image);
@@ -61,7 +53,7 @@ uint32_t process_image(void)
 	process->pid = getpid();
 	session_post(program.session, fresh,
 		     FACT_IMAGE_START(.pid = process->pid, .parent_pid = getppid(),
-				      .pid_namespace = pid_namespace(),
+				      .pid_namespace = own_pid_namespace(),
 				      .start = process->start_ticks, .sources = program.sources,
 				      .program = program_name, .command = command));
 	return fresh;
@@ -92,9 +84,7 @@ void process_report_end(enum image_end reason, int status)
 void process_report_child(pid_t pid, int wait_status)
 {
 	if (program.session)
-		session_post(program.session, 0,
-			     FACT_CHILD_ENDED(.pid = pid, .pid_namespace = pid_namespace(),
-					      .wait_status = wait_status));
+		session_post_child_ended(program.session, pid, wait_status);
 }
 
 static void on_process_exit(int status, void *unused)

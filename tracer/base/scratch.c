@@ -52,20 +52,26 @@ static char *this_hosts_prefix(void)
 	return format_text(SCRATCH_PREFIX "%s+", host);
 }
 
-const char *scratch_beside(const char *final_path)
+char *scratch_name(const char *final_path)
 {
-	static unsigned count;
+	static atomic_uint count;
 	AUTO_FREE char *folder = folder_of(final_path);
 	AUTO_FREE char *prefix = this_hosts_prefix();
+
+	/* The time keeps apart processes that share a host name and a pid, as containers do. */
+	return format_text("%s/%s%d-%lx-%u", folder, prefix, getpid(), (long)clock(), count++);
+}
+
+const char *scratch_beside(const char *final_path)
+{
 	struct scratch *scratch = allocate(1, sizeof(*scratch));
 
-	if (!count)
-		remove_on_signals();
-	/* The time keeps apart processes that share a host name and a pid, as containers do. */
-	scratch->path = format_text("%s/%s%d-%lx-%u", folder, prefix, getpid(), (long)clock(),
-				    count++);
+	scratch->path = scratch_name(final_path);
 	scratch->next = scratches;
-	scratches = scratch;
+	while (!atomic_compare_exchange_weak(&scratches, &scratch->next, scratch))
+		;
+	if (!scratch->next)
+		remove_on_signals();
 	return scratch->path;
 }
 
@@ -97,7 +103,7 @@ void scratch_sweep(const char *folder, bool all)
 		AUTO_FREE char *path = format_text("%s/%s", folder, *name);
 
 		if (all || is_abandoned(path, *name))
-			unlink(path);
+			remove_tree(path);
 	}
 	text_list_free(&names);
 }

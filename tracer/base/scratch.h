@@ -4,7 +4,10 @@
 
 #include <stdbool.h>
 
-/* A fresh path in the folder of `final_path`. It is valid until scratch_remove(). */
+/* A fresh path in the folder of `final_path`. The caller frees it. */
+char *scratch_name(const char *final_path);
+
+/* The same for a file that a fatal signal is to remove. It is valid until scratch_remove(). */
 const char *scratch_beside(const char *final_path);
 
 /* Removes the file, if it still has its temporary name. */

@@ -2,7 +2,6 @@
  * process is gone. */
 #include <errno.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/choice.h"
@@ -30,7 +29,8 @@ void notice_gone_images(struct recorder *recorder)
 		bool is_gone = kill(image->pid, 0) != 0 && errno == ESRCH;
 
 		vector_for_each(other, &recorder->images)
-			is_gone |= other->pid == image->pid && other->start_ticks > image->start_ticks;
+			is_gone |=
+				other->pid == image->pid && other->start_ticks > image->start_ticks;
 		if (!is_gone)
 			continue;
 
@@ -47,11 +47,10 @@ void notice_gone_images(struct recorder *recorder)
 static void on_image_start(struct recorder *recorder, const uint64_t *record)
 {
 	struct record_image_start start;
-	struct stat own;
 
 	recorder->has_image = true;
 	if (FACT_READ(IMAGE_START, record, &start) && start.pid > 0 &&
-	    stat("/proc/self/ns/pid", &own) == 0 && (int64_t)own.st_ino == start.pid_namespace)
+	    start.pid_namespace == own_pid_namespace())
 		*vector_push(&recorder->images) =
 			(struct live_image){record_subject(*record), (pid_t)start.pid, record[1]};
 }

@@ -19,6 +19,7 @@
 #define RUN_PLAN RUN_STATE "/plan"
 #define RUN_STEP RUN_STATE "/step-"
 #define RUN_SEEN RUN_STATE "/seen"
+#define RUN_CLOCKS RUN_STATE "/clocks"
 /* The stem of the files of the outermost `trace`'s own command. */
 #define LOCAL_STEM "local"
 #define PLAN_MAGIC UINT64_C(0x316e616c70637274) /* "trcplan1" */
@@ -35,7 +36,7 @@ struct plan {
 	char launch[LAUNCH_KEY_BYTES]; /* for a step that its own tasks claim */
 	int32_t launcher;
 	bool wraps_every_task;
-	char meeting_folder[PATH_MAX];
+	char meeting_folder[PATH_MAX]; /* empty for the run's own `clocks/` */
 	struct settings settings;
 };
 

@@ -1,0 +1,18 @@
+/* The subcommands. Each gets its own name as argv[0], and returns the exit status. */
+#pragma once
+
+enum {
+	EXIT_BAD_INPUT = 2,
+};
+
+/* Prints the latest failure as one line, and returns EXIT_BAD_INPUT. */
+int command_failed(void);
+
+int profile_main(int argc, char *argv[]);
+int merge_main(int argc, char *argv[]);
+int sql_main(int argc, char *argv[]);
+int stats_main(int argc, char *argv[]);
+
+/* What `trace` starts itself as. */
+int launch_main(int argc, char *argv[]);
+int task_main(int argc, char *argv[]);

@@ -1,0 +1,56 @@
+/* Picks the subcommand. A first word that names none begins the command to trace. */
+#include <stdio.h>
+#include <string.h>
+
+#include "tools/trace/commands.h"
+#include "tracer/base/failure.h"
+#include "tracer/base/memory.h"
+
+static const struct {
+	const char *name;
+	int (*run)(int argc, char *argv[]);
+	const char *purpose; /* NULL if it is not for users */
+} commands[] = {
+	{"profile", profile_main, "run a command and record it; the word may be left out"},
+	{"merge", merge_main, "make one report of the ranks' files"},
+	{"stats", stats_main, "sum up a report"},
+	{"sql", sql_main, "query a report"},
+	{"launch", launch_main, NULL},
+	{"task", task_main, NULL},
+};
+
+int command_failed(void)
+{
+	say("%s", failure_message());
+	return EXIT_BAD_INPUT;
+}
+
+static int print_help(void)
+{
+	puts("Usage: trace [OPTIONS] [--] COMMAND...\n"
+	     "       trace SUBCOMMAND [--help] ...\n\n"
+	     "Records an MPI or GPU job as one SQLite report of all ranks on one clock.\n");
+	for (size_t index = 0; index < COUNT_OF(commands); index++)
+		if (commands[index].purpose)
+			printf("  %-9s%s\n", commands[index].name, commands[index].purpose);
+	puts("\nFor example:\n"
+	     "  trace -t cuda,mpi,nvtx -o run srun -n 40 ./model\n"
+	     "  trace stats run\n\n"
+	     "`trace profile --help` lists the options for recording.");
+	return 0;
+}
+
+int main(int argc, char *argv[])
+{
+	const char *first = argc > 1 ? argv[1] : "";
+
+	if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)
+		return print_help();
+	if (strcmp(first, "--version") == 0)
+		return puts("trace " TRACE_VERSION) < 0;
+	for (size_t index = 0; index < COUNT_OF(commands); index++)
+		if (strcmp(first, commands[index].name) == 0)
+			return commands[index].run(argc - 1, argv + 1);
+	argv[0] = "profile";
+	return profile_main(argc, argv);
+}

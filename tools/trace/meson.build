@@ -1,0 +1,13 @@
+command_sources = files(
+  'arguments.c',
+  'internal.c',
+  'main.c',
+  'merge.c',
+  'options.c',
+  'profile.c',
+  'reading.c',
+  'sql.c',
+  'stats.c',
+)
+
+executable('trace', command_sources, dependencies: [export, tracer], install: true)

@@ -1,0 +1,18 @@
+/* The options of `trace profile`. */
+#pragma once
+
+#include "tracer/launch/launch.h"
+
+struct profile {
+	struct launch_request request;
+	bool dry_run;
+	bool prints_stats;
+
+	/* What the choice is made of, once all options are known. */
+	uint32_t sources;
+	bool has_sources;
+	VECTOR(const char *) selections;
+};
+
+/* Changes `profile->request`, which holds the defaults. */
+int profile_read_options(struct profile *profile, int argc, char *argv[]);

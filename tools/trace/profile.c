@@ -1,0 +1,32 @@
+/* `trace profile`: runs a command and records it. */
+#include <stdio.h>
+
+#include "tools/trace/commands.h"
+#include "tools/trace/options.h"
+#include "tracer/launcher/launcher.h"
+
+static void print_stats(const char *report)
+{
+	stats_main(2, (char *[]){"stats", (char *)report, NULL});
+}
+
+int profile_main(int argc, char *argv[])
+{
+	struct profile profile = {0};
+	struct launch_request *request = &profile.request;
+
+	launch_default_settings(&request->settings);
+
+	int result = profile_read_options(&profile, argc, argv);
+
+	free(profile.selections.items);
+	if (result < 0)
+		return command_failed();
+	if (profile.prints_stats)
+		request->on_report = print_stats;
+	if (profile.dry_run)
+		result = launcher_dry_run(stdout, request->command, &request->settings);
+	else
+		result = launch_command(request);
+	return result < 0 ? command_failed() : result;
+}

@@ -1,0 +1,150 @@
+/* A `trace` that the user wrote: finds out where it stands, and runs its command from there. */
+#include <errno.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "common/choice.h"
+#include "common/hash.h"
+#include "common/ring.h"
+#include "tracer/base/failure.h"
+#include "tracer/base/files.h"
+#include "tracer/base/rank_list.h"
+#include "tracer/base/source_table.h"
+#include "tracer/launch/claim.h"
+#include "tracer/launch/finish.h"
+#include "tracer/launch/installation.h"
+#include "tracer/launch/program.h"
+#include "tracer/launcher/launcher.h"
+
+#define DEFAULT_OUTPUT "report%n"
+
+void launch_default_settings(struct settings *settings)
+{
+	struct open_session open;
+
+	if (session_join(&open)) {
+		*settings = open.session->settings;
+		settings->ranks[0] = '\0';
+		return;
+	}
+	*settings = (struct settings){.ring_bytes = RING_DEFAULT_BYTES};
+	snprintf(settings->choice, sizeof(settings->choice), "%u:", DEFAULT_SOURCES);
+}
+
+static _Noreturn void run_within(const struct open_session *open,
+				 const struct launch_request *request)
+{
+	struct session *session = open->session;
+	const struct settings *settings = &request->settings;
+	bool is_chosen = rank_list_has(settings->ranks, session->rank < 0 ? 0 : session->rank);
+
+	if (settings->delay_ns > session->settings.delay_ns)
+		atomic_store(&session->paused, 1);
+	session->settings = *settings;
+	session_wake_recorder(session);
+	program_exec_traced(request->command, open, is_chosen ? settings->choice : NULL);
+}
+
+static struct task task_for(const struct launch_request *request, const struct plan *plan,
+			    const char *name)
+{
+	AUTO_FREE char *folder = format_text("%s" RANKS_SUFFIX, name);
+
+	return (struct task){
+		.plan = plan,
+		.run_folder = absolute_path(folder),
+		.command = request->command,
+		.name = name,
+		.on_report = request->on_report,
+	};
+}
+
+static int run_outermost(const struct launch_request *request, const struct output_name *output)
+{
+	static struct plan plan;
+	static struct task task;
+	unsigned long long id[2];
+
+	if (getrandom(id, sizeof(id), 0) != sizeof(id))
+		return fail("cannot make an id for the run: %m");
+	plan.settings = request->settings;
+	snprintf(plan.run_id, sizeof(plan.run_id), "%016llx%016llx", id[0], id[1]);
+
+	char *name = claim_name(&(struct claim){output, &plan, request->overwrite, false});
+
+	if (!name)
+		return -1;
+	task = task_for(request, &plan, name);
+	task.step = -1;
+	task.finish = finish_run;
+	supervise(&task);
+	remove_tree(task.run_folder);
+	return -1;
+}
+
+/* Beside the output rather than in it, so that ranks with a name each still meet. */
+static void name_meeting_folder(struct plan *plan, const struct output_name *output)
+{
+	AUTO_FREE char *name = output_name_numbered(output, 1);
+	AUTO_FREE char *path = absolute_path(name);
+	AUTO_FREE char *folder = folder_of(path);
+
+	snprintf(plan->meeting_folder, sizeof(plan->meeting_folder), "%s/.trace-clocks-%llx",
+		 folder, (unsigned long long)hash_bytes(0, plan->run_id, strlen(plan->run_id)));
+}
+
+/* A task that is a script may call `trace` several times. Each time is another run. */
+static int run_as_task(const struct launch_request *request, const struct output_name *output,
+		       const struct task_identity *identity)
+{
+	static struct plan plan;
+	static struct task task;
+
+	plan.settings = request->settings;
+	for (int time = 1;; time++) {
+		snprintf(plan.run_id, sizeof(plan.run_id), "%s #%d", identity->launch, time);
+		name_meeting_folder(&plan, output);
+
+		char *name = claim_name(&(struct claim){output, &plan, request->overwrite, true});
+
+		if (!name)
+			return -1;
+		task = task_for(request, &plan, name);
+		task.rank = identity->rank;
+		task.task_count = identity->task_count;
+		task.finish = finish_shared_run;
+		if (join_shared_run(&task))
+			break;
+		if (errno != EEXIST)
+			return fail("cannot write in %s: %m; give -o another folder",
+				    task.run_folder);
+	}
+	supervise(&task);
+	program_exec_untraced(request->command);
+}
+
+int launch_command(const struct launch_request *request)
+{
+	char executable[PATH_MAX];
+	struct open_session open;
+	struct output_name output;
+	struct task_identity identity;
+
+	if (installation_check() < 0)
+		return -1;
+	if (!program_exists(request->command[0]))
+		return EXIT_NO_PROGRAM;
+	if (session_join(&open))
+		run_within(&open, request);
+	if (output_name_expand(request->output ?: DEFAULT_OUTPUT, &output) < 0)
+		return -1;
+
+	bool is_task = launcher_find(request->command[0], executable) == LAUNCHER_NONE &&
+		       launcher_identify_task(LAUNCHER_NONE, &identity);
+	int result = is_task ? run_as_task(request, &output, &identity)
+			     : run_outermost(request, &output);
+
+	output_name_free(&output);
+	return result;
+}

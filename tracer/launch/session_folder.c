@@ -1,0 +1,174 @@
+#include "tracer/launch/session_folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/environment.h"
+#include "tracer/base/failure.h"
+#include "tracer/base/files.h"
+
+#define LAUNCHER_FILE_PREFIX "launcher-"
+
+enum {
+	/* Far longer than a session takes to be made, or a recorder to end. */
+	SETTLED_AFTER_S = 60,
+	/* For a session that this version cannot read. */
+	FORGOTTEN_AFTER_S = 60 * 24 * 60 * 60,
+};
+
+static bool is_abandoned(const char *folder)
+{
+	AUTO_FREE char *control = format_text("%s/" SESSION_CONTROL_FILE, folder);
+	struct stat status;
+
+	if (lstat(folder, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid())
+		return false;
+
+	time_t age_s = time(NULL) - status.st_mtime;
+	struct session *session = session_map(folder);
+
+	if (!session)
+		return age_s > (path_exists(control) ? FORGOTTEN_AFTER_S : SETTLED_AFTER_S);
+
+	bool abandoned = session_supervisor_is_gone(session) &&
+			 (session_recorder_is_gone(session) || age_s > SETTLED_AFTER_S);
+
+	session_unmap(session);
+	return abandoned;
+}
+
+static void sweep(const char *parent, const char *prefix)
+{
+	text_list names = list_folder(parent);
+
+	vector_for_each(name, &names) {
+		AUTO_FREE char *folder = format_text("%s/%s", parent, *name);
+
+		if (has_prefix(*name, prefix) && is_abandoned(folder))
+			remove_tree(folder);
+	}
+	text_list_free(&names);
+}
+
+static void init_life_sign(pthread_mutex_t *alive)
+{
+	pthread_mutexattr_t attributes;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(alive, &attributes);
+	pthread_mutexattr_destroy(&attributes);
+}
+
+/* Preallocated, since a store to a hole of a full file system is a SIGBUS. */
+static struct session *create_control(const char *folder)
+{
+	AUTO_FREE char *draft = format_text("%s/draft", folder);
+	AUTO_FREE char *path = format_text("%s/" SESSION_CONTROL_FILE, folder);
+	int file = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	struct session *session = MAP_FAILED;
+
+	if (file < 0)
+		return NULL;
+	errno = posix_fallocate(file, 0, sizeof(*session));
+	if (!errno)
+		session = mmap(NULL, sizeof(*session), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	close(file);
+	if (session == MAP_FAILED)
+		return NULL;
+	init_life_sign(&session->supervisor_alive);
+	init_life_sign(&session->recorder_alive);
+	pthread_mutex_lock(&session->supervisor_alive);
+	session->magic = SESSION_MAGIC;
+	return rename(draft, path) == 0 ? session : NULL;
+}
+
+static int create_in(const char *parent, struct open_session *open)
+{
+	AUTO_FREE char *prefix = format_text("trace-%u-", geteuid());
+	AUTO_FREE char *pattern = format_text("%s/%sXXXXXX", parent, prefix);
+
+	sweep(parent, prefix);
+	if (!mkdtemp(pattern))
+		return fail("%m");
+	open->session = create_control(pattern);
+	if (open->session) {
+		open->folder = absolute_path(pattern);
+		return 0;
+	}
+	fail("%m");
+	remove_tree(pattern);
+	return -1;
+}
+
+int session_create(struct open_session *open)
+{
+	const char *temporary = getenv("TMPDIR") ?: "/tmp";
+
+	if (create_in("/dev/shm", open) == 0 || create_in(temporary, open) == 0)
+		return 0;
+	return fail("there is no room for buffers in /dev/shm or in %s (%s); free some space there",
+		    temporary, failure_message());
+}
+
+bool session_join(struct open_session *open)
+{
+	open->folder = getenv(SESSION_VARIABLE);
+	open->session = open->folder ? session_map(open->folder) : NULL;
+	return open->session && !atomic_load(&open->session->finished) &&
+	       !session_supervisor_is_gone(open->session);
+}
+
+/* With its start time, a pid names one process for good. NULL for one that has ended. */
+static char *launcher_file_name(pid_t pid)
+{
+	enum {
+		FIELDS_FROM_STATE_TO_START = 19
+	};
+	AUTO_FREE char *path = format_text("/proc/%d/stat", pid);
+	FILE *file = fopen(path, "re");
+	char line[1024];
+	const char *field = file && fgets(line, sizeof(line), file) ? strrchr(line, ')') : NULL;
+
+	if (file)
+		fclose(file);
+	if (!field || has_prefix(field, ") Z"))
+		return NULL;
+	for (int skipped = 0; field && skipped <= FIELDS_FROM_STATE_TO_START; skipped++)
+		field = strchr(field + 1, ' ');
+	return field ? format_text(LAUNCHER_FILE_PREFIX "%d-%lld", pid, strtoll(field, NULL, 10))
+		     : NULL;
+}
+
+void session_note_launcher(const struct open_session *open)
+{
+	AUTO_FREE char *name = launcher_file_name(getpid());
+	AUTO_FREE char *path = name ? format_text("%s/%s", open->folder, name) : NULL;
+
+	if (path)
+		create_file(path, "", 0);
+}
+
+pid_t session_running_launcher(const struct open_session *open)
+{
+	text_list names = list_folder(open->folder);
+	pid_t running = 0;
+
+	vector_for_each(name, &names) {
+		if (!has_prefix(*name, LAUNCHER_FILE_PREFIX))
+			continue;
+
+		pid_t pid = (pid_t)strtol(*name + strlen(LAUNCHER_FILE_PREFIX), NULL, 10);
+		AUTO_FREE char *current = launcher_file_name(pid);
+
+		if (current && strcmp(current, *name) == 0)
+			running = pid;
+	}
+	text_list_free(&names);
+	return running;
+}
