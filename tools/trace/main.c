@@ -15,6 +15,7 @@ static const struct {
 	{"merge", merge_main, "make one report of the ranks' files"},
 	{"stats", stats_main, "sum up a report"},
 	{"sql", sql_main, "query a report"},
+	{"doctor", doctor_main, "check a --multi-prog file, or whether this host can trace"},
 	{"launch", launch_main, NULL},
 	{"task", task_main, NULL},
 };

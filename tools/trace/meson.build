@@ -1,5 +1,6 @@
 command_sources = files(
   'arguments.c',
+  'doctor.c',
   'internal.c',
   'main.c',
   'merge.c',
