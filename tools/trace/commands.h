@@ -11,6 +11,7 @@ int command_failed(void);
 int profile_main(int argc, char *argv[]);
 int doctor_main(int argc, char *argv[]);
 int merge_main(int argc, char *argv[]);
+int status_main(int argc, char *argv[]);
 int sql_main(int argc, char *argv[]);
 int stats_main(int argc, char *argv[]);
 

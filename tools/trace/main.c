@@ -12,6 +12,7 @@ static const struct {
 	const char *purpose; /* NULL if it is not for users */
 } commands[] = {
 	{"profile", profile_main, "run a command and record it; the word may be left out"},
+	{"status", status_main, "show where each rank of a running or hung job is"},
 	{"merge", merge_main, "make one report of the ranks' files"},
 	{"stats", stats_main, "sum up a report"},
 	{"sql", sql_main, "query a report"},

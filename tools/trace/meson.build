@@ -9,6 +9,7 @@ command_sources = files(
   'reading.c',
   'sql.c',
   'stats.c',
+  'status.c',
 )
 
 executable('trace', command_sources, dependencies: [export, tracer], install: true)

@@ -36,13 +36,14 @@ static int add_run(struct conversion *conversion)
 {
 	const struct story *story = &conversion->story;
 
-	return database_run(conversion->db,
-			    "INSERT INTO _run (run_id, version, origin_ns, start_utc_ns) "
-			    "VALUES (%Q, %Q, %lld, %lld);"
-			    "INSERT INTO _clocks (clock_domain, host, offset_ns, drift_ppm, error_ns, "
-			    "method) SELECT clock_domain, host, 0, 0, 0, 'reference' FROM _tasks",
-			    story->task.run_id, TRACE_VERSION, (long long)story->origin.host_ns,
-			    (long long)story->origin.wall_ns);
+	return database_run(
+		conversion->db,
+		"INSERT INTO _run (run_id, version, origin_ns, start_utc_ns) "
+		"VALUES (%Q, %Q, %lld, %lld);"
+		"INSERT INTO _clocks (clock_domain, host, offset_ns, drift_ppm, error_ns, "
+		"method) SELECT clock_domain, host, 0, 0, 0, 'reference' FROM _tasks",
+		story->task.run_id, TRACE_VERSION, (long long)story->origin.host_ns,
+		(long long)story->origin.wall_ns);
 }
 
 static int add_rows(struct conversion *conversion)
@@ -78,7 +79,8 @@ static int fill_report(struct conversion *conversion)
 		return database_run(conversion->db, "UPDATE _diagnostics SET step = NULL, "
 						    "rank = NULL, start = NULL, end = NULL");
 	}
-	if (add_rows(conversion) < 0 || add_notes(conversion) < 0 || add_diagnostics(conversion) < 0)
+	if (add_rows(conversion) < 0 || add_notes(conversion) < 0 ||
+	    add_diagnostics(conversion) < 0)
 		return -1;
 	return add_run(conversion);
 }
@@ -111,7 +113,8 @@ int convert_log(int log, int local_step, const char *report_path, struct report_
 
 		conversion.db = draft->db;
 		conversion.step = step == RECORD_NULL ? local_step : step;
-		conversion.batches = allocate((size_t)catalog_table_count, sizeof(struct row_batch));
+		conversion.batches =
+			allocate((size_t)catalog_table_count, sizeof(struct row_batch));
 		conversion.id_bases = allocate(conversion.log->streams.count, sizeof(int64_t));
 		result = fill_report(&conversion);
 		if (result < 0)

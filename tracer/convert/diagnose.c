@@ -32,10 +32,11 @@ int add_notes(struct conversion *conversion)
 	vector_for_each(each, &story->notes) {
 		const struct record_note *note = &each->note;
 		/* A default source that does not apply here is nothing to warn of. */
-		struct diagnostic diagnostic = about_task(
-			conversion,
-			was_named(story, note->source) ? (enum severity)note->severity : SEVERITY_INFO,
-			note->code, each->ticks, each->ticks);
+		struct diagnostic diagnostic =
+			about_task(conversion,
+				   was_named(story, note->source) ? (enum severity)note->severity
+								  : SEVERITY_INFO,
+				   note->code, each->ticks, each->ticks);
 
 		diagnostic.lost = note->lost;
 		if (each->image && each->image < story->images.count)
@@ -60,8 +61,9 @@ static struct record_stream_total sum_totals(const struct conversion *conversion
 		sum.written_events += (int64_t)stream->last_serial;
 	vector_for_each(total, &story->totals) {
 		size_t stream = (size_t)(total - story->totals.items);
-		int64_t logged =
-			stream < log->streams.count ? (int64_t)log->streams.items[stream].last_serial : 0;
+		int64_t logged = stream < log->streams.count
+					 ? (int64_t)log->streams.items[stream].last_serial
+					 : 0;
 
 		if (total->written_events > logged)
 			sum.written_events += total->written_events - logged;
@@ -107,7 +109,8 @@ static int add_unkept(struct conversion *conversion, int64_t lost)
 	}
 	if (lost > 0 && !conversion->log->damaged)
 		return diagnose_task(conversion->db, diagnostic,
-				     "%" PRId64 " events were made that did not reach the log", lost);
+				     "%" PRId64 " events were made that did not reach the log",
+				     lost);
 	return 0;
 }
 
@@ -116,8 +119,8 @@ static int add_losses(struct conversion *conversion)
 	const struct story *story = &conversion->story;
 	struct record_stream_total sum = sum_totals(conversion);
 	int64_t unkept = sum.written_events - conversion->events - story->trimmed_events;
-	struct diagnostic diagnostic =
-		about_task(conversion, SEVERITY_WARNING, "events-dropped", sum.first_drop, sum.last_drop);
+	struct diagnostic diagnostic = about_task(conversion, SEVERITY_WARNING, "events-dropped",
+						  sum.first_drop, sum.last_drop);
 	int result = 0;
 
 	if (story->stop_ticks[STOP_RECORDER_DIED])
@@ -126,7 +129,8 @@ static int add_losses(struct conversion *conversion)
 	if (sum.dropped_events || sum.dropped_parts)
 		result |= diagnose_task(
 			conversion->db, diagnostic,
-			"%" PRId64 " events, and %" PRId64 " ends or details of others, were dropped: "
+			"%" PRId64 " events, and %" PRId64
+			" ends or details of others, were dropped: "
 			"a buffer was full or missing, or a signal handler interrupted its writer; "
 			"try a larger --buffer-size, with --on-full wait",
 			sum.dropped_events, sum.dropped_parts);
@@ -160,14 +164,15 @@ static int add_limits(struct conversion *conversion)
 						   duration_end, story->last_ticks),
 					"recording stopped because --duration was over");
 	if (conversion->cut_texts)
-		result |= diagnose_task(conversion->db,
-					about_task(conversion, SEVERITY_WARNING, "text-cut", 0, 0),
-					"names of %d bytes or more were cut, and end in their length "
-					"and a hash",
-					TEXT_MAX_BYTES);
+		result |= diagnose_task(
+			conversion->db, about_task(conversion, SEVERITY_WARNING, "text-cut", 0, 0),
+			"names of %d bytes or more were cut, and end in their length "
+			"and a hash",
+			TEXT_MAX_BYTES);
 	if (conversion->unknown_records)
 		result |= diagnose_task(
-			conversion->db, about_task(conversion, SEVERITY_ERROR, "unknown-records", 0, 0),
+			conversion->db,
+			about_task(conversion, SEVERITY_ERROR, "unknown-records", 0, 0),
 			"%" PRId64 " records are of a kind that this trace does not know; read the "
 			"log with the version that wrote it",
 			conversion->unknown_records);
@@ -192,11 +197,12 @@ static int add_endings(struct conversion *conversion)
 			continue;
 		/* A pipeline's writer ends so in the ordinary way. */
 		if (image->signal != RECORD_NULL && image->signal != SIGPIPE)
-			result |= diagnose_task(conversion->db,
-						about_task(conversion, SEVERITY_WARNING, "cut-short",
-							   image->end_ticks, image->end_ticks),
-						"%s was cut short by signal %d (%s)", program,
-						(int)image->signal, strsignal((int)image->signal));
+			result |=
+				diagnose_task(conversion->db,
+					      about_task(conversion, SEVERITY_WARNING, "cut-short",
+							 image->end_ticks, image->end_ticks),
+					      "%s was cut short by signal %d (%s)", program,
+					      (int)image->signal, strsignal((int)image->signal));
 		if (image->end == IMAGE_RUNS_ON && !image->gone_ticks && !story_stop_ticks(story))
 			result |= diagnose_task(
 				conversion->db,
@@ -212,7 +218,8 @@ static int add_endings(struct conversion *conversion)
 static int add_stalls(struct conversion *conversion)
 {
 	AUTO_FINALIZE sqlite3_stmt *sums = database_prepare(
-		conversion->db, "SELECT count(*), total(time - start), min(start), max(time) FROM _stall");
+		conversion->db,
+		"SELECT count(*), total(time - start), min(start), max(time) FROM _stall");
 	struct diagnostic diagnostic = about_task(conversion, SEVERITY_INFO, "stalled", 0, 0);
 
 	if (database_step(sums) < 0)
@@ -269,12 +276,13 @@ static int add_empty_sources(struct conversion *conversion)
 					  source == SOURCE_CUDA ? "gpu" : name);
 
 		AUTO_FREE char *code = format_text(EMPTY_SOURCE_CODE "%s", name);
-		enum severity severity = was_named(story, source) ? SEVERITY_WARNING : SEVERITY_INFO;
+		enum severity severity =
+			was_named(story, source) ? SEVERITY_WARNING : SEVERITY_INFO;
 
 		if (!has_events)
-			result |= diagnose_task(conversion->db,
-						about_task(conversion, severity, code, 0, 0),
-						"%s recorded nothing: %s", name, why_empty(story, source));
+			result |= diagnose_task(
+				conversion->db, about_task(conversion, severity, code, 0, 0),
+				"%s recorded nothing: %s", name, why_empty(story, source));
 	}
 	return result;
 }
@@ -283,17 +291,18 @@ static int add_unowned_samples(struct conversion *conversion)
 {
 	if (!conversion->unowned_samples)
 		return 0;
-	return diagnose_task(conversion->db,
-			     about_task(conversion, SEVERITY_INFO, "samples-untraced", 0, 0),
-			     "%" PRId64 " CPU samples are left out: they fell in programs that were "
-			     "not selected, could not be traced, or ran in another pid namespace",
-			     conversion->unowned_samples);
+	return diagnose_task(
+		conversion->db, about_task(conversion, SEVERITY_INFO, "samples-untraced", 0, 0),
+		"%" PRId64 " CPU samples are left out: they fell in programs that were "
+		"not selected, could not be traced, or ran in another pid namespace",
+		conversion->unowned_samples);
 }
 
 int add_diagnostics(struct conversion *conversion)
 {
-	return add_unowned_samples(conversion) < 0 || add_losses(conversion) < 0 || add_limits(conversion) < 0 ||
-			       add_endings(conversion) < 0 || add_stalls(conversion) < 0
+	return add_unowned_samples(conversion) < 0 || add_losses(conversion) < 0 ||
+			       add_limits(conversion) < 0 || add_endings(conversion) < 0 ||
+			       add_stalls(conversion) < 0
 		       ? -1
 		       : add_empty_sources(conversion);
 }

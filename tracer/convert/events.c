@@ -65,9 +65,10 @@ static void define_text(struct stream_state *state, const uint64_t *record)
 	if (!id || id >= TEXT_IDS || words < 3)
 		return;
 	free(state->texts[id].chars);
-	state->texts[id] = (struct stream_text){
-		.chars = must_have(strndup((const char *)(record + 2), (words - 2) * sizeof(*record))),
-		.definition = ++state->definitions};
+	state->texts[id] =
+		(struct stream_text){.chars = must_have(strndup((const char *)(record + 2),
+								(words - 2) * sizeof(*record))),
+				     .definition = ++state->definitions};
 	state->conversion->cut_texts += record[1] >= TEXT_MAX_BYTES;
 	if (id > state->most_text_id)
 		state->most_text_id = id;
@@ -241,7 +242,8 @@ static void add_event(struct stream_state *state, const struct record_kind *kind
 	if (kind->role == ROLE_SPAN) {
 		row->thread_id = thread_id(conversion, state->image, (int64_t)record[3], NULL);
 		if ((int64_t)record[2] >= 0)
-			row->duration = conversion_ns(conversion, record[1] + record[2]) - row->start;
+			row->duration =
+				conversion_ns(conversion, record[1] + record[2]) - row->start;
 	}
 	saw_time(conversion, row->start);
 	conversion->events++;
@@ -351,7 +353,8 @@ static void take_record(struct stream_state *state, const uint64_t *record)
 	case ROLE_ROW:
 		event_id = near_event_id(state, record);
 		if (event_id != RECORD_NULL)
-			add_fields(state, kind, event_id, record + 1, record + record_words(*record));
+			add_fields(state, kind, event_id, record + 1,
+				   record + record_words(*record));
 		break;
 	case ROLE_FACT:
 		add_fact(state, kind, record);
@@ -360,7 +363,8 @@ static void take_record(struct stream_state *state, const uint64_t *record)
 		if (record_type(*record) != TYPE_THREAD || !FACT_READ(THREAD, record, &thread))
 			break;
 		state->image = record_subject(*record);
-		state->thread_id = thread_id(state->conversion, state->image, thread.tid, thread.name);
+		state->thread_id =
+			thread_id(state->conversion, state->image, thread.tid, thread.name);
 		break;
 	default:
 		state->conversion->unknown_records++;
@@ -397,8 +401,9 @@ int apply_late_ends(struct conversion *conversion)
 	}
 	if (conversion->failed)
 		return -1;
-	return database_run(conversion->db,
-			    "UPDATE _events SET duration = max(0, (SELECT end FROM _far_ends f "
-			    "WHERE f.event_id = _events.event_id) - start) "
-			    "WHERE event_id IN (SELECT event_id FROM _far_ends) AND duration IS NULL");
+	return database_run(
+		conversion->db,
+		"UPDATE _events SET duration = max(0, (SELECT end FROM _far_ends f "
+		"WHERE f.event_id = _events.event_id) - start) "
+		"WHERE event_id IN (SELECT event_id FROM _far_ends) AND duration IS NULL");
 }

@@ -32,7 +32,8 @@ static void index_pids(struct conversion *conversion)
 	conversion->next_images = allocate(story->images.count + 1, sizeof(uint32_t));
 	for (size_t number = story->images.count; number-- > 1;) {
 		const struct image *image = &story->images.items[number];
-		int64_t *first = map_at(&conversion->first_images, &image->start.pid, sizeof(int64_t));
+		int64_t *first =
+			map_at(&conversion->first_images, &image->start.pid, sizeof(int64_t));
 
 		conversion->next_images[number] = (uint32_t)*first;
 		*first = (int64_t)number;

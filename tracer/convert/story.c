@@ -26,7 +26,8 @@ typedef VECTOR(struct death) death_list;
 /* The item at `index`, with zeroed ones before it where they were missing. */
 #define vector_at(vector, index)                                                                   \
 	(vector_reserve(vector, (size_t)(index) + 1),                                              \
-	 (vector)->count = (size_t)(index) < (vector)->count ? (vector)->count : (size_t)(index) + 1, \
+	 (vector)->count =                                                                         \
+		 (size_t)(index) < (vector)->count ? (vector)->count : (size_t)(index) + 1,        \
 	 &(vector)->items[index])
 
 struct image *story_image(struct story *story, uint32_t number)

@@ -11,7 +11,6 @@
 #include "tracer/base/files.h"
 #include "tracer/base/scratch.h"
 #include "tracer/convert/convert.h"
-#include "tracer/log/chunk.h"
 #include "tracer/merge/merge.h"
 #include "tracer/report/warnings.h"
 
@@ -116,13 +115,10 @@ static int report_lone_task(const struct task *task, const char *log, const char
 static void await_orphaned_recorders(const char *folder)
 {
 	text_list files = run_folder_files(folder);
-	bool has_log = false;
 
-	vector_for_each(file, &files)
-		has_log |= has_suffix(*file, LOG_SUFFIX);
-	text_list_free(&files);
-	if (has_log)
+	if (run_files_have_log(&files))
 		usleep(SETTLE_NS / NS_PER_US);
+	text_list_free(&files);
 }
 
 static void allow_interruption(void)

@@ -41,7 +41,8 @@ static bool index_chunk(struct log_reader *reader, const struct chunk_header *he
 	reader->events += header->events;
 	if (!header->events)
 		return true;
-	if (!stream->runs.count || stream->runs.items[stream->runs.count - 1].last != header->serial)
+	if (!stream->runs.count ||
+	    stream->runs.items[stream->runs.count - 1].last != header->serial)
 		vector_push(&stream->runs)->first = header->serial + 1;
 	stream->runs.items[stream->runs.count - 1].last = stream->last_serial;
 	return true;

@@ -74,7 +74,8 @@ static void survey_events(struct trim *trim, uint32_t stream)
 			ended = find_word(unended, cursor.serial - record_subject(*record));
 		if (ended)
 			memmove(ended, ended + 1,
-				(size_t)(unended->items + --unended->count - ended) * sizeof(*ended));
+				(size_t)(unended->items + --unended->count - ended) *
+					sizeof(*ended));
 	}
 }
 
@@ -86,7 +87,8 @@ static bool is_kept(const struct trim *trim, event_ref event)
 	const struct old_part *part = &trim->parts[event_stream(event)];
 
 	return event_serial(event) >= part->last_serial ||
-	       (find_word(&part->unended, event_serial(event)) && !find_word(&trim->far_ends, event));
+	       (find_word(&part->unended, event_serial(event)) &&
+		!find_word(&trim->far_ends, event));
 }
 
 /* For a fact of which only the latest counts: where the ticks of that one are noted. */
@@ -241,7 +243,8 @@ off_t log_copy(int from, off_t start, off_t end, int to, off_t to_size)
 	char buffer[64 * 1024];
 
 	while (to_size >= 0 && start < end) {
-		off_t size = end - start < (off_t)sizeof(buffer) ? end - start : (off_t)sizeof(buffer);
+		off_t size =
+			end - start < (off_t)sizeof(buffer) ? end - start : (off_t)sizeof(buffer);
 
 		if (!read_at(from, buffer, (size_t)size, start) ||
 		    !write_at(to, buffer, (size_t)size, to_size))

@@ -108,8 +108,9 @@ const uint64_t *unpack_chunk(struct unpacker *unpacker, int file, off_t offset,
 
 	size_t body = ZSTD_decompressDCtx(unpacker->zstd, unpacker->body, CHUNK_MAX_BYTES,
 					  unpacker->packed, header->body_bytes);
-	size_t times = ZSTD_decompressDCtx(unpacker->zstd, unpacker->times, CHUNK_MAX_BYTES,
-					   unpacker->packed + header->body_bytes, header->time_bytes);
+	size_t times =
+		ZSTD_decompressDCtx(unpacker->zstd, unpacker->times, CHUNK_MAX_BYTES,
+				    unpacker->packed + header->body_bytes, header->time_bytes);
 
 	if (ZSTD_isError(body) || ZSTD_isError(times) ||
 	    !unpack_records(unpacker, header, unpacker->body + body, unpacker->times + times))

@@ -18,7 +18,8 @@ static int diagnose_step(sqlite3 *db, int64_t step, int64_t size, bool all_trace
 {
 	AUTO_FREE bool *missing = allocate((size_t)size, sizeof(*missing));
 	AUTO_FINALIZE sqlite3_stmt *present = database_prepare(
-		db, "SELECT DISTINCT rank FROM _processes WHERE step = %lld AND rank BETWEEN 0 AND %lld",
+		db,
+		"SELECT DISTINCT rank FROM _processes WHERE step = %lld AND rank BETWEEN 0 AND %lld",
 		(long long)step, (long long)size - 1);
 	struct diagnostic diagnostic =
 		DIAGNOSTIC(all_traced ? SEVERITY_WARNING : SEVERITY_INFO, "missing-ranks");
@@ -34,7 +35,8 @@ static int diagnose_step(sqlite3 *db, int64_t step, int64_t size, bool all_trace
 	AUTO_FREE char *list = rank_list_format(missing, (size_t)size);
 
 	diagnostic.step = step;
-	return diagnose_merge(db, diagnostic, "step %lld has %lld ranks, and the report lacks %s %s: %s",
+	return diagnose_merge(db, diagnostic,
+			      "step %lld has %lld ranks, and the report lacks %s %s: %s",
 			      (long long)step, (long long)size, count > 1 ? "ranks" : "rank", list,
 			      all_traced ? "a file is missing, or the task was never traced"
 					 : "not traced, or a file is missing");
@@ -73,8 +75,8 @@ static int diagnose_pattern(sqlite3 *db, const char *glob, const text_list *seen
 	sqlite3_str_appendall(names, seen->count > MAX_NAMES_SHOWN ? ", ..." : "");
 
 	int result = diagnose_merge(db, DIAGNOSTIC(SEVERITY_WARNING, "select-unmatched"),
-				    "--select '%s' matched no program; the names seen were: %s", glob,
-				    seen->count ? sqlite3_str_value(names) : "none");
+				    "--select '%s' matched no program; the names seen were: %s",
+				    glob, seen->count ? sqlite3_str_value(names) : "none");
 
 	sqlite3_free(sqlite3_str_finish(names));
 	return result;
@@ -106,11 +108,13 @@ static int diagnose_emptiness(sqlite3 *db, const struct settings *settings)
 	if (is_explained)
 		return 0;
 	if (settings->ranks[0])
-		return diagnose_merge(db, diagnostic, "nothing was traced: no task of --ranks %s ran",
+		return diagnose_merge(db, diagnostic,
+				      "nothing was traced: no task of --ranks %s ran",
 				      settings->ranks);
-	return diagnose_merge(db, diagnostic,
-			      "nothing was traced: no task started, or none could reach the output's "
-			      "folder, which every host must share");
+	return diagnose_merge(
+		db, diagnostic,
+		"nothing was traced: no task started, or none could reach the output's "
+		"folder, which every host must share");
 }
 
 int diagnose_absences(sqlite3 *db, const char *folder)

@@ -106,9 +106,9 @@ static int copy_names(struct copier *copier)
 		copier->db,
 		"SELECT name_id, printf('%%Q%%Q,%%Q,%%Q,%%Q,%%Q,%%Q', " NAME_COLUMNS ") "
 		"FROM input._names ORDER BY name_id");
-	AUTO_FINALIZE sqlite3_stmt *insert = database_prepare(
-		copier->db, "INSERT INTO main._names SELECT ?1, " NAME_COLUMNS " "
-			    "FROM input._names WHERE name_id = ?2");
+	AUTO_FINALIZE sqlite3_stmt *insert =
+		database_prepare(copier->db, "INSERT INTO main._names SELECT ?1, " NAME_COLUMNS " "
+					     "FROM input._names WHERE name_id = ?2");
 	int result = insert ? 1 : -1;
 
 	copier->new_name_ids.count = 0;
@@ -158,7 +158,8 @@ static int copy_table(struct copier *copier, const struct table *table)
 	/* A key that is a plain number is a hash of the row, which other inputs may have too. */
 	bool is_shared = table->columns[0].is_key && table->columns[0].type == COLUMN_INT;
 	int result = database_run(copier->db, "INSERT OR %s INTO main.%s SELECT %s FROM input.%s t",
-				  is_shared ? "IGNORE" : "FAIL", table->name, sqlite3_str_value(values), table->name);
+				  is_shared ? "IGNORE" : "FAIL", table->name,
+				  sqlite3_str_value(values), table->name);
 
 	copier->error_code = sqlite3_extended_errcode(copier->db);
 	sqlite3_free(sqlite3_str_finish(values));
@@ -173,11 +174,11 @@ static int copy_tables(struct copier *copier)
 		if (copy_table(copier, &catalog_tables[table]) < 0)
 			return -1;
 
-	AUTO_FINALIZE sqlite3_stmt *last = database_prepare(
-		copier->db, "SELECT (SELECT max(task_id) FROM main._tasks),"
-			    "       (SELECT max(process_id) FROM main._processes),"
-			    "       (SELECT max(thread_id) FROM main._threads),"
-			    "       (SELECT max(event_id) FROM main._events)");
+	AUTO_FINALIZE sqlite3_stmt *last =
+		database_prepare(copier->db, "SELECT (SELECT max(task_id) FROM main._tasks),"
+					     "       (SELECT max(process_id) FROM main._processes),"
+					     "       (SELECT max(thread_id) FROM main._threads),"
+					     "       (SELECT max(event_id) FROM main._events)");
 
 	if (database_step(last) < 0)
 		return -1;

@@ -35,12 +35,14 @@ static int convert_input(struct merge_input *input, int log, const char *output)
 	int result = convert_log(log, is_local ? run_folder_step_count(folder) : 0, output, &draft);
 
 	if (result == LOG_UNREADABLE) {
-		input->problem = format_text("%s cannot be read: %s", input->path, failure_message());
+		input->problem =
+			format_text("%s cannot be read: %s", input->path, failure_message());
 		return 0;
 	}
 	if (result < 0 || report_commit(&draft, NULL, false) < 0)
-		return fail("cannot write beside %s: %s; free some space, or give -o another folder",
-			    output, failure_message());
+		return fail(
+			"cannot write beside %s: %s; free some space, or give -o another folder",
+			output, failure_message());
 	input->scratch_path = draft.scratch_path;
 	return 0;
 }
@@ -87,7 +89,8 @@ static int check_tasks(struct merge_inputs *inputs, const struct merge_input *in
 
 		if (*holder)
 			return fail("%s and %s both hold rank %lld of step %lld; leave one out",
-				    inputs->files.items[*holder - 1].path, input->path, key[1], key[0]);
+				    inputs->files.items[*holder - 1].path, input->path, key[1],
+				    key[0]);
 		*holder = input - inputs->files.items + 1;
 	}
 	return 0;

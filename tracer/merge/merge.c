@@ -29,15 +29,15 @@ int merge_conclude(sqlite3 *db, const char *folder)
 static int list_inputs(sqlite3 *db, const struct merge_inputs *inputs)
 {
 	vector_for_each(input, &inputs->files) {
-		if (database_run(db, "INSERT INTO _inputs VALUES (%Q, %lld)", base_name(input->path),
-				 (long long)input->bytes) < 0 ||
+		if (database_run(db, "INSERT INTO _inputs VALUES (%Q, %lld)",
+				 base_name(input->path), (long long)input->bytes) < 0 ||
 		    (input->problem &&
 		     diagnose_merge(db, DIAGNOSTIC(SEVERITY_ERROR, "damaged-file"),
 				    "a file was left out: %s", input->problem) < 0))
 			return -1;
 	}
-	return database_run(db, "INSERT INTO _run (run_id, version) VALUES (%Q, %Q)", inputs->run_id,
-			    TRACE_VERSION);
+	return database_run(db, "INSERT INTO _run (run_id, version) VALUES (%Q, %Q)",
+			    inputs->run_id, TRACE_VERSION);
 }
 
 /* Returns as copier_add() does, and marks a bad input as left out. */
@@ -119,8 +119,9 @@ static int check_output(const struct merge_inputs *inputs, const struct merge_re
 	int64_t is_merged = 0;
 
 	if (db)
-		database_integer(db, &is_merged,
-				 "SELECT EXISTS (SELECT 1 FROM _inputs) OR NOT EXISTS (SELECT 1 FROM _tasks)");
+		database_integer(
+			db, &is_merged,
+			"SELECT EXISTS (SELECT 1 FROM _inputs) OR NOT EXISTS (SELECT 1 FROM _tasks)");
 	sqlite3_close_v2(db);
 	if (is_merged && run_id && strcmp(run_id, inputs->run_id) == 0)
 		return 0;
@@ -170,7 +171,8 @@ int merge_folder(const char *folder, const char *output, bool overwrite)
 
 bool merge_is_outdated(sqlite3 *merged, const char *folder, bool *lacks_inputs)
 {
-	AUTO_FINALIZE sqlite3_stmt *input = database_prepare(merged, "SELECT file, bytes FROM _inputs");
+	AUTO_FINALIZE sqlite3_stmt *input =
+		database_prepare(merged, "SELECT file, bytes FROM _inputs");
 	text_list files = run_folder_files(folder);
 	struct map sizes = {0}; /* by stem, plus 1 */
 	size_t known = 0;

@@ -20,7 +20,8 @@ bool counter_is_trusted(void)
 	char name[64];
 	bool listed = false;
 	/* The kernel takes the counter off this list when it finds the cores out of step. */
-	FILE *file = fopen("/sys/devices/system/clocksource/clocksource0/available_clocksource", "re");
+	FILE *file =
+		fopen("/sys/devices/system/clocksource/clocksource0/available_clocksource", "re");
 
 	if (!file)
 		return false;

@@ -18,8 +18,7 @@ enum {
 
 void log_file_init(struct log_file *log, const char *path)
 {
-	*log = (struct log_file){
-		.path = path, .file = -1, .packer = packer_new()};
+	*log = (struct log_file){.path = path, .file = -1, .packer = packer_new()};
 }
 
 void log_file_open(struct log_file *log)

@@ -21,7 +21,7 @@ struct log_copy {
 
 struct log_file {
 	const char *path;
-	int file; /* -1 until it is opened */
+	int file;  /* -1 until it is opened */
 	int error; /* the latest write's errno, or 0 */
 	off_t bytes;
 	off_t reserved_bytes;

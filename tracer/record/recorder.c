@@ -1,5 +1,6 @@
 /* The recorder's loop. It sleeps until a ring is filling, a fact is posted or a period is over. */
 #include <string.h>
+#include <sys/wait.h>
 
 #include "common/futex.h"
 #include "tracer/base/failure.h"
@@ -152,6 +153,17 @@ static void recorder_init(struct recorder *recorder, const struct recording *rec
 	budget_init(&recorder->budget);
 }
 
+/* The kernel kills the program with its supervisor. The pause lets the rest of a killed process
+ * group be reaped, so that it is not taken to run on. */
+static void note_death_of_task(struct session *session)
+{
+	pid_t program = atomic_load(&session->command_pid);
+
+	if (program)
+		session_post_child_ended(session, program, W_EXITCODE(0, SIGKILL));
+	usleep(RECORDER_PERIOD_NS / 4 / NS_PER_US);
+}
+
 void recorder_run(const struct recording *recording)
 {
 	struct session *session = recording->session;
@@ -170,8 +182,10 @@ void recorder_run(const struct recording *recording)
 		take_facts(&recorder);
 		drain_streams(&recorder, false);
 		if (host_ns() >= period_end_ns) {
-			if (session_supervisor_is_gone(session))
+			if (session_supervisor_is_gone(session)) {
+				note_death_of_task(session);
 				break;
+			}
 			period_end_ns = host_ns() + RECORDER_PERIOD_NS;
 			end_period(&recorder, &written_ns);
 		}
@@ -210,8 +224,8 @@ void recorder_salvage(const struct recording *recording)
 	read_mailbox(&recorder);
 	vector_for_each(name, &names)
 		if (has_prefix(*name, RING_FILE_PREFIX))
-			stream_open(&recorder, (uint32_t)strtoul(*name + strlen(RING_FILE_PREFIX),
-								 NULL, 10));
+			stream_open(&recorder,
+				    (uint32_t)strtoul(*name + strlen(RING_FILE_PREFIX), NULL, 10));
 	text_list_free(&names);
 	write_last_records(&recorder);
 	close_log(&recorder);

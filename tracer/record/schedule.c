@@ -34,9 +34,9 @@ static void start_trim(struct recorder *recorder)
 	double old_share = 1 - (double)recorder->session->settings.keep_last_ns / (double)run_ns;
 
 	if (old_share > 0)
-		log_file_start_trim(&recorder->log,
-				    start->ticks +
-					    (uint64_t)(old_share * (double)(now.ticks - start->ticks)));
+		log_file_start_trim(
+			&recorder->log,
+			start->ticks + (uint64_t)(old_share * (double)(now.ticks - start->ticks)));
 }
 
 /* Once capture has stopped, trimming would only eat what was kept. */
@@ -88,10 +88,11 @@ void schedule_finish(const struct schedule *schedule, struct recorder *recorder)
 						  "nothing was recorded; give a shorter delay"));
 	if (recorder->session->settings.capture.trigger != CAPTURE_ALWAYS &&
 	    !recorder->session->range_opened && !recorder->has_launched)
-		recorder_add(recorder, 0,
-			     FACT_NOTE(.severity = SEVERITY_WARNING, .source = SOURCE_COUNT,
-				       .lost = RECORD_NULL, .code = "range-never-opened",
-				       .message = "nothing was recorded: the program never reached the "
-						  "cudaProfilerStart or the NVTX range that "
-						  "--capture-range waits for"));
+		recorder_add(
+			recorder, 0,
+			FACT_NOTE(.severity = SEVERITY_WARNING, .source = SOURCE_COUNT,
+				  .lost = RECORD_NULL, .code = "range-never-opened",
+				  .message = "nothing was recorded: the program never reached the "
+					     "cudaProfilerStart or the NVTX range that "
+					     "--capture-range waits for"));
 }

@@ -9,7 +9,8 @@
 
 static char *ring_path(const struct recorder *recorder, uint32_t number)
 {
-	return format_text("%s/" RING_FILE_PREFIX "%u", recorder->recording->session_folder, number);
+	return format_text("%s/" RING_FILE_PREFIX "%u", recorder->recording->session_folder,
+			   number);
 }
 
 static void note_fault(struct recorder *recorder, const char *code, const char *message)
@@ -73,11 +74,13 @@ static void pack_records(struct recorder *recorder, struct stream *stream, uint6
 		const uint64_t *record = stream->ring->words + (position & (stream->capacity - 1));
 		uint64_t header = *(const volatile uint64_t *)record;
 
-		if (head - position > stream->capacity || !record_is_sound(header, head - position)) {
+		if (head - position > stream->capacity ||
+		    !record_is_sound(header, head - position)) {
 			stream->is_corrupt = true;
-			note_fault(recorder, "buffer-overwritten",
-				   "the program wrote over a thread's buffer, so the thread's later "
-				   "events are lost; look for a stray pointer");
+			note_fault(
+				recorder, "buffer-overwritten",
+				"the program wrote over a thread's buffer, so the thread's later "
+				"events are lost; look for a stray pointer");
 			return;
 		}
 		if (!may_keep(recorder, header))
@@ -126,7 +129,8 @@ void stream_report(struct recorder *recorder, struct stream *stream)
 	bool is_exact = stream->is_ending || stream->is_corrupt || recorder->discarding_since_ns;
 	struct record_stream_total total = {
 		.stream = stream->number,
-		.written_events = is_exact ? (int64_t)event_serial(atomic_load(&ring->last_event)) : 0,
+		.written_events =
+			is_exact ? (int64_t)event_serial(atomic_load(&ring->last_event)) : 0,
 		.dropped_events = (int64_t)atomic_load(&ring->dropped_events),
 		.dropped_parts = (int64_t)atomic_load(&ring->dropped_parts),
 		.first_drop = atomic_load(&ring->first_drop_ticks),

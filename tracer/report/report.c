@@ -34,7 +34,8 @@ static int create_table(sqlite3 *db, const struct table *table)
 				    sql_type(column->type), column->is_key ? " PRIMARY KEY" : "");
 	}
 
-	int result = database_run(db, "CREATE TABLE %s (%s)", table->name, sqlite3_str_value(columns));
+	int result =
+		database_run(db, "CREATE TABLE %s (%s)", table->name, sqlite3_str_value(columns));
 
 	sqlite3_free(sqlite3_str_finish(columns));
 	return result;
@@ -42,12 +43,13 @@ static int create_table(sqlite3 *db, const struct table *table)
 
 static int create_schema(sqlite3 *db, int64_t expected_bytes)
 {
-	if (database_run(db,
-			 "PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-			 "PRAGMA locking_mode = EXCLUSIVE; BEGIN;"
-			 "PRAGMA application_id = %d; PRAGMA user_version = %d",
-			 expected_bytes < LARGE_REPORT_BYTES ? SMALL_PAGE_BYTES : LARGE_PAGE_BYTES,
-			 REPORT_APPLICATION_ID, REPORT_FORMAT) < 0)
+	if (database_run(
+		    db,
+		    "PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+		    "PRAGMA locking_mode = EXCLUSIVE; BEGIN;"
+		    "PRAGMA application_id = %d; PRAGMA user_version = %d",
+		    expected_bytes < LARGE_REPORT_BYTES ? SMALL_PAGE_BYTES : LARGE_PAGE_BYTES,
+		    REPORT_APPLICATION_ID, REPORT_FORMAT) < 0)
 		return -1;
 	for (int index = 0; index < catalog_table_count; index++)
 		if (create_table(db, &catalog_tables[index]) < 0)
@@ -76,7 +78,8 @@ int report_begin(struct report_draft *draft, const char *path, int64_t expected_
 	*draft = (struct report_draft){.scratch_path = path ? scratch_beside(path) : NULL};
 
 	AUTO_FREE char *uri = path ? file_uri(draft->scratch_path, "nolock=1") : NULL;
-	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+	int flags =
+		SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
 
 	/* Made here, so that the umask alone decides who may read it, and errno tells why not. */
 	if (path && !create_file(draft->scratch_path, "", 0))

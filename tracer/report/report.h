@@ -9,7 +9,7 @@
 #define REPORT_SUFFIX ".sqlite"
 
 enum {
-	REPORT_FORMAT = 1,		     /* PRAGMA user_version */
+	REPORT_FORMAT = 1,		    /* PRAGMA user_version */
 	REPORT_APPLICATION_ID = 0x54524345, /* "TRCE" */
 };
 

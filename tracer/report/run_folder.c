@@ -94,3 +94,11 @@ text_list run_folder_files(const char *folder)
 	text_list_free(&names);
 	return files;
 }
+
+bool run_files_have_log(const text_list *files)
+{
+	vector_for_each(file, files)
+		if (has_suffix(*file, LOG_SUFFIX))
+			return true;
+	return false;
+}

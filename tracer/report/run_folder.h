@@ -55,5 +55,7 @@ char *run_folder_stem(const char *folder, int step, int rank);
 /* The path of each task's report, or of its log where there is no report. */
 text_list run_folder_files(const char *folder);
 
+bool run_files_have_log(const text_list *files);
+
 /* A copy of the name of the report that a task's log becomes. */
 char *report_path_of_log(const char *log_path);

@@ -13,14 +13,14 @@ enum {
 static void say_tasks_warnings(sqlite3 *db)
 {
 	/* With min(), SQLite takes the other columns from the row that has the minimum. */
-	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
-		db,
-		"SELECT min(rowid), message, rank, count(*) - 1, sum(lost), "
-		"       (SELECT count(*) > 1 FROM _tasks) "
-		"FROM _diagnostics WHERE severity != 'info' AND code NOT IN "
-		"       (SELECT DISTINCT %Q || source FROM _names) "
-		"GROUP BY code ORDER BY 1",
-		EMPTY_SOURCE_CODE);
+	AUTO_FINALIZE sqlite3_stmt *row =
+		database_prepare(db,
+				 "SELECT min(rowid), message, rank, count(*) - 1, sum(lost), "
+				 "       (SELECT count(*) > 1 FROM _tasks) "
+				 "FROM _diagnostics WHERE severity != 'info' AND code NOT IN "
+				 "       (SELECT DISTINCT %Q || source FROM _names) "
+				 "GROUP BY code ORDER BY 1",
+				 EMPTY_SOURCE_CODE);
 
 	while (database_step(row) > 0) {
 		int64_t rank = database_nullable(row, 2);
