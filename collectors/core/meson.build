@@ -10,8 +10,8 @@ collector_settings = {
 }
 
 core_library = shared_library('trace-core',
-  files('capture_range.c', 'catch.c', 'children.c', 'collector.c', 'process.c', 'texts.c',
-    'thread.c', 'writer.c'),
+  files('capture_range.c', 'catch.c', 'children.c', 'collector.c', 'process.c', 'real.c',
+    'texts.c', 'thread.c', 'writer.c'),
   dependencies: [records, threads, dl],
   link_with: common,
   kwargs: collector_settings,

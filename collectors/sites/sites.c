@@ -34,6 +34,8 @@ static void forget_frames(void)
 	pthread_mutex_init(&adding, NULL);
 }
 
+static pthread_once_t loaded = PTHREAD_ONCE_INIT;
+
 static void load(void)
 {
 	/* Much quicker than backtrace(). Linked in, it could replace the program's C++ unwinder. */
@@ -84,11 +86,10 @@ static bool is_site(const void *address, bool (*is_library)(const void *address)
 
 const void *site_find(const void *caller, bool (*is_library)(const void *address))
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	int saved_errno = errno;
 	void *frames[FRAMES_MAX];
 
-	pthread_once(&once, load);
+	pthread_once(&loaded, load);
 
 	const void *site = caller && is_site(caller, is_library) ? caller : NULL;
 	int count = site ? 0 : walk_stack(frames, FRAMES_MAX);
@@ -98,4 +99,22 @@ const void *site_find(const void *caller, bool (*is_library)(const void *address
 			site = frames[index];
 	errno = saved_errno;
 	return site;
+}
+
+int site_walk(void *frames[], int most)
+{
+	pthread_once(&loaded, load);
+	return walk_stack(frames, most);
+}
+
+void site_describe(const void *address, void (*visit)(const struct record_site *, void *),
+		   void *argument)
+{
+	int cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	pthread_mutex_lock(&adding);
+	symbols_visit(address, true, visit, argument);
+	pthread_mutex_unlock(&adding);
+	pthread_setcancelstate(cancel_state, NULL);
 }

@@ -18,6 +18,19 @@ struct callbacks {
 	char **debuginfo_path;
 };
 
+/* Room for a Dwarf_Die or a Dwarf_Attribute of <elfutils/libdw.h>. */
+struct dwarf_item {
+	void *words[4];
+};
+
+enum {
+	DW_AT_NAME = 0x03,
+	DW_TAG_INLINED_SUBROUTINE = 0x1d,
+	DW_AT_CALL_FILE = 0x58,
+	DW_AT_CALL_LINE = 0x59,
+	DW_AT_LINKAGE_NAME = 0x6e,
+};
+
 static struct {
 	struct callbacks callbacks;
 	void *(*dwfl_begin)(const struct callbacks *);
@@ -26,6 +39,15 @@ static struct {
 	const char *(*dwfl_module_addrname)(void *, uint64_t);
 	void *(*dwfl_module_getsrc)(void *, uint64_t);
 	const char *(*dwfl_lineinfo)(void *, uint64_t *, int *, int *, uint64_t *, uint64_t *);
+	void *(*dwfl_module_addrdie)(void *, uint64_t, uint64_t *);
+	int (*dwarf_getscopes)(void *, uint64_t, struct dwarf_item **);
+	int (*dwarf_getscopes_die)(struct dwarf_item *, struct dwarf_item **);
+	int (*dwarf_tag)(struct dwarf_item *);
+	void *(*dwarf_attr_integrate)(struct dwarf_item *, unsigned, struct dwarf_item *);
+	const char *(*dwarf_formstring)(void *);
+	int (*dwarf_formudata)(void *, uint64_t *);
+	int (*dwarf_getsrcfiles)(void *, void **, size_t *);
+	const char *(*dwarf_filesrc)(void *, size_t, uint64_t *, uint64_t *);
 } libdw;
 
 static char *(*demangle)(const char *, char *, size_t *, int *);
@@ -59,6 +81,15 @@ void symbols_load(void)
 	FIND(dwfl_module_addrname);
 	FIND(dwfl_module_getsrc);
 	FIND(dwfl_lineinfo);
+	FIND(dwfl_module_addrdie);
+	FIND(dwarf_getscopes);
+	FIND(dwarf_getscopes_die);
+	FIND(dwarf_tag);
+	FIND(dwarf_attr_integrate);
+	FIND(dwarf_formstring);
+	FIND(dwarf_formudata);
+	FIND(dwarf_getsrcfiles);
+	FIND(dwarf_filesrc);
 }
 
 static void *open_module(const char *path)
@@ -107,13 +138,60 @@ static int find_object(struct dl_phdr_info *info, size_t size, void *argument)
 	return 0;
 }
 
-void symbols_record_site(const void *address)
+static const char *text_of(struct dwarf_item *entry, unsigned name)
+{
+	struct dwarf_item attribute;
+
+	return libdw.dwarf_formstring(libdw.dwarf_attr_integrate(entry, name, &attribute));
+}
+
+static uint64_t number_of(struct dwarf_item *entry, unsigned name)
+{
+	struct dwarf_item attribute;
+	uint64_t number = 0;
+
+	libdw.dwarf_formudata(libdw.dwarf_attr_integrate(entry, name, &attribute), &number);
+	return number;
+}
+
+/* Visits each inlined function, and leaves in `site` the place of the outermost one's call. */
+static void visit_inlines(void *module, struct record_site *site,
+			  void (*visit)(const struct record_site *, void *), void *argument)
+{
+	uint64_t call = (uint64_t)site->position - 1, bias = 0;
+	void *unit = libdw.dwfl_module_addrdie(module, call, &bias);
+	struct dwarf_item *innermost = NULL, *scopes = NULL;
+	void *files = NULL;
+	int count = 0;
+
+	if (unit && libdw.dwarf_getsrcfiles(unit, &files, NULL) == 0 &&
+	    libdw.dwarf_getscopes(unit, call - bias, &innermost) > 0)
+		count = libdw.dwarf_getscopes_die(innermost, &scopes);
+	for (int index = 0; index < count; index++) {
+		struct dwarf_item *scope = &scopes[index];
+		struct record_site inlined = *site;
+
+		if (libdw.dwarf_tag(scope) != DW_TAG_INLINED_SUBROUTINE)
+			continue;
+		inlined.function = text_of(scope, DW_AT_LINKAGE_NAME);
+		if (!inlined.function)
+			inlined.function = text_of(scope, DW_AT_NAME);
+		visit(&inlined, argument);
+		site->file =
+			libdw.dwarf_filesrc(files, number_of(scope, DW_AT_CALL_FILE), NULL, NULL);
+		site->line = (int64_t)number_of(scope, DW_AT_CALL_LINE);
+	}
+	free(innermost);
+	free(scopes);
+}
+
+void symbols_visit(const void *address, bool inlines,
+		   void (*visit)(const struct record_site *, void *), void *argument)
 {
 	struct record_site site = {.address = (int64_t)(uintptr_t)address,
 				   .line = RECORD_NULL,
 				   .position = RECORD_NULL};
 	char *executable = NULL;
-	char *readable = NULL;
 
 	if (dl_iterate_phdr(find_object, &site) && !*site.object)
 		site.object = executable = realpath("/proc/self/exe", NULL);
@@ -130,12 +208,28 @@ void symbols_record_site(const void *address)
 		site.file =
 			source ? libdw.dwfl_lineinfo(source, NULL, &line, NULL, NULL, NULL) : NULL;
 		site.line = line ? line : RECORD_NULL;
+		if (inlines && site.file)
+			visit_inlines(module, &site, visit, argument);
 	}
+	visit(&site, argument);
+	free(executable);
+}
+
+static void record(const struct record_site *found, void *unused)
+{
+	struct record_site site = *found;
+	char *readable = NULL;
+
+	(void)unused;
 	if (demangle && site.function && strncmp(site.function, "_Z", 2) == 0)
 		readable = demangle(site.function, NULL, NULL, NULL);
 	if (readable)
 		site.function = readable;
 	trace_core_record(FACT_AT_SITE(&site));
 	free(readable);
-	free(executable);
+}
+
+void symbols_record_site(const void *address)
+{
+	symbols_visit(address, false, record, NULL);
 }
