@@ -16,13 +16,6 @@ CREATE VIEW _cuda_memory_kind (kind, word) AS
 VALUES (1, 'pageable'), (2, 'pinned'), (3, 'device'), (4, 'array'), (5, 'managed'),
        (6, 'static'), (7, 'managed static');
 
-CREATE VIEW _cuda_stack AS
-SELECT process_id, stack, max(CASE WHEN is_site THEN place END) AS site,
-       group_concat(place, char(10)) AS frames
-FROM (SELECT process_id, stack, is_site, printf('0x%x', address) AS place
-      FROM _cuda_frame ORDER BY process_id, stack, depth)
-GROUP BY process_id, stack;
-
 -- Occupancy follows NVIDIA's calculator: the blocks that fit on one SM are bounded by its warps,
 -- by its registers (four banks, handed out in 256s) and by its shared memory.
 CREATE VIEW kernels AS

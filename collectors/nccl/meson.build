@@ -1,0 +1,4 @@
+shared_library('trace-nccl', files('calls.c', 'communicators.c'),
+  dependencies: core,
+  kwargs: collector_settings,
+)

@@ -1,0 +1,4 @@
+shared_library('trace-openacc', files('events.c'),
+  dependencies: [core, sites],
+  kwargs: collector_settings,
+)

@@ -2,10 +2,14 @@
 
 CREATE VIEW openacc_events AS
 SELECT a.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, e.kind, e.name, e.start, e.end,
-       e.duration, a.queue, a.on_host, s.file, s.line, s.function, k.kernel, k.gangs, k.workers,
-       k.vector_length, b.variable, b.bytes
+       e.duration, a.queue, a.on_host, coalesce(s.file, c.file) AS file,
+       coalesce(s.line, c.line) AS line, coalesce(s.function, c.function) AS function, k.kernel,
+       k.gangs, k.workers, k.vector_length, b.variable, b.bytes
 FROM _openacc a
 CROSS JOIN _gpu_event e ON e.event_id = a.event_id
 LEFT JOIN _openacc_source s ON s.event_id = a.event_id
+LEFT JOIN _call_site r ON r.event_id = a.event_id
+LEFT JOIN (SELECT * FROM _site GROUP BY process_id, address) c
+       ON c.process_id = e.process_id AND c.address = r.address
 LEFT JOIN _openacc_kernel k ON k.event_id = a.event_id
 LEFT JOIN _openacc_bytes b ON b.event_id = a.event_id;

@@ -72,3 +72,4 @@ void add_processes(struct conversion *conversion);
 /* diagnose.c */
 int add_notes(struct conversion *conversion);
 int add_diagnostics(struct conversion *conversion);
+int add_missing_kernels(struct conversion *conversion, struct diagnostic diagnostic);

@@ -300,6 +300,9 @@ static int add_unowned_samples(struct conversion *conversion)
 
 int add_diagnostics(struct conversion *conversion)
 {
+	if (add_missing_kernels(conversion, about_task(conversion, SEVERITY_WARNING,
+						       "kernels-missing", 0, 0)) < 0)
+		return -1;
 	return add_unowned_samples(conversion) < 0 || add_losses(conversion) < 0 ||
 			       add_limits(conversion) < 0 || add_endings(conversion) < 0 ||
 			       add_stalls(conversion) < 0

@@ -1,0 +1,210 @@
+#include "collectors/cuda/calls.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "collectors/core/capture_range.h"
+#include "collectors/cuda/activities.h"
+#include "collectors/cuda/arguments.h"
+#include "collectors/cuda/backtraces.h"
+#include "collectors/cuda/devices.h"
+#include "collectors/cuda/errors.h"
+#include "record_writers.h"
+
+/* Of collectors/nvtx/stacks.h; NULL unless NVTX is traced too. */
+event_ref trace_nvtx_innermost(void) __attribute__((weak));
+
+static FAST_THREAD_LOCAL struct {
+	struct call call;
+	uint32_t depth;
+	uint32_t hidden;
+	uint32_t tid;
+	/* The polls that have found nothing yet. */
+	event_ref poll;
+	const char *poll_name;
+	uint64_t poll_count;
+} thread;
+
+static _Atomic bool flushes_eagerly;
+static bool ignored;
+
+void calls_hide(bool hidden)
+{
+	thread.hidden += hidden ? 1 : -1;
+}
+
+void calls_flush_eagerly(void)
+{
+	flushes_eagerly = true;
+}
+
+void calls_ignore(void)
+{
+	ignored = true;
+}
+
+static event_ref begin_launch(struct call *call, const char *symbol)
+{
+	struct origin *origin = &call->origin;
+
+	origin->kernel = kernel_name_find(symbol);
+	call->took_turn = origin->is_kept;
+	origin->is_kept = origin->is_kept && kernel_take_turn(origin->kernel);
+	if (!origin->is_kept)
+		return 0;
+	return record_cuda_launch_at(
+		TEXT_CONSTANT(call->name),
+		(struct record_cuda_launch){TEXT_CONSTANT(origin->kernel->demangled)},
+		origin->start);
+}
+
+static void enter(struct call *call, struct api api, const CUpti_CallbackData *data)
+{
+	struct origin *origin = &call->origin;
+
+	if (unlikely(!thread.tid))
+		thread.tid = (uint32_t)syscall(SYS_gettid);
+	if (api.role == API_PROFILER_START)
+		trace_core_range_opens(CAPTURE_BY_CUDA);
+	*call = (struct call){
+		.api = api,
+		.name = data->functionName,
+		.correlation = data->correlationId,
+		.origin = {.range = trace_nvtx_innermost ? trace_nvtx_innermost() : 0,
+			   .operation = trace_core_operation,
+			   .start = ticks_now(),
+			   .tid = thread.tid,
+			   .is_kept = capture_is_on()},
+	};
+	if (api.role == API_LAUNCH)
+		origin->call = begin_launch(call, data->symbolName);
+	else if (api.role == API_SYNC)
+		origin->call = record_cuda_sync_at(TEXT_CONSTANT(call->name), origin->start);
+	else if (api.role != API_POLL)
+		origin->call = record_cuda_call_at(TEXT_CONSTANT(call->name), origin->start);
+	if (api.role != API_SYNC && api.role != API_POLL && api.role != API_ORDER &&
+	    api.role != API_GETTER)
+		ledger_add(call->correlation, origin);
+}
+
+/* A poll does not block, so it is recorded afterwards, when it is known whether it only repeats
+ * the one before. */
+static void record_poll(struct call *call, bool not_ready)
+{
+	if (not_ready && thread.poll_name == call->name && event_is_latest(thread.poll) &&
+	    capture_is_on()) {
+		event_fold(thread.poll, ++thread.poll_count, ticks_now());
+		return;
+	}
+	call->origin.call = record_cuda_sync_at(TEXT_CONSTANT(call->name), call->origin.start);
+	thread.poll = not_ready ? call->origin.call : 0;
+	thread.poll_name = call->name;
+	thread.poll_count = 1;
+}
+
+/* The program's own call has returned its own code by now; it meets the fault at its next. */
+static void wait_for_kernel(const struct call *call)
+{
+	uint64_t start = ticks_now();
+	CUresult result = driver.cuStreamSynchronize(call->stream);
+
+	if (result == CUDA_SUCCESS)
+		ledger_settle(call->queue.stream, start);
+	else
+		errors_check_fault(call, result, errors_name(result, true));
+}
+
+static void conclude(struct call *call, int result, bool is_driver)
+{
+	enum api_role role = call->api.role;
+	event_ref event = call->origin.call;
+
+	/* Both APIs have the same numbers for success and for "not ready". */
+	if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY)
+		errors_record(call, result, is_driver);
+	else if (role == API_ALLOCATE && event)
+		record_cuda_allocator(event, (struct record_cuda_allocator){backtrace_of(call)});
+	else if (role == API_LAUNCH && call->captured)
+		record_cuda_captured(event, (struct record_cuda_captured){1});
+	if (call->took_turn && (result != CUDA_SUCCESS || call->captured))
+		kernel_return_turn(call->origin.kernel);
+	if (role == API_PROFILER_STOP)
+		trace_core_range_closes(CAPTURE_BY_CUDA);
+	/* Waiting while a graph is captured would spoil the capture. */
+	if (call->submitted && trace_core_has_option(OPTION_CUDA_FIND_CULPRIT) &&
+	    !arguments_capture_is_open())
+		wait_for_kernel(call);
+	devices_describe();
+	if (unlikely(flushes_eagerly) && (role == API_SYNC || role == API_PLAIN))
+		activities_flush();
+}
+
+static void leave(struct call *call, struct api api, bool is_driver, const CUpti_CallbackData *data)
+{
+	/* Nearly all return a code; the few that return a text or a struct are getters. */
+	bool has_code = data->functionReturnValue && api.role != API_GETTER;
+	int result = has_code ? *(const int *)data->functionReturnValue : CUDA_SUCCESS;
+	bool is_outermost = --thread.depth == 0;
+
+	if (is_outermost) {
+		if (api.role == API_POLL)
+			record_poll(call, result == CUDA_ERROR_NOT_READY);
+		event_end(call->origin.call);
+	}
+	thread.hidden++;
+	if (api.shape != SHAPE_NONE)
+		arguments_read(call, api, data, result);
+	if (is_outermost)
+		conclude(call, result, is_driver);
+	thread.hidden--;
+}
+
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
+{
+	uint32_t context = 0;
+
+	if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
+		thread.call.captured = true;
+	} else if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+		devices_note_context(data->context);
+	} else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+		ledger_settle((uintptr_t)data->context, ticks_now());
+		if (cupti.cuptiGetContextId(data->context, &context) == CUPTI_SUCCESS)
+			trace_core_record(FACT_CUDA_CONTEXT_END(.context = context));
+	}
+}
+
+static void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+		    const CUpti_CallbackData *data)
+{
+	struct api api = api_find(domain, id);
+
+	if (data->callbackSite == CUPTI_API_ENTER) {
+		if (thread.depth++ == 0)
+			enter(&thread.call, api, data);
+		if (unlikely(api.shape == SHAPE_ALLOCATE_MANAGED)) {
+			thread.hidden++;
+			activities_follow_migrations();
+			thread.hidden--;
+		}
+	} else if (thread.depth) {
+		/* The call in which the driver loaded us has an end without a start. */
+		leave(&thread.call, api, domain == CUPTI_CB_DOMAIN_DRIVER_API, data);
+	}
+}
+
+void CUPTIAPI calls_on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+				const void *data)
+{
+	int saved_errno = errno;
+
+	(void)unused;
+	if (ignored || thread.hidden)
+		return;
+	if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+		on_resource(id, data);
+	else if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API)
+		on_call(domain, id, data);
+	errno = saved_errno;
+}

@@ -1,0 +1,34 @@
+#include "collectors/cuda/nvml.h"
+
+#include <pthread.h>
+#include <stddef.h>
+
+#include "collectors/cuda/symbols.h"
+
+static struct nvml nvml;
+static bool works;
+
+static void load(void)
+{
+	void *library = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
+
+	works = library && SYMBOL_FIND(nvml.init, library, "nvmlInit_v2") &&
+		SYMBOL_FIND(nvml.count, library, "nvmlDeviceGetCount_v2") &&
+		SYMBOL_FIND(nvml.by_index, library, "nvmlDeviceGetHandleByIndex_v2") &&
+		SYMBOL_FIND(nvml.by_pci_address, library, "nvmlDeviceGetHandleByPciBusId_v2") &&
+		SYMBOL_FIND(nvml.index, library, "nvmlDeviceGetIndex") &&
+		SYMBOL_FIND(nvml.name, library, "nvmlDeviceGetName") &&
+		SYMBOL_FIND(nvml.capability, library, "nvmlDeviceGetCudaComputeCapability") &&
+		SYMBOL_FIND(nvml.utilization, library, "nvmlDeviceGetUtilizationRates") &&
+		SYMBOL_FIND(nvml.memory, library, "nvmlDeviceGetMemoryInfo") &&
+		SYMBOL_FIND(nvml.power_mw, library, "nvmlDeviceGetPowerUsage") &&
+		SYMBOL_FIND(nvml.clock_mhz, library, "nvmlDeviceGetClockInfo") && nvml.init() == 0;
+}
+
+const struct nvml *nvml_get(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, load);
+	return works ? &nvml : NULL;
+}

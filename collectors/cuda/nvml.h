@@ -1,0 +1,42 @@
+/* The little that we need of NVML, which comes with the driver. Its header does not come with
+ * every toolkit, and these calls have not changed since they appeared. Each returns 0 on success.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct nvml_device *nvml_device;
+
+struct nvml_utilization {
+	unsigned gpu_percent;
+	unsigned memory_percent;
+};
+
+struct nvml_memory {
+	uint64_t total_bytes;
+	uint64_t free_bytes;
+	uint64_t used_bytes;
+};
+
+enum nvml_clock {
+	NVML_SM_CLOCK = 1,
+	NVML_MEMORY_CLOCK = 2,
+};
+
+struct nvml {
+	int (*init)(void);
+	int (*count)(unsigned *count);
+	int (*by_index)(unsigned index, nvml_device *device);
+	int (*by_pci_address)(const char *address, nvml_device *device);
+	int (*index)(nvml_device device, unsigned *index);
+	int (*name)(nvml_device device, char *name, unsigned size);
+	int (*capability)(nvml_device device, int *major, int *minor);
+	int (*utilization)(nvml_device device, struct nvml_utilization *utilization);
+	int (*memory)(nvml_device device, struct nvml_memory *memory);
+	int (*power_mw)(nvml_device device, unsigned *power);
+	int (*clock_mhz)(nvml_device device, enum nvml_clock clock, unsigned *speed);
+};
+
+/* Loads and starts NVML, once. NULL if there is none that works. */
+const struct nvml *nvml_get(void);

@@ -1,0 +1,181 @@
+/* The NCCL collector: preloaded wrappers, on the program's own threads. NCCL's interface has only
+ * pointers and ints, apart from its unique id, so its header is not needed. */
+#include <unistd.h>
+
+#include "collectors/core/real.h"
+#include "collectors/nccl/communicators.h"
+#include "common/hash.h"
+#include "record_writers.h"
+
+enum {
+	NCCL_SUCCESS = 0,
+	NCCL_SYSTEM_ERROR = 2,
+	NCCL_IN_PROGRESS = 7,
+	NONE = -1,
+};
+
+struct unique_id {
+	char bytes[128];
+};
+
+static FAST_THREAD_LOCAL struct {
+	bool is_inside; /* NCCL calls some of its own functions */
+	unsigned group_depth;
+	event_ref group_start;
+} thread;
+
+static bool is_recorded(void)
+{
+	return !thread.is_inside && trace_core_wants(SOURCE_NCCL);
+}
+
+static void enter(event_ref event)
+{
+	thread.is_inside = true;
+	trace_core_operation = event;
+}
+
+static void leave(const char *name, int result)
+{
+	static atomic_flag noted = ATOMIC_FLAG_INIT;
+
+	event_end(trace_core_operation);
+	trace_core_operation = 0;
+	thread.is_inside = false;
+	if (result != NCCL_SUCCESS && result != NCCL_IN_PROGRESS &&
+	    !atomic_flag_test_and_set(&noted))
+		trace_core_note(SEVERITY_WARNING, "nccl-error", RECORD_NULL,
+				"%s was the first NCCL call to fail, with ncclResult_t %d; "
+				"NCCL_DEBUG=WARN prints why",
+				name, result);
+}
+
+#define LIST(...) __VA_ARGS__
+
+/* `begin` records the event. `made` runs after a call that did not fail. */
+#define WRAP(name, parameters, arguments, begin, made)                                             \
+	EXPORTED int name(LIST parameters)                                                         \
+	{                                                                                          \
+		__typeof__(name) *call = REAL(name);                                               \
+                                                                                                   \
+		if (!call || !is_recorded())                                                       \
+			return call ? call(LIST arguments) : NCCL_SYSTEM_ERROR;                    \
+		enter(begin);                                                                      \
+                                                                                                   \
+		int result = call(LIST arguments);                                                 \
+                                                                                                   \
+		if (result == NCCL_SUCCESS || result == NCCL_IN_PROGRESS)                          \
+			(made);                                                                    \
+		leave(#name, result);                                                              \
+		return result;                                                                     \
+	}
+
+static int64_t unless_none(int value)
+{
+	return value == NONE ? RECORD_NULL : value;
+}
+
+static event_ref begin_operation(const char *name, void *comm, size_t count, int datatype,
+				 int reduction, int peer)
+{
+	const struct communicator *communicator = communicator_find(comm);
+	struct record_nccl_operation fields = {
+		.group_start = thread.group_depth ? thread.group_start : 0,
+		.comm_id = communicator->id,
+		.comm_rank = unless_none(communicator->rank),
+		.comm_size = unless_none(communicator->size),
+		.count = (int64_t)count,
+		.datatype = datatype,
+		.reduction = unless_none(reduction),
+		.peer = unless_none(peer),
+	};
+
+	return record_nccl_operation(TEXT_CONSTANT(name), fields);
+}
+
+/* Every operation has a count and a type, and ends with a communicator and a stream. */
+#define OPERATION(name, parameters, arguments, reduction, peer)                                    \
+	WRAP(name, (LIST parameters, void *comm, void *stream), (LIST arguments, comm, stream),    \
+	     begin_operation(#name, comm, count, type, reduction, peer), (void)0)
+
+#define BUFFERS void *from, void *to, size_t count, int type
+#define REDUCING(name) OPERATION(name, (BUFFERS, int op), (from, to, count, type, op), op, NONE)
+#define ROOTED(name) OPERATION(name, (BUFFERS, int root), (from, to, count, type, root), NONE, root)
+#define UNROOTED(name) OPERATION(name, (BUFFERS), (from, to, count, type), NONE, NONE)
+#define ONE_BUFFER(name)                                                                           \
+	OPERATION(name, (void *buffer, size_t count, int type, int peer),                          \
+		  (buffer, count, type, peer), NONE, peer)
+
+OPERATION(ncclReduce, (BUFFERS, int op, int root), (from, to, count, type, op, root), op, root)
+REDUCING(ncclAllReduce)
+REDUCING(ncclReduceScatter)
+ROOTED(ncclBroadcast)
+ROOTED(ncclGather)
+ROOTED(ncclScatter)
+UNROOTED(ncclAllGather)
+UNROOTED(ncclAlltoAll)
+ONE_BUFFER(ncclBcast)
+ONE_BUFFER(ncclSend)
+ONE_BUFFER(ncclRecv)
+
+static event_ref begin_group(void)
+{
+	event_ref event = record_nccl_call(TEXT_CONSTANT("ncclGroupStart"));
+
+	if (thread.group_depth++ == 0)
+		thread.group_start = event;
+	return event;
+}
+
+static event_ref begin_group_end(void)
+{
+	bool launches = thread.group_depth && --thread.group_depth == 0;
+
+	return record_nccl_group_end(
+		TEXT_CONSTANT("ncclGroupEnd"),
+		(struct record_nccl_group_end){launches ? thread.group_start : 0});
+}
+
+WRAP(ncclGroupStart, (void), (), begin_group(), (void)0)
+WRAP(ncclGroupEnd, (void), (), begin_group_end(), (void)0)
+
+static void add_by_id(void *comm, const struct unique_id *id, int rank, int size)
+{
+	communicator_add(comm, hash_bytes(0, id, sizeof(*id)), rank, size);
+}
+
+static void add_all(void **comms, int size)
+{
+	uint64_t seed = hash_word(ticks_now(), (uint64_t)getpid());
+
+	for (int rank = 0; rank < size; rank++)
+		communicator_add(comms[rank], seed, rank, size);
+}
+
+static void add_part(void *parent_comm, int color, void *comm)
+{
+	struct communicator *parent = communicator_find(parent_comm);
+	uint64_t seed =
+		hash_word(hash_word((uint64_t)parent->id, parent->splits++), (uint64_t)color);
+
+	if (parent->id != RECORD_NULL)
+		communicator_add(comm, seed, NONE, NONE);
+}
+
+#define CALL(name, parameters, arguments, made)                                                    \
+	WRAP(name, parameters, arguments, record_nccl_call(TEXT_CONSTANT(#name)), made)
+
+CALL(ncclCommInitRank, (void **comm, int size, struct unique_id id, int rank),
+     (comm, size, id, rank), add_by_id(*comm, &id, rank, size))
+CALL(ncclCommInitRankConfig, (void **comm, int size, struct unique_id id, int rank, void *config),
+     (comm, size, id, rank, config), add_by_id(*comm, &id, rank, size))
+CALL(ncclCommInitRankScalable,
+     (void **comm, int size, int rank, int id_count, struct unique_id *ids, void *config),
+     (comm, size, rank, id_count, ids, config), add_by_id(*comm, ids, rank, size))
+CALL(ncclCommInitAll, (void **comms, int size, const int *devices), (comms, size, devices),
+     add_all(comms, size))
+CALL(ncclCommSplit, (void *parent, int color, int key, void **comm, void *config),
+     (parent, color, key, comm, config), add_part(parent, color, *comm))
+CALL(ncclCommFinalize, (void *comm), (comm), (void)0)
+CALL(ncclCommDestroy, (void *comm), (comm), communicator_forget(comm))
+CALL(ncclCommAbort, (void *comm), (comm), communicator_forget(comm))
