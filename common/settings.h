@@ -31,6 +31,7 @@ enum capture_trigger {
 struct capture_settings {
 	enum capture_trigger trigger;
 	int64_t most_ranges; /* 0: any number */
+	bool has_end;	     /* --capture-range-end was given */
 	bool stays_on;	     /* the end of a range is ignored */
 	bool shuts_down;     /* the end of the last range sends `kill_signal` */
 	char nvtx_range[SETTING_TEXT_BYTES];

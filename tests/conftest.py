@@ -19,8 +19,12 @@ def build_folder():
 
 
 @pytest.fixture(scope="session")
-def prefix(build_folder, tmp_path_factory):
-    """An installed tree, which is not where it was configured to be."""
+def prefix(request, tmp_path_factory):
+    """An installed tree, which is not where it was configured to be. TRACE_PREFIX names one, for
+    a machine that cannot build."""
+    if "TRACE_PREFIX" in os.environ:
+        return ROOT / os.environ["TRACE_PREFIX"]
+    build_folder = request.getfixturevalue("build_folder")
     stage = tmp_path_factory.mktemp("installed")
     subprocess.run(
         ["meson", "install", "--quiet", "-C", build_folder, "--destdir", stage], check=True

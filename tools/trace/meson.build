@@ -5,6 +5,7 @@ command_sources = files(
   'main.c',
   'merge.c',
   'options.c',
+  'options_gpu.c',
   'profile.c',
   'reading.c',
   'sql.c',

@@ -8,6 +8,7 @@
 #include "common/choice.h"
 #include "common/ring.h"
 #include "tools/trace/arguments.h"
+#include "tools/trace/options_gpu.h"
 #include "tracer/base/failure.h"
 #include "tracer/base/rank_list.h"
 #include "tracer/base/source_table.h"
@@ -177,6 +178,21 @@ static int take_mpi_call_sites(void *context, const char *value)
 	return take_source_option(context, OPTION_MPI_CALL_SITES, value);
 }
 
+static int take_cuda_kernels_only(void *context, const char *value)
+{
+	return take_source_option(context, OPTION_CUDA_KERNELS_ONLY, value);
+}
+
+static int take_cuda_all_calls(void *context, const char *value)
+{
+	return take_source_option(context, OPTION_CUDA_ALL_CALLS, value);
+}
+
+static int take_cuda_find_culprit(void *context, const char *value)
+{
+	return take_source_option(context, OPTION_CUDA_FIND_CULPRIT, value);
+}
+
 static const struct option_row options[] = {
 	{"trace", 't', "LIST", take_sources,
 	 "cuda,openacc,mpi,nvtx (default), nccl,osrt,openmp,none"},
@@ -200,6 +216,23 @@ static const struct option_row options[] = {
 	{"mpi-keep-polls", 0, NULL, take_mpi_keep_polls, "keep each failed MPI_Test or MPI_Iprobe"},
 	{"mpi-call-sites", 0, NULL, take_mpi_call_sites,
 	 "record each call's function, file and line"},
+	{"capture-range", 'c', "cudaProfilerApi|nvtx", take_capture_range,
+	 "record only inside the program's range"},
+	{"capture-range-end", 0, "ACTION", take_capture_range_end,
+	 "none, stop, stop-shutdown, repeat[:N], repeat-shutdown:N"},
+	{"nvtx-capture", 'p', "RANGE[@DOMAIN]", take_nvtx_capture, "the range for -c nvtx"},
+	{"kernel", 0, "REGEX", take_kernel, "keep only kernels whose name matches"},
+	{"kernel-skip", 0, "N", take_kernel_skip, "leave out the first N of those"},
+	{"kernel-count", 0, "N", take_kernel_count, "and keep the next N"},
+	{"cuda-kernels-only", 0, NULL, take_cuda_kernels_only,
+	 "record only kernels and their launches"},
+	{"cuda-trace-all-apis", 0, NULL, take_cuda_all_calls,
+	 "keep calls that only read state too"},
+	{"cuda-graph-trace", 0, "node|graph", take_graph_trace,
+	 "a graph's nodes (default), or the whole"},
+	{"cuda-find-culprit", 0, NULL, take_cuda_find_culprit,
+	 "wait for each kernel, to name the one that faults"},
+	{"cupti", 0, "PATH", take_cupti, "the CUPTI library to use, or its folder"},
 };
 
 static int add_rule(struct settings *settings, uint32_t sources, const char *glob)
@@ -264,7 +297,7 @@ int profile_read_options(struct profile *profile, int argc, char *argv[])
 	};
 	int first = arguments_read(&syntax, argc, argv, profile);
 
-	if (first < 0 || make_choice(profile) < 0)
+	if (first < 0 || make_choice(profile) < 0 || check_gpu_options(profile) < 0)
 		return -1;
 	profile->request.command = argv + first;
 	return first < argc ? 0 : fail("there is no command to trace; see `trace --help`");
