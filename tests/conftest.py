@@ -44,6 +44,18 @@ def workloads(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def subject(workloads):
+    """A program that makes NVTX ranges, waits and dies as its arguments say."""
+    return workloads.build("launch/subject.c")
+
+
+@pytest.fixture(scope="session")
+def ranks_program(workloads):
+    """An Open MPI program that hangs or fails as its arguments say."""
+    return workloads.build("launch/ranks.c", compiler="mpicc.openmpi")
+
+
+@pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
     """Three Slurm nodes and a login host."""
     if os.geteuid() != 0 or not shutil.which("slurmd", path=os.environ["PATH"] + ":/usr/sbin"):
