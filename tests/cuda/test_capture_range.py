@@ -1,0 +1,69 @@
+"""--capture-range and the GPU's options, as far as they need no GPU."""
+
+import signal
+
+import pytest
+from cuda.gpu import complaints
+
+
+@pytest.fixture
+def rounds(workloads):
+    return workloads.build("cuda/rounds.c")
+
+
+@pytest.mark.parametrize(
+    "capture, end, marks",
+    [
+        ("round", "stop", "in1"),
+        ("round", "stop-shutdown", "in1"),
+        ("round", "repeat:2:sync", "in1 in2"),
+        ("round", "repeat", "in1 in2 in3"),
+        ("round", "none", "in1 started1 out1 in2 started2 out2 in3 started3 out3"),
+        ("round@solver", "repeat", "started1 started2 started3"),
+        ("round@*", "repeat:3", "in1 started1 in2"),
+    ],
+)
+def test_nvtx_ranges(trace, rounds, capture, end, marks):
+    trace("-t", "nvtx", "-c", "nvtx", "-p", capture, "--capture-range-end", end, rounds)
+    report = trace.report()
+    found = report.column("SELECT name FROM events WHERE kind = 'mark' ORDER BY start")
+    assert found == marks.split()
+    assert report.value("SELECT count(*) FROM events WHERE end IS NULL") == 0
+    assert report.value("SELECT count(*) FROM capture_ranges") == (
+        1 if end == "none" else len(found)
+    )
+
+
+def test_only_kill_ends_the_program(trace, rounds):
+    options = ["-c", "nvtx", "-p", "round", "--capture-range-end=repeat-shutdown:2"]
+    assert trace(*options, rounds).stdout == "done\n"
+    assert trace(*options, "--kill=sigterm", rounds, status=-signal.SIGTERM).stdout == ""
+    assert trace.report("report2").value("SELECT count(*) FROM events WHERE kind = 'mark'") == 2
+
+
+def test_a_range_that_never_comes_is_the_stated_reason(trace, rounds):
+    trace("-t", "nvtx", "-c", "nvtx", "-p", "other", rounds)
+    assert list(complaints(trace.report())) == ["range-never-opened"]
+
+
+@pytest.mark.parametrize(
+    "options, cure",
+    [
+        ("-c hotkey", "choose cudaProfilerApi"),
+        ("-c nvtx", "--nvtx-capture"),
+        ("-p round", "--capture-range nvtx"),
+        ("-c nvtx -p @solver", "names no range"),
+        ("-c cudaProfilerApi -t mpi", "add cuda"),
+        ("--capture-range-end repeat-shutdown", "repeat-shutdown:N"),
+        ("--capture-range-end repeat:0", "from 1"),
+        ("--kernel (", "regular expression"),
+        ("--kernel-skip -1", "from 0"),
+        ("--kernel-count 99999999999999999999", "whole number"),
+        ("--cuda-graph-trace all", "node or graph"),
+        ("--cupti missing", "No such file"),
+    ],
+)
+def test_bad_options(trace, options, cure):
+    [line] = trace(*options.split(), "touch", "ran", status=2).stderr.splitlines()
+    assert cure in line
+    assert list(trace.folder.iterdir()) == []

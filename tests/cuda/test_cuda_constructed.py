@@ -1,0 +1,140 @@
+"""The real collector on constructed records, for what one healthy GPU cannot show. No GPU is used."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from cuda.gpu import complaints, counts, work_before_launch
+from harness import nvtx_flags
+
+PRELUDE = """
+import ctypes
+gpu = ctypes.CDLL("libcuda.so.1", ctypes.RTLD_GLOBAL)
+traced = gpu.start()
+def kernel(name, device=0, offset_ns=0, duration_ns=5000):
+    gpu.launch(name)
+    gpu.run(name, device, offset_ns, duration_ns)
+"""
+LAUNCH_TIMEOUT = 702
+
+
+@pytest.fixture(scope="module")
+def home(prefix, workloads, tmp_path_factory):
+    """A folder with the driver and NVML, and below it a toolkit with three CUPTIs."""
+    if not (prefix / "lib" / "trace" / "libtrace-cuda.so").exists():
+        pytest.skip("built without CUDA")
+    flags = nvtx_flags()
+    cupti_headers = f"-I{Path(flags[1]).resolve().parents[2]}/extras/CUPTI/include"
+    library = workloads.build("cuda/pretend_cuda.c", "-shared", "-fPIC", cupti_headers, *flags)
+    folder = tmp_path_factory.mktemp("pretended")
+    (folder / "toolkit" / "lib64").mkdir(parents=True)
+    cuptis = [f"toolkit/lib64/libcupti.so.{major}" for major in (10, 11, 12, 13)]
+    for name in ("libcuda.so.1", "libnvidia-ml.so.1", *cuptis):
+        shutil.copy(library, folder / name)
+    return folder
+
+
+@pytest.fixture
+def environment(home):
+    paths = f"{home}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    return {"LD_LIBRARY_PATH": paths, "CUDA_HOME": str(home / "toolkit")}
+
+
+@pytest.fixture
+def pretend(trace, environment):
+    def traced(script, *options, **settings):
+        command = [sys.executable, "-S", "-c", PRELUDE + script]
+        trace("-t", "cuda", *options, *command, env={**environment, **settings})
+        return trace.report()
+
+    return traced
+
+
+def test_kernels_on_two_devices(pretend):
+    report = pretend("kernel(b'_Z3addPf', 0); kernel(b'plain', 1)")
+    assert report.rows("SELECT name, device, substr(device_uuid, 1, 6) FROM kernels") == [
+        ("add(float*)", 0, "GPU-00"),
+        ("plain", 1, "GPU-01"),
+    ]
+    assert report.column("SELECT duration FROM kernels") == pytest.approx([5000] * 2, rel=0.05)
+    assert complaints(report) == {}
+
+
+def test_a_pointer_of_another_gpu(pretend):
+    report = pretend("gpu.copy(0, 0); gpu.copy(0, 1)")
+    assert report.column("SELECT foreign_pointer FROM gpu_copies ORDER BY start") == [0, 1]
+    assert report.rows("SELECT name, owner_device, current_device FROM cuda_foreign_pointers") == [
+        ("cuMemcpy", 1, 0)
+    ]
+
+
+def test_the_watchdog_ends_a_kernel(pretend):
+    report = pretend(
+        "gpu.launch(b'quick'); gpu.synchronize(0); gpu.launch(b'slowed');"
+        f"gpu.synchronize({LAUNCH_TIMEOUT})"
+    )
+    assert report.rows("SELECT kernel, is_culprit FROM cuda_fault_candidates") == [("slowed", 1)]
+    assert "the watchdog ended a kernel" in complaints(report)["gpu-fault"]
+    assert report.column("SELECT has_watchdog FROM gpu_devices") == [1, 1]
+
+
+def test_records_that_never_come_or_have_no_times(pretend):
+    report = pretend(
+        "for _ in range(5): kernel(b'good')\n"
+        "for _ in range(3): kernel(b'timeless', duration_ns=0)\n"
+        "for _ in range(2): gpu.launch(b'silent')"
+    )
+    assert counts(report, "kernels WHERE start > 0") == counts(report, "kernels") == {"good": 5}
+    assert report.rows("SELECT code, lost FROM diagnostics") == [("kernels-missing", 5)]
+    assert "10 kernel launches were seen, and 5 " in complaints(report)["kernels-missing"]
+
+
+def test_a_gpu_clock_that_is_behind(pretend):
+    report = pretend("kernel(b'early', offset_ns=-500_000_000)")
+    assert counts(report, "kernels") == {"early": 1}
+    assert work_before_launch(report) == 0
+    assert report.column("SELECT code FROM diagnostics") == ["gpu-clock-moved"]
+
+
+@pytest.mark.parametrize(
+    "options, kept",
+    [
+        (["--kernel", r"^b\(int\)$"], ["b(int)"] * 3),
+        (["--kernel-skip", 4], ["a", "b(int)"]),
+        (["--kernel", "^a", "--kernel-skip", 1, "--kernel-count", 1], ["a"]),
+        (["--kernel", "neither"], []),
+    ],
+)
+def test_choice_of_kernels(pretend, options, kept):
+    report = pretend("for name in [b'a', b'_Z1bi'] * 3: kernel(name)", *options)
+    assert report.column("SELECT name FROM kernels ORDER BY start") == kept
+    assert list(complaints(report)) == ([] if kept else ["no-kernel-chosen"])
+
+
+@pytest.mark.parametrize(
+    "driver, capability, major",
+    [(13000, 90, 13), (12040, 90, 12), (13000, 70, 12), (11040, 61, 11)],
+)
+def test_cupti_fits_the_driver_and_the_gpu(pretend, home, driver, capability, major):
+    report = pretend("kernel(b'a')", PRETEND_DRIVER=str(driver), PRETEND_CAPABILITY=str(capability))
+    assert report.column("SELECT DISTINCT cupti_path FROM gpu_devices") == [
+        f"{home}/toolkit/lib64/libcupti.so.{major}"
+    ]
+
+
+@pytest.mark.parametrize(
+    "file, settings, reason",
+    [
+        ("toolkit/lib64/libcupti.so.10", {}, "older than CUPTI 11.2"),
+        ("toolkit/lib64/libcupti.so.13", {"PRETEND_DRIVER": "12040"}, "newer than the driver"),
+        ("toolkit/lib64/libcupti.so.13", {"PRETEND_CAPABILITY": "70"}, "no longer supports"),
+        ("toolkit/lib64/libcupti.so.11", {"PRETEND_CAPABILITY": "100"}, "needs CUPTI 12.8"),
+        (".", {}, "no libcupti.so for a CUDA 13.0 driver"),
+    ],
+)
+def test_a_cupti_that_does_not_fit_is_the_stated_reason(pretend, home, file, settings, reason):
+    report = pretend("assert not traced", "--cupti", home / file, **settings)
+    assert list(complaints(report)) == ["no-cupti"]
+    assert reason in complaints(report)["no-cupti"]

@@ -1,0 +1,32 @@
+/* Prints the nanoseconds that one launch of an empty kernel takes: the median of many batches. */
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+
+__global__ void nothing(void)
+{
+}
+
+int main(void)
+{
+	constexpr int batches = 101, launches = 500;
+	double each_ns[batches];
+
+	for (double &result : each_ns) {
+		if (cudaDeviceSynchronize() != cudaSuccess)
+			return 1;
+
+		auto start = std::chrono::steady_clock::now();
+
+		for (int index = 0; index < launches; index++)
+			nothing<<<1, 1>>>();
+
+		std::chrono::duration<double, std::nano> took =
+			std::chrono::steady_clock::now() - start;
+
+		result = took.count() / launches;
+	}
+	std::sort(each_ns, each_ns + batches);
+	printf("ns per launch: %.0f, launches: %d\n", each_ns[batches / 2], batches * launches);
+	return cudaDeviceSynchronize();
+}
