@@ -12,6 +12,7 @@
 #include "tracer/base/scratch.h"
 #include "tracer/convert/convert.h"
 #include "tracer/merge/merge.h"
+#include "tracer/merge/messages.h"
 #include "tracer/report/warnings.h"
 
 #define RUN_STARTED RUN_STATE "/started"
@@ -54,6 +55,10 @@ static void convert_own_log(const struct task *task)
 	int step = task->step < 0 ? run_folder_step_count(task->run_folder) : task->step;
 	int result = convert_log_file(log, step, report, &draft);
 
+	if (result == 0 && messages_list_sides(draft.db) < 0) {
+		report_abandon(&draft);
+		result = -1;
+	}
 	if (result == 0 && has_something_to_tell(draft.db))
 		result = report_commit(&draft, report, true);
 	else if (result == 0)

@@ -1,0 +1,90 @@
+"""However a program reaches MPI, each call is recorded once and the program is unharmed."""
+
+import pytest
+from harness import need, run
+from mpi.libraries import BINDINGS, OPEN_MPI, SOURCES, each_library
+
+BARRIERS = ["MPI_Init", *["MPI_Barrier"] * 10, "MPI_Finalize"]
+SHARED = ("-shared", "-fPIC")
+
+
+def calls(trace):
+    """The names that ranks 0 and 1 agree on."""
+    query = "SELECT name FROM events WHERE rank = ? AND source = 'mpi' ORDER BY start"
+    first, second = (trace.report().column(query, rank) for rank in (0, 1))
+    assert first == second
+    return first
+
+
+def barrier_sites(trace):
+    return trace.report().rows(
+        """SELECT function, file, line, count(*) FROM call_sites JOIN events USING (event_id)
+           WHERE name = 'MPI_Barrier' GROUP BY 1, 2, 3"""
+    )
+
+
+def marked_site(source):
+    lines = (SOURCES / source).read_text().splitlines()
+    return str(SOURCES / source), next(n for n, line in enumerate(lines, 1) if "the site" in line)
+
+
+@each_library
+@pytest.mark.parametrize("binding", BINDINGS)
+def test_fortran(trace, workloads, mpi, binding):
+    trace("--mpi-call-sites", *mpi.launch(2, mpi.build_fortran(workloads, "barriers.F90", binding)))
+    others = "Comm_get_attr Type_match_size Allgatherv Allgather Cart_create Cart_rank Finalize"
+    assert calls(trace) == BARRIERS[:-1] + [f"MPI_{name}" for name in others.split()]
+    in_place = "SELECT send_bytes, recv_bytes FROM collectives WHERE name = 'MPI_Allgather'"
+    assert trace.report().rows(in_place) == [(4, 8)] * 2
+    assert barrier_sites(trace) == [("MAIN__", *marked_site("barriers.F90"), 20)]
+
+
+@each_library
+def test_cxx(trace, workloads, mpi):
+    trace(*mpi.launch(2, mpi.build(workloads, "barriers.cpp")))
+    assert [name for name in calls(trace) if name in BARRIERS] == BARRIERS
+
+
+@each_library
+def test_a_plugin_with_local_scope(trace, workloads, mpi):
+    plugin = mpi.build(workloads, "barriers.c", *SHARED)
+    trace("--mpi-call-sites", *mpi.launch(2, workloads.build("mpi/host.c", "-ldl"), plugin))
+    assert calls(trace) == BARRIERS
+    assert barrier_sites(trace) == [("meet", *marked_site("barriers.c"), 20)]
+
+
+@each_library
+@pytest.mark.parametrize("way", ["preloaded", "linked in"])
+def test_beside_another_tool(trace, workloads, mpi, way):
+    if way == "preloaded":
+        tool = mpi.build(workloads, "other_tool.c", *SHARED)
+        command = ["env", f"LD_PRELOAD={tool}", mpi.build(workloads, "barriers.c")]
+    else:
+        command = [mpi.build(workloads, "barriers.c", SOURCES / "other_tool.c")]
+    assert trace(*mpi.launch(2, *command)).stdout.count("the tool saw 10") == 2
+    assert calls(trace) == BARRIERS
+
+
+def test_open_mpi_over_ucx(trace, workloads):
+    if "ucx" not in run([need("ompi_info")], trace.folder).stdout:
+        pytest.skip("Open MPI was built without UCX")
+    choice = {"pml": "ucx", "pml_ucx_tls": "any", "pml_ucx_devices": "any"}
+    trace(
+        *OPEN_MPI.launch(2, OPEN_MPI.build(workloads, "streams.c"), "plain", 500),
+        env={f"OMPI_MCA_{name}": value for name, value in choice.items()},
+    )
+    assert trace.report().value("SELECT count(send_event + recv_event) FROM messages") == 500
+
+
+@pytest.mark.parametrize("flags", [("-fPIE", "-pie"), ("-fno-PIE", "-no-pie"), ("-Wl,-z,now",)])
+def test_a_weak_reference_stays_null(trace, workloads, flags):
+    program = workloads.build("mpi/weak.c", *flags)
+    assert trace(program).stdout == run([program], trace.folder).stdout == "absent -1\n"
+
+
+def test_an_unknown_mpi_runs_untraced(trace, workloads):
+    library = workloads.build("mpi/strange.c", "-DLIBRARY", *SHARED, name="libstrange.so")
+    result = trace("-t", "mpi", workloads.build("mpi/strange.c", library), status=7)
+    assert result.stdout == "started\nsent 1 2 3 4 5\n"
+    message = trace.report().value("SELECT message FROM diagnostics WHERE code = 'mpi-unknown'")
+    assert "libstrange.so" in message

@@ -1,0 +1,72 @@
+"""Matching stays right with threads, gaps, very many tags, other worlds, and calls that hang."""
+
+from mpi.libraries import OPEN_MPI, each_library
+
+
+def check_pairs(report):
+    """Returns how many messages have both sides. In streams.c, a receive's room gives it away."""
+    [(pairs, wrong)] = report.rows(
+        """SELECT count(*), total(r.bytes != m.bytes OR m.recv_end < m.send_start) FROM messages m
+           JOIN _mpi_receive r ON r.event_id = m.recv_post_event WHERE send_event IS NOT NULL"""
+    )
+    assert wrong == 0
+    return pairs
+
+
+def trace_streams(trace, workloads, mpi, way, count, *options):
+    trace(*options, *mpi.launch(2, mpi.build(workloads, "streams.c"), way, count))
+    return trace.report()
+
+
+@each_library
+def test_threads(trace, workloads, mpi):
+    report = trace_streams(trace, workloads, mpi, "threads", 600)
+    assert check_pairs(report) == report.value("SELECT count(*) FROM messages") == 4 * 600
+    assert report.value("SELECT count(send_done_event) FROM messages") == 4 * 600
+
+
+def test_more_tags_than_the_collector_keeps_counters_for(trace, workloads):
+    report = trace_streams(trace, workloads, OPEN_MPI, "tags", 280_000)
+    assert check_pairs(report) == report.value("SELECT count(*) FROM messages") == 280_000
+
+
+def test_dropped_events_never_make_a_wrong_pair(trace, workloads):
+    options = ["--on-full", "drop", "--buffer-size", "64K"]
+    report = trace_streams(trace, workloads, OPEN_MPI, "plain", 100_000, *options)
+    assert check_pairs(report) > 0
+    kept = report.value("SELECT count(*) FROM events WHERE name IN ('MPI_Isend', 'MPI_Ssend')")
+    assert report.value("SELECT count(send_event) FROM messages") == kept
+
+
+def test_spawned_worlds_are_steps_of_their_own(trace, workloads):
+    trace(*OPEN_MPI.launch(2, OPEN_MPI.build(workloads, "spawn.c")))
+    found = trace.report().rows(
+        """SELECT tag, step, src_rank, dst_step, dst_rank FROM messages
+           WHERE send_start < recv_end"""
+    )
+    expected = []
+    for child in (1, 2):
+        ring = [(0, 0), (0, 1), (child, 0), (child, 1)]
+        expected += [(1, *one, *other) for one, other in zip(ring, ring[::-1])]
+        expected += [(2, *one, *other) for one, other in zip(ring, ring[1:] + ring)]
+    assert sorted(found) == sorted(expected)
+    worlds = "SELECT step FROM communicators WHERE name = 'MPI_COMM_WORLD' ORDER BY 1"
+    assert trace.report().column(worlds) == [0, 1, 2]
+
+
+@each_library
+def test_an_abort_leaves_what_each_rank_waited_for(trace, workloads, mpi):
+    result = trace(*mpi.launch(5, mpi.build(workloads, "stuck.c")), status=None)
+    assert result.returncode != 0
+    pending = trace.merged().rows(
+        """SELECT rank, name, request_name, operation, peer, peer_kind, tag FROM mpi_pending
+           ORDER BY rank, request_event"""
+    )
+    requests = [("MPI_Irecv", "receive", None, "any", 8), ("MPI_Issend", "send", 3, "rank", 9)]
+    assert pending == [
+        (0, "MPI_Recv", None, "receive", 1, "rank", 7),
+        *[(1, "MPI_Waitall", *request) for request in requests],
+        *[(2, "MPI_Waitany", *request) for request in requests],
+        (3, "MPI_Bcast", None, "collective", 4, None, None),
+        (4, "MPI_Abort", None, None, None, None, None),
+    ]
