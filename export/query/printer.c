@@ -1,6 +1,5 @@
 #include "export/query/printer.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <string.h>
 
@@ -138,15 +137,6 @@ static int print_csv(struct printer *printer, sqlite3_stmt *statement, const tex
 
 /* JSON. */
 
-static char *json_quoted(const char *text)
-{
-	json_t *string = must_have(json_string(text));
-	char *quoted = must_have(json_dumps(string, JSON_ENCODE_ANY));
-
-	json_decref(string);
-	return quoted;
-}
-
 /* Readers keep one value for a key, so a name that comes again becomes "name:1". */
 static text_list json_keys(const text_list *names)
 {
@@ -160,7 +150,7 @@ static text_list json_keys(const text_list *names)
 			free(key);
 			key = format_text("%s:%d", *name, repeat);
 		}
-		text_list_add(&keys, json_quoted(key));
+		text_list_add(&keys, words_json(key));
 	}
 	map_clear(&uses);
 	return keys;
@@ -171,14 +161,14 @@ static void put_json_value(FILE *file, sqlite3_stmt *statement, int column)
 	int type = sqlite3_column_type(statement, column);
 	AUTO_FREE char *text =
 		type == SQLITE_NULL ? copy_text("null") : value_text(statement, column);
-	AUTO_FREE char *quoted = type == SQLITE_NULL || is_number(type) ? NULL : json_quoted(text);
+	AUTO_FREE char *quoted = type == SQLITE_NULL || is_number(type) ? NULL : words_json(text);
 
 	fputs(quoted ? quoted : text, file);
 }
 
 static int print_json(struct printer *printer, sqlite3_stmt *statement, const text_list *names)
 {
-	AUTO_FREE char *report = printer->report ? json_quoted(printer->report) : NULL;
+	AUTO_FREE char *report = printer->report ? words_json(printer->report) : NULL;
 	text_list keys = json_keys(names);
 	int result = sqlite3_data_count(statement) > 0;
 

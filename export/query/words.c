@@ -57,6 +57,21 @@ int words_parse_duration(const char *text, int64_t *ns)
 	return fail("`%s` is no time; write one such as 1.5s, 20ms or 300us", text);
 }
 
+int words_parse_span(const char *text, int64_t *from, int64_t *to)
+{
+	const char *slash = strchr(text, '/');
+	AUTO_FREE char *first = must_have(strndup(text, strcspn(text, "/")));
+
+	if (!slash)
+		return fail("--time takes FROM/TO, such as 1.5s/2s or 10s/, not `%s`", text);
+	if ((*first && words_parse_duration(first, from) < 0) ||
+	    (slash[1] && words_parse_duration(slash + 1, to) < 0))
+		return -1;
+	if (*from >= *to)
+		return fail("--time %s is empty; give the earlier time first", text);
+	return 0;
+}
+
 int words_parse_percent(const char *option, const char *text, double *percent)
 {
 	char *rest;
@@ -95,4 +110,18 @@ char *words_printable(const char *text)
 			*out++ = (char)*in;
 	}
 	return printable;
+}
+
+char *words_json(const char *text)
+{
+	json_t *string = json_string(text);
+	AUTO_FREE char *escaped = string ? NULL : utf8_escape(text);
+
+	if (escaped)
+		string = must_have(json_string(escaped));
+
+	char *quoted = must_have(json_dumps(string, JSON_ENCODE_ANY));
+
+	json_decref(string);
+	return quoted;
 }

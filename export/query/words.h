@@ -16,6 +16,9 @@ struct short_text words_bytes(int64_t bytes);
 /* Reads "1.5s", "20ms", "3us", "2m", or a plain number of nanoseconds. */
 int words_parse_duration(const char *text, int64_t *ns);
 
+/* Reads the value of --time, FROM/TO. An end that is left out keeps its value. */
+int words_parse_span(const char *text, int64_t *from, int64_t *to);
+
 /* Reads the value of `option`: a number from 0 up, with or without a percent sign. */
 int words_parse_percent(const char *option, const char *text, double *percent);
 
@@ -24,3 +27,6 @@ char *words_valid(const char *text);
 
 /* Valid UTF-8 on one line, with escapes for what would steer a terminal. The caller frees it. */
 char *words_printable(const char *text);
+
+/* As words_valid(), in the quotes of JSON. The caller frees it. */
+char *words_json(const char *text);

@@ -74,21 +74,6 @@ static void selected(sqlite3_context *context, int count, sqlite3_value **values
 					 has_end ? sqlite3_value_int64(values[2]) : INT64_MAX));
 }
 
-static int choose_time(struct selection *selection, const char *text)
-{
-	const char *slash = strchr(text, '/');
-	AUTO_FREE char *from = must_have(strndup(text, strcspn(text, "/")));
-
-	if (!slash)
-		return fail("--time takes FROM/TO, such as 1.5s/2s or 10s/, not `%s`", text);
-	if ((*from && words_parse_duration(from, &selection->time.start) < 0) ||
-	    (slash[1] && words_parse_duration(slash + 1, &selection->time.end) < 0))
-		return -1;
-	if (selection->time.start >= selection->time.end)
-		return fail("--time %s is empty; give the earlier time first", text);
-	return 0;
-}
-
 static int choose_processes(struct selection *selection, sqlite3 *db, const struct filter *filter)
 {
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
@@ -152,7 +137,8 @@ struct selection *selection_new(sqlite3 *db, const struct filter *filter)
 	struct selection *selection = allocate(1, sizeof(*selection));
 
 	selection->time = (struct interval){INT64_MIN / 2, INT64_MAX / 2};
-	if ((filter->time && choose_time(selection, filter->time) < 0) ||
+	if ((filter->time &&
+	     words_parse_span(filter->time, &selection->time.start, &selection->time.end) < 0) ||
 	    choose_processes(selection, db, filter) < 0)
 		goto failed;
 	sqlite3_create_function(db, "selected", 3, SQLITE_UTF8, selection, selected, NULL, NULL);

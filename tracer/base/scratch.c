@@ -28,7 +28,8 @@ static struct scratch *_Atomic scratches;
 static void on_fatal_signal(int number)
 {
 	for (struct scratch *each = scratches; each; each = each->next)
-		unlink(each->path);
+		if (unlink(each->path) != 0)
+			rmdir(each->path);
 	raise(number);
 }
 
@@ -62,17 +63,27 @@ char *scratch_name(const char *final_path)
 	return format_text("%s/%s%d-%lx-%u", folder, prefix, getpid(), (long)clock(), count++);
 }
 
-const char *scratch_beside(const char *final_path)
+static const char *remember(char *path)
 {
 	struct scratch *scratch = allocate(1, sizeof(*scratch));
 
-	scratch->path = scratch_name(final_path);
+	scratch->path = path;
 	scratch->next = scratches;
 	while (!atomic_compare_exchange_weak(&scratches, &scratch->next, scratch))
 		;
 	if (!scratch->next)
 		remove_on_signals();
 	return scratch->path;
+}
+
+const char *scratch_beside(const char *final_path)
+{
+	return remember(scratch_name(final_path));
+}
+
+const char *scratch_within(const char *folder, const char *name)
+{
+	return remember(format_text("%s/%s", folder, name));
 }
 
 void scratch_remove(const char *path)

@@ -10,6 +10,10 @@ char *scratch_name(const char *final_path);
 /* The same for a file that a fatal signal is to remove. It is valid until scratch_remove(). */
 const char *scratch_beside(const char *final_path);
 
+/* A temporary path may be made a folder. A signal then removes it if all that it holds was named
+ * here first. */
+const char *scratch_within(const char *folder, const char *name);
+
 /* Removes the file, if it still has its temporary name. */
 void scratch_remove(const char *path);
 
