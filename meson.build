@@ -51,3 +51,4 @@ endforeach
 subdir('tracer')
 subdir('export')
 subdir('tools/trace')
+subdir('tools/benchmarks/scale')

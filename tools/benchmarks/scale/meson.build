@@ -1,0 +1,1 @@
+executable('generate-run', 'generate.c', '../../trace/arguments.c', dependencies: tracer)
