@@ -64,11 +64,12 @@ static int add_rows(struct conversion *conversion)
 	return conversion->failed ? -1 : apply_late_ends(conversion);
 }
 
-/* A script or driver that only started launchers is no rank; what it noted is still told. */
+/* An outer `trace`'s script or driver that only started launchers is no rank; what it noted is
+ * still told. */
 static bool only_launched(const struct conversion *conversion)
 {
-	return conversion->story.has_launched && conversion->log->streams.count == 1 &&
-	       !conversion->story.totals.count && !conversion->story.task_total.ringless_events;
+	return conversion->story.has_launched && conversion->story.task.step == RECORD_NULL &&
+	       conversion->log->streams.count == 1 && !conversion->story.totals.count && !conversion->story.task_total.ringless_events;
 }
 
 static int fill_report(struct conversion *conversion)
