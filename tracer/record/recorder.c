@@ -44,17 +44,23 @@ void recorder_write(struct recorder *recorder)
 		recorder_discard_from_now(recorder, STOP_DISK_FULL);
 }
 
+/* Whoever starts launchers outlives their steps, and so links those that never run together. */
+static bool needs_probes(const struct recorder *recorder)
+{
+	return recorder->has_image || recorder->has_launched;
+}
+
 static void take_facts(struct recorder *recorder)
 {
 	bool had_log = recorder->log_is_wanted;
-	bool had_image = recorder->has_image;
+	bool had_probes = needs_probes(recorder);
 
 	read_mailbox(recorder);
 	if (recorder->log_is_wanted && !had_log) {
 		log_file_open(&recorder->log);
 		recorder_write(recorder);
 	}
-	if (recorder->has_image && !had_image && !recorder->session->settings.no_clock_probes)
+	if (needs_probes(recorder) && !had_probes)
 		recorder->probes =
 			clock_probes_start(recorder->session, recorder->recording->meeting_folder);
 }
@@ -199,11 +205,11 @@ void recorder_run(const struct recording *recording)
 	atomic_store(&session->paused, 1);
 	atomic_store(&session->finished, 1);
 	take_facts(&recorder);
+	if (recorder.log_is_wanted)
+		write_last_records(&recorder);
+	clock_probes_stop(recorder.probes);
 	if (!recorder.log_is_wanted)
 		return;
-	write_last_records(&recorder);
-	if (recorder.probes)
-		clock_probes_stop(recorder.probes);
 	read_mailbox(&recorder);
 	schedule_finish(&schedule, &recorder);
 	close_log(&recorder);
