@@ -38,7 +38,10 @@ CREATE TABLE _clock_probe (peer, sent_ns, arrived_ns, answered_ns, returned_ns);
 CREATE TABLE _clocks (clock_domain, host, offset_ns, drift_ppm, error_ns, method);
 CREATE TABLE _merge_diagnostics (step, rank, severity, code, message, lost, start, end);
 CREATE TABLE messages (send_event, send_start, recv_event, recv_end);
-CREATE TABLE collectives (step, comm_id, instance, event_id, rank, name, root, start, end);
+CREATE TABLE collectives (
+    step, comm_id, instance, event_id, rank, name, root, start, end, send_bytes, recv_bytes);
+CREATE TABLE mpi_errors (event_id);
+CREATE VIEW communicator_members (comm_id, side, step) AS VALUES (1, 0, 0);
 """
 
 
@@ -191,7 +194,7 @@ class Simulation:
             ],
             "collectives": [
                 (0, 1, instance, host.number, host.number, name, root)
-                + (place(host, start), place(host, end))
+                + (place(host, start), place(host, end), 8, 8)
                 for instance, host, name, root, start, end in self.collectives
             ],
         }

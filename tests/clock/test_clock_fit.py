@@ -3,15 +3,7 @@
 import itertools
 
 import pytest
-from clock.simulation import MS, US, S, Simulation, load
-from harness import ROOT
-
-
-@pytest.fixture(scope="session")
-def library(workloads, build_folder):
-    archives = [build_folder / "tracer/libtracer.a", build_folder / "common/libcommon.a"]
-    flags = ["-shared", "-fPIC", "-I", ROOT, *archives, "-lsqlite3", "-lm"]
-    return load(workloads.build("clock/fitting.c", *flags))
+from clock.simulation import MS, US, S, Simulation
 
 
 @pytest.fixture

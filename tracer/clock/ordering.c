@@ -88,17 +88,21 @@ static int visit_messages(const struct ordering *ordering, const domain_by_threa
 }
 
 /* A collective orders its ranks only through the data that it must carry; a barrier always does.
- * The last two columns say whether others wait for this rank, and whether it waits for others. */
+ * Between two groups it orders fewer of them, and between two steps `root` names two ranks, so
+ * those are left out. The last two columns: others wait for this rank; it waits for others. */
 static const char parts_query[] =
 	"WITH flows(name, from_all, to_all) AS (VALUES "
 	"  ('MPI_Barrier', 1, 1), ('MPI_Allreduce', 1, 1), ('MPI_Allgather', 1, 1), "
-	"  ('MPI_Alltoall', 1, 1), ('MPI_Reduce_scatter_block', 1, 1), "
-	"  ('MPI_Bcast', 0, 1), ('MPI_Scatter', 0, 1), ('MPI_Reduce', 1, 0), ('MPI_Gather', 1, 0)) "
+	"  ('MPI_Alltoall', 1, 1), ('MPI_Reduce_scatter_block', 1, 1), ('MPI_Bcast', 0, 1), "
+	"  ('MPI_Scatter', 0, 1), ('MPI_Reduce', 1, 0), ('MPI_Gather', 1, 0)) "
 	"SELECT c.step, c.comm_id, c.instance, e.thread_id, c.start, c.end, c.rank IS c.root, "
 	"  f.from_all OR c.rank IS c.root, f.to_all OR c.rank IS c.root "
 	"FROM collectives c CROSS JOIN flows f ON f.name = c.name "
 	"CROSS JOIN _events e ON e.event_id = c.event_id "
-	"WHERE c.comm_id IS NOT NULL AND c.instance IS NOT NULL";
+	"WHERE (c.name = 'MPI_Barrier' OR c.send_bytes > 0 OR c.recv_bytes > 0) "
+	"  AND c.instance IS NOT NULL AND c.event_id NOT IN (SELECT event_id FROM mpi_errors) "
+	"  AND c.comm_id IN (SELECT comm_id FROM communicator_members GROUP BY comm_id "
+	"                    HAVING max(side) = 0 AND min(step) = max(step))";
 
 static struct part part_in(const domain_by_thread *domains, sqlite3_stmt *row)
 {
