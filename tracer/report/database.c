@@ -8,6 +8,12 @@
 #include "tracer/base/memory.h"
 #include "tracer/base/utf8.h"
 
+/* Counting its memory makes SQLite take a lock for each allocation, which threads wait for. */
+__attribute__((constructor)) static void configure(void)
+{
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 int database_fail(sqlite3 *db)
 {
 	return fail("%s", sqlite3_errmsg(db));

@@ -7,7 +7,7 @@
 #include "tracer/base/failure.h"
 #include "tracer/base/files.h"
 #include "tracer/base/scratch.h"
-#include "tracer/report/catalog.h"
+#include "tracer/report/rows.h"
 
 enum {
 	/* Each table takes a page even when empty, and large pages are quicker to fill. */
@@ -84,10 +84,12 @@ int report_begin(struct report_draft *draft, const char *path, int64_t expected_
 	/* Made here, so that the umask alone decides who may read it, and errno tells why not. */
 	if (path && !create_file(draft->scratch_path, "", 0))
 		return fail("%m");
-	if (sqlite3_open_v2(uri ? uri : ":memory:", &draft->db, flags, NULL) != SQLITE_OK)
+	if (sqlite3_open_v2(uri ? uri : ":memory:", &draft->db, flags, NULL) != SQLITE_OK) {
 		database_fail(draft->db);
-	else if (create_schema(draft->db, expected_bytes) == 0)
+	} else if (create_schema(draft->db, expected_bytes) == 0) {
+		rows_register(draft->db);
 		return 0;
+	}
 	report_abandon(draft);
 	return -1;
 }

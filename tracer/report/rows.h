@@ -16,7 +16,8 @@ union cell {
 struct row_batch {
 	sqlite3 *db;
 	const struct table *table;
-	sqlite3_stmt *full_insert;
+	sqlite3_stmt *inserts[2]; /* with the keys, and without */
+	int64_t greatest_key;
 	union cell *cells;
 	int capacity;
 	int count;
@@ -25,6 +26,10 @@ struct row_batch {
 
 const struct table *catalog_table(const char *name);
 
+/* Readies a connection for batches. Drafts are ready. */
+void rows_register(sqlite3 *db);
+
+/* A table with a key must start empty, and get no rows but the batch's until it is finished. */
 void row_batch_init(struct row_batch *batch, sqlite3 *db, const struct table *table);
 
 /* Inserts what has been added. Returns -1 if this or an earlier insert failed. */
