@@ -21,19 +21,20 @@ SELECT event_id FROM _mpi_error UNION ALL SELECT event FROM _mpi_doubt WHERE eve
 
 -- The call that ended a request; at most one for each.
 CREATE VIEW _mpi_ended AS
-SELECT c.event_id, c.request, c.part, e.thread_id
+SELECT c.event_id, c.request, c.part, e.thread_id, e.start + e.duration AS end
 FROM _mpi_taken c CROSS JOIN _events e ON e.event_id = c.event_id
 WHERE e.duration IS NOT NULL AND c.event_id NOT IN _mpi_unsure;
 
 -- Each side of each message, in its process's own terms. `event_id` posted a send, and
--- `other_event` completed it; `event_id` completed a receive, and `other_event` posted it.
+-- `other_event` completed it; `event_id` completed a receive, and `other_event` posted it. `time` is
+-- the start of a send's `event_id`, and the end of a receive's.
 CREATE VIEW _mpi_sides AS
 SELECT 0 AS is_receive, e.thread_id, s.event_id,
        CASE WHEN e.duration IS NOT NULL THEN s.event_id END AS other_event,
-       s.comm, s.peer, s.tag, s.bytes, s.sequence
+       s.comm, s.peer, s.tag, s.bytes, s.sequence, e.start AS time
 FROM _mpi_send s CROSS JOIN _events e ON e.event_id = s.event_id
 UNION ALL
-SELECT 0, e.thread_id, s.event_id, d.event_id, s.comm, s.peer, s.tag, s.bytes, s.sequence
+SELECT 0, e.thread_id, s.event_id, d.event_id, s.comm, s.peer, s.tag, s.bytes, s.sequence, e.start
 FROM (SELECT event_id, comm, peer, tag, bytes, sequence, 0 AS part FROM _mpi_isend
       UNION ALL
       SELECT event_id, comm, peer, tag, bytes, sequence, part FROM _mpi_started
@@ -45,17 +46,19 @@ LEFT JOIN (SELECT event_id, request, part FROM _mpi_ended
               OR request IN (SELECT event_id FROM _mpi_isend)) d
        ON d.request = s.event_id AND d.part = s.part
 UNION ALL
-SELECT 1, e.thread_id, r.event_id, r.post, r.comm, r.peer, r.tag, r.bytes, r.sequence
+SELECT 1, e.thread_id, r.event_id, r.post, r.comm, r.peer, r.tag, r.bytes, r.sequence,
+       e.start + e.duration
 FROM _mpi_received r CROSS JOIN _events e ON e.event_id = r.event_id
 WHERE r.peer IS NOT NULL
 UNION ALL
-SELECT 1, e.thread_id, r.event_id, r.event_id, r.comm, r.peer, r.tag, r.bytes, r.sequence
+SELECT 1, e.thread_id, r.event_id, r.event_id, r.comm, r.peer, r.tag, r.bytes, r.sequence,
+       e.start + e.duration
 FROM _mpi_receive r CROSS JOIN _events e ON e.event_id = r.event_id
 WHERE r.mode = 0 AND r.sequence IS NOT NULL AND e.duration IS NOT NULL
   AND r.event_id NOT IN (SELECT post FROM _mpi_received WHERE post = event_id
                          UNION ALL SELECT event_id FROM _mpi_unsure)
 UNION ALL
-SELECT 1, d.thread_id, d.event_id, r.event_id, r.comm, r.peer, r.tag, r.bytes, r.sequence
+SELECT 1, d.thread_id, d.event_id, r.event_id, r.comm, r.peer, r.tag, r.bytes, r.sequence, d.end
 FROM _mpi_ended d CROSS JOIN _mpi_receive r ON r.event_id = d.request
 WHERE r.sequence IS NOT NULL
   AND r.event_id NOT IN (SELECT post FROM _mpi_received WHERE post != event_id);

@@ -8,7 +8,6 @@
 #include "mpi/codes.h"
 #include "tracer/base/memory.h"
 #include "tracer/merge/messages_comms.h"
-#include "tracer/merge/messages_pairing.h"
 #include "tracer/report/rows.h"
 
 enum {
@@ -30,9 +29,17 @@ struct lookup {
 struct matching {
 	struct lookup processes;
 	struct lookup handles;
-	struct lookup members;
+	struct lookup shifted_handles;
 	sqlite3_stmt *ticket;
 	sqlite3_stmt *shift;
+	int64_t process_base;
+	side_visitor *visit;
+	void *context;
+	bool failed;
+};
+
+struct message_store {
+	struct lookup members;
 	struct row_batch rows;
 	int64_t lone_sends;
 	int64_t lone_receives;
@@ -50,6 +57,7 @@ enum {
 	SIDE_TAG,
 	SIDE_BYTES,
 	SIDE_SEQUENCE,
+	SIDE_TIME,
 	SIDE_COLUMNS,
 };
 
@@ -68,7 +76,7 @@ static const char prepare_sql[] =
 	"  FROM _mpi_shift";
 
 /* Runs a query whose parameters and columns are integers. */
-static void ask(struct matching *matching, sqlite3_stmt *query, const int64_t *parameters,
+static void ask(bool *failed, sqlite3_stmt *query, const int64_t *parameters,
 		int64_t values[LOOKUP_VALUES])
 {
 	for (int index = 0; index < sqlite3_bind_parameter_count(query); index++)
@@ -76,7 +84,7 @@ static void ask(struct matching *matching, sqlite3_stmt *query, const int64_t *p
 
 	int found = database_step(query);
 
-	matching->failed |= found < 0;
+	*failed |= found < 0;
 	for (int index = 0; index < LOOKUP_VALUES; index++)
 		values[index] = found > 0 && index < sqlite3_column_count(query)
 					? database_nullable(query, index)
@@ -84,13 +92,13 @@ static void ask(struct matching *matching, sqlite3_stmt *query, const int64_t *p
 	sqlite3_reset(query);
 }
 
-static struct answer look_up(struct matching *matching, struct lookup *lookup, int64_t key)
+static struct answer look_up(bool *failed, struct lookup *lookup, int64_t key)
 {
 	struct answer *answer = &lookup->answers[hash_word(0, (uint64_t)key) % LOOKUP_ENTRIES];
 
 	if (!answer->is_filled || answer->key != key) {
 		*answer = (struct answer){.is_filled = true, .key = key};
-		ask(matching, lookup->query, &key, answer->values);
+		ask(failed, lookup->query, &key, answer->values);
 	}
 	return *answer;
 }
@@ -100,12 +108,23 @@ static int64_t distance(int64_t later, int64_t earlier)
 	return later == RECORD_NULL || earlier == RECORD_NULL ? RECORD_NULL : later - earlier;
 }
 
-static void store_message(void *context, const struct side *send, const struct side *receive)
+struct message_store *messages_store_new(sqlite3 *db, sqlite3 *comms)
 {
-	struct matching *matching = context;
+	struct message_store *store = allocate(1, sizeof(*store));
+
+	store->members.query =
+		database_prepare(comms, "SELECT step, rank FROM _mpi_members WHERE slot = ?");
+	store->failed = !store->members.query;
+	row_batch_init(&store->rows, db, catalog_table("_mpi_messages"));
+	return store;
+}
+
+void messages_store(void *context, const struct side *send, const struct side *receive)
+{
+	struct message_store *store = context;
 	const struct side *either = send ? send : receive;
-	struct answer src = look_up(matching, &matching->members, either->src_slot);
-	struct answer dst = look_up(matching, &matching->members, either->dst_slot);
+	struct answer src = look_up(&store->failed, &store->members, either->src_slot);
+	struct answer dst = look_up(&store->failed, &store->members, either->dst_slot);
 	/* A sender in an untraced world has no step. */
 	int64_t step = src.values[0] == RECORD_NULL ? dst.values[0] : src.values[0];
 	const int64_t row[] = {
@@ -122,9 +141,20 @@ static void store_message(void *context, const struct side *send, const struct s
 		distance(dst.values[0], step),
 	};
 
-	memcpy(row_batch_add(&matching->rows), row, sizeof(row));
-	matching->lone_sends += !receive;
-	matching->lone_receives += !send;
+	memcpy(row_batch_add(&store->rows), row, sizeof(row));
+	store->lone_sends += !receive;
+	store->lone_receives += !send;
+}
+
+int messages_store_finish(struct message_store *store, int64_t lone[2])
+{
+	int result = row_batch_finish(&store->rows) < 0 || store->failed ? -1 : 0;
+
+	lone[0] += store->lone_sends;
+	lone[1] += store->lone_receives;
+	sqlite3_finalize(store->members.query);
+	free(store);
+	return result;
 }
 
 /* Applies the shifts of a side's channel. Returns false if the side was no message after all. */
@@ -132,7 +162,7 @@ static bool renumber(struct matching *matching, int64_t handle, int64_t peer, st
 {
 	int64_t shift[LOOKUP_VALUES];
 
-	ask(matching, matching->shift,
+	ask(&matching->failed, matching->shift,
 	    (int64_t[]){handle, peer, side->tag, side->is_receive, side->sequence}, shift);
 	if (shift[0] == side->sequence && shift[1] < 0)
 		return false;
@@ -141,18 +171,21 @@ static bool renumber(struct matching *matching, int64_t handle, int64_t peer, st
 	return true;
 }
 
-static void add_side(struct matching *matching, struct pairing *pairing, const int64_t *row)
+static void add_side(struct matching *matching, const int64_t *row)
 {
-	int64_t process = look_up(matching, &matching->processes, row[SIDE_THREAD]).values[0];
+	int64_t process =
+		look_up(&matching->failed, &matching->processes, row[SIDE_THREAD]).values[0];
 
 	if (process < 0 || row[SIDE_COMM] < 0 || row[SIDE_PEER] < 0)
 		return;
 
 	int64_t handle = (int64_t)((uint64_t)process << 32 | (uint64_t)row[SIDE_COMM]);
-	struct answer comm = look_up(matching, &matching->handles, handle);
+	struct answer comm = look_up(&matching->failed, &matching->handles,
+				     handle + (matching->process_base << 32));
 	int64_t own_slot = comm.values[0];
 	int64_t peer_slot = comm.values[1] | row[SIDE_PEER];
-	bool has_shifts = comm.values[2];
+	bool has_shifts =
+		look_up(&matching->failed, &matching->shifted_handles, handle).values[0] > 0;
 	struct side side = {.src_slot = row[SIDE_IS_RECEIVE] ? peer_slot : own_slot,
 			    .dst_slot = row[SIDE_IS_RECEIVE] ? own_slot : peer_slot,
 			    .tag = row[SIDE_TAG],
@@ -160,6 +193,7 @@ static void add_side(struct matching *matching, struct pairing *pairing, const i
 			    .event = row[SIDE_EVENT],
 			    .other_event = row[SIDE_OTHER_EVENT],
 			    .bytes = row[SIDE_BYTES],
+			    .time = row[SIDE_TIME],
 			    .is_receive = row[SIDE_IS_RECEIVE]};
 
 	if (own_slot == RECORD_NULL)
@@ -167,7 +201,8 @@ static void add_side(struct matching *matching, struct pairing *pairing, const i
 	if (side.sequence < 0 && side.sequence != RECORD_NULL) {
 		int64_t redeemed[LOOKUP_VALUES];
 
-		ask(matching, matching->ticket, (int64_t[]){process, side.sequence}, redeemed);
+		ask(&matching->failed, matching->ticket, (int64_t[]){process, side.sequence},
+		    redeemed);
 		side.sequence = redeemed[0];
 	}
 	if (side.sequence != RECORD_NULL && has_shifts &&
@@ -176,45 +211,37 @@ static void add_side(struct matching *matching, struct pairing *pairing, const i
 	/* Counters that were let go may have had nothing to hand on. */
 	if (side.sequence != RECORD_NULL)
 		side.sequence &= (INT64_C(1) << SEQUENCE_BITS) - 1;
-	pairing_add(pairing, &side);
+	matching->visit(matching->context, &side);
 }
 
-static int pair_sides(struct matching *matching, sqlite3 *db, int64_t most_sides)
+static int read_sides(struct matching *matching, sqlite3 *db)
 {
-	struct pairing *pairing = pairing_new(db, most_sides, store_message, matching);
 	AUTO_FINALIZE sqlite3_stmt *sides = database_prepare(db, "SELECT * FROM _mpi_sides");
 	int result = -1;
 
-	while (!matching->failed && !matching->rows.failed && (result = database_step(sides)) > 0) {
+	while (!matching->failed && (result = database_step(sides)) > 0) {
 		int64_t row[SIDE_COLUMNS];
 
 		for (int column = 0; column < SIDE_COLUMNS; column++)
 			row[column] = database_nullable(sides, column);
-		add_side(matching, pairing, row);
+		add_side(matching, row);
 	}
-	return pairing_finish(pairing) < 0 || result != 0 || matching->failed ? -1 : 0;
+	return result != 0 || matching->failed ? -1 : 0;
 }
 
-static int diagnose_lone_sides(sqlite3 *db, const struct matching *matching)
+int messages_visit_sides(sqlite3 *db, sqlite3 *comms, int64_t process_base, side_visitor *visit,
+			 void *context)
 {
-	if (!matching->lone_sends && !matching->lone_receives)
-		return 0;
-	return diagnose_merge(db, DIAGNOSTIC(SEVERITY_INFO, "one-sided-messages"),
-			      "messages with one side on record: %lld sent and %lld received; the "
-			      "other side was not traced, not kept or never completed",
-			      (long long)matching->lone_sends, (long long)matching->lone_receives);
-}
+	if (database_run(db, "%s", prepare_sql) < 0)
+		return -1;
 
-static int match_sides(sqlite3 *db, int64_t most_sides)
-{
 	AUTO_FREE struct matching *matching = allocate(1, sizeof(*matching));
 	AUTO_FINALIZE sqlite3_stmt *process =
 		database_prepare(db, "SELECT process_id FROM _threads WHERE thread_id = ?");
 	AUTO_FINALIZE sqlite3_stmt *handle = database_prepare(
-		db, "SELECT own_slot, peer_slots, EXISTS (SELECT 1 FROM shifts WHERE handle = ?1) "
-		    "FROM _mpi_handles WHERE slot = ?1");
-	AUTO_FINALIZE sqlite3_stmt *member =
-		database_prepare(db, "SELECT step, rank FROM _mpi_members WHERE slot = ?");
+		comms, "SELECT own_slot, peer_slots FROM _mpi_handles WHERE slot = ?");
+	AUTO_FINALIZE sqlite3_stmt *shifted =
+		database_prepare(db, "SELECT 1 FROM shifts WHERE handle = ?");
 	AUTO_FINALIZE sqlite3_stmt *ticket = database_prepare(
 		db, "SELECT sequence FROM tickets WHERE process_id = ? AND ticket = ?");
 	AUTO_FINALIZE sqlite3_stmt *shift = database_prepare(
@@ -222,20 +249,44 @@ static int match_sides(sqlite3 *db, int64_t most_sides)
 		"SELECT past, amount, total FROM shifts WHERE handle = ? AND peer = ? AND tag = ? "
 		"AND is_receive = ? AND past <= ? ORDER BY past DESC LIMIT 1");
 
-	if (!process || !handle || !member || !ticket || !shift)
+	if (!process || !handle || !shifted || !ticket || !shift)
 		return -1;
 	matching->processes.query = process;
 	matching->handles.query = handle;
-	matching->members.query = member;
+	matching->shifted_handles.query = shifted;
 	matching->ticket = ticket;
 	matching->shift = shift;
-	row_batch_init(&matching->rows, db, catalog_table("_mpi_messages"));
+	matching->process_base = process_base;
+	matching->visit = visit;
+	matching->context = context;
+	return read_sides(matching, db);
+}
 
-	int result = pair_sides(matching, db, most_sides);
+int messages_diagnose_lone_sides(sqlite3 *db, const int64_t lone[2])
+{
+	if (!lone[0] && !lone[1])
+		return 0;
+	return diagnose_merge(db, DIAGNOSTIC(SEVERITY_INFO, "one-sided-messages"),
+			      "messages with one side on record: %lld sent and %lld received; the "
+			      "other side was not traced, not kept or never completed",
+			      (long long)lone[0], (long long)lone[1]);
+}
 
-	if (row_batch_finish(&matching->rows) < 0 || result < 0)
-		return -1;
-	return diagnose_lone_sides(db, matching);
+static void add_to_pairing(void *pairing, struct side *side)
+{
+	pairing_add(pairing, side);
+}
+
+static int match_sides(sqlite3 *db, int64_t most_sides)
+{
+	struct message_store *store = messages_store_new(db, db);
+	struct pairing *pairing = pairing_new(db, most_sides, messages_store, store);
+	int64_t lone[2] = {0};
+	int result = messages_visit_sides(db, db, 0, add_to_pairing, pairing);
+
+	result |= pairing_finish(pairing);
+	result |= messages_store_finish(store, lone);
+	return result < 0 ? -1 : messages_diagnose_lone_sides(db, lone);
 }
 
 /* Returns 1 if the report has any MPI to speak of, 0 if not, or -1. */
@@ -261,8 +312,7 @@ int messages_match(sqlite3 *db)
 		    "SELECT (SELECT count(*) FROM _mpi_send) + (SELECT count(*) FROM _mpi_isend)"
 		    " + (SELECT count(*) FROM _mpi_started)"
 		    " + (SELECT count(*) FROM _mpi_receive)"
-		    " + (SELECT count(*) FROM _mpi_received)") < 0 ||
-	    database_run(db, "%s", prepare_sql) < 0)
+		    " + (SELECT count(*) FROM _mpi_received)") < 0)
 		return -1;
 	return match_sides(db, most_sides);
 }

@@ -10,7 +10,7 @@
 #include "tracer/report/database.h"
 
 enum {
-	PILE_SIDES = 1 << 21, /* 128 MiB */
+	PILE_SIDES = 1 << 18, /* 18 MiB, for each of a merge's threads */
 	BLOCK_SIDES = 500,
 	RUN_BITS = 10,
 };
@@ -43,6 +43,12 @@ static uint64_t hash_run(const struct side *side)
 				     (uint64_t)side->dst_slot);
 
 	return hash_word(channel, (uint64_t)side->sequence >> RUN_BITS);
+}
+
+uint64_t side_neighbourhood(const struct side *side)
+{
+	return hash_word(hash_word(0, (uint64_t)side->dst_slot),
+			 (uint64_t)side->sequence >> RUN_BITS);
 }
 
 static void visit_alone(const struct pairing *pairing, const struct side *side)

@@ -14,12 +14,17 @@ struct side {
 	int64_t event;
 	int64_t other_event;
 	int64_t bytes;
-	uint32_t next; /* the pairing's own */
-	bool is_receive;
+	int64_t time;
+	uint32_t next;	 /* the pairing's own */
+	int domain : 31; /* of the time's clock; for the caller to set and to read */
+	bool is_receive : 1;
 };
 
 /* Takes a message. One of its sides may be NULL. */
 typedef void pair_visitor(void *context, const struct side *send, const struct side *receive);
+
+/* The same for both sides of a message, and for the messages that a rank receives in one span. */
+uint64_t side_neighbourhood(const struct side *side);
 
 /* `most_sides` is a bound on how many will be added. */
 struct pairing *pairing_new(sqlite3 *db, int64_t most_sides, pair_visitor *visit, void *context);
