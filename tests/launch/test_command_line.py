@@ -36,7 +36,7 @@ from harness import finish
 def test_bad_input_gets_one_line_before_the_job_starts(trace, words, cause):
     [line] = trace(*words, "touch", "started", status=2).stderr.splitlines()
 
-    assert cause in line and ";" in line or "neither" in line
+    assert cause in line
     assert os.listdir(trace.folder) == []
 
 

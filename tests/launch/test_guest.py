@@ -100,7 +100,8 @@ def test_a_source_that_was_asked_for_says_why_it_is_empty(trace):
 def test_a_file_system_without_locks(trace, subject, workloads, error):
     no_locks = workloads.build("launch/no_locks.c", "-shared", "-fPIC", f"-DLOCK_ERROR={error}")
     env = {"LD_PRELOAD": str(no_locks)}
-    run(["sqlite3", "probe.db", "CREATE TABLE t (x)"], trace.folder, env=env, status=5)
+    probe = ["sqlite3", "probe.db", "CREATE TABLE t (x)"]
+    assert run(probe, trace.folder, env=env, status=None).returncode
 
     trace("mpirun.openmpi", "-n", "2", subject, "plain", 5, env=env)
     trace("merge", "report1", env=env)

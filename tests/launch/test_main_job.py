@@ -27,7 +27,7 @@ def test_lammps_gives_the_same_physics_and_six_ranks_on_one_timeline(prefix, clu
 
     assert physics(traced.stdout) == physics(bare.stdout)
     assert physics(bare.stdout)[-1].split()[0] == "250"
-    query = "SELECT rank, count(*) > 1000 FROM events WHERE source = 'mpi' GROUP BY rank"
+    query = "SELECT rank, count(*) > 1000 AS n FROM events WHERE source = 'mpi' GROUP BY rank"
     rows = [f"{rank},1" for rank in range(6)]
     assert trace("sql", "report1", query, "--format", "csv").stdout.split()[1:] == rows
     assert run([need("sqlite3"), "-csv", "report1.sqlite", query], tmp_path).stdout.split() == rows
