@@ -33,13 +33,31 @@ def named(pids, name):
     return [pid for pid in pids if status_of(pid, "Name") == name]
 
 
-def send(pids, number):
-    for pid in pids:
+def working_in(folder, pids):
+    def works_there(pid):
+        with contextlib.suppress(OSError):
+            return Path(f"/proc/{pid}/cwd").samefile(folder)
+        return False
+
+    return [*filter(works_there, pids)]
+
+
+def on_nodes(cluster, folder):
+    """The cluster's processes that work in the folder. A pid that one of them reports of itself
+    is no use, since each node has its own pid namespace."""
+    recorded = [int(word) for word in (cluster.folder / "pids").read_text().split()]
+    hosts = working_in(cluster.folder, recorded)
+    return working_in(folder, [pid for host in hosts for pid in family(host)])
+
+
+def send(folder, pids, number):
+    """Only to processes in the test's own folder, so that a wrong or reused pid harms no other."""
+    for pid in working_in(folder, pids):
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, number)
 
 
-def kill_at_once(pids):
+def kill_at_once(folder, pids):
     """Stops them first, so that none can react to another's death."""
-    send(pids, signal.SIGSTOP)
-    send(pids, signal.SIGKILL)
+    send(folder, pids, signal.SIGSTOP)
+    send(folder, pids, signal.SIGKILL)

@@ -140,13 +140,13 @@ def test_no_process_or_shared_memory_is_left(trace, subject):
     assert not os.path.exists(session) and not any(map(is_alive, pids))
 
 
-def deliver(how, job, number):
+def deliver(trace, how, job, number):
     if how == "pid":
         os.kill(job.pid, number)
     elif how == "group":
         os.killpg(job.pid, number)
     else:
-        send(family(job.pid), number)
+        send(trace.folder, family(job.pid), number)
 
 
 @pytest.mark.parametrize("how", ["pid", "group", "each process"])
@@ -157,7 +157,7 @@ def test_a_signal_reaches_the_program_once(trace, subject, how, number):
         subject, "catch", number, "touch", "up", "await", "go", "tick", 40, "caught", number
     )
     wait_until(lambda: (trace.folder / "up").exists() and len(family(job.pid)) == 4)
-    deliver(how, job, number)
+    deliver(trace, how, job, number)
     (trace.folder / "go").touch()
 
     assert finish(job).stdout == "caught 1\n"

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import Tracer, finish, wait_until
-from processes import family, kill_at_once, named, send
+from processes import family, kill_at_once, named, on_nodes, send
 
 RANKS = 3
 ROUNDS = 400
@@ -15,30 +15,27 @@ KILLS = ["everything", "scancel", "scancel -s KILL", "one rank", "Ctrl-C"]
 
 
 def read_truth(folder, rank):
-    """The rank's pid, its supervisor's and its job's id; then when it ended each round."""
+    """The job's id, and when the rank ended each round."""
     path = folder / f"truth-{rank}"
     lines = path.read_text().split("\n")[:-1] if path.exists() else []
-    return lines and ([int(word) for word in lines[0].split()], [*map(float, lines[1:])])
+    return lines and (lines[0], [*map(float, lines[1:])])
 
 
-def press_ctrl_c(job):
-    """The terminal signals the foreground group: the outer `trace` and srun."""
-    [outer, *_] = named(family(job.pid), "trace") or [None]
-    if outer:
-        members = [pid for pid in family(outer) if pid not in named([pid], "trace-recorder")]
-        send(members, signal.SIGINT)
+def press_ctrl_c(job, folder):
+    """A terminal signals its foreground group, which has the outer `trace` and srun."""
+    pids = family(job.pid)
+    send(folder, set(pids) - set(named(pids, "trace-recorder")), signal.SIGINT)
 
 
 def kill(how, job, cluster, folder):
-    tasks = [read_truth(folder, rank)[0] for rank in range(RANKS)]
     if how == "everything":
-        kill_at_once([pid for task in tasks for pid in family(task[1])] + family(job.pid))
+        kill_at_once(folder, on_nodes(cluster, folder) + family(job.pid))
     elif how == "one rank":
-        send([tasks[1][0]], signal.SIGSEGV)
+        send(folder, named(on_nodes(cluster, folder), "ranks")[:1], signal.SIGSEGV)
     elif how == "Ctrl-C":
-        press_ctrl_c(job)
+        press_ctrl_c(job, folder)
     else:
-        cluster.run([*how.split(), tasks[0][2]], folder, status=None)
+        cluster.run([*how.split(), read_truth(folder, 0)[0]], folder, status=None)
 
 
 def check_kill(seed, prefix, cluster, program, parent):
@@ -92,7 +89,7 @@ def test_a_signal_through_slurm_reaches_each_program_once(trace, cluster, subjec
     if how == "scancel":
         cluster.run(["scancel", "--signal=USR1", "--name", "signalled"], trace.folder)
     else:
-        press_ctrl_c(job)
+        press_ctrl_c(job, trace.folder)
 
     assert finish(job, status=None).stdout == "caught 1\n" * 3
     assert trace.report().value("SELECT count(*) FROM events") == 600

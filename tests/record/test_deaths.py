@@ -90,13 +90,13 @@ def test_status_shows_where_each_rank_hangs(trace, deadlock, call):
 def test_a_deadlock_that_is_killed_shows_its_receives(trace, deadlock, how):
     pids = family(deadlock.pid)
     if how == "SIGTERM, then SIGKILL":
-        send(pids, signal.SIGTERM)
+        send(trace.folder, pids, signal.SIGTERM)
         time.sleep(2)
     if how == "the group":
         for pid in named(pids, "ranks"):
             os.killpg(os.getpgid(pid), signal.SIGKILL)
     else:
-        kill_at_once(pids)
+        kill_at_once(trace.folder, pids)
     finish(deadlock, status=None)
 
     report = trace.merged()
@@ -111,7 +111,7 @@ def test_a_deadlock_that_is_killed_shows_its_receives(trace, deadlock, how):
 def test_sigkill_during_the_finish(trace, subject):
     job = trace.start(subject, "plain", 3_000_000)
     wait_until(lambda: any(path.is_file() for path in trace.folder.glob(".trace-partial-*")))
-    kill_at_once(family(job.pid))
+    kill_at_once(trace.folder, family(job.pid))
     finish(job, status=-signal.SIGKILL)
 
     assert not (trace.folder / "report1.sqlite").exists()
@@ -125,7 +125,7 @@ def test_the_next_run_clears_what_sigkill_left(trace, subject):
     assert os.path.exists(session)
 
     pids = family(job.pid)
-    kill_at_once(pids)
+    kill_at_once(trace.folder, pids)
     finish(job, status=-signal.SIGKILL)
     wait_until(lambda: not any(map(is_alive, pids)))
     trace("true")

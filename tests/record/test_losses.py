@@ -79,7 +79,7 @@ def test_a_killed_recorder(trace, subject):
     job = trace.start(
         subject, "tick", 30, "touch", "up", "await", "go", "numbered", 10**6, "say", "ok"
     )
-    send(recorder_of(job, trace), signal.SIGKILL)
+    send(trace.folder, recorder_of(job, trace), signal.SIGKILL)
     (trace.folder / "go").touch()
     done = finish(job)
 
@@ -94,11 +94,11 @@ def test_a_recorder_that_falls_behind(trace, subject, policy):
     script = ["plain", 1, "touch", "up", "await", "go", "plain", 99_999, "touch", "through"]
     job = trace.start("--buffer-size", "64K", "--on-full", policy, subject, *script)
     recorder = recorder_of(job, trace)
-    send(recorder, signal.SIGSTOP)
+    send(trace.folder, recorder, signal.SIGSTOP)
     (trace.folder / "go").touch()
     if policy == "wait":
         time.sleep(0.5)
-        send(recorder, signal.SIGCONT)
+        send(trace.folder, recorder, signal.SIGCONT)
     finish(job)
 
     kept, lost = accounts(trace.report())

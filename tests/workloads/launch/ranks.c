@@ -83,7 +83,7 @@ static int open_truth(void)
 
 	int truth = open(name, O_WRONLY | O_CREAT, 0600);
 
-	dprintf(truth, "%d %d %s\n", getpid(), getppid(), getenv("SLURM_JOB_ID"));
+	dprintf(truth, "%s\n", getenv("SLURM_JOB_ID"));
 	return truth;
 }
 
