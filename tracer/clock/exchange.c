@@ -256,6 +256,12 @@ bool exchange_join(struct exchange *exchange, struct card *card)
 	return true;
 }
 
+/* Up to 73 years since boot, so that no sum of differences overflows. */
+static bool is_host_time(int64_t time_ns)
+{
+	return time_ns >= 0 && time_ns <= INT64_MAX / 4;
+}
+
 static bool round_trip(struct exchange *exchange, const struct card *peer, int address,
 		       struct record_clock_probe *trip)
 {
@@ -274,7 +280,7 @@ static bool round_trip(struct exchange *exchange, const struct card *peer, int a
 	trip->peer = (int64_t)answer.domain;
 	trip->arrived_ns = answer.arrived_ns;
 	trip->answered_ns = answer.answered_ns;
-	return true;
+	return is_host_time(answer.arrived_ns) && is_host_time(answer.answered_ns);
 }
 
 static void keep_faster_ways(struct record_clock_probe *best, const struct record_clock_probe *trip)
