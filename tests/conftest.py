@@ -19,6 +19,13 @@ def build_folder():
 
 
 @pytest.fixture(scope="session")
+def product_flags(build_folder):
+    """For a workload that calls the product's own functions."""
+    archives = [build_folder / "tracer/libtracer.a", build_folder / "common/libcommon.a"]
+    return ["-I", ROOT, "-I", build_folder, *archives, "-lsqlite3", "-lm"]
+
+
+@pytest.fixture(scope="session")
 def prefix(request, tmp_path_factory):
     """An installed tree, which is not where it was configured to be. TRACE_PREFIX names one, for
     a machine that cannot build."""

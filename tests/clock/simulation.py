@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import math
 import random
+import re
 import sqlite3
 from ctypes import c_char_p, c_int, c_int64, c_uint64, c_void_p
 from dataclasses import dataclass, field
@@ -51,6 +52,12 @@ def load(path):
         function = getattr(library, name)
         function.restype, function.argtypes = result, parameters
     return library
+
+
+def replacements(*sources):
+    """The linker's flags for each REPLACE(name) in these files."""
+    text = "".join(source.read_text() for source in sources)
+    return [f"-Wl,--wrap={name}" for name in re.findall(r"^REPLACE\((\w+)\)", text, re.M)]
 
 
 @dataclass

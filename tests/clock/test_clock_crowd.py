@@ -5,11 +5,10 @@ TRACE_HOSTS and TRACE_LENGTH_MS make the job larger; pytest's -rP shows the figu
 
 import collections
 import os
-import re
 import statistics
 
 import pytest
-from clock.simulation import MS, US, Simulation
+from clock.simulation import MS, US, Simulation, replacements
 from harness import ROOT, run
 
 # More than two levels of the tree can hold.
@@ -21,10 +20,9 @@ Cost = collections.namedtuple("Cost", "sent_packets dropped_packets file_operati
 
 @pytest.fixture(scope="session")
 def crowd(workloads, product_flags):
-    folder = ROOT / "tests/workloads/clock"
-    text = (folder / "crowd.c").read_text() + (folder / "world.c").read_text()
-    wraps = [f"-Wl,--wrap={name}" for name in re.findall(r"^REPLACE\((\w+)\)", text, re.M)]
-    return workloads.build("clock/crowd.c", folder / "world.c", *wraps, *product_flags)
+    world = ROOT / "tests/workloads/clock/world.c"
+    flags = replacements(world, world.with_name("crowd.c"))
+    return workloads.build("clock/crowd.c", world, *flags, *product_flags)
 
 
 def read_hosts(output, simulation):

@@ -16,6 +16,8 @@
 
 static const char *folder;
 
+/* NOLINTBEGIN(misc-unused-parameters): the signatures are given. */
+
 /* The prober's thread is the host's coroutine. */
 REPLACE(pthread_create);
 int simulated_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
@@ -82,6 +84,8 @@ void simulated_card_withdraw(const char *in, int slot, const struct card *card)
 	world_use_file_server();
 	real_card_withdraw(in, slot, card);
 }
+
+/* NOLINTEND(misc-unused-parameters) */
 
 static void life(void)
 {

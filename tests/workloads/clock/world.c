@@ -146,6 +146,8 @@ static struct in_addr address_of(int number)
 	return (struct in_addr){htonl(FIRST_ADDRESS + (uint32_t)number)};
 }
 
+/* NOLINTBEGIN(misc-unused-parameters): the signatures are given. */
+
 REPLACE(clock_gettime);
 int simulated_clock_gettime(clockid_t clock, struct timespec *time)
 {
@@ -230,3 +232,5 @@ ssize_t simulated_stamped_receive(struct stamped_socket *stamped, void *data, si
 	*arrival_ns = own_time(datagram->arrival_ns);
 	return (ssize_t)datagram->size;
 }
+
+/* NOLINTEND(misc-unused-parameters) */
