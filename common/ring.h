@@ -2,7 +2,7 @@
  *
  * `head` and `tail` count words and never wrap. A record starts at words[position % capacity]
  * and is contiguous: one that starts near the end runs on into a spare area. Whatever happens
- * to the writer, the records before `head` are whole.
+ * to the writer, the records before `head` are whole. The file ends with a tally sheet.
  */
 #pragma once
 
@@ -11,6 +11,7 @@
 #include <stddef.h>
 
 #include "common/record.h"
+#include "common/tally.h"
 
 #define RING_MAGIC UINT64_C(0x31676e6972637274) /* "trcring1" */
 #define RING_FILE_PREFIX "ring-"
@@ -53,5 +54,11 @@ _Static_assert(sizeof(struct ring) == 256, "the ring's header is part of its for
 
 static inline size_t ring_file_bytes(uint64_t capacity)
 {
-	return sizeof(struct ring) + (capacity + RECORD_MAX_WORDS) * sizeof(uint64_t);
+	return sizeof(struct ring) + (capacity + RECORD_MAX_WORDS) * sizeof(uint64_t) +
+	       sizeof(struct tally_sheet);
+}
+
+static inline struct tally_sheet *ring_sheet(struct ring *ring, uint64_t capacity)
+{
+	return (struct tally_sheet *)(ring->words + capacity + RECORD_MAX_WORDS);
 }

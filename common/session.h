@@ -43,12 +43,21 @@ struct mailbox_slot {
 	uint64_t record[MAILBOX_SLOT_WORDS];
 };
 
+/* See tracer/sample/control.h. */
+struct sampler_link {
+	pthread_mutex_t alive; /* robust, and held while a sampler runs */
+	_Atomic int32_t pid;
+	_Atomic bool must_stop;
+	_Atomic uint32_t doorbell;
+};
+
 struct session {
 	/* The supervisor sets these before anything else starts; an inner `trace` may change the
 	 * settings. */
 	uint64_t magic;
 	bool use_counter;
-	int32_t rank; /* -1 for the command of the outermost `trace` */
+	double ns_per_tick; /* to about a thousandth; set just before the program starts */
+	int32_t rank;	    /* -1 for the command of the outermost `trace` */
 	char trace_path[PATH_MAX];
 	char run_folder[PATH_MAX];
 	struct settings settings;
@@ -57,6 +66,7 @@ struct session {
 	 * any pid namespace. */
 	pthread_mutex_t supervisor_alive;
 	pthread_mutex_t recorder_alive;
+	struct sampler_link sampler;
 
 	/* Every event reads this line, so it holds nothing that changes often. */
 	alignas(64) _Atomic uint32_t paused;
@@ -64,7 +74,8 @@ struct session {
 	_Atomic uint32_t recorder_gone;
 	_Atomic uint32_t finished; /* nobody will read what is recorded from now on */
 	_Atomic uint32_t finish_requested;
-	_Atomic bool range_opened;   /* some process reached its --capture-range */
+	_Atomic bool range_opened; /* some process reached its --capture-range */
+	_Atomic int32_t open_ranges;
 	_Atomic int32_t command_pid; /* 0 unless it runs */
 
 	alignas(64) _Atomic uint32_t doorbell;
@@ -81,7 +92,14 @@ struct session {
 struct session *session_map(const char *folder);
 void session_unmap(struct session *session);
 
+/* Makes a file and maps it, zeroed. Returns NULL, with errno, on failure. */
+void *session_create_file(const char *path, size_t bytes);
+
+/* Makes the next stream's ring, and tells the recorder. Returns NULL, with errno, on failure. */
+struct ring *session_create_ring(struct session *session, const char *folder, uint32_t image);
+
 void session_wake_recorder(struct session *session);
+void session_wake_sampler(struct session *session);
 bool session_recorder_is_gone(struct session *session);
 bool session_supervisor_is_gone(struct session *session);
 

@@ -45,6 +45,28 @@ struct gpu_settings {
 	int64_t kernel_count; /* 0: all */
 };
 
+enum sampling {
+	SAMPLE_NONE,
+	SAMPLE_TASK,
+	SAMPLE_NODE,
+};
+
+struct system_settings {
+	enum sampling sampling;
+	bool records_switches;
+	bool switches_were_chosen; /* otherwise they come with sampling */
+	uint32_t sample_stack_bytes;
+	int64_t sample_period_ns;
+	int64_t osrt_threshold_ns;
+	int64_t osrt_backtrace_ns; /* negative: no backtraces */
+};
+
+#define DEFAULT_SYSTEM_SETTINGS                                                                    \
+	{                                                                                          \
+		.sample_stack_bytes = 32 * 1024, .sample_period_ns = 1000000,                      \
+		.osrt_threshold_ns = 1000, .osrt_backtrace_ns = 80000                              \
+	}
+
 struct settings {
 	char choice[CHOICE_MAX_BYTES];	 /* which programs and sources: see common/choice.h */
 	char ranks[RANK_LIST_MAX_BYTES]; /* as given to --ranks; empty for all */
@@ -62,4 +84,5 @@ struct settings {
 	bool no_clock_probes;
 	struct capture_settings capture;
 	struct gpu_settings gpu;
+	struct system_settings system;
 };

@@ -2,7 +2,7 @@ sqlite = dependency('sqlite3', version: '>= 3.26')
 zstd = dependency('libzstd', version: '>= 1.4')
 math = cc.find_library('m')
 
-tracer_sources = [generated[2]]
+tracer_sources = [generated[2]] + files('sample/control.c')
 foreach folder : ['base', 'clock', 'convert', 'launch', 'launcher', 'log', 'merge', 'record', 'report']
   subdir(folder)
 endforeach
@@ -15,3 +15,5 @@ tracer = declare_dependency(
   ),
   dependencies: tracer_needs,
 )
+
+subdir('sample')

@@ -19,6 +19,7 @@ static bool switch_capture(enum capture_trigger trigger, bool opens)
 		return false;
 	trace_core_record(FACT_CAPTURE_SWITCH(.opens = opens));
 	capture_pause(!opens);
+	program.session->open_ranges += opens ? 1 : -1;
 	return true;
 }
 

@@ -203,7 +203,7 @@ EXPORTED void _Exit(int status)
 }
 
 /* A child that exits says so itself; only its parent can say which signal killed it. */
-EXPORTED pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
+static pid_t wait_for(pid_t pid, int *status, int options, struct rusage *usage)
 {
 	int own_status;
 	int *seen = status ? status : &own_status;
@@ -214,19 +214,24 @@ EXPORTED pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
 	return child;
 }
 
+EXPORTED pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
+{
+	return wait_for(pid, status, options, usage);
+}
+
 EXPORTED pid_t waitpid(pid_t pid, int *status, int options)
 {
-	return wait4(pid, status, options, NULL);
+	return wait_for(pid, status, options, NULL);
 }
 
 EXPORTED pid_t wait3(int *status, int options, struct rusage *usage)
 {
-	return wait4(-1, status, options, usage);
+	return wait_for(-1, status, options, usage);
 }
 
 EXPORTED pid_t wait(int *status)
 {
-	return wait4(-1, status, 0, NULL);
+	return wait_for(-1, status, 0, NULL);
 }
 
 EXPORTED int waitid(idtype_t idtype, id_t id, siginfo_t *info, int options)

@@ -26,6 +26,16 @@ const struct settings *trace_core_settings(void)
 	return &program.session->settings;
 }
 
+struct session *trace_core_session(void)
+{
+	return program.session;
+}
+
+const char *trace_core_session_folder(void)
+{
+	return program.session_folder;
+}
+
 static void post_note(struct record_note note, const char *format, va_list arguments)
 {
 	int saved_errno = errno;

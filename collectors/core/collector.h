@@ -55,6 +55,8 @@ EXPORTED bool trace_core_wants(enum source source);
 EXPORTED bool trace_core_has_option(enum source_option option);
 /* Only in a process that records some source. */
 EXPORTED const struct settings *trace_core_settings(void);
+EXPORTED struct session *trace_core_session(void);
+EXPORTED const char *trace_core_session_folder(void);
 
 /* The OpenACC construct or NCCL call that this thread is in, to which its GPU work is tied. */
 EXPORTED extern FAST_THREAD_LOCAL event_ref trace_core_operation;

@@ -98,6 +98,9 @@ static void after_fork(void)
 	*process = (struct process){.pid = getpid(), .start_ticks = ticks_now()};
 	/* Not freed: the fork may have come from a signal handler that interrupted its use. */
 	trace_core_writer = NULL;
+	/* Its samples need a row, even if it is killed before it records anything. */
+	if (program.session->settings.system.sampling != SAMPLE_NONE)
+		process_image();
 }
 
 /* Reads the arguments into `command`, each with its NUL, and points `argv` at the first few. */

@@ -1,11 +1,6 @@
 #include "collectors/core/thread.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "collectors/core/process.h"
@@ -68,55 +63,16 @@ void thread_take_writer(void)
 	unlock_process(&saved);
 }
 
-/* The file is allocated in full, or a store into it could raise SIGBUS. */
-static struct ring *map_ring_file(const char *path, size_t bytes)
-{
-	struct rlimit size_limit;
-	void *ring = MAP_FAILED;
-	int result;
-
-	/* Growing a file past the limit would raise SIGXFSZ. */
-	if (getrlimit(RLIMIT_FSIZE, &size_limit) == 0 && size_limit.rlim_cur < bytes) {
-		errno = EFBIG;
-		return NULL;
-	}
-
-	int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-
-	if (file < 0)
-		return NULL;
-	do
-		result = posix_fallocate(file, 0, (off_t)bytes);
-	while (result == EINTR);
-	if (result == 0) {
-		ring = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file,
-			    0);
-		result = errno;
-	}
-	close(file);
-	if (ring != MAP_FAILED)
-		return ring;
-	unlink(path);
-	errno = result;
-	return NULL;
-}
-
 bool thread_create_ring(struct writer *writer)
 {
 	struct session *session = program.session;
-	char path[NAME_MAX];
 	int cancel_state;
 
 	if (writer->ring_failed || atomic_load(&session->recorder_gone))
 		return false;
-
-	uint32_t stream = atomic_fetch_add(&session->last_stream, 1) + 1;
-	uint64_t capacity = session->settings.ring_bytes / sizeof(uint64_t);
-
-	snprintf(path, sizeof(path), "%s/" RING_FILE_PREFIX "%u", program.session_folder, stream);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 
-	struct ring *ring = map_ring_file(path, ring_file_bytes(capacity));
+	struct ring *ring = session_create_ring(session, program.session_folder, process_image());
 
 	pthread_setcancelstate(cancel_state, NULL);
 	if (!ring) {
@@ -127,15 +83,10 @@ bool thread_create_ring(struct writer *writer)
 		return false;
 	}
 	if (!process->first_stream)
-		process->first_stream = stream; /* after a raw clone */
-	ring->capacity = capacity;
-	ring->stream = stream;
-	ring->image = process_image();
-	ring->magic = RING_MAGIC;
+		process->first_stream = ring->stream; /* after a raw clone */
 	writer->ring = ring;
-	writer->mask = capacity - 1;
-	writer->last_event = event_ref_make(stream, 0);
-	writer->wake_at = capacity / 4;
-	session_post(session, ring->image, FACT_RING_CREATED(.stream = stream));
+	writer->mask = ring->capacity - 1;
+	writer->last_event = event_ref_make(ring->stream, 0);
+	writer->wake_at = ring->capacity / 4;
 	return true;
 }

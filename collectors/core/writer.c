@@ -39,6 +39,11 @@ static void count_loss(struct ring *ring, enum need need)
 				  1, memory_order_relaxed);
 }
 
+void trace_core_count_dropped(void)
+{
+	count_loss(trace_core_writer ? trace_core_writer->ring : NULL, NEED_EVENT);
+}
+
 struct writer *trace_core_enter_slowly(enum need need)
 {
 	int saved_errno = errno;

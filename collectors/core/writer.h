@@ -78,6 +78,8 @@ EXPORTED extern FAST_THREAD_LOCAL struct writer *trace_core_writer;
 EXPORTED struct writer *trace_core_enter_slowly(enum need need);
 EXPORTED bool trace_core_make_room(struct writer *writer, uint32_t words, enum need need);
 EXPORTED uint32_t trace_core_find_text(struct writer *writer, struct text text);
+/* Counts an event that its source could not record, from a signal handler. */
+EXPORTED void trace_core_count_dropped(void);
 EXPORTED void trace_core_end_far(event_ref event, uint64_t ticks);
 
 WRITER_INLINE struct writer *writer_enter(enum need need)

@@ -6,6 +6,7 @@ command_sources = files(
   'merge.c',
   'options.c',
   'options_gpu.c',
+  'options_system.c',
   'profile.c',
   'reading.c',
   'sql.c',

@@ -9,6 +9,7 @@
 #include "common/ring.h"
 #include "tools/trace/arguments.h"
 #include "tools/trace/options_gpu.h"
+#include "tools/trace/options_system.h"
 #include "tracer/base/failure.h"
 #include "tracer/base/rank_list.h"
 #include "tracer/base/source_table.h"
@@ -233,6 +234,17 @@ static const struct option_row options[] = {
 	{"cuda-find-culprit", 0, NULL, take_cuda_find_culprit,
 	 "wait for each kernel, to name the one that faults"},
 	{"cupti", 0, "PATH", take_cupti, "the CUPTI library to use, or its folder"},
+	{"sample", 's', "cpu|system-wide|none", take_sample,
+	 "sample stacks; system-wide also watches the node"},
+	{"sampling-frequency", 0, "HZ", take_sampling_frequency,
+	 "per second of CPU time (default 1000)"},
+	{"sample-stack-size", 0, "SIZE", take_sample_stack_size,
+	 "how much stack a sample unwinds (default 32K)"},
+	{"cpuctxsw", 0, "process-tree|none", take_context_switches,
+	 "record context switches (default: with --sample)"},
+	{"osrt-threshold", 0, "NS", take_osrt_threshold, "only count shorter calls (default 1000)"},
+	{"osrt-backtrace-threshold", 0, "NS|none", take_osrt_backtrace_threshold,
+	 "longer calls get a backtrace (default 80000)"},
 };
 
 static int add_rule(struct settings *settings, uint32_t sources, const char *glob)

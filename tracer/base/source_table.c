@@ -9,16 +9,20 @@
 const struct source_info source_table[SOURCE_COUNT] = {
 	[SOURCE_CUDA] = {"cuda", "libtrace-cuda.so", "CUDA_INJECTION64_PATH", true,
 			 "the program never initialised CUDA"},
-	[SOURCE_OPENACC] = {"openacc", "libtrace-openacc.so", "ACC_PROFLIB", true,
-			    "the program ran no OpenACC construct, or has an ACC_PROFLIB of its own"},
+	[SOURCE_OPENACC] =
+		{"openacc", "libtrace-openacc.so", "ACC_PROFLIB", true,
+		 "the program ran no OpenACC construct, or has an ACC_PROFLIB of its own"},
 	[SOURCE_MPI] = {"mpi", "libtrace-mpi.so", NULL, true,
 			"MPI was never initialised, or it is linked statically"},
 	[SOURCE_NVTX] = {"nvtx", "libtrace-nvtx.so", "NVTX_INJECTION64_PATH", true,
 			 "the program made no NVTX ranges or marks"},
 	[SOURCE_NCCL] = {"nccl", "libtrace-nccl.so", NULL, true,
 			 "the program made no NCCL call, or links NCCL statically or by dlsym"},
-	[SOURCE_OSRT] = {.name = "osrt"},
-	[SOURCE_OPENMP] = {.name = "openmp"},
+	[SOURCE_OSRT] = {"osrt", "libtrace-osrt.so", NULL, true,
+			 "no call took longer than --osrt-threshold"},
+	[SOURCE_OPENMP] =
+		{"openmp", "libtrace-openmp.so", NULL, true,
+		 "the program ran no parallel region, or its OpenMP library is linked statically"},
 };
 
 static bool only_nsys_knows(const char *name)

@@ -27,7 +27,9 @@ struct conversion {
 	int64_t step;
 	struct row_batch *batches; /* by the catalog's table */
 	int64_t *id_bases;	   /* by stream: an event's id is this plus its serial number */
-	bool failed;		   /* fail() has the cause */
+	int64_t last_id;
+	struct record_osrt_pending *pending_calls; /* by stream; they own their texts */
+	bool failed;				   /* fail() has the cause */
 
 	struct map name_ids;
 	int64_t name_count;
@@ -68,6 +70,13 @@ int64_t thread_id(struct conversion *conversion, uint32_t image, int64_t tid, co
 /* The image that ran under a pid at a time, or 0 if none was traced. */
 uint32_t image_of_pid(struct conversion *conversion, int64_t pid, uint64_t ticks);
 void add_processes(struct conversion *conversion);
+
+/* pending.c. Calls of the C library that never returned, which the task's stream tells of. */
+void pending_call_read(struct conversion *conversion, const uint64_t *record);
+/* `latest_ns` is the start of the stream's last event. */
+void pending_call_add(struct conversion *conversion, uint32_t stream, uint32_t image,
+		      int64_t latest_ns);
+void pending_calls_free(struct conversion *conversion);
 
 /* diagnose.c */
 int add_notes(struct conversion *conversion);

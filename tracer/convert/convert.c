@@ -49,11 +49,10 @@ static int add_run(struct conversion *conversion)
 static int add_rows(struct conversion *conversion)
 {
 	const struct log_reader *log = conversion->log;
-	int64_t last_id = 0;
 
 	for (size_t stream = 0; stream < log->streams.count; stream++) {
-		conversion->id_bases[stream] = last_id;
-		last_id += (int64_t)log->streams.items[stream].last_serial;
+		conversion->id_bases[stream] = conversion->last_id;
+		conversion->last_id += (int64_t)log->streams.items[stream].last_serial;
 	}
 	for (uint32_t stream = 0; stream < log->streams.count; stream++)
 		if (log->streams.items[stream].chunks.count)
@@ -69,7 +68,8 @@ static int add_rows(struct conversion *conversion)
 static bool only_launched(const struct conversion *conversion)
 {
 	return conversion->story.has_launched && conversion->story.task.step == RECORD_NULL &&
-	       conversion->log->streams.count == 1 && !conversion->story.totals.count && !conversion->story.task_total.ringless_events;
+	       conversion->log->streams.count == 1 && !conversion->story.totals.count &&
+	       !conversion->story.task_total.ringless_events;
 }
 
 static int fill_report(struct conversion *conversion)
@@ -95,6 +95,7 @@ static void conversion_free(struct conversion *conversion)
 	free(conversion->next_images);
 	map_clear(&conversion->thread_ids);
 	map_clear(&conversion->name_ids);
+	pending_calls_free(conversion);
 	free(conversion->id_bases);
 	free(conversion->batches);
 	story_free(&conversion->story);

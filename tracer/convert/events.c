@@ -360,6 +360,8 @@ static void take_record(struct stream_state *state, const uint64_t *record)
 		add_fact(state, kind, record);
 		break;
 	case ROLE_SIGNAL:
+		if (record_type(*record) == TYPE_OSRT_PENDING)
+			pending_call_read(state->conversion, record);
 		if (record_type(*record) != TYPE_THREAD || !FACT_READ(THREAD, record, &thread))
 			break;
 		state->image = record_subject(*record);
@@ -381,6 +383,8 @@ void convert_stream(struct conversion *conversion, uint32_t stream)
 	state->events = conversion_batch(conversion, catalog_table("_events"));
 	while (!conversion->failed && !state->events->failed && (record = log_next(&state->cursor)))
 		take_record(state, record);
+	pending_call_add(conversion, stream, state->image,
+			 state->window[state->newest_serial % WINDOW_EVENTS].start);
 	retire(state, state->newest_serial);
 	for (uint64_t id = 1; id <= state->most_text_id; id++)
 		free(state->texts[id].chars);

@@ -1,6 +1,5 @@
 /* The rows of `_names`. */
-#include <dlfcn.h>
-
+#include "tracer/base/demangle.h"
 #include "tracer/convert/conversion.h"
 
 enum {
@@ -8,25 +7,6 @@ enum {
 	MAX_REMEMBERED_BYTES = 4 * 1024 * 1024,
 	ENTRY_OVERHEAD_BYTES = 128,
 };
-
-typedef char *demangler(const char *symbol, char *buffer, size_t *length, int *status);
-
-/* Loaded on demand, so that a run without C++ names does not pay for the C++ library. */
-static char *demangle(const char *symbol)
-{
-	static demangler *function;
-	static bool looked;
-
-	if (strncmp(symbol, "_Z", 2) != 0)
-		return NULL;
-	if (!looked) {
-		void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
-
-		*(void **)&function = library ? dlsym(library, "__cxa_demangle") : NULL;
-		looked = true;
-	}
-	return function ? function(symbol, NULL, NULL, NULL) : NULL;
-}
 
 static void add_row(struct conversion *conversion, const struct event_name *name, int64_t id)
 {

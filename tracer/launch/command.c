@@ -28,7 +28,8 @@ void launch_default_settings(struct settings *settings)
 		settings->ranks[0] = '\0';
 		return;
 	}
-	*settings = (struct settings){.ring_bytes = RING_DEFAULT_BYTES};
+	*settings = (struct settings){.ring_bytes = RING_DEFAULT_BYTES,
+				      .system = DEFAULT_SYSTEM_SETTINGS};
 	snprintf(settings->choice, sizeof(settings->choice), "%u:", DEFAULT_SOURCES);
 }
 

@@ -34,6 +34,14 @@ static const char *collector_folder(void)
 	return folder;
 }
 
+const char *installation_sampler_path(void)
+{
+	static char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/trace-sampler", collector_folder());
+	return path;
+}
+
 static bool has_library(const char *name)
 {
 	AUTO_FREE char *path = format_text("%s/%s", collector_folder(), name);
@@ -82,9 +90,10 @@ static char *loadable_folder(const char *session_folder)
 	return copy_text(collector_folder());
 }
 
+/* The core comes last, so that osrt sees a wait call by the name that the program used. */
 static void add_collectors(text_list *entries, const char *folder, uint32_t sources)
 {
-	char *preload = format_text("LD_PRELOAD=%s/" CORE_LIBRARY, folder);
+	AUTO_FREE char *preload = copy_text("LD_PRELOAD=");
 
 	for (int source = 0; source < SOURCE_COUNT; source++) {
 		const struct source_info *info = &source_table[source];
@@ -97,10 +106,10 @@ static void add_collectors(text_list *entries, const char *folder, uint32_t sour
 		if (info->preloaded) {
 			AUTO_FREE char *before = preload;
 
-			preload = format_text("%s:%s/%s", before, folder, info->library);
+			preload = format_text("%s%s/%s:", before, folder, info->library);
 		}
 	}
-	text_list_add(entries, preload);
+	text_list_add(entries, format_text("%s%s/" CORE_LIBRARY, preload, folder));
 }
 
 char **environment_traced(const char *session_folder, const char *choice)

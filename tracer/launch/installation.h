@@ -5,6 +5,7 @@
 #include "common/sources.h"
 
 const char *installation_trace_path(void);
+const char *installation_sampler_path(void);
 
 /* Fails if the core collector is not beside this executable. */
 int installation_check(void);

@@ -9,6 +9,7 @@
 #include "tracer/base/failure.h"
 #include "tracer/base/files.h"
 #include "tracer/launch/installation.h"
+#include "tracer/sample/control.h"
 
 enum {
 	EXIT_CANNOT_RUN = 126,
@@ -51,6 +52,10 @@ void program_exec_traced(char *const command[], const struct open_session *open,
 
 	if (kind != EXECUTABLE_TRACEABLE && choice)
 		session_post_untraceable(open->session, choice, path, kind);
+	sampler_stop(open->session, NULL, NULL); /* an inner `trace` decides anew */
+	if (choice)
+		sampler_start(open->session, open->folder, installation_sampler_path(),
+			      environment_untraced());
 	exec_with(command, kind == EXECUTABLE_FOREIGN ? environment_untraced()
 						      : environment_traced(open->folder, choice));
 }

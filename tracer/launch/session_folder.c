@@ -83,6 +83,7 @@ static struct session *create_control(const char *folder)
 		return NULL;
 	init_life_sign(&session->supervisor_alive);
 	init_life_sign(&session->recorder_alive);
+	init_life_sign(&session->sampler.alive);
 	pthread_mutex_lock(&session->supervisor_alive);
 	session->magic = SESSION_MAGIC;
 	return rename(draft, path) == 0 ? session : NULL;

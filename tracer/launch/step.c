@@ -13,6 +13,7 @@
 #include "tracer/launch/installation.h"
 #include "tracer/launch/program.h"
 #include "tracer/launcher/launcher.h"
+#include "tracer/sample/control.h"
 
 enum {
 	/* For a step's file that another task is still writing. */
@@ -86,6 +87,7 @@ static int wrap_as_step(const struct open_session *open, const struct launcher_l
 
 	session_post(session, 0, FACT_LAUNCH(.step = step));
 	session_note_launcher(open);
+	sampler_stop_for_launch(session);
 	return launcher_wrap(line, (char *[]){session->trace_path, "task", path, "--", NULL}, path,
 			     wrapped);
 }

@@ -1,8 +1,6 @@
 #include "tracer/launch/supervisor.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sched.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -12,6 +10,7 @@
 #include "common/choice.h"
 #include "tracer/base/failure.h"
 #include "tracer/base/files.h"
+#include "tracer/base/process.h"
 #include "tracer/base/rank_list.h"
 #include "tracer/clock/probes.h"
 #include "tracer/launch/installation.h"
@@ -83,27 +82,6 @@ static void describe_recording(struct supervisor *supervisor)
 	};
 }
 
-/* Whoever waits for the program to close a pipe must not wait for us too. */
-static void close_descriptors(int kept, int also_kept)
-{
-	text_list names = list_folder("/proc/self/fd");
-	int null;
-
-	vector_for_each(name, &names) {
-		int descriptor = (int)strtol(*name, NULL, 10);
-
-		if (descriptor != STDERR_FILENO && descriptor != kept && descriptor != also_kept)
-			close(descriptor);
-	}
-	text_list_free(&names);
-	/* No file of ours may become a standard stream. */
-	do
-		null = open("/dev/null", O_RDWR);
-	while (null >= 0 && null <= STDERR_FILENO);
-	if (null >= 0)
-		close(null);
-}
-
 /* hydra kills the job as soon as a task's PMI socket closes without a goodbye. */
 static int pmi_descriptor(void)
 {
@@ -112,27 +90,11 @@ static int pmi_descriptor(void)
 	return number ? (int)strtol(number, NULL, 10) : -1;
 }
 
-/* The task is often bound to one core, which is the program's. */
-static void use_any_core(void)
-{
-	cpu_set_t all;
-
-	memset(&all, 0xff, sizeof(all));
-	sched_setaffinity(0, sizeof(all), &all);
-}
-
 static _Noreturn void be_recorder(const struct supervisor *supervisor)
 {
-	sigset_t all;
-
 	pthread_mutex_lock(&supervisor->open.session->recorder_alive);
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, NULL);
-	/* mpirun and mpiexec kill a task's process group, and the recorder is to outlive that. */
-	setpgid(0, 0);
 	prctl(PR_SET_NAME, "trace-recorder");
-	close_descriptors(-1, -1);
-	use_any_core();
+	detach_from_program(-1);
 	recorder_run(&supervisor->recording);
 	if (getppid() != supervisor->pid)
 		remove_tree(supervisor->open.folder);
@@ -143,11 +105,14 @@ static _Noreturn void be_program(const struct supervisor *supervisor)
 {
 	const struct task *task = supervisor->task;
 	const struct settings *settings = &task->plan->settings;
+	struct session *session = supervisor->open.session;
 
 	/* A SIGKILL for the task cannot be passed on in any other way. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (getppid() != supervisor->pid)
 		raise(SIGKILL);
+	session->ns_per_tick = clock_ns_per_tick(supervisor->recording.start,
+						 clock_reading_take(session->use_counter));
 	signals_restore(&supervisor->signals);
 	program_exec_traced(task->command, &supervisor->open,
 			    rank_list_has(settings->ranks, task->rank) ? settings->choice : NULL);
@@ -191,7 +156,7 @@ static void await_program(struct supervisor *supervisor)
 	}
 }
 
-/* A child other than the recorder, or 0. As a subreaper we are the parent of every orphan. */
+/* A child that is not ours, or 0. As a subreaper we are the parent of every orphan. */
 static pid_t running_orphan(const struct supervisor *supervisor)
 {
 	AUTO_FREE char *path = format_text("/proc/self/task/%d/children", supervisor->pid);
@@ -200,7 +165,8 @@ static pid_t running_orphan(const struct supervisor *supervisor)
 	pid_t orphan = 0;
 
 	while (children && !orphan && fscanf(children, "%15s", word) == 1)
-		if (strtol(word, NULL, 10) != supervisor->recorder)
+		if (strtol(word, NULL, 10) != supervisor->recorder &&
+		    strtol(word, NULL, 10) != supervisor->open.session->sampler.pid)
 			orphan = (pid_t)strtol(word, NULL, 10);
 	if (children)
 		fclose(children);

@@ -21,6 +21,7 @@ struct old_part {
 	word_list unended; /* serial numbers, ascending */
 	uint64_t latest_fold_ticks;
 	uint64_t latest_total_ticks;
+	uint64_t latest_pending_ticks;
 };
 
 struct trim {
@@ -96,8 +97,12 @@ static uint64_t *latest_of_its_kind(struct trim *trim, const uint64_t *record)
 {
 	struct record_fold_seen fold;
 	struct record_stream_total total;
+	struct record_osrt_pending pending;
 	size_t streams = trim->reader->streams.count;
 
+	if (record_type(*record) == TYPE_OSRT_PENDING &&
+	    FACT_READ(OSRT_PENDING, record, &pending) && (uint64_t)pending.stream < streams)
+		return &trim->parts[pending.stream].latest_pending_ticks;
 	if (record_type(*record) == TYPE_FOLD_SEEN && FACT_READ(FOLD_SEEN, record, &fold) &&
 	    event_stream(fold.event) < streams)
 		return &trim->parts[event_stream(fold.event)].latest_fold_ticks;

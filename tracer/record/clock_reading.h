@@ -13,3 +13,8 @@ struct clock_reading {
 bool counter_is_trusted(void);
 
 struct clock_reading clock_reading_take(bool use_counter);
+
+static inline double clock_ns_per_tick(struct clock_reading earlier, struct clock_reading later)
+{
+	return (double)(later.host_ns - earlier.host_ns) / (double)(later.ticks - earlier.ticks);
+}

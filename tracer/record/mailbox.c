@@ -50,9 +50,14 @@ static void on_image_start(struct recorder *recorder, const uint64_t *record)
 
 	recorder->has_image = true;
 	if (FACT_READ(IMAGE_START, record, &start) && start.pid > 0 &&
-	    start.pid_namespace == own_pid_namespace())
-		*vector_push(&recorder->images) =
-			(struct live_image){record_subject(*record), (pid_t)start.pid, record[1]};
+	    start.pid_namespace == own_pid_namespace()) {
+		struct live_image *image = vector_push(&recorder->images);
+
+		*image = (struct live_image){.number = record_subject(*record),
+					     .pid = (pid_t)start.pid,
+					     .start_ticks = record[1]};
+		add_vitals(recorder, image);
+	}
 }
 
 static void on_program_seen(struct recorder *recorder, const uint64_t *record)

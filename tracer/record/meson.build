@@ -1,2 +1,2 @@
 tracer_sources += files('budget.c', 'clock_reading.c', 'log_file.c', 'mailbox.c', 'recorder.c',
-  'schedule.c', 'stream.c')
+  'schedule.c', 'sheet.c', 'stream.c', 'vitals.c')

@@ -7,6 +7,7 @@
 #include "tracer/base/files.h"
 #include "tracer/clock/probes.h"
 #include "tracer/record/schedule.h"
+#include "tracer/sample/control.h"
 
 /* An idle task still shows that it was alive, for the length of a hang. */
 #define HEARTBEAT_NS NS_PER_S
@@ -116,6 +117,8 @@ static void end_period(struct recorder *recorder, int64_t *written_ns)
 	if (!recorder->log_is_wanted || now_ns - *written_ns < quiet_time_ns(recorder, now_ns))
 		return;
 	notice_gone_images(recorder);
+	vector_for_each(image, &recorder->images)
+		add_vitals(recorder, image);
 	drain_streams(recorder, true);
 	add_totals(recorder);
 	if (log_file_has_unwritten(&recorder->log) || now_ns - *written_ns >= HEARTBEAT_NS) {
@@ -170,6 +173,17 @@ static void note_death_of_task(struct session *session)
 	usleep(RECORDER_PERIOD_NS / 4 / NS_PER_US);
 }
 
+/* While the sampler finishes, a kill must not cost the program's last events. */
+static void write_what_came(void *context)
+{
+	struct recorder *recorder = context;
+
+	take_facts(recorder);
+	drain_streams(recorder, true);
+	if (recorder->log_is_wanted && log_file_has_unwritten(&recorder->log))
+		recorder_write(recorder);
+}
+
 void recorder_run(const struct recording *recording)
 {
 	struct session *session = recording->session;
@@ -202,6 +216,7 @@ void recorder_run(const struct recording *recording)
 		if (sleep_ns > 0)
 			futex_wait(&session->doorbell, doorbell, sleep_ns);
 	}
+	sampler_stop(session, write_what_came, &recorder);
 	atomic_store(&session->paused, 1);
 	atomic_store(&session->finished, 1);
 	take_facts(&recorder);

@@ -19,12 +19,15 @@ struct stream {
 	bool is_ending; /* its process is gone */
 	struct record_stream_total reported_total;
 	struct record_fold_seen reported_fold;
+	uint64_t reported_pending_start;
 };
 
 struct live_image {
 	uint32_t number;
 	pid_t pid;
 	uint64_t start_ticks;
+	uint64_t binding_hash;
+	int64_t resident_pages;
 };
 
 struct recorder {
@@ -56,6 +59,12 @@ void recorder_discard_from_now(struct recorder *recorder, enum stop_reason reaso
 /* mailbox.c */
 void read_mailbox(struct recorder *recorder);
 void notice_gone_images(struct recorder *recorder);
+
+/* sheet.c */
+void sheet_report(struct recorder *recorder, struct stream *stream);
+
+/* vitals.c */
+void add_vitals(struct recorder *recorder, struct live_image *image);
 
 /* stream.c */
 void stream_open(struct recorder *recorder, uint32_t number);

@@ -1,0 +1,114 @@
+/* The sampler: a process beside a task that looks at it from outside.
+ *
+ *	trace-sampler SESSION_FOLDER PID
+ *
+ * It closes its standard output when PID may exec the program, and runs until it is asked to stop.
+ * It is apart from the recorder so that a fault in reading a library costs no events, and so that
+ * `trace` itself needs neither libunwind nor libdw.
+ */
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#include "common/futex.h"
+#include "tracer/base/failure.h"
+#include "tracer/sample/backtraces.h"
+#include "tracer/sample/control.h"
+#include "tracer/sample/naming.h"
+#include "tracer/sample/node.h"
+#include "tracer/sample/outlet.h"
+#include "tracer/sample/samples.h"
+
+enum {
+	/* Also how sharply samples begin and end with a pause. */
+	ROUND_MS = 20,
+	IDLE_ROUND_MS = 100,
+};
+
+static struct session *session;
+static int doorbell;
+
+/* A futex cannot be polled together with perf's buffers. */
+static void *relay_doorbell(void *unused)
+{
+	for (;;) {
+		uint32_t seen = session->sampler.doorbell;
+
+		eventfd_write(doorbell, 1);
+		futex_wait(&session->sampler.doorbell, seen, 3600 * NS_PER_S);
+	}
+	return unused;
+}
+
+/* Each library that is met stays open. */
+static void raise_file_limit(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}
+
+static void run(struct perf_set *events)
+{
+	bool was_busy = true;
+	pthread_t relay;
+	eventfd_t rings;
+
+	doorbell = eventfd(0, EFD_NONBLOCK);
+	if (doorbell < 0 || pthread_create(&relay, NULL, relay_doorbell, NULL) != 0)
+		abort();
+	while (!session->sampler.must_stop && !session->finished &&
+	       !session_recorder_is_gone(session)) {
+		if (perf_wait(events, doorbell,
+			      was_busy || events->buffers.count ? ROUND_MS : IDLE_ROUND_MS))
+			eventfd_read(doorbell, &rings);
+		outlet_is_open();
+		samples_drain(events);
+		was_busy = backtraces_drain();
+		naming_flush();
+	}
+}
+
+int main(int argc, char *argv[])
+{
+	static struct system_settings settings;
+	struct perf_set events = {0};
+	cpu_set_t home_cpus;
+
+	session = argc == 3 ? session_map(argv[1]) : NULL;
+	if (!session) {
+		say("this is a part of `trace`; use `trace --sample cpu`");
+		return 2;
+	}
+
+	pid_t pid = (pid_t)strtol(argv[2], NULL, 10);
+
+	settings = session->settings.system;
+	session->sampler.pid = getpid();
+	if (pthread_mutex_trylock(&session->sampler.alive) != 0)
+		return 1;
+	raise_file_limit();
+	unsetenv("DEBUGINFOD_URLS"); /* a compute node may wait long for a server that it cannot
+					reach */
+	outlet_init(session, argv[1]);
+	if ((settings.sampling != SAMPLE_NONE || settings.records_switches) &&
+	    sched_getaffinity(pid, sizeof(home_cpus), &home_cpus) == 0)
+		samples_start(&events, &settings, pid, &home_cpus);
+	if (sampler_takes_backtraces(&session->settings))
+		backtraces_start(argv[1]);
+	dup2(STDIN_FILENO, STDOUT_FILENO);
+
+	naming_start();
+	if (settings.sampling == SAMPLE_NODE)
+		node_start(session->run_folder);
+	run(&events);
+	samples_finish(&events);
+	backtraces_finish();
+	node_finish();
+	naming_finish();
+	outlet_is_open();
+	pthread_mutex_unlock(&session->sampler.alive);
+	_exit(0);
+}

@@ -1,0 +1,52 @@
+/* The executables and libraries that sampled code is in. Each is opened once, and kept. */
+#pragma once
+
+#include <elf.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* An entry of .eh_frame_hdr's sorted table. Both are relative to that section. */
+struct unwind_entry {
+	int32_t code;
+	int32_t description;
+};
+
+struct object {
+	char *path;
+	uint64_t inode;
+
+	/* Set by object_open(), and constant from then on. */
+	bool was_tried;
+	int descriptor;
+	const char *bytes; /* NULL if it cannot be read */
+	size_t size;
+	const Elf64_Phdr *segments;
+	int segment_count;
+	uint64_t unwind_header; /* these two are addresses within the file */
+	uint64_t unwind_table;
+	const struct unwind_entry *unwind_entries;
+	size_t unwind_count;
+
+	struct symbols *symbols; /* the naming thread's */
+};
+
+/* An address as the object's own tables have it. */
+struct place {
+	struct object *object;
+	uint64_t address;
+};
+
+struct object *object_at(const char *path, uint64_t inode);
+
+/* Whether it can be read. `pid` has it mapped, perhaps within a container. */
+bool object_open(struct object *object, pid_t pid);
+
+/* The address of the code at an offset in the file. */
+uint64_t object_address(const struct object *object, uint64_t offset);
+
+/* The file's bytes for `size` bytes at an address, or NULL. */
+const void *object_bytes(const struct object *object, uint64_t address, size_t size);
+
+/* Where the function around an address starts, by the unwind table. 0 if there is none. */
+uint64_t object_function_start(const struct object *object, uint64_t address);
