@@ -15,6 +15,14 @@ dl = cc.find_library('dl', required: false)
 add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wstrict-prototypes', language: 'c')
 add_project_arguments('-DTRACE_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 
+# b_sanitize would make the collectors need a runtime that programs lack. So they get UBSan's traps
+# alone, and only our own processes get AddressSanitizer.
+sanitizers = []
+if get_option('sanitize')
+  add_project_arguments('-fsanitize=undefined', '-fsanitize-undefined-trap-on-error', language: 'c')
+  sanitizers += declare_dependency(compile_args: '-fsanitize=address', link_args: '-fsanitize=address')
+endif
+
 # `trace` looks for its collectors in ../lib/trace from its own folder, so the tree can be moved.
 collector_folder = get_option('bindir') / '..' / 'lib' / 'trace'
 

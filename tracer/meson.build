@@ -7,7 +7,7 @@ foreach folder : ['base', 'clock', 'convert', 'launch', 'launcher', 'log', 'merg
   subdir(folder)
 endforeach
 
-tracer_needs = [records, sqlite, zstd, threads, dl, math]
+tracer_needs = [sanitizers, records, sqlite, zstd, threads, dl, math]
 tracer = declare_dependency(
   link_with: static_library('tracer', tracer_sources,
     dependencies: tracer_needs,

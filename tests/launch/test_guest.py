@@ -162,3 +162,20 @@ def test_a_signal_reaches_the_program_once(trace, subject, how, number):
 
     assert finish(job).stdout == "caught 1\n"
     assert count(trace.report(), "numbered") == 40
+
+
+def test_no_file_of_a_run_holds_the_environment(trace, subject):
+    secret = "hunter2-6f1c"
+    trace("mpirun.openmpi", "-n", "2", subject, "plain", 5, env={"API_TOKEN": secret})
+
+    files = [path for path in trace.folder.rglob("*") if path.is_file()]
+    assert len(files) >= 3 and not any(secret.encode() in path.read_bytes() for path in files)
+
+
+def test_a_report_estimates_its_own_overhead(trace, subject):
+    trace(subject, "plain", 100_000)
+
+    [(events, events_ns, recorder_cpu_ns, percent)] = trace.report().rows(
+        "SELECT events, events_ns, recorder_cpu_ns, percent FROM overhead"
+    )
+    assert events == 100_000 and events_ns > 5 * events and recorder_cpu_ns > 0 and percent > 0

@@ -35,10 +35,13 @@ class Run:
 Runs = dict[tuple[str, str], list[Run]]
 
 
-def build(folder: Path) -> None:
+def header_flags() -> list[str]:
     cuda = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
     headers = [cuda / "include", *ROOT.glob("build-deps/cuda/targets/*/include"), ROOT]
-    flags = ["-O2", *(f"-I{path}" for path in headers), "-ldl"]
+    return [*(f"-I{path}" for path in headers), "-ldl"]
+
+
+def build(folder: Path) -> None:
     for compiler, source, name, *extra in (
         ("mpicc.openmpi", "calls", "mpi"),
         ("cc", "ranges", "nvtx"),
@@ -46,7 +49,7 @@ def build(folder: Path) -> None:
         ("cc", "counter", "counter"),
     ):
         command = [compiler, "-o", str(folder / name), str(SOURCES / f"{source}.c")]
-        subprocess.run([*command, *flags, *extra], check=True)
+        subprocess.run([*command, "-O2", *header_flags(), *extra], check=True)
     (folder / "empty").symlink_to(shutil.which("true") or "true")
 
 

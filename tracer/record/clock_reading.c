@@ -8,6 +8,7 @@
 
 enum {
 	READING_TRIES = 8,
+	TIMED_READS = 200,
 };
 
 bool counter_is_trusted(void)
@@ -55,4 +56,21 @@ struct clock_reading clock_reading_take(bool use_counter)
 			ticks, use_counter ? before_ns + spread_ns / 2 : (int64_t)ticks, wall_ns};
 	}
 	return best;
+}
+
+double tick_read_ns(bool use_counter)
+{
+	int64_t least_ns = INT64_MAX;
+
+	for (int try = 0; try < READING_TRIES; try++) {
+		int64_t before_ns = host_ns();
+
+		for (int read = 0; read < TIMED_READS; read++)
+			ticks_read(use_counter);
+
+		int64_t taken_ns = host_ns() - before_ns;
+
+		least_ns = taken_ns < least_ns ? taken_ns : least_ns;
+	}
+	return (double)least_ns / TIMED_READS;
 }

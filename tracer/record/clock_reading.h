@@ -18,3 +18,6 @@ static inline double clock_ns_per_tick(struct clock_reading earlier, struct cloc
 {
 	return (double)(later.host_ns - earlier.host_ns) / (double)(later.ticks - earlier.ticks);
 }
+
+/* What one read of the ticks costs on this host. */
+double tick_read_ns(bool use_counter);

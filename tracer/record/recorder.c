@@ -22,12 +22,20 @@ static void add_clock_pair(struct recorder *recorder, struct clock_reading readi
 			  FACT_CLOCK_PAIR(.host_ns = reading.host_ns, .wall_ns = reading.wall_ns));
 }
 
+static void add_cost(struct recorder *recorder)
+{
+	recorder_add(recorder, 0,
+		     FACT_COST(.tick_read_ns = tick_read_ns(recorder->session->use_counter),
+			       .recorder_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID)));
+}
+
 static void add_opening_facts(struct recorder *recorder)
 {
 	struct record_task task = recorder->recording->task;
 
 	log_file_add_fact(&recorder->log, 0, recorder->recording->start.ticks, FACT_AT_TASK(&task));
 	add_clock_pair(recorder, recorder->recording->start);
+	add_cost(recorder);
 }
 
 void recorder_discard_from_now(struct recorder *recorder, enum stop_reason reason)
@@ -140,6 +148,7 @@ static void write_last_records(struct recorder *recorder)
 
 static void close_log(struct recorder *recorder)
 {
+	add_cost(recorder);
 	recorder_add(recorder, 0, FACT_TASK_END());
 	recorder_write(recorder);
 	log_file_close(&recorder->log);

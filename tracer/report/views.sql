@@ -28,3 +28,34 @@ SELECT rank, severity, code, message, lost, start, end, step FROM _merge_diagnos
 
 CREATE VIEW run AS
 SELECT run_id, version, start_utc_ns, (SELECT max(end) FROM _tasks) AS end FROM _run;
+
+-- An event costs two reads of this host's clock and its source's own work, which is taken from the
+-- benchmarks in docs/performance.md. GPU work is paid for in the call that launched it.
+CREATE VIEW overhead AS
+WITH work(source, ns) AS (VALUES ('nvtx', 5), ('mpi', 20), ('cuda', 500), ('gpu', 2000)),
+costs AS (
+  SELECT task_id, min(tick_read_ns) AS tick_read_ns, max(recorder_cpu_ns) AS recorder_cpu_ns
+  FROM _cost GROUP BY task_id
+), counts AS (
+  SELECT p.task_id, n.source, sum(e.count) AS events
+  FROM (SELECT thread_id, name_id, sum(count) AS count FROM _events GROUP BY 1, 2) e
+  CROSS JOIN _names n ON n.name_id = e.name_id
+  CROSS JOIN _threads t ON t.thread_id = e.thread_id
+  CROSS JOIN _processes p ON p.process_id = t.process_id
+  GROUP BY 1, 2
+), stalls AS (
+  SELECT task_id, sum(time - _stall.start) AS ns
+  FROM _stall JOIN _processes USING (process_id) GROUP BY 1
+), tasks AS (
+  SELECT t.step, t.rank, t.end - t.start AS wall_ns, ifnull(sum(n.events), 0) AS events,
+         CAST(total(n.events * (2 * c.tick_read_ns + ifnull(w.ns, 20))) AS INTEGER) AS events_ns,
+         ifnull(s.ns, 0) AS stall_ns, c.recorder_cpu_ns
+  FROM _tasks t
+  LEFT JOIN costs c USING (task_id)
+  LEFT JOIN stalls s USING (task_id)
+  LEFT JOIN counts n USING (task_id)
+  LEFT JOIN work w USING (source)
+  GROUP BY t.task_id
+)
+SELECT *, round(100.0 * (events_ns + stall_ns + recorder_cpu_ns) / wall_ns, 2) AS percent
+FROM tasks;

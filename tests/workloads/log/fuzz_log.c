@@ -1,0 +1,127 @@
+/* fuzz_log LOG SEED ROUNDS: damages a real log at each level at which it is decoded, and has the
+ * result trimmed and converted. Prints how many rounds still gave a report. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tracer/base/files.h"
+#include "tracer/convert/convert.h"
+#include "tracer/log/reader.h"
+#include "tracer/log/trim.h"
+#include "tracer/record/state.h"
+
+enum level {
+	IN_RING,     /* the program writes over its buffer */
+	BEFORE_ZSTD, /* checksums hold, but the bytes are wrong */
+	IN_HEADER,   /* a chunk's header lies, with a good check */
+	IN_FILE,     /* bytes are changed or missing on the disk */
+	LEVELS,
+};
+
+enum {
+	RING_WORDS = 1 << 16,
+};
+
+static uint64_t state;
+
+static uint64_t below(uint64_t limit)
+{
+	state = hash_word(state, 1);
+	return limit ? state % limit : 0;
+}
+
+static void damage(void *bytes, size_t size)
+{
+	static const uint64_t edges[] = {0,	    1, UINT32_MAX, INT64_MAX, (uint64_t)INT64_MIN,
+					 UINT64_MAX};
+
+	for (uint64_t count = below(4); size > sizeof(*edges) && count > 0; count--) {
+		char *at = (char *)bytes + below(size - sizeof(*edges));
+
+		if (below(3))
+			*at = (char)(*at ^ 1 << below(8));
+		else
+			memcpy(at - (at - (char *)bytes) % 8, &edges[below(COUNT_OF(edges))], 8);
+	}
+}
+
+static void repack_stream(struct log_reader *seed, uint32_t number, struct recorder *recorder,
+			  enum level level)
+{
+	AUTO_FREE struct ring *ring = must_have(aligned_alloc(64, ring_file_bytes(RING_WORDS)));
+	struct stream stream = {.ring = ring, .capacity = RING_WORDS, .number = number};
+	struct log_cursor cursor = log_cursor_at(seed, number);
+	struct packer *packer = recorder->log.packer;
+
+	memset(ring, 0, ring_file_bytes(RING_WORDS));
+	for (const uint64_t *record; (record = log_next(&cursor)) && ring->head < RING_WORDS / 2;) {
+		memcpy(ring->words + ring->head, record, record_words(*record) * sizeof(*record));
+		ring->head += record_words(*record);
+	}
+	if (level == IN_RING)
+		damage(ring->words, ring->head * sizeof(uint64_t));
+	stream_drain(recorder, &stream);
+	if (level == BEFORE_ZSTD) {
+		damage(packer->body, packer->body_bytes);
+		damage(packer->times, packer->time_bytes);
+	}
+	if (level == IN_HEADER && below(2))
+		damage(&packer->open, offsetof(struct chunk_header, body_bytes));
+	packer_seal(packer);
+}
+
+static bool converts(int log)
+{
+	struct report_draft draft;
+
+	if (convert_log(log, 0, NULL, &draft) < 0)
+		return false;
+	report_abandon(&draft);
+	return true;
+}
+
+static bool try_once(struct log_reader *seed, enum level level)
+{
+	static struct session session;
+	struct recorder recorder = {.session = &session, .budget.check_at_bytes = INT64_MAX};
+	int log = memfd_create("log", 0);
+	int trimmed = memfd_create("trimmed", 0);
+
+	log_file_init(&recorder.log, "unused");
+	for (uint32_t stream = 0; stream < seed->streams.count; stream++)
+		repack_stream(seed, stream, &recorder, level);
+
+	size_t size = recorder.log.packer->sealed.count;
+
+	if (level == IN_FILE)
+		damage(recorder.log.packer->sealed.items, size -= below(2) * below(size));
+	write_at(log, recorder.log.packer->sealed.items, size, 0);
+	log_trim(log, -1, trimmed, UINT64_MAX);
+
+	bool has_report = converts(below(4) ? log : trimmed);
+
+	packer_free(recorder.log.packer);
+	close(log);
+	close(trimmed);
+	return has_report;
+}
+
+int main(int argc, char *argv[])
+{
+	if (argc != 4)
+		return 2;
+
+	struct log_reader *seed = log_reader_new(open(argv[1], O_RDONLY), -1);
+	long first = strtol(argv[2], NULL, 10);
+	long reports = 0;
+
+	for (long round = first; round < first + strtol(argv[3], NULL, 10); round++) {
+		fprintf(stderr, "seed %ld\r", round);
+		state = (uint64_t)round;
+		reports += try_once(seed, (enum level)(round % LEVELS));
+	}
+	printf("%ld\n", reports);
+	log_reader_free(seed);
+	return 0;
+}
