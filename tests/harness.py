@@ -157,15 +157,3 @@ class Workloads:
             common = ["-O2", "-g", "-D_GNU_SOURCE", "-pthread"]
             run([need(compiler), *common, "-o", program, path, *flags], program.parent)
         return program
-
-
-def sanitized_program(build_folder, source, checked, sanitizers):
-    """Builds a workload with the product's `checked` files under sanitizers, and the rest plain."""
-    program = build_folder / f"{Path(source).stem}-sanitized"
-    files = [ROOT / "tests/workloads" / source, *(f for glob in checked for f in ROOT.glob(glob))]
-    flags = ["-O1", "-g", "-D_GNU_SOURCE", '-DTRACE_VERSION="test"', "-I", ROOT, "-I", build_folder]
-    libraries = [build_folder / "tracer/libtracer.a", build_folder / "common/libcommon.a"]
-    sanitize = [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"]
-    linking = ["-lsqlite3", "-lzstd", "-lm", "-ldl", "-pthread"]
-    run(["cc", *flags, *sanitize, "-o", program, *files, *libraries, *linking], ROOT, timeout=600)
-    return program

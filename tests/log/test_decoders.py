@@ -1,29 +1,30 @@
-"""The ring and the log under sanitizers. FUZZ_SCALE=100 makes the fuzzing that much longer."""
+"""The ring and the log under the sanitizers."""
 
-import os
-
-from harness import run, sanitized_program
+from fuzzing import build_fuzzer, fuzz
+from harness import ROOT, run
 
 DECODERS = ["common/fact.c", "tracer/log/*.c", "tracer/record/stream.c", "tracer/convert/*.c"]
-BOTH_ENDS = ["collectors/core/[cprtw][!h]*.c", "collectors/core/thread.c", "tracer/*/stream.c"]
+CORE = ["capture_range", "catch", "collector", "process", "real", "texts", "thread", "writer"]
 
 
-def test_the_ring_has_no_race(build_folder, tmp_path):
-    checked = [*BOTH_ENDS, "tracer/log/packer.c"]
-    program = sanitized_program(build_folder, "log/ring_race.c", checked, "thread")
+def test_the_ring_has_no_race(workloads, product_flags, tmp_path):
+    writer = [ROOT / f"collectors/core/{name}.c" for name in CORE]
+    drain = [ROOT / "tracer/record/stream.c", ROOT / "tracer/log/packer.c"]
+    flags = ["-fsanitize=thread", "-Wno-tsan", *writer, *drain, *product_flags]
 
-    assert run(["setarch", "-R", program], tmp_path, timeout=600).stdout == "600000\n"
+    done = run(["setarch", "-R", workloads.build("log/ring_race.c", *flags)], tmp_path)
+
+    assert done.stdout == "600000\n"
 
 
-def test_no_damage_makes_a_decoder_misbehave(build_folder, trace, subject, ranks_program):
+def test_no_damage_makes_a_decoder_misbehave(
+    workloads, product_flags, trace, subject, ranks_program
+):
     script = '"$0" numbered 30 threads 1 push open; "$1" calls 40'
     trace("--no-merge", "sh", "-c", script, subject, ranks_program)
-    program = sanitized_program(build_folder, "log/fuzz_log.c", DECODERS, "address,undefined")
-    rounds = 200 * int(os.environ.get("FUZZ_SCALE", 1))
-    env = {"ASAN_OPTIONS": "detect_leaks=0:hard_rss_limit_mb=1024"}
+    fuzzer = build_fuzzer(workloads, "log/fuzz_log.c", DECODERS, *product_flags)
+    limits = "ASAN_OPTIONS=detect_leaks=0:hard_rss_limit_mb=1024"
 
-    done = run(
-        [program, "report1.ranks/local.log", 0, rounds], trace.folder, env=env, timeout=rounds
-    )
+    counts = fuzz(["env", limits, fuzzer, "report1.ranks/local.log"], trace.folder, 200)
 
-    assert rounds / 4 < int(done.stdout) < rounds
+    assert counts["reports"] > 50 and counts["refusals"] > 5

@@ -121,7 +121,7 @@ int main(int argc, char *argv[])
 		state = (uint64_t)round;
 		reports += try_once(seed, (enum level)(round % LEVELS));
 	}
-	printf("%ld\n", reports);
+	printf("reports %ld\nrefusals %ld\n", reports, strtol(argv[3], NULL, 10) - reports);
 	log_reader_free(seed);
 	return 0;
 }
