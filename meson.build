@@ -13,6 +13,8 @@ threads = dependency('threads')
 dl = cc.find_library('dl', required: false)
 
 add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wstrict-prototypes', language: 'c')
+# Times and counts from an overwritten ring or a damaged file may be anything, and must only wrap.
+add_project_arguments('-fwrapv', language: 'c')
 add_project_arguments('-DTRACE_VERSION="@0@"'.format(meson.project_version()), language: 'c')
 
 # b_sanitize would make the collectors need a runtime that programs lack. So they get UBSan's traps

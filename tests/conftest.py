@@ -22,7 +22,8 @@ def build_folder():
 def product_flags(build_folder):
     """For a workload that calls the product's own functions."""
     archives = [build_folder / "tracer/libtracer.a", build_folder / "common/libcommon.a"]
-    return ["-I", ROOT, "-I", build_folder, *archives, "-lsqlite3", "-lm"]
+    compiling = ["-I", ROOT, "-I", build_folder, "-fwrapv", '-DTRACE_VERSION="test"']
+    return [*compiling, *archives, "-lsqlite3", "-lzstd", "-lm"]
 
 
 @pytest.fixture(scope="session")

@@ -7,10 +7,6 @@
 #include "tracer/base/failure.h"
 #include "tracer/base/map.h"
 
-enum {
-	MAX_NUMBER = 1 << 24, /* of an image or a stream */
-};
-
 struct pid_key {
 	int64_t pid;
 	int64_t pid_namespace;
@@ -32,7 +28,7 @@ typedef VECTOR(struct death) death_list;
 
 struct image *story_image(struct story *story, uint32_t number)
 {
-	if (!number || number >= MAX_NUMBER)
+	if (!number || number > story->images.count + LOG_MAX_NUMBER_GAP)
 		return NULL;
 
 	struct image *image = vector_at(&story->images, number);
@@ -112,7 +108,7 @@ static void read_loss(struct story *story, const uint64_t *record)
 	if (type == TYPE_TASK_TOTAL)
 		FACT_READ(TASK_TOTAL, record, &story->task_total);
 	if (type == TYPE_STREAM_TOTAL && FACT_READ(STREAM_TOTAL, record, &total) &&
-	    (uint64_t)total.stream < MAX_NUMBER)
+	    (uint64_t)total.stream <= story->totals.count + LOG_MAX_NUMBER_GAP)
 		*vector_at(&story->totals, total.stream) = total;
 	if (type == TYPE_CAPTURE_STOP && FACT_READ(CAPTURE_STOP, record, &stop) &&
 	    (uint64_t)stop.reason < STOP_REASONS && !story->stop_ticks[stop.reason])
@@ -160,7 +156,9 @@ static void read_fact(struct story *story, const uint64_t *record, death_list *d
 			*vector_push(deaths) = (struct death){child, record[1]};
 		break;
 	case TYPE_FOLD_SEEN:
-		if (FACT_READ(FOLD_SEEN, record, &fold))
+		if (FACT_READ(FOLD_SEEN, record, &fold) &&
+		    event_stream(fold.event) <=
+			    story->totals.count + story->folds.count + LOG_MAX_NUMBER_GAP)
 			*vector_at(&story->folds, event_stream(fold.event)) = fold;
 		break;
 	case TYPE_NOTE:

@@ -21,12 +21,15 @@ bool log_read_header(const struct log_reader *reader, off_t offset, struct chunk
 	return read_at(reader->file, header, sizeof(*header), offset) &&
 	       header->magic == CHUNK_MAGIC && header->check == chunk_check(header) &&
 	       header->stream < MAX_STREAMS && header->words <= CHUNK_MAX_WORDS &&
+	       header->events <= header->words &&
 	       header->serial < UINT64_C(1) << EVENT_SERIAL_BITS &&
 	       chunk_bytes(header) <= 2 * (size_t)CHUNK_MAX_BYTES;
 }
 
 static bool index_chunk(struct log_reader *reader, const struct chunk_header *header)
 {
+	if (header->stream > reader->streams.count + LOG_MAX_NUMBER_GAP)
+		return false;
 	if (header->stream >= reader->streams.count) {
 		vector_reserve(&reader->streams, header->stream + 1);
 		reader->streams.count = header->stream + 1;

@@ -6,6 +6,12 @@
 #include "tracer/base/memory.h"
 #include "tracer/log/chunk.h"
 
+enum {
+	/* Streams and images are numbered without gaps, but for the few that failed or are late.
+	 * So a number this far beyond the known ones is damage, and gets no memory. */
+	LOG_MAX_NUMBER_GAP = 64 * 1024,
+};
+
 /* Serial numbers from `first` to `last` are all in the log. */
 struct serial_run {
 	uint64_t first;
