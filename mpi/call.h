@@ -6,6 +6,7 @@
  * four also run while nothing is recorded, to keep the counters and tables right. */
 #pragma once
 
+#include "collectors/core/collector.h"
 #include "mpi/library.h"
 #include "mpi_calls.h"
 
@@ -94,9 +95,13 @@ struct call {
 #define ORIGIN_PMPI (UINT64_C(1) << 63)
 #define ORIGIN(prefix) ((word)__builtin_return_address(0) | ORIGIN_##prefix)
 
-/* Sets `next`. Returns false if the call is only to be passed on. */
-bool call_enter(struct call *call, enum call_id id, word origin);
-int call_leave(struct call *call);
+struct call_thread {
+	bool is_inside;
+	bool is_in_binding; /* between a Fortran entry of ours and its C call */
+	bool has_uncounted_polls;
+};
+
+extern FAST_THREAD_LOCAL struct call_thread call_thread;
 
 static inline const char *call_name(const struct call *call)
 {

@@ -319,7 +319,8 @@ static int64_t give_ticket(struct receive *receive, event_ref event)
 	return receive->number;
 }
 
-int64_t receive_arrived(struct receive *receive, int source, int tag, event_ref event)
+static __attribute__((noinline)) int64_t arrive_slowly(struct receive *receive, int source, int tag,
+						       event_ref event)
 {
 	struct comm *comm = receive->comm;
 	bool was_wild = is_wildcard(receive->peer, receive->tag);
@@ -350,6 +351,22 @@ int64_t receive_arrived(struct receive *receive, int source, int tag, event_ref 
 
 	int64_t sequence = receive->number;
 
+	free_receive(receive);
+	return sequence;
+}
+
+int64_t receive_arrived(struct receive *receive, int source, int tag, event_ref event)
+{
+	const struct comm *comm = receive->comm;
+	struct channel *channel = receive->channel;
+
+	if (!channel || receive->previous || channel->arrived || comm->wildcards ||
+	    comm->is_uncounted)
+		return arrive_slowly(receive, source, tag, event);
+
+	int64_t sequence = channel->received++;
+
+	unlist(receive);
 	free_receive(receive);
 	return sequence;
 }

@@ -186,7 +186,7 @@ static void after_choice(struct call *call, bool has_found, int count, word indi
 {
 	struct completion *completion = &call->completion;
 
-	call_end_poll(call, has_found);
+	poll_end(call, has_found);
 	if (count > 0) {
 		state_lock();
 		for (int chosen = 0; chosen < count && chosen < completion->count; chosen++) {

@@ -3,6 +3,7 @@
 
 #include "collectors/sites/sites.h"
 #include "mpi/call.h"
+#include "mpi/poll.h"
 #include "record_writers.h"
 
 /* Begins the call's event as a record of this type, with these fields. */
@@ -13,13 +14,11 @@
 static inline void call_begun(struct call *call, event_ref event)
 {
 	call->event = event;
+	if (unlikely(call_thread.has_uncounted_polls))
+		poll_write_counts();
 	if (unlikely(call->site))
 		site_record(event, call->site);
 }
-
-/* Follows before_poll() and the real call. A poll that found nothing joins the one before it, and
- * then has no event of its own. */
-void call_end_poll(struct call *call, bool has_found);
 
 static inline bool call_succeeded(const struct call *call)
 {

@@ -49,6 +49,8 @@ enum io_flag {
 
 /* call.c */
 void before_timed(struct call *call);
+
+/* poll.c */
 void before_poll(struct call *call);
 void after_poll(struct call *call, word answer);
 

@@ -9,7 +9,7 @@ shared_library('trace-mpi',
   files(
     'call.c', 'channel.c', 'collective.c', 'comm.c', 'completion.c', 'constructors.c', 'io.c',
     'library.c', 'lifetime.c', 'members.c', 'objects.c', 'one_sided.c', 'point_to_point.c',
-    'request.c', 'route.c', 'spawn.c', 'table.c',
+    'poll.c', 'request.c', 'route.c', 'spawn.c', 'table.c',
   ),
   dependencies: [core, sites],
   link_with: common,

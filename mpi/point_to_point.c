@@ -258,7 +258,7 @@ void after_probe(struct call *call, word flag, word message)
 	bool has_found = call_flag(call, flag);
 
 	if (flag) {
-		call_end_poll(call, has_found);
+		poll_end(call, has_found);
 		record_mpi_also_receive(call->event,
 					(struct record_mpi_also_receive){
 						RECEIVE_FIELDS(asked, RECORD_NULL, RECEIVE_PROBE)});

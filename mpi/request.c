@@ -19,12 +19,15 @@ static bool may_share_handle(const struct request *request)
 
 void request_attach(struct request *request)
 {
-	struct request *newest = table_find(&by_handle, request->handle);
+	struct word_entry *entry = table_place(&by_handle, request->handle);
+	struct request *newest = entry ? entry->value : NULL;
 
 	request->older = newest ? newest : request;
 	request->newer = newest ? newest->newer : request;
 	request->is_known_by_address = false;
-	if (unlikely(!table_set(&by_handle, request->handle, request)))
+	if (likely(entry))
+		table_fill(&by_handle, entry, request->handle, request);
+	else
 		note_no_memory();
 	if (!newest)
 		return;

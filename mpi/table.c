@@ -5,7 +5,7 @@ enum {
 	FIRST_CAPACITY = 16,
 };
 
-static bool grow(struct word_table *table)
+bool table_grow(struct word_table *table)
 {
 	uint32_t capacity = table->entries ? 2 * (table->mask + 1) : FIRST_CAPACITY;
 	struct word_table grown = {calloc(capacity, sizeof(struct word_entry)), capacity - 1,
@@ -23,16 +23,11 @@ static bool grow(struct word_table *table)
 
 bool table_set(struct word_table *table, word key, void *value)
 {
-	struct word_entry *entry = table->entries ? table_probe(table, key) : NULL;
+	struct word_entry *entry = table_place(table, key);
 
-	if (!entry || (!entry->value && table->count > table->mask / 2)) {
-		if (!grow(table))
-			return false;
-		entry = table_probe(table, key);
-	}
-	table->count += !entry->value;
-	*entry = (struct word_entry){key, value};
-	return true;
+	if (entry)
+		table_fill(table, entry, key, value);
+	return entry;
 }
 
 void table_remove(struct word_table *table, word key)

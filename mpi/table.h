@@ -37,6 +37,25 @@ static inline void *table_find(const struct word_table *table, word key)
 	return table->count ? table_probe(table, key)->value : NULL;
 }
 
+bool table_grow(struct word_table *table);
+
+/* The key's entry, or an unused one with room for it; NULL for lack of memory. */
+static inline struct word_entry *table_place(struct word_table *table, word key)
+{
+	struct word_entry *entry = table->entries ? table_probe(table, key) : NULL;
+
+	if (entry && (entry->value || table->count <= table->mask / 2))
+		return entry;
+	return table_grow(table) ? table_probe(table, key) : NULL;
+}
+
+static inline void table_fill(struct word_table *table, struct word_entry *entry, word key,
+			      void *value)
+{
+	table->count += !entry->value;
+	*entry = (struct word_entry){key, value};
+}
+
 /* Replacing a value cannot fail. */
 bool table_set(struct word_table *table, word key, void *value);
 void table_remove(struct word_table *table, word key);

@@ -219,6 +219,20 @@ WRITER_INLINE bool event_is_latest(event_ref event)
 	return event && trace_core_writer && trace_core_writer->last_event == event;
 }
 
+/* The same as event_fold() for an earlier event of this thread, at the cost of a record. */
+WRITER_INLINE void event_recount(event_ref event, uint64_t count, uint64_t ticks)
+{
+	struct writer *writer = writer_enter_part(event);
+	uint64_t *record = writer ? writer_reserve(writer, 3, NEED_PART) : NULL;
+
+	if (!record)
+		return;
+	record[0] = record_header(TAG_FOLD, 3, writer_distance(writer, event));
+	record[1] = ticks;
+	record[2] = count;
+	writer_commit(writer, 3);
+}
+
 /* Makes this thread's latest event, which has ended, stand for `count` calls, the last of which
  * ended at `ticks`. It writes no record, so a polling loop fills neither ring nor log. */
 WRITER_INLINE void event_fold(event_ref event, uint64_t count, uint64_t ticks)

@@ -215,12 +215,16 @@ void symbols_visit(const void *address, bool inlines,
 	free(executable);
 }
 
-static void record(const struct record_site *found, void *unused)
+/* The innermost function is the one whose source has the call. */
+static void record_first(const struct record_site *found, void *argument)
 {
 	struct record_site site = *found;
+	bool *is_recorded = argument;
 	char *readable = NULL;
 
-	(void)unused;
+	if (*is_recorded)
+		return;
+	*is_recorded = true;
 	if (demangle && site.function && strncmp(site.function, "_Z", 2) == 0)
 		readable = demangle(site.function, NULL, NULL, NULL);
 	if (readable)
@@ -231,5 +235,5 @@ static void record(const struct record_site *found, void *unused)
 
 void symbols_record_site(const void *address)
 {
-	symbols_visit(address, false, record, NULL);
+	symbols_visit(address, true, record_first, &(bool){false});
 }

@@ -36,7 +36,8 @@ def test_fortran(trace, workloads, mpi, binding):
     assert calls(trace) == BARRIERS[:-1] + [f"MPI_{name}" for name in others.split()]
     in_place = "SELECT send_bytes, recv_bytes FROM collectives WHERE name = 'MPI_Allgather'"
     assert trace.report().rows(in_place) == [(4, 8)] * 2
-    assert barrier_sites(trace) == [("MAIN__", *marked_site("barriers.F90"), 20)]
+    [(function, *site)] = barrier_sites(trace)
+    assert function in ("barriers", "MAIN__") and site == [*marked_site("barriers.F90"), 20]
 
 
 @each_library

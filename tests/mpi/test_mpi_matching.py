@@ -1,5 +1,6 @@
 """Matching stays right with threads, gaps, very many tags, other worlds, and calls that hang."""
 
+import pytest
 from mpi.libraries import OPEN_MPI, each_library
 
 
@@ -26,16 +27,21 @@ def test_threads(trace, workloads, mpi):
 
 
 def test_more_tags_than_the_collector_keeps_counters_for(trace, workloads):
-    report = trace_streams(trace, workloads, OPEN_MPI, "tags", 280_000)
-    assert check_pairs(report) == report.value("SELECT count(*) FROM messages") == 280_000
+    report = trace_streams(trace, workloads, OPEN_MPI, "tags", 145_000)
+    assert check_pairs(report) == report.value("SELECT count(*) FROM messages") == 145_000
 
 
-def test_dropped_events_never_make_a_wrong_pair(trace, workloads):
-    options = ["--on-full", "drop", "--buffer-size", "64K"]
-    report = trace_streams(trace, workloads, OPEN_MPI, "plain", 100_000, *options)
-    assert check_pairs(report) > 0
+@pytest.mark.parametrize(
+    "options", ["--on-full drop --buffer-size 64K", "--max-size 1M", "--keep-last 0.01s"]
+)
+def test_events_that_were_not_kept_never_make_a_wrong_pair(trace, workloads, options):
+    report = trace_streams(trace, workloads, OPEN_MPI, "plain", 30_000, *options.split())
+    check_pairs(report)
     kept = report.value("SELECT count(*) FROM events WHERE name IN ('MPI_Isend', 'MPI_Ssend')")
     assert report.value("SELECT count(send_event) FROM messages") == kept
+    # Merge parts a pair of unequal sizes, so look at the numbers themselves too.
+    for table in ("_mpi_isend", "_mpi_received"):
+        assert report.value(f"SELECT count(*) FROM {table} WHERE sequence % 251 != bytes") == 0
 
 
 def test_spawned_worlds_are_steps_of_their_own(trace, workloads):

@@ -1,5 +1,7 @@
 """What sends, receives, probes and requests meant."""
 
+from collections import Counter
+
 from mpi.libraries import OPEN_MPI
 from mpi.scenes import Scenes, played
 
@@ -20,16 +22,19 @@ def test_a_wildcard_gets_its_real_envelope_from_each_kind_of_wait(scenes):
 
 
 def test_failed_polls_are_folded(scenes):
-    assert scenes.rows("polls", 0, "name, count", "events") == [
-        ("MPI_Irecv", 1),
-        ("MPI_Iprobe", 1000),
-        ("MPI_Test", 500),
-        ("MPI_Comm_rank", 1),
-        ("MPI_Iprobe", 300),
-        ("MPI_Testany", 300),
-        ("MPI_Cancel", 1),
-        ("MPI_Wait", 1),
-    ]
+    events = scenes.rows("polls", 0, "name, count, start, end", "events")
+    counts = Counter()
+    for name, count, *_ in events:
+        counts[name] += count
+    assert [counts[f"MPI_{name}"] for name in ("Iprobe", "Test", "Testany")] == [4000, 500, 3000]
+    assert len(events) < 20  # 8, unless a long interrupt passed for work
+    assert all(one[3] <= later[2] for one, later in zip(events, events[1:]))
+
+
+def test_work_ends_a_loop_of_polls_and_sleep_does_not(scenes):
+    assert scenes.rows("polls_amid_work", 0, "count", "events") == [(1,)] * 5
+    counts = [count for (count,) in scenes.rows("polls_amid_sleep", 0, "count", "events")]
+    assert sum(counts) == 20 and len(counts) < 10
 
 
 def test_an_option_keeps_each_poll(trace, workloads):

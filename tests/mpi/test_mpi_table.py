@@ -30,7 +30,17 @@ def test_no_call_is_missed_or_misdescribed(mpi, tmp_path):
     for name, call in wrapped.items():
         assert len(call.parameters) == len(functions[name]), name
         for ours, theirs in zip(call.parameters, functions[name]):
-            for role, c_type in [("comm", "MPI_Comm"), ("type", "MPI_Datatype"), ("win", "MPI_Win")]:
-                assert call.is_only_timed or not ours.endswith(role) or c_type in theirs or ours == "split_type" or ours == "lock_type", name
+            for role, c_type in [
+                ("comm", "MPI_Comm"),
+                ("type", "MPI_Datatype"),
+                ("win", "MPI_Win"),
+            ]:
+                assert (
+                    call.is_only_timed
+                    or not ours.endswith(role)
+                    or c_type in theirs
+                    or ours == "split_type"
+                    or ours == "lock_type"
+                ), name
             if ours.endswith(("count", "counts")) and re.search(rf"\b{ours}\b", call.before):
                 assert ("MPI_Count" in theirs) == call.is_large, name

@@ -27,8 +27,13 @@ def test_every_message_is_matched(trace, workloads, mpi, language):
     trace(*mpi.launch(traffic.RANKS, *program(mpi, workloads, language)))
     sides = traffic.check(trace.report(), trace.folder, scripts)
     assert sides[1] == 0 and sides[2] > 20 * ROUNDS
-    assert trace.report().column("SELECT count(*) FROM collectives WHERE name = 'MPI_Barrier' "
-                                 "GROUP BY comm_id, instance") == [traffic.RANKS] * 2 * ROUNDS
+    assert (
+        trace.report().column(
+            "SELECT count(*) FROM collectives WHERE name = 'MPI_Barrier' "
+            "GROUP BY comm_id, instance"
+        )
+        == [traffic.RANKS] * 2 * ROUNDS
+    )
 
 
 @each_library
@@ -46,14 +51,19 @@ def test_several_ranks_pausing(trace, workloads, mpi):
     trace(*mpi.launch(traffic.RANKS, *program(mpi, workloads, "C")))
     sides = traffic.check(trace.report(), trace.folder, scripts)
     assert sides[1] and sides[2]
-    assert trace.report().value("SELECT count(*) FROM diagnostics WHERE code = 'one-sided-messages'")
+    assert trace.report().value(
+        "SELECT count(*) FROM diagnostics WHERE code = 'one-sided-messages'"
+    )
 
 
 def test_a_ranks_own_file_lists_its_sides(trace, workloads):
     traffic.write_scripts(trace.folder, SEED, ROUNDS)
     trace(*OPEN_MPI.launch(traffic.RANKS, *program(OPEN_MPI, workloads, "C")))
     own = Report(trace.folder / "report1.ranks" / "rank-2.sqlite")
-    for side, end, other in [("src", "send_event", "recv_event"), ("dst", "recv_event", "send_event")]:
+    for side, end, other in [
+        ("src", "send_event", "recv_event"),
+        ("dst", "recv_event", "send_event"),
+    ]:
         query = (
             f"SELECT src_rank, dst_rank, tag, bytes, name FROM messages JOIN events "
             f"ON event_id = {end} WHERE {side}_rank = 2 ORDER BY 1, 2, 3, 4, 5"

@@ -57,6 +57,20 @@ static void visit_alone(const struct pairing *pairing, const struct side *side)
 		       side->is_receive ? side : NULL);
 }
 
+/* Threads that use one channel at once may be numbered in another order than the library took
+ * them in. Unequal sizes prove that, and then it is unknown who the partners are. */
+static void visit_pair(const struct pairing *pairing, const struct side *send,
+		       const struct side *receive)
+{
+	if (send->bytes == receive->bytes || send->bytes == RECORD_NULL ||
+	    receive->bytes == RECORD_NULL) {
+		pairing->visit(pairing->context, send, receive);
+		return;
+	}
+	visit_alone(pairing, send);
+	visit_alone(pairing, receive);
+}
+
 static bool are_partners(const struct side *one, const struct side *other)
 {
 	return one->sequence == other->sequence && one->tag == other->tag &&
@@ -92,8 +106,8 @@ static void join(struct pairing *pairing, const struct side *side)
 			link = &other->next;
 			continue;
 		}
-		pairing->visit(pairing->context, side->is_receive ? other : side,
-			       side->is_receive ? side : other);
+		visit_pair(pairing, side->is_receive ? other : side,
+			   side->is_receive ? side : other);
 		*link = other->next;
 		other->next = pairing->first_free;
 		other->sequence = RECORD_NULL;

@@ -2,7 +2,7 @@
 #include <mpi.h>
 #include <stddef.h>
 
-__attribute__((noinline)) static int meet(void)
+static int meet(void)
 {
 	int failures = 0;
 

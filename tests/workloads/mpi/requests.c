@@ -1,4 +1,7 @@
 /* Scenes of point-to-point calls, for two ranks. Rank 0 sends. */
+#include <time.h>
+#include <unistd.h>
+
 #include "scene.h"
 
 static void send_ints(MPI_Comm comm, int count, int tag)
@@ -57,12 +60,34 @@ static void polls(MPI_Comm comm)
 		MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
 	/* A loop that polls in two ways. */
 	MPI_Comm_rank(comm, &flag);
-	for (int turn = 0; turn < 300; turn++) {
+	for (int turn = 0; turn < 3000; turn++) {
 		MPI_Iprobe(1 - rank, 1, comm, &flag, MPI_STATUS_IGNORE);
 		MPI_Testany(1, &request, &(int){0}, &flag, MPI_STATUS_IGNORE);
 	}
 	MPI_Cancel(&request);
 	MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void polls_amid_work(MPI_Comm comm)
+{
+	for (int turn = 0; turn < 5; turn++) {
+		struct timespec start, now;
+
+		MPI_Iprobe(1 - rank, 1, comm, &(int){0}, MPI_STATUS_IGNORE);
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
+		do
+			clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+		while ((now.tv_sec - start.tv_sec) * 1000000000 + now.tv_nsec - start.tv_nsec <
+		       1000000);
+	}
+}
+
+static void polls_amid_sleep(MPI_Comm comm)
+{
+	for (int turn = 0; turn < 20; turn++) {
+		MPI_Iprobe(1 - rank, 1, comm, &(int){0}, MPI_STATUS_IGNORE);
+		usleep(1000);
+	}
 }
 
 static void probes(MPI_Comm comm)
@@ -166,6 +191,8 @@ int main(int argc, char **argv)
 	PLAY(null_requests);
 	PLAY(wildcards);
 	PLAY(polls);
+	PLAY(polls_amid_work);
+	PLAY(polls_amid_sleep);
 	PLAY(probes);
 	PLAY(errors);
 	PLAY(persistent);

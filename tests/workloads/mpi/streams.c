@@ -56,7 +56,7 @@ int main(int argc, char **argv)
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	count = atoi(argv[2]);
 	if (strcmp(argv[1], "tags") == 0)
-		tags = count / 2;
+		tags = count - count / 20;
 	if (!has_threads)
 		stream(MPI_COMM_WORLD, 0);
 	for (size_t index = 0; has_threads && index < THREADS; index++)
