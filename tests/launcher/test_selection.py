@@ -67,8 +67,9 @@ def test_inner_trace_decides_for_its_task_and_joins_the_outer_run(slurm):
     assert slurm.traced() == [(0, 0, "prog1"), *PROG3]
 
 
-def test_names_per_rank_are_merged_later(slurm):
-    slurm.write("file.conf", "0,2-3 ./prog1", "1,4 trace -o 'r_%q{SLURM_PROCID}' ./prog3")
+@pytest.mark.parametrize("name", ["'r_%q{SLURM_PROCID}'", "r_%q{SLURM_PROCID}", "r_%t"])
+def test_names_per_rank_are_merged_later(slurm, name):
+    slurm.write("file.conf", "0,2-3 ./prog1", f"1,4 trace -o {name} ./prog3")
     slurm.run("srun -N3 --multi-prog file.conf")
     assert traced(slurm.trace.merged("r_4")) == [(0, 4, "prog3")]
     slurm.trace("merge", "r_1", "r_4", "-o", "all")

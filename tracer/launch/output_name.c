@@ -9,15 +9,15 @@
 #include "tracer/base/files.h"
 #include "tracer/report/report.h"
 
-/* `code` is what follows the '%'. Returns the rest of the pattern, or NULL. */
+/* `code` is what follows the "%q". Returns the rest of the pattern, or NULL. */
 static const char *expand_variable(const char *code, FILE *out)
 {
-	const char *end = code[1] == '{' ? strchr(code, '}') : NULL;
+	const char *end = *code == '{' ? strchr(code, '}') : NULL;
 
 	if (!end)
 		return NULL;
 
-	AUTO_FREE char *variable = must_have(strndup(code + 2, (size_t)(end - code - 2)));
+	AUTO_FREE char *variable = must_have(strndup(code + 1, (size_t)(end - code - 1)));
 	const char *value = getenv(variable);
 
 	if (value) {
@@ -36,7 +36,7 @@ static const char *expand_code(const char *code, FILE *out)
 
 	switch (*code) {
 	case 'q':
-		return expand_variable(code, out);
+		return expand_variable(code + 1, out);
 	case 'h':
 		gethostname(host, sizeof(host) - 1);
 		fputs(host, out);
@@ -54,6 +54,19 @@ static const char *expand_code(const char *code, FILE *out)
 		return NULL;
 	}
 	return code + 1;
+}
+
+/* On a line of a --multi-prog file Slurm drops an unquoted "%q", and leaves "{VAR}". */
+static bool is_variable_without_code(const char *text)
+{
+	const char *end = *text == '{' ? strchr(text, '}') : NULL;
+
+	if (!end || !getenv("SLURM_STEP_ID"))
+		return false;
+
+	AUTO_FREE char *variable = must_have(strndup(text + 1, (size_t)(end - text - 1)));
+
+	return getenv(variable);
 }
 
 static int split_at_number(const char *text, size_t size, struct output_name *name)
@@ -80,6 +93,8 @@ int output_name_expand(const char *pattern, struct output_name *name)
 	while (next && *next) {
 		if (*next == '%')
 			next = expand_code(next + 1, out);
+		else if (is_variable_without_code(next))
+			next = expand_variable(next, out);
 		else
 			fputc(*next++, out);
 	}
