@@ -195,6 +195,10 @@ static void add_trip(void *context, struct moment first, struct moment second)
 	/* What the probes rule out must not bend a clock. */
 	if (from == to || (from->anchor == to->anchor && early_ns > from->error_ns + to->error_ns))
 		return;
+	/* Between clocks that are measured and in order, a trip can only improve the bound. */
+	if (from->anchor == to->anchor && early_ns <= 0 &&
+	    !graph_has_room(&alignment->graph, first.domain, second.domain))
+		return;
 	graph_add_trip(&alignment->graph, first.domain, host_time_of(alignment, first),
 		       second.domain, host_time_of(alignment, second) - LEAST_LATENCY_NS);
 	alignment->new_trips++;

@@ -6,6 +6,7 @@ enum {
 	/* Bounds merge's memory, however long the run: a trip and its corner take 48 bytes. */
 	TRIPS_IN_ALL = 1 << 20,
 	MIN_TRIPS_A_LINK = 8,
+	ENOUGH_LINKS = 16,
 };
 
 int graph_domain(struct clock_graph *graph, uint64_t id, int64_t host_ns)
@@ -67,6 +68,25 @@ void graph_add_trip(struct clock_graph *graph, int from, double sent_ns, int to,
 	struct link *link = find_link(graph, from, to);
 
 	link_add(link, (struct trip){sent_ns, arrived_ns - sent_ns}, trips_a_link(graph));
+}
+
+bool graph_has_room(const struct clock_graph *graph, int from, int to)
+{
+	const struct clock_domain *sender = &graph->domains.items[from];
+	const struct clock_domain *receiver = &graph->domains.items[to];
+
+	if (sender->links[OUTWARD].count < ENOUGH_LINKS ||
+	    receiver->links[INWARD].count < ENOUGH_LINKS)
+		return true;
+
+	/* One end may be a hub with a link to every host, so the other is searched. */
+	enum direction direction =
+		sender->links[OUTWARD].count < receiver->links[INWARD].count ? OUTWARD : INWARD;
+
+	vector_for_each(index, &(direction == OUTWARD ? sender : receiver)->links[direction])
+		if (graph->links.items[*index].from == from && graph->links.items[*index].to == to)
+			return true;
+	return false;
 }
 
 void graph_prepare(struct clock_graph *graph)

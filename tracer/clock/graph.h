@@ -56,6 +56,10 @@ double graph_time(const struct clock_graph *graph, int domain, int64_t host_ns);
 
 void graph_add_trip(struct clock_graph *graph, int from, double sent_ns, int to, double arrived_ns);
 
+/* Whether the link exists, or one of its ends has few. Adding only such trips keeps a job in which
+ * all talk to all from making a link, of about a kilobyte, for each pair of hosts. */
+bool graph_has_room(const struct clock_graph *graph, int from, int to);
+
 /* Readies every link for link_ceiling(). */
 void graph_prepare(struct clock_graph *graph);
 
