@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 
 US, MS, S = 10**3, 10**6, 10**9
 UTC = 1_800_000_000 * S
+SHARED_URI = "file:simulated?mode=memory&cache=shared"
+OPEN_READ_WRITE_URI = 0x42
 
 SIGNATURES = {
     "alignment_new": (c_void_p,),
@@ -22,14 +24,12 @@ SIGNATURES = {
     "alignment_store": (c_int, c_void_p, c_void_p),
     "clock_domain_id": (c_uint64, c_char_p),
     "failure_message": (c_char_p,),
-    "sqlite3_open": (c_int, c_char_p, c_void_p),
+    "sqlite3_open_v2": (c_int, c_char_p, c_void_p, c_int, c_char_p),
     "sqlite3_close": (c_int, c_void_p),
 }
 
 # Only the columns that alignment uses.
 SCHEMA = """
-PRAGMA synchronous = OFF;
-PRAGMA journal_mode = OFF;
 CREATE TABLE _run (origin_ns, start_utc_ns);
 CREATE TABLE _tasks (task_id INTEGER PRIMARY KEY, host, clock_domain, start, end);
 CREATE TABLE _processes (process_id INTEGER PRIMARY KEY, task_id);
@@ -105,9 +105,8 @@ class Outcome:
 
 
 class Simulation:
-    def __init__(self, library, folder, seed=0):
+    def __init__(self, library, seed=0):
         self.library = library
-        self.folder = folder
         self.random = random.Random(seed)
         self.hosts = []
         self.messages = []
@@ -159,19 +158,20 @@ class Simulation:
 
     @contextlib.contextmanager
     def database(self, tables):
-        """A file with these rows, opened for the library."""
-        path = self.folder / "simulated.sqlite"
-        path.unlink(missing_ok=True)
-        with contextlib.closing(sqlite3.connect(path)) as db:
+        """A database with these rows, opened for the library too."""
+        with contextlib.closing(sqlite3.connect(SHARED_URI, uri=True)) as db:
             db.executescript(SCHEMA)
             for name, rows in tables.items():
                 for row in rows:
                     db.execute(f"INSERT INTO {name} VALUES ({','.join('?' * len(row))})", row)
             db.commit()
             handle = c_void_p()
-            assert self.library.sqlite3_open(bytes(path), ctypes.byref(handle)) == 0
-            yield handle, db
-            self.library.sqlite3_close(handle)
+            opened = SHARED_URI.encode(), ctypes.byref(handle), OPEN_READ_WRITE_URI, None
+            assert self.library.sqlite3_open_v2(*opened) == 0
+            try:
+                yield handle, db
+            finally:
+                self.library.sqlite3_close(handle)
 
     def checked(self, result):
         assert result >= 0, self.library.failure_message()

@@ -1,5 +1,6 @@
 """Clocks on the three-node cluster, whose wall clocks and rates the tests make wrong as well."""
 
+import contextlib
 import shlex
 import sys
 
@@ -90,13 +91,15 @@ def job(cluster, trace, workloads):
     job.go()
 
 
-@pytest.fixture
-def udp_blocked(job):
-    """The cluster's nodes discard every datagram that they send."""
+@contextlib.contextmanager
+def udp_blocked(job, srun):
+    """These nodes of the cluster discard every datagram that they send."""
     rule = ["ipproto", "udp", "blackhole"]
-    job.on_login(*EACH_NODE, need("ip"), "rule", "add", *rule)
-    yield
-    job.on_login(*EACH_NODE, need("ip"), "rule", "del", *rule)
+    job.on_login(*srun, need("ip"), "rule", "add", *rule)
+    try:
+        yield
+    finally:
+        job.on_login(*srun, need("ip"), "rule", "del", *rule)
 
 
 def methods(clocks):
@@ -184,6 +187,20 @@ def test_the_others_go_on_without_the_reference(job, killed):
     assert methods(job.honest_clocks()) == ["probes", "probes", "reference"]
 
 
+def test_the_others_go_on_without_a_reference_that_they_cannot_reach(job):
+    with udp_blocked(job, ["srun", "-w", "node1"]):
+        launch = job.start(*EACH_NODE, *job.task(job.ticker(), 2000, first=AWAIT_GO))
+        job.await_reference()
+        job.go()
+        finish(launch)
+    cut_off, *others = judge(job.report(), job.faults)
+    assert (cut_off.method, cut_off.error_ns) == ("wall-clock", None)
+    assert methods(others) == ["probes", "reference"]
+    assert all(clock.true_error_ns <= (clock.error_ns or CONVERSION_NS) for clock in others)
+    warning = job.report().value("SELECT message FROM diagnostics WHERE severity = 'warning'")
+    assert "node1 could not be measured" in warning
+
+
 def test_a_job_on_one_host_sends_nothing(job):
     def datagrams_sent():
         lines = job.on_login("srun", "-w", "node1", "cat", "/proc/net/snmp").stdout.splitlines()
@@ -236,8 +253,9 @@ def test_probes_put_messages_in_order(job):
     assert run_mpi(job) == ["probes", "probes", "reference"]
 
 
-def test_messages_serve_when_probes_are_blocked(job, udp_blocked):
-    assert run_mpi(job) == ["messages", "messages", "reference"]
+def test_messages_serve_when_probes_are_blocked(job):
+    with udp_blocked(job, EACH_NODE):
+        assert run_mpi(job) == ["messages", "messages", "reference"]
 
 
 def test_collectives_that_do_not_wait_are_no_evidence(job):

@@ -49,7 +49,7 @@ def show(name, values):
     ids=["all at once", "spread out", "reference dies"],
 )
 def test_every_host_is_measured_at_a_small_cost(crowd, library, tmp_path, spread_ms, kill_ms):
-    simulation = Simulation(library, tmp_path)
+    simulation = Simulation(library)
     output = run([crowd, "cards", HOSTS, LENGTH_MS, spread_ms, kill_ms], tmp_path, timeout=3600)
     costs = read_hosts(output.stdout, simulation)
     outcome = simulation.merge()
@@ -67,7 +67,9 @@ def test_every_host_is_measured_at_a_small_cost(crowd, library, tmp_path, spread
     assert not outcome.diagnostics
     outcome.assert_honest()
     assert statistics.median(outcome.true_errors.values()) < 2 * US
-    assert max(followers.values()) < 100
+    # Over the whole run; a host has 32 at a time.
+    assert max(followers.values()) <= (4 * 32 if spread_ms else 33)
+    assert max(cost.dropped_packets for cost in costs) == 0
     assert statistics.mean(cost.file_operations for cost in costs) < 10
     assert max(cost.overtime_ns for cost in costs) < 50 * MS
     assert len(list((tmp_path / "cards").iterdir())) == bool(kill_ms)

@@ -7,8 +7,8 @@ from clock.simulation import MS, US, S, Simulation
 
 
 @pytest.fixture
-def run(library, tmp_path):
-    return Simulation(library, tmp_path)
+def run(library):
+    return Simulation(library)
 
 
 def ring(hosts):
@@ -67,6 +67,18 @@ def test_good_probes_need_no_second_merge(run):
         run.send(sender, receiver)
     outcome = run.merge()
     assert (outcome.merges, outcome.early_messages, outcome.diagnostics) == (1, 0, {})
+
+
+def test_messages_from_all_to_all_tighten_many_uneven_links(run):
+    hosts = [run.host(S) for _ in range(40)]
+    for host in hosts[1:]:
+        run.probe(host, hosts[0], out=run.random.randrange(US, 300 * US), back=100 * US)
+    for sender, receiver in itertools.permutations(hosts, 2):
+        run.send(sender, receiver, 10)
+    outcome = run.merge()
+    outcome.assert_honest()
+    assert max(outcome.true_errors.values()) < 20 * US
+    assert (outcome.early_messages, outcome.diagnostics) == (0, {})
 
 
 def test_a_reference_without_a_file_still_links_the_others(run):
@@ -188,8 +200,8 @@ def test_absurd_measurements_end_in_a_warning(run):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_any_run_is_within_its_bounds_and_in_order(library, tmp_path, seed):
-    run = Simulation(library, tmp_path, seed)
+def test_any_run_is_within_its_bounds_and_in_order(library, seed):
+    run = Simulation(library, seed)
     draw = run.random
     length = draw.choice([300 * MS, 5 * S, 300 * S])
     for _ in range(draw.randint(2, 7)):

@@ -40,6 +40,7 @@ struct clock_probes {
 	struct seat seat;
 	struct exchange exchange;
 	int own_slot;
+	bool secret_is_settled;
 };
 
 static bool is_stopping(const struct clock_probes *probes)
@@ -54,6 +55,15 @@ static void give_up_slot(struct clock_probes *probes)
 	probes->own_slot = NO_SLOT;
 }
 
+/* The first secret that we meet or publish stays ours. So a new reference passes on that of the
+ * old one, and the trees below the two can be joined as they are. */
+static void settle_secret(struct clock_probes *probes, const struct card *card)
+{
+	if (!probes->secret_is_settled)
+		probes->exchange.own.secret = card->secret;
+	probes->secret_is_settled = true;
+}
+
 /* Returns true with another domain's card. Takes the slot if it is free. */
 static bool read_or_take_slot(struct clock_probes *probes, int slot, struct card *card)
 {
@@ -62,12 +72,15 @@ static bool read_or_take_slot(struct clock_probes *probes, int slot, struct card
 	for (int try = 0; try < CARD_READ_TRIES && !is_stopping(probes); try++) {
 		enum card_state state = card_read(probes->folder, slot, card);
 
+		if (state == CARD_READ)
+			settle_secret(probes, card);
 		if (state == CARD_READ && card->domain != own->domain)
 			return true;
 		/* We have the seat, so a card of our domain is a dead prober's. */
 		if (state == CARD_READ)
 			card_withdraw(probes->folder, slot, card);
 		if (state != CARD_UNREADABLE && card_publish(probes->folder, slot, own)) {
+			settle_secret(probes, own);
 			give_up_slot(probes);
 			probes->own_slot = slot;
 			return false;
