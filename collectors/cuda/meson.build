@@ -27,8 +27,15 @@ foreach home : get_option('cuda').disabled() ? [] : toolkit_homes
   endif
 endforeach
 
-cupti_search = files('cupti_search.c', 'nvml.c')
-cupti_search_flags = ['-DBUILD_TOOLKIT="@0@"'.format(toolkit)]
+# `trace doctor` uses this too.
+cupti_search = declare_dependency(
+  link_with: static_library('cupti_search', files('cupti_search.c', 'nvml.c'),
+    c_args: '-DBUILD_TOOLKIT="@0@"'.format(toolkit),
+    include_directories: top,
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+  ),
+)
 
 if toolkit != ''
   runtime_errors = custom_target('runtime_errors',
@@ -45,9 +52,9 @@ if toolkit != ''
   shared_library('trace-cuda',
     files('activities.c', 'api.c', 'arguments.c', 'backtraces.c', 'calls.c', 'cupti_clock.c',
       'devices.c', 'errors.c', 'injection.c', 'kernel_names.c', 'ledger.c', 'libraries.c'),
-    cupti_search, runtime_errors,
-    dependencies: [core, sites, demangler,
-      declare_dependency(compile_args: cuda_includes + cupti_search_flags)],
+    runtime_errors,
+    dependencies: [core, sites, demangler, cupti_search,
+      declare_dependency(compile_args: cuda_includes)],
     kwargs: collector_settings,
   )
 elif get_option('cuda').enabled()

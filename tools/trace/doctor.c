@@ -4,7 +4,10 @@
 
 #include <dlfcn.h>
 #include <linux/magic.h>
+#include <linux/perf_event.h>
+#include <sched.h>
 #include <stdarg.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -202,11 +205,38 @@ static enum doctor_verdict check_shared_memory(void)
 			   "each traced thread needs a ring there, of --buffer-size");
 }
 
+/* Asks the kernel, since a container's filter may refuse what the setting allows. */
+static enum doctor_verdict check_sampling(void)
+{
+	struct perf_event_attr clock = {.type = PERF_TYPE_SOFTWARE,
+					.size = sizeof(clock),
+					.config = PERF_COUNT_SW_CPU_CLOCK,
+					.disabled = true,
+					.exclude_kernel = true};
+	int own = (int)syscall(SYS_perf_event_open, &clock, 0, -1, -1, 0);
+
+	if (own < 0)
+		return doctor_report(
+			DOCTOR_WARNING, "sampling",
+			"perf_event_open: %m; --sample needs kernel.perf_event_paranoid "
+			"at 2 or less, and a container that allows the call");
+	close(own);
+
+	int all = (int)syscall(SYS_perf_event_open, &clock, -1, sched_getcpu(), -1, 0);
+
+	if (all < 0)
+		return doctor_report(DOCTOR_OK, "sampling",
+				     "--sample cpu is allowed; system-wide needs "
+				     "kernel.perf_event_paranoid at 0 or less");
+	close(all);
+	return doctor_report(DOCTOR_OK, "sampling", "--sample cpu and system-wide are allowed");
+}
+
 static int check_host(void)
 {
 	static enum doctor_verdict (*const checks[])(void) = {
-		check_path, check_collectors, check_launchers,
-		check_mpi,  check_output,     check_shared_memory,
+		check_path,   check_collectors,	   check_launchers,  check_mpi,
+		check_output, check_shared_memory, doctor_check_gpu, check_sampling,
 	};
 	bool has_fault = false;
 

@@ -1,6 +1,7 @@
 command_sources = files(
   'arguments.c',
   'doctor.c',
+  'doctor_gpu.c',
   'internal.c',
   'main.c',
   'merge.c',
@@ -14,4 +15,4 @@ command_sources = files(
   'status.c',
 )
 
-executable('trace', command_sources, dependencies: [export, tracer], install: true)
+executable('trace', command_sources, dependencies: [cupti_search, export, tracer], install: true)
