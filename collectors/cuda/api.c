@@ -80,7 +80,7 @@ static struct api apis[2][MAX_CALLBACK_IDS];
 /* `name` is such as "cudaLaunchKernel_ptsz_v7000" or "__cudaPopCallConfiguration". */
 static struct api classify(const char *name, bool is_driver)
 {
-	struct api api = {.per_thread_stream = strstr(name, "_pt") != NULL};
+	struct api api = {.is_driver = is_driver, .per_thread_stream = strstr(name, "_pt") != NULL};
 	char stem[128];
 
 	name += strspn(name, "_");
@@ -105,14 +105,15 @@ static struct api classify(const char *name, bool is_driver)
 	return api;
 }
 
-static bool is_wanted(struct api api, bool is_driver)
+static bool is_wanted(struct api api)
 {
 	if (!trace_core_has_option(OPTION_CUDA_KERNELS_ONLY))
 		return api.role != API_GETTER || trace_core_has_option(OPTION_CUDA_ALL_CALLS);
 	if (api.role == API_PROFILER_START || api.role == API_PROFILER_STOP)
 		return true;
-	return is_driver && (api.role == API_LAUNCH || api.role == API_GRAPH_LAUNCH ||
-			     api.shape == SHAPE_BEGIN_CAPTURE || api.shape == SHAPE_END_CAPTURE);
+	return api.is_driver &&
+	       (api.role == API_LAUNCH || api.role == API_GRAPH_LAUNCH ||
+		api.shape == SHAPE_BEGIN_CAPTURE || api.shape == SHAPE_END_CAPTURE);
 }
 
 static void enable_domain(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain)
@@ -125,7 +126,7 @@ static void enable_domain(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomai
 		if (cupti.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name)
 			continue;
 		apis[is_driver][id] = classify(name, is_driver);
-		if (is_wanted(apis[is_driver][id], is_driver))
+		if (is_wanted(apis[is_driver][id]))
 			cupti.cuptiEnableCallback(1, subscriber, domain, id);
 	}
 }

@@ -43,6 +43,7 @@ enum api_shape {
 struct api {
 	enum api_role role : 8;
 	enum api_shape shape : 8;
+	bool is_driver : 1;
 	bool per_thread_stream : 1; /* stream 0 is the thread's own */
 };
 

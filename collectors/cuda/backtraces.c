@@ -36,7 +36,17 @@ struct known {
 	struct line *lines;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the trees */
+struct backtrace {
+	struct backtrace *next;
+	int64_t number;
+	const char *call_name;
+	const struct kernel_name *kernel;
+	int depth;
+	void *stack[MAX_ADDRESSES];
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the list and the trees */
+static struct backtrace *waiting;
 static void *addresses, *backtraces;
 
 static int compare(const void *one, const void *other)
@@ -135,28 +145,28 @@ static const struct line *lines_of(const void *address)
 }
 
 /* The runtime may be linked statically, and a kernel has a stub of its own name on the host. */
-static bool is_cudas(const struct line *line, const struct call *call)
+static bool is_cudas(const struct line *line, const struct backtrace *taken)
 {
-	const struct kernel_name *kernel = call->origin.kernel;
+	const struct kernel_name *kernel = taken->kernel;
 
 	return line->owner == OWNER_CUDA ||
 	       (line->function && kernel && strcmp(line->function, kernel->symbol) == 0) ||
 	       (line->function &&
-		starts_with(line->function + strspn(line->function, "_"), call->name));
+		starts_with(line->function + strspn(line->function, "_"), taken->call_name));
 }
 
-static void record(int64_t number, void *const stack[], int depth, const struct call *call)
+static void record(const struct backtrace *taken)
 {
 	const struct line *lines[MAX_LINES];
 	char *text = calloc(1, TEXT_BYTES);
 	int count = 0, first = 0;
 
-	for (int index = 0; index < depth; index++)
-		for (const struct line *line = lines_of(stack[index]); line && count < MAX_LINES;
-		     line = line->caller)
+	for (int index = 0; index < taken->depth; index++)
+		for (const struct line *line = lines_of(taken->stack[index]);
+		     line && count < MAX_LINES; line = line->caller)
 			lines[count++] = line;
 	for (int index = 0; index < count; index++)
-		if (is_cudas(lines[index], call) ||
+		if (is_cudas(lines[index], taken) ||
 		    (index == first && lines[index]->owner == OWNER_OPENACC))
 			first = index + 1;
 	for (size_t index = (size_t)first, used = 0;
@@ -164,18 +174,61 @@ static void record(int64_t number, void *const stack[], int depth, const struct 
 		used += (size_t)snprintf(text + used, TEXT_BYTES - used, "%s%s", used ? "\n" : "",
 					 lines[index]->text);
 	if (first < count)
-		trace_core_record(FACT_CUDA_STACK(.stack = number, .site = lines[first]->text,
-						  .frames = text));
+		trace_core_record(FACT_CUDA_STACK(.stack = taken->number,
+						  .site = lines[first]->text, .frames = text));
 	free(text);
 }
 
-int64_t backtrace_of(const struct call *call)
+/* Returns whether it is new. */
+static bool take(const struct call *call, struct backtrace *taken)
 {
-	void *stack[MAX_ADDRESSES];
-	int depth = site_walk(stack, MAX_ADDRESSES);
-	uint64_t hash = hash_bytes(0, stack, (size_t)depth * sizeof(*stack)) >> 1;
+	taken->call_name = call->name;
+	taken->kernel = call->origin.kernel;
+	taken->depth = site_walk(taken->stack, MAX_ADDRESSES);
 
-	if (!find(&backtraces, hash) && add(&backtraces, (struct known){.key = hash}))
-		record((int64_t)hash, stack, depth, call);
-	return (int64_t)hash;
+	uint64_t hash = hash_bytes(0, taken->stack, (size_t)taken->depth * sizeof(void *)) >> 1;
+
+	taken->number = (int64_t)hash;
+	return !find(&backtraces, hash) && add(&backtraces, (struct known){.key = hash});
+}
+
+int64_t backtrace_now(const struct call *call)
+{
+	struct backtrace taken;
+
+	if (take(call, &taken))
+		record(&taken);
+	return taken.number;
+}
+
+int64_t backtrace_later(const struct call *call)
+{
+	struct backtrace taken;
+	struct backtrace *copy = take(call, &taken) ? malloc(sizeof(*copy)) : NULL;
+
+	if (copy) {
+		*copy = taken;
+		pthread_mutex_lock(&lock);
+		copy->next = waiting;
+		waiting = copy;
+		pthread_mutex_unlock(&lock);
+	}
+	return taken.number;
+}
+
+void backtraces_name(int64_t deadline_ns)
+{
+	while (host_ns() < deadline_ns) {
+		pthread_mutex_lock(&lock);
+
+		struct backtrace *taken = waiting;
+
+		if (taken)
+			waiting = taken->next;
+		pthread_mutex_unlock(&lock);
+		if (!taken)
+			return;
+		record(taken);
+		free(taken);
+	}
 }

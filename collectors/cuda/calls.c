@@ -27,6 +27,7 @@ static FAST_THREAD_LOCAL struct {
 } thread;
 
 static _Atomic bool flushes_eagerly;
+static _Atomic bool recorded_any;
 static bool ignored;
 
 void calls_hide(bool hidden)
@@ -37,6 +38,14 @@ void calls_hide(bool hidden)
 void calls_flush_eagerly(void)
 {
 	flushes_eagerly = true;
+}
+
+void calls_finish(void)
+{
+	if (!recorded_any && devices_count())
+		trace_core_explain(SOURCE_CUDA, "no-cuda-calls",
+				   "the program used a GPU, but no call of its was chosen while "
+				   "capture was on");
 }
 
 void calls_ignore(void)
@@ -59,9 +68,27 @@ static event_ref begin_launch(struct call *call, const char *symbol)
 		origin->start);
 }
 
+/* A CUPTI older than the program's runtime can get stuck on one correlation id. Only driver calls
+ * within a runtime call that we do not follow may share one, and not two launches. */
+static bool repeats_id(const struct call *last, struct api api, const CUpti_CallbackData *data)
+{
+	static atomic_flag noted = ATOMIC_FLAG_INIT;
+
+	if (likely(data->correlationId != last->correlation) ||
+	    (api.is_driver && (api.role != API_LAUNCH || last->api.role != API_LAUNCH)))
+		return false;
+	ledger_forget(data->correlationId);
+	if (!atomic_flag_test_and_set(&noted))
+		trace_core_note(SEVERITY_WARNING, "cupti-too-old", RECORD_NULL,
+				"GPU work cannot be tied to its calls, as CUPTI is older than the "
+				"program's CUDA runtime; name a newer one with --cupti PATH");
+	return true;
+}
+
 static void enter(struct call *call, struct api api, const CUpti_CallbackData *data)
 {
 	struct origin *origin = &call->origin;
+	bool has_own_id = !repeats_id(call, api, data);
 
 	if (unlikely(!thread.tid))
 		thread.tid = (uint32_t)syscall(SYS_gettid);
@@ -83,7 +110,7 @@ static void enter(struct call *call, struct api api, const CUpti_CallbackData *d
 		origin->call = record_cuda_sync_at(TEXT_CONSTANT(call->name), origin->start);
 	else if (api.role != API_POLL)
 		origin->call = record_cuda_call_at(TEXT_CONSTANT(call->name), origin->start);
-	if (api.role != API_SYNC && api.role != API_POLL && api.role != API_ORDER &&
+	if (has_own_id && api.role != API_SYNC && api.role != API_POLL && api.role != API_ORDER &&
 	    api.role != API_GETTER)
 		ledger_add(call->correlation, origin);
 }
@@ -115,20 +142,22 @@ static void wait_for_kernel(const struct call *call)
 		errors_check_fault(call, result, errors_name(result, true));
 }
 
-static void conclude(struct call *call, int result, bool is_driver)
+static void conclude(struct call *call, int result)
 {
 	enum api_role role = call->api.role;
 	event_ref event = call->origin.call;
 
 	/* Both APIs have the same numbers for success and for "not ready". */
 	if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY)
-		errors_record(call, result, is_driver);
+		errors_record(call, result);
 	else if (role == API_ALLOCATE && event)
-		record_cuda_allocator(event, (struct record_cuda_allocator){backtrace_of(call)});
+		record_cuda_allocator(event, (struct record_cuda_allocator){backtrace_later(call)});
 	else if (role == API_LAUNCH && call->captured)
 		record_cuda_captured(event, (struct record_cuda_captured){1});
 	if (call->took_turn && (result != CUDA_SUCCESS || call->captured))
 		kernel_return_turn(call->origin.kernel);
+	if (unlikely(!recorded_any) && event)
+		recorded_any = true;
 	if (role == API_PROFILER_STOP)
 		trace_core_range_closes(CAPTURE_BY_CUDA);
 	/* Waiting while a graph is captured would spoil the capture. */
@@ -140,7 +169,7 @@ static void conclude(struct call *call, int result, bool is_driver)
 		activities_flush();
 }
 
-static void leave(struct call *call, struct api api, bool is_driver, const CUpti_CallbackData *data)
+static void leave(struct call *call, struct api api, const CUpti_CallbackData *data)
 {
 	/* Nearly all return a code; the few that return a text or a struct are getters. */
 	bool has_code = data->functionReturnValue && api.role != API_GETTER;
@@ -156,7 +185,7 @@ static void leave(struct call *call, struct api api, bool is_driver, const CUpti
 	if (api.shape != SHAPE_NONE)
 		arguments_read(call, api, data, result);
 	if (is_outermost)
-		conclude(call, result, is_driver);
+		conclude(call, result);
 	thread.hidden--;
 }
 
@@ -190,7 +219,7 @@ static void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,
 		}
 	} else if (thread.depth) {
 		/* The call in which the driver loaded us has an end without a start. */
-		leave(&thread.call, api, domain == CUPTI_CB_DOMAIN_DRIVER_API, data);
+		leave(&thread.call, api, data);
 	}
 }
 

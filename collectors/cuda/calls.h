@@ -29,5 +29,8 @@ void calls_hide(bool hidden);
 /* From now on each call that could complete or release something is followed by a flush. */
 void calls_flush_eagerly(void);
 
+/* Says why, if no call was recorded. */
+void calls_finish(void);
+
 /* For a forked child, in which CUPTI does not work. */
 void calls_ignore(void);

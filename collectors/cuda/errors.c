@@ -85,14 +85,14 @@ void errors_check_fault(const struct call *call, int code, const char *error)
 			call->name, verdict);
 }
 
-void errors_record(const struct call *call, int code, bool is_driver)
+void errors_record(const struct call *call, int code)
 {
-	const char *error = errors_name(code, is_driver);
+	const char *error = errors_name(code, call->api.is_driver);
 
 	if (call->origin.call)
-		record_cuda_error(
-			call->origin.call,
-			(struct record_cuda_error){code, TEXT_CONSTANT(error), backtrace_of(call)});
+		record_cuda_error(call->origin.call,
+				  (struct record_cuda_error){code, TEXT_CONSTANT(error),
+							     backtrace_now(call)});
 	errors_check_fault(call, code, error);
 }
 

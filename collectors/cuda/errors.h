@@ -7,7 +7,7 @@
 /* The code's name in the driver's API or the runtime's. */
 const char *errors_name(int code, bool is_driver);
 
-void errors_record(const struct call *call, int code, bool is_driver);
+void errors_record(const struct call *call, int code);
 
 /* Names the suspects, if the code is the process's first sign of a fault. */
 void errors_check_fault(const struct call *call, int code, const char *error);

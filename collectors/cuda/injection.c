@@ -8,8 +8,10 @@
 
 #include "collectors/core/real.h"
 #include "collectors/cuda/activities.h"
+#include "collectors/cuda/backtraces.h"
 #include "collectors/cuda/calls.h"
 #include "collectors/cuda/devices.h"
+#include "common/environment.h"
 #include "common/futex.h"
 
 #define FLUSH_PERIOD_NS (100 * NS_PER_MS)
@@ -55,6 +57,7 @@ static void *run_timer(void *unused)
 			next_sample_ns = host_ns() + SAMPLE_PERIOD_NS;
 			devices_sample();
 		}
+		backtraces_name(host_ns() + FLUSH_PERIOD_NS);
 	}
 }
 
@@ -106,9 +109,11 @@ static void finish(enum state next)
 	}
 	calls_hide(true);
 	activities_finish();
+	backtraces_name(INT64_MAX);
 	if (next == EXITING) {
 		devices_finish();
 		kernel_names_finish();
+		calls_finish();
 	}
 	calls_hide(false);
 	trace_core_record(FACT_CUDA_STOP(.at_exit = next == EXITING));
@@ -183,6 +188,18 @@ EXPORTED int InitializeInjection(void)
 	pthread_mutex_unlock(&lock);
 	errno = saved_errno;
 	return 1;
+}
+
+/* The driver loads one tool, and a variable that the user has set keeps its value. */
+__attribute__((constructor)) static void check_injection(void)
+{
+	const char *tool = getenv("CUDA_INJECTION64_PATH");
+
+	if (tool && !strstr(tool, "/" COLLECTOR_PREFIX) && trace_core_wants(SOURCE_CUDA))
+		trace_core_explain(SOURCE_CUDA, "other-injection",
+				   "CUDA is not traced: CUDA_INJECTION64_PATH names another tool, "
+				   "'%s'; unset it, or do not start that tool",
+				   tool);
 }
 
 /* CUPTI serves one client, and the program must not be the one that it refuses. */

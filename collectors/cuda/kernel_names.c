@@ -80,6 +80,8 @@ bool kernel_take_turn(const struct kernel_name *kernel)
 {
 	if (!kernel->matches)
 		return false;
+	if (!has_pattern && !settings->kernel_skip && !settings->kernel_count)
+		return true;
 
 	int64_t turn = atomic_fetch_add(&turns, 1) - settings->kernel_skip;
 

@@ -1,3 +1,4 @@
+/* Calls fill a circle of entries in turn, so a launch takes no lock and writes memory in order. */
 #include "collectors/cuda/ledger.h"
 
 #include <pthread.h>
@@ -6,27 +7,24 @@
 #include "common/hash.h"
 
 enum {
-	SET_BITS = 13,
-	WAYS = 8,
+	ENTRIES = UINT16_MAX + 1,
+	IDS = 1 << 19,
+	MAX_SPARED = 16,
 	MARKS = 4096,
 };
 
-struct entry {
-	struct origin origin;
+static struct entry {
+	/* 0 while the entry is filled. A reader that sees the same id before and after has a whole
+	 * origin. */
+	_Atomic uint32_t id;
+	_Atomic bool delivered;
+	_Atomic uint64_t submitted; /* when a kernel or graph was queued, or 0; publishes `queue` */
 	struct queue queue;
-	uint64_t submitted; /* 0: no kernel or graph was queued */
-	bool delivered;
-};
+	struct origin origin;
+} entries[ENTRIES];
 
-/* An id has one set. A new call replaces the set's oldest, but spares launches whose work is
- * still to come. Ids are kept apart from the entries, so that a search reads one cache line. */
-static struct set {
-	uint32_t ids[WAYS];
-	uint8_t awaited; /* a bit for each way */
-	uint8_t next_way;
-} sets[1 << SET_BITS];
-
-static struct entry entries[1 << SET_BITS][WAYS];
+static _Atomic uint16_t next_entry;
+static _Atomic uint16_t entry_of_id[IDS];
 
 /* A collision loses a mark, which can only add suspects. */
 static struct mark {
@@ -35,89 +33,91 @@ static struct mark {
 	uint64_t stream; /* of an event */
 } settled[MARKS], events[MARKS];
 
-/* CUPTI takes locks of its own for each call, beside which this one does not show. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the marks */
 
-static uint32_t set_number(uint32_t correlation)
+static struct entry *entry_of(uint32_t correlation)
 {
-	return correlation * UINT32_C(0x9e3779b9) >> (32 - SET_BITS);
+	struct entry *entry = &entries[entry_of_id[correlation % IDS]];
+
+	return correlation && entry->id == correlation ? entry : NULL;
 }
 
-/* -1 if the id is not there. */
-static int way_of(uint32_t correlation)
+/* The oldest entry makes way, unless its work is still to come. */
+static uint16_t take_entry(void)
 {
-	const struct set *set = &sets[set_number(correlation)];
+	uint16_t number = next_entry++;
 
-	for (int way = 0; correlation && way < WAYS; way++)
-		if (set->ids[way] == correlation)
-			return way;
-	return -1;
+	for (int spared = 0;
+	     spared < MAX_SPARED && entries[number].submitted && !entries[number].delivered;
+	     spared++)
+		number = next_entry++;
+	/* The thread that delivers work was the last to write there. */
+	__builtin_prefetch(&entries[(number + 2) % ENTRIES], 1);
+	return number;
+}
+
+void ledger_add(uint32_t correlation, const struct origin *origin)
+{
+	uint16_t number = take_entry();
+	struct entry *entry = &entries[number];
+
+	/* The fence and the releases pair with the loads of the id in ledger_find(). */
+	atomic_store_explicit(&entry->id, 0, memory_order_relaxed);
+	atomic_thread_fence(memory_order_release);
+	atomic_store_explicit(&entry->submitted, 0, memory_order_relaxed);
+	atomic_store_explicit(&entry->delivered, false, memory_order_relaxed);
+	entry->origin = *origin;
+	atomic_store_explicit(&entry->id, correlation, memory_order_release);
+	atomic_store_explicit(&entry_of_id[correlation % IDS], number, memory_order_release);
+}
+
+void ledger_forget(uint32_t correlation)
+{
+	struct entry *entry = entry_of(correlation);
+
+	if (entry)
+		entry->id = 0;
+}
+
+void ledger_submit(uint32_t correlation, struct queue queue)
+{
+	struct entry *entry = entry_of(correlation);
+
+	if (!entry)
+		return;
+	entry->queue = queue;
+	/* Pairs with the load in is_unsettled(). */
+	atomic_store_explicit(&entry->submitted, ticks_now(), memory_order_release);
+}
+
+bool ledger_find(uint32_t correlation, struct origin *origin)
+{
+	const struct entry *entry = entry_of(correlation);
+
+	if (!entry)
+		return false;
+
+	struct origin copy = entry->origin;
+
+	atomic_thread_fence(memory_order_acquire);
+	if (entry->id != correlation)
+		return false;
+	*origin = copy;
+	return true;
+}
+
+void ledger_deliver(uint32_t correlation)
+{
+	struct entry *entry = entry_of(correlation);
+
+	/* Relaxed: it guards no data. */
+	if (entry)
+		atomic_store_explicit(&entry->delivered, true, memory_order_relaxed);
 }
 
 static struct mark *mark_of(struct mark marks[], uint64_t key)
 {
 	return &marks[hash_word(0, key) % MARKS];
-}
-
-void ledger_add(uint32_t correlation, const struct origin *origin)
-{
-	uint32_t number = set_number(correlation);
-	struct set *set = &sets[number];
-
-	pthread_mutex_lock(&lock);
-
-	int way = set->next_way;
-
-	for (int tries = 0; tries < WAYS && set->awaited & 1 << way; tries++)
-		way = (way + 1) % WAYS;
-	set->ids[way] = correlation;
-	set->awaited &= ~(1 << way);
-	set->next_way = (way + 1) % WAYS;
-	entries[number][way] = (struct entry){.origin = *origin};
-	pthread_mutex_unlock(&lock);
-}
-
-void ledger_submit(uint32_t correlation, struct queue queue)
-{
-	uint32_t number = set_number(correlation);
-
-	pthread_mutex_lock(&lock);
-
-	int way = way_of(correlation);
-
-	if (way >= 0) {
-		entries[number][way].queue = queue;
-		entries[number][way].submitted = ticks_now();
-		sets[number].awaited |= !entries[number][way].delivered << way;
-	}
-	pthread_mutex_unlock(&lock);
-}
-
-bool ledger_find(uint32_t correlation, struct origin *origin)
-{
-	pthread_mutex_lock(&lock);
-
-	int way = way_of(correlation);
-
-	if (way >= 0)
-		*origin = entries[set_number(correlation)][way].origin;
-	pthread_mutex_unlock(&lock);
-	return way >= 0;
-}
-
-void ledger_deliver(uint32_t correlation)
-{
-	uint32_t number = set_number(correlation);
-
-	pthread_mutex_lock(&lock);
-
-	int way = way_of(correlation);
-
-	if (way >= 0) {
-		entries[number][way].delivered = true;
-		sets[number].awaited &= ~(1 << way);
-	}
-	pthread_mutex_unlock(&lock);
 }
 
 static void settle(uint64_t key, uint64_t ticks)
@@ -162,18 +162,19 @@ static bool is_covered(uint64_t key, uint64_t submitted)
 /* One delivered node says nothing of the rest of a graph. */
 static bool is_unsettled(const struct entry *entry)
 {
-	return entry->submitted && !(entry->delivered && entry->origin.kernel) &&
-	       !is_covered(entry->queue.context, entry->submitted) &&
-	       !is_covered(entry->queue.stream, entry->submitted);
+	uint64_t submitted = entry->submitted;
+
+	return submitted && !(entry->delivered && entry->origin.kernel) &&
+	       !is_covered(entry->queue.context, submitted) &&
+	       !is_covered(entry->queue.stream, submitted);
 }
 
 void ledger_visit_unsettled(void (*visit)(const struct origin *origin, void *argument),
 			    void *argument)
 {
 	pthread_mutex_lock(&lock);
-	for (int number = 0; number < 1 << SET_BITS; number++)
-		for (int way = 0; way < WAYS; way++)
-			if (sets[number].ids[way] && is_unsettled(&entries[number][way]))
-				visit(&entries[number][way].origin, argument);
+	for (int number = 0; number < ENTRIES; number++)
+		if (entries[number].id && is_unsettled(&entries[number]))
+			visit(&entries[number].origin, argument);
 	pthread_mutex_unlock(&lock);
 }

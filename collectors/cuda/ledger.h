@@ -25,6 +25,8 @@ struct origin {
 
 void ledger_add(uint32_t correlation, const struct origin *origin);
 
+void ledger_forget(uint32_t correlation);
+
 /* The call has queued a kernel or a graph. */
 void ledger_submit(uint32_t correlation, struct queue queue);
 

@@ -7,8 +7,9 @@
 #include "tracer/base/memory.h"
 
 const struct source_info source_table[SOURCE_COUNT] = {
-	[SOURCE_CUDA] = {"cuda", "libtrace-cuda.so", "CUDA_INJECTION64_PATH", true,
-			 "the program never initialised CUDA"},
+	[SOURCE_CUDA] =
+		{"cuda", "libtrace-cuda.so", "CUDA_INJECTION64_PATH", true,
+		 "the program never initialised CUDA, or its runtime is newer than the driver; see `trace doctor`"},
 	[SOURCE_OPENACC] =
 		{"openacc", "libtrace-openacc.so", "ACC_PROFLIB", true,
 		 "the program ran no OpenACC construct, or has an ACC_PROFLIB of its own"},

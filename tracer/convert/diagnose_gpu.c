@@ -17,7 +17,7 @@ int add_missing_kernels(struct conversion *conversion, struct diagnostic diagnos
 		    "(SELECT event_id FROM _cuda_captured UNION ALL SELECT event_id FROM "
 		    "_cuda_error)") < 0 ||
 	    database_integer(conversion->db, &kept,
-			     "SELECT count(launch) FROM _cuda_kernel WHERE graph IS NULL") < 0)
+			     "SELECT count(*) FROM _cuda_kernel WHERE graph IS NULL") < 0)
 		return -1;
 	diagnostic.lost = launched - kept;
 	if (diagnostic.lost <= 0)
