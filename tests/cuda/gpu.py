@@ -18,6 +18,9 @@ OFFLOAD = [
     "-no-pie",
 ]
 
+# Folders of further CUPTIs to test with.
+OTHER_CUPTIS = os.environ.get("TRACE_OTHER_CUPTI", "").split()
+
 needs_gpu = pytest.mark.skipif(
     not (Path("/dev/nvidiactl").exists() and shutil.which("nvcc")), reason="needs a GPU and nvcc"
 )

@@ -2,6 +2,13 @@
 
 from cuda.gpu import complaints, counts, work_before_launch
 
+MIB = 1 << 20
+STRAY = "stray(float*)"
+
+
+def candidates(report):
+    return report.rows("SELECT kernel, is_culprit FROM cuda_fault_candidates ORDER BY launch_start")
+
 
 def check_halo(report):
     """halo.cu on two ranks."""
@@ -55,3 +62,66 @@ def check_ocean(report):
         "WHERE src_rank = 2 AND dst_rank = 0 AND recv_end > send_start ORDER BY send_start"
     ) == [3, 6, 9, 12, 15]
     assert complaints(report) == {}
+
+
+def check_graph(report):
+    """work.cu graph, by node."""
+    assert (
+        report.rows(
+            "SELECT e.name, count(*), count(DISTINCT graph_node) FROM kernels k "
+            "JOIN events e ON e.event_id = k.launch_event GROUP BY launch_event"
+        )
+        == [("cudaGraphLaunch", 3, 3)] * 10
+    )
+    assert report.column("SELECT captured FROM cuda_launches") == [1] * 3
+    assert work_before_launch(report) == 0
+    assert complaints(report) == {}
+
+
+def check_streams(report):
+    """work.cu streams."""
+    assert (
+        report.rows(
+            "SELECT count(*), count(DISTINCT tid), sum(kind = 'copy') FROM gpu_work GROUP BY stream"
+        )
+        == [(50, 1, 25)] * 4
+    )
+    assert report.column(
+        "SELECT priority FROM cuda_streams WHERE kind = 'non-blocking' "
+        "AND stream IN (SELECT stream FROM kernels) ORDER BY 1"
+    ) == [-1, -1, 0, 0]
+    for name in ("cudaEventRecord", "cudaStreamWaitEvent", "cudaStreamSynchronize"):
+        assert report.column(
+            "SELECT stream FROM cuda_syncs WHERE name = ? ORDER BY 1", name
+        ) == report.column("SELECT DISTINCT stream FROM kernels ORDER BY 1")
+    assert report.value("SELECT count(*) FROM events WHERE name = 'cudaEventQuery'") <= 8
+    assert report.value("SELECT sum(count) FROM events WHERE name = 'cudaEventQuery'") > 100
+    assert work_before_launch(report) == 0
+
+
+def check_memory(report):
+    """work.cu memory."""
+    assert report.rows(
+        "SELECT bytes, pool IS NOT NULL, end IS NULL, leaked FROM gpu_allocations ORDER BY start"
+    ) == [(8 * MIB, 0, 0, 0), (2 * MIB, 0, 1, 1), (4 * MIB, 0, 0, 0), (MIB, 1, 0, 0)]
+    assert report.value("SELECT bytes FROM gpu_memory_peaks") == 10 * MIB
+
+
+def check_illegal(report):
+    """faults.cu illegal 3."""
+    innocent = ("fill(float*, float)", 0)
+    assert candidates(report) == [("spin(long long)", 0), (STRAY, 0), *[innocent] * 3]
+    assert "--cuda-find-culprit" in complaints(report)["gpu-fault"]
+    assert report.value("SELECT count(*) FROM events WHERE start < 0") == 0
+
+
+def check_refused(report):
+    """faults.cu refused."""
+    rows = report.rows("SELECT resource, asked, allowed FROM cuda_errors ORDER BY start")
+    assert [(row[0].split(" (")[0], *row[1:3]) for row in rows[:4]] == [
+        ("threads per block", 2048, 1024),
+        ("threads per block of this kernel", 256, 128),
+        ("dynamic shared bytes", 100000, 49152),
+        ("grid y", 70000, 65535),
+    ]
+    assert rows[4][:2] == ("device bytes", 1 << 46)

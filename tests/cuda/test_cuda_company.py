@@ -81,6 +81,8 @@ def test_nccl_operations_and_their_kernels(trace, workloads):
 
 def test_nccl_under_pytorch(trace):
     trace("-t", "cuda,nccl", *training("nccl"))
-    assert trace.report().rows("SELECT DISTINCT bytes, name LIKE 'nccl%' FROM nccl_kernels") == [
-        (4000, 1)
-    ]
+    assert trace.report().rows(
+        "SELECT o.bytes, c.bytes FROM nccl_operations o "
+        "JOIN gpu_copies c ON c.operation_event = o.launch_event"
+    ) == [(4000, 4000)]
+    assert trace.report().value("SELECT count(*) FROM gpu_allocations WHERE site LIKE 'c10::%'")

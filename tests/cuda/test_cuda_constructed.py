@@ -1,4 +1,4 @@
-"""The real collector on constructed records, for what one healthy GPU cannot show. No GPU is used."""
+"""The real collector on constructed records, for what one healthy GPU cannot show."""
 
 import os
 import shutil
@@ -138,3 +138,39 @@ def test_a_cupti_that_does_not_fit_is_the_stated_reason(pretend, home, file, set
     report = pretend("assert not traced", "--cupti", home / file, **settings)
     assert list(complaints(report)) == ["no-cupti"]
     assert reason in complaints(report)["no-cupti"]
+
+
+def test_another_injected_tool_is_the_stated_reason(pretend, trace):
+    trace("-t", "cuda", "true", env={"CUDA_INJECTION64_PATH": "/old/profiler.so"})
+    assert list(complaints(trace.report())) == ["other-injection"]
+
+
+def test_many_calls_do_not_push_out_a_long_kernels_launch(pretend):
+    report = pretend(
+        "gpu.launch(b'long')\n"
+        "for _ in range(100_000): gpu.copy(0, 0)\n"
+        "gpu.return_to(2); gpu.run(b'long', 0, 0, 5000)"
+    )
+    assert report.rows(
+        "SELECT l.kernel FROM kernels k JOIN cuda_launches l ON l.event_id = k.launch_event"
+    ) == [("long",)]
+
+
+def test_doctor_names_driver_gpus_and_cupti(trace, environment, home):
+    printed = trace("doctor", env={**environment, "PRETEND_CAPABILITY": "70"}, status=None).stdout
+    assert "supports CUDA 13.0" in printed
+    assert printed.count("compute capability 7.0") == 2
+    assert f"{home}/toolkit/lib64/libcupti.so.12" in printed
+
+
+@pytest.mark.parametrize(
+    "settings, cure",
+    [
+        ({"PRETEND_DRIVER": "10020"}, "--cupti PATH"),
+        ({"CUDA_VISIBLE_DEVICES": ""}, "unset it"),
+        ({"CUDA_INJECTION64_PATH": "/old/profiler.so"}, "unset it"),
+    ],
+)
+def test_doctor_gives_the_cure(trace, environment, settings, cure):
+    lines = trace("doctor", env={**environment, **settings}, status=None).stdout.splitlines()
+    assert len([line for line in lines if line.startswith("warning") and cure in line]) == 1

@@ -2,11 +2,10 @@
 
 import pytest
 from cuda.gpu import build, complaints, line_of, needs_gpu
+from cuda.known import STRAY, candidates, check_illegal, check_refused
 from harness import run
 
 pytestmark = needs_gpu
-
-STRAY = "stray(float*)"
 
 
 @pytest.fixture
@@ -17,10 +16,6 @@ def fail(trace, workloads):
         return trace.report()
 
     return traced
-
-
-def candidates(report):
-    return report.rows("SELECT kernel, is_culprit FROM cuda_fault_candidates ORDER BY launch_start")
 
 
 def test_the_only_kernel_under_way_is_the_culprit(fail):
@@ -34,10 +29,7 @@ def test_the_only_kernel_under_way_is_the_culprit(fail):
 
 def test_a_late_fault_has_candidates(fail):
     report = fail("illegal 3")
-    innocent = ("fill(float*, float)", 0)
-    assert candidates(report) == [("spin(long long)", 0), (STRAY, 0), *[innocent] * 3]
-    assert "--cuda-find-culprit" in complaints(report)["gpu-fault"]
-    assert report.value("SELECT count(*) FROM events WHERE start < 0") == 0
+    check_illegal(report)
 
 
 def test_the_option_finds_the_culprit(fail):
@@ -46,14 +38,8 @@ def test_the_option_finds_the_culprit(fail):
 
 def test_refused_calls_show_their_limits(fail):
     report = fail("refused")
-    rows = report.rows("SELECT resource, asked, allowed, site FROM cuda_errors ORDER BY start")
-    assert [(row[0].split(" (")[0], *row[1:3]) for row in rows[:4]] == [
-        ("threads per block", 2048, 1024),
-        ("threads per block of this kernel", 256, 128),
-        ("dynamic shared bytes", 100000, 49152),
-        ("grid y", 70000, 65535),
-    ]
-    assert rows[4][:2] == ("device bytes", 1 << 46)
-    assert rows[1][3].endswith(line_of("faults.cu", "narrow<<<"))
-    assert rows[4][3].endswith(line_of("faults.cu", "too much"))
+    check_refused(report)
+    sites = report.column("SELECT site FROM cuda_errors ORDER BY start")
+    assert sites[1].endswith(line_of("faults.cu", "narrow<<<"))
+    assert sites[4].endswith(line_of("faults.cu", "too much"))
     assert complaints(report) == {}

@@ -1,16 +1,25 @@
 """Real CUDA programs on a real GPU, against what they are known to do."""
 
-import os
 import signal
 import subprocess
 
 import pytest
-from cuda.gpu import build, complaints, counts, line_of, needs_gpu, toolkit, work_before_launch
+from cuda.gpu import (
+    OTHER_CUPTIS,
+    build,
+    complaints,
+    counts,
+    line_of,
+    needs_gpu,
+    toolkit,
+    work_before_launch,
+)
+from cuda.known import MIB, check_graph, check_memory, check_streams
 from harness import run
 
 pytestmark = needs_gpu
 
-MIB = 1 << 20
+CUPTI_12 = 19
 FILL = "fill(float*, float)"
 SCALE = "void scale<2>(float*)"
 
@@ -44,7 +53,7 @@ def test_work_and_calls_are_exactly_those_made(play):
     calls = counts(report, "events WHERE source = 'cuda' AND name LIKE 'cuda%'")
     assert calls == {
         "cudaMalloc": 2,
-        "cudaMallocHost": 1,
+        "cudaHostAlloc": 1,
         "cudaMemcpy": 2,
         "cudaMemset": 1,
         "cudaLaunchKernel": 4,
@@ -65,11 +74,17 @@ def test_work_and_calls_are_exactly_those_made(play):
     assert report.value("SELECT max(end) FROM gpu_work") < synced
 
 
-@pytest.mark.parametrize("cupti", os.environ.get("TRACE_OTHER_CUPTI", "").split())
+@pytest.mark.parametrize("cupti", OTHER_CUPTIS)
 def test_other_cupti(play, cupti):
     report = play("counted", "--cupti", cupti)
     assert report.value("SELECT cupti_path FROM gpu_devices LIMIT 1").startswith(cupti)
-    check_counted(report)
+    if report.value("SELECT cupti_version FROM gpu_devices LIMIT 1") >= CUPTI_12:
+        check_counted(report)
+        return
+    # CUPTI 11 cannot follow the launches of CUDA 13's runtime. It must not tie them wrongly.
+    assert counts(report, "kernels") == {FILL: 3, SCALE: 1}
+    assert report.value("SELECT count(launch_event) FROM kernels") == 0
+    assert list(complaints(report)) == ["cupti-too-old"]
 
 
 def test_occupancy_is_what_cuda_calculates(trace, workloads):
@@ -92,16 +107,7 @@ def test_device_is_as_nvidia_smi_has_it(play):
 
 def test_graph_by_node(play):
     report = play("graph")
-    assert (
-        report.rows(
-            "SELECT e.name, count(*), count(DISTINCT graph_node) FROM kernels k "
-            "JOIN events e ON e.event_id = k.launch_event GROUP BY launch_event"
-        )
-        == [("cudaGraphLaunch", 3, 3)] * 10
-    )
-    assert report.column("SELECT captured FROM cuda_launches") == [1] * 3
-    assert work_before_launch(report) == 0
-    assert complaints(report) == {}
+    check_graph(report)
 
 
 def test_graph_as_a_whole(play):
@@ -113,23 +119,7 @@ def test_graph_as_a_whole(play):
 
 def test_streams_of_four_threads(play):
     report = play("streams")
-    assert (
-        report.rows(
-            "SELECT count(*), count(DISTINCT tid), sum(kind = 'copy') FROM gpu_work GROUP BY stream"
-        )
-        == [(50, 1, 25)] * 4
-    )
-    assert report.column(
-        "SELECT priority FROM cuda_streams WHERE kind = 'non-blocking' "
-        "AND stream IN (SELECT stream FROM kernels) ORDER BY 1"
-    ) == [-1, -1, 0, 0]
-    for name in ("cudaEventRecord", "cudaStreamWaitEvent", "cudaStreamSynchronize"):
-        assert report.column(
-            "SELECT stream FROM cuda_syncs WHERE name = ? ORDER BY 1", name
-        ) == report.column("SELECT DISTINCT stream FROM kernels ORDER BY 1")
-    assert report.value("SELECT count(*) FROM events WHERE name = 'cudaEventQuery'") <= 8
-    assert report.value("SELECT sum(count) FROM events WHERE name = 'cudaEventQuery'") > 100
-    assert work_before_launch(report) == 0
+    check_streams(report)
 
 
 @pytest.mark.parametrize("scene, kernels", [("forked", 10), ("abrupt", 5), ("reset", 10)])
@@ -160,10 +150,7 @@ def test_a_blocked_call_outlives_a_kill(play):
 
 def test_allocations_peak_and_leak(play):
     report = play("memory")
-    assert report.rows(
-        "SELECT bytes, pool IS NOT NULL, end IS NULL, leaked FROM gpu_allocations ORDER BY start"
-    ) == [(8 * MIB, 0, 0, 0), (2 * MIB, 0, 1, 1), (4 * MIB, 0, 0, 0), (MIB, 1, 0, 0)]
-    assert report.value("SELECT bytes FROM gpu_memory_peaks") == 10 * MIB
+    check_memory(report)
     site = report.value("SELECT site FROM gpu_allocations WHERE leaked")
     assert site.endswith(line_of("work.cu", "the leak"))
 

@@ -1,7 +1,7 @@
 """OpenACC with GCC: on the host anywhere, and offloaded where there is a GPU."""
 
 import pytest
-from cuda.gpu import build_offloaded, complaints, counts, line_of, needs_gpu
+from cuda.gpu import OTHER_CUPTIS, build_offloaded, complaints, counts, line_of, needs_gpu
 from cuda.known import check_ocean
 from harness import need, run
 
@@ -36,7 +36,8 @@ def test_constructs_on_the_host(trace, ocean):
     assert report.column(PLACES, "parallel")[0].endswith(line_of("ocean.c", "async(1)"))
     assert (
         report.value(
-            "SELECT count(*) FROM openacc_events a, openacc_events region WHERE region.name = 'data' "
+            "SELECT count(*) FROM openacc_events a, openacc_events region "
+            "WHERE region.name = 'data' "
             "AND a.kind = 'compute' AND a.start > region.start AND a.end < region.end"
         )
         == 15
@@ -68,14 +69,17 @@ def test_third_of_three_programs(trace, workloads):
 
 
 @needs_gpu
-def test_fortran_on_the_gpu(trace, workloads):
-    assert trace(build_offloaded(workloads, "tide.f90", compiler="gfortran")).stdout == "6.0\n"
+@pytest.mark.parametrize("options", [[], *(["--cupti", folder] for folder in OTHER_CUPTIS)])
+def test_fortran_on_the_gpu(trace, workloads, options):
+    program = build_offloaded(workloads, "tide.f90", compiler="gfortran")
+    assert trace(*options, program).stdout == "6.0\n"
     report = trace.report()
     assert (
         report.rows(
             "SELECT a.name, l.kernel = k.name, l.gangs = k.grid_x FROM kernels k "
             "JOIN openacc_events a ON a.event_id = k.operation_event "
-            "JOIN openacc_events l ON l.kind = 'launch' AND k.launch_start BETWEEN l.start AND l.end"
+            "JOIN openacc_events l ON l.kind = 'launch' "
+            "AND k.launch_start BETWEEN l.start AND l.end"
         )
         == [("parallel", 1, 1)] * 3
     )

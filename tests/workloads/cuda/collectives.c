@@ -17,7 +17,8 @@ int main(void)
 	CHECK(ncclGetUniqueId(&id));
 	CHECK(ncclCommInitRank(&world, 1, id, 0));
 	/* A plain sum over one rank would be a copy, without a kernel. */
-	CHECK(ncclRedOpCreatePreMulSum(&halving_sum, &half, ncclFloat, ncclScalarHostImmediate, world));
+	CHECK(ncclRedOpCreatePreMulSum(&halving_sum, &half, ncclFloat, ncclScalarHostImmediate,
+				       world));
 	CHECK(ncclAllReduce(from, to, 1000, ncclFloat, halving_sum, world, 0));
 	CHECK(ncclBcast(from, 10, ncclInt64, 0, world, 0));
 	CHECK(ncclCommSplit(world, 3, 0, &part, NULL));

@@ -207,6 +207,12 @@ void run(const char *kernel, int device, int offset_ns, int duration_ns)
 	deliver(&record, sizeof(record));
 }
 
+/* Makes the call of this number the latest. */
+void return_to(uint32_t correlation)
+{
+	shared.correlation = correlation;
+}
+
 void copy(int to_device, int from_device)
 {
 	cuMemcpy_params arguments = {to_device * GPU_ADDRESSES + 8, from_device * GPU_ADDRESSES, 8};
