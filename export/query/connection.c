@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "export/analysis/tables.h"
 #include "tracer/base/failure.h"
 #include "tracer/base/files.h"
 #include "tracer/merge/locate.h"
@@ -89,12 +90,33 @@ static int explain(sqlite3 *db)
 	return fail("the query failed: %s", cause);
 }
 
+/* The table of the analysis that the latest error misses, or NULL. */
+static const struct sql_module *missed_table(sqlite3 *db)
+{
+	static const char cause[] = "no such table: ";
+	const char *message = sqlite3_errmsg(db);
+
+	if (!has_prefix(message, cause))
+		return NULL;
+	for (const struct sql_module *table = analysis_tables; table->name; table++)
+		if (strcasecmp(message + strlen(cause), table->name) == 0)
+			return table;
+	return NULL;
+}
+
 int query_next(sqlite3 *db, const char **sql, sqlite3_stmt **statement)
 {
 	*statement = NULL;
-	while (**sql && !*statement)
-		if (sqlite3_prepare_v2(db, *sql, -1, statement, sql) != SQLITE_OK)
+	while (**sql && !*statement) {
+		const char *rest;
+
+		if (sqlite3_prepare_v2(db, *sql, -1, statement, &rest) == SQLITE_OK)
+			*sql = rest;
+		else if (!missed_table(db))
 			return explain(db);
+		else if (tables_make(db, missed_table(db)) < 0)
+			return -1;
+	}
 	return *statement != NULL;
 }
 
@@ -109,4 +131,23 @@ int query_print(sqlite3 *db, const char *sql, struct printer *printer)
 		if (printer_rows(printer, statement) < 0)
 			return explain(db);
 	}
+}
+
+int query_print_schema(sqlite3 *db, struct printer *printer)
+{
+	int result = database_run(db, "SAVEPOINT listing");
+
+	/* Empty, and only for as long as it takes to list them. */
+	for (const struct sql_module *table = analysis_tables; result == 0 && table->name; table++)
+		result = database_run(db, "%s", table->sql);
+	if (result == 0)
+		result = query_print(
+			db,
+			"SELECT name AS view, (SELECT group_concat(name, ', ') FROM "
+			"pragma_table_info(m.name)) AS columns FROM (SELECT name FROM sqlite_master "
+			"UNION SELECT name FROM sqlite_temp_master) m WHERE name NOT GLOB '_*' "
+			"ORDER BY name GLOB '[A-Z]*', name",
+			printer);
+	sqlite3_exec(db, "ROLLBACK TO listing; RELEASE listing", NULL, NULL, NULL);
+	return result;
 }

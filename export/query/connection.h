@@ -12,8 +12,12 @@ sqlite3 *query_open(const char *name);
 void query_guard(sqlite3 *db);
 
 /* Prepares the first statement of `*sql`, and moves `*sql` past it. Returns 1 with a statement, 0
- * if none is left, or -1. */
+ * if none is left, or -1. It first makes the tables of export/analysis/tables.h that the statement
+ * reads, which takes about as long as `trace analyze`. */
 int query_next(sqlite3 *db, const char **sql, sqlite3_stmt **statement);
 
 /* Runs each statement in turn, and prints the rows. */
 int query_print(sqlite3 *db, const char *sql, struct printer *printer);
+
+/* Prints a row for each view, with its columns. */
+int query_print_schema(sqlite3 *db, struct printer *printer);

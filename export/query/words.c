@@ -72,16 +72,6 @@ int words_parse_span(const char *text, int64_t *from, int64_t *to)
 	return 0;
 }
 
-int words_parse_percent(const char *option, const char *text, double *percent)
-{
-	char *rest;
-
-	*percent = strtod(text, &rest);
-	if (rest == text || rest[*rest == '%'] || !isfinite(*percent) || *percent < 0)
-		return fail("%s takes a percentage such as 5, not `%s`", option, text);
-	return 0;
-}
-
 char *words_valid(const char *text)
 {
 	/* utf8_escape() alone would escape a report's escapes once more. */

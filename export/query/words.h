@@ -19,9 +19,6 @@ int words_parse_duration(const char *text, int64_t *ns);
 /* Reads the value of --time, FROM/TO. An end that is left out keeps its value. */
 int words_parse_span(const char *text, int64_t *from, int64_t *to);
 
-/* Reads the value of `option`: a number from 0 up, with or without a percent sign. */
-int words_parse_percent(const char *option, const char *text, double *percent);
-
 /* A copy that is valid UTF-8, escaped as in reports if the text was not. The caller frees it. */
 char *words_valid(const char *text);
 

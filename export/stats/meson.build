@@ -1,11 +1,12 @@
-export_sources += files('selection.c', 'stats.c', 'totals.c')
-export_sources += custom_target('stats-reports',
-  input: files('reports.sql'),
-  output: 'reports.c',
-  command: [embed_sql, 'stats_reports', '@INPUT@'],
-)
-export_sources += custom_target('stats-views',
-  input: files('views.sql'),
-  output: 'views.c',
-  command: [embed_sql, 'stats_views', '@INPUT@'],
-)
+export_sources += files('diff.c', 'selection.c', 'stats.c', 'totals.c')
+foreach name, inputs : {
+  'diff': ['diff.sql'],
+  'reports': ['reports.sql'],
+  'views': ['views.sql'],
+}
+  export_sources += custom_target('stats-' + name,
+    input: inputs,
+    output: name + '_sql.c',
+    command: [embed_sql, 'stats_' + name, '@INPUT@'],
+  )
+endforeach

@@ -16,3 +16,11 @@ int stats_choose(report_list *reports, const char *names);
  * table. */
 int stats_print(sqlite3 *db, const report_list *reports, const struct filter *filter,
 		struct printer *printer);
+
+/* The same, into a file BASE_NAME.csv or BASE_NAME.json for each report. A `base` of "." is the
+ * path of the report without its suffix. */
+int stats_write(sqlite3 *db, const report_list *reports, const struct filter *filter,
+		enum print_format format, const char *base);
+
+/* Makes the temporary views of views.sql. */
+int stats_make_views(sqlite3 *db);

@@ -177,3 +177,11 @@ int parse_size(const char *text, uint64_t *bytes)
 	*bytes = (uint64_t)value;
 	return 0;
 }
+
+int parse_percent(const char *text, double *percent)
+{
+	static const struct unit units[] = {{"", 1}, {"%", 1}};
+
+	*percent = parse_quantity(text, units, COUNT_OF(units));
+	return *percent < 0 ? fail("'%s' is no percentage; write one such as 5", text) : 0;
+}

@@ -36,3 +36,6 @@ int parse_duration(const char *text, int64_t *ns);
 
 /* Such as 200M or 2G, in powers of 1024. */
 int parse_size(const char *text, uint64_t *bytes);
+
+/* A number from 0 up, with or without a percent sign. */
+int parse_percent(const char *text, double *percent);

@@ -12,6 +12,8 @@ int profile_main(int argc, char *argv[]);
 int doctor_main(int argc, char *argv[]);
 int merge_main(int argc, char *argv[]);
 int status_main(int argc, char *argv[]);
+int analyze_main(int argc, char *argv[]);
+int diff_main(int argc, char *argv[]);
 int sql_main(int argc, char *argv[]);
 int stats_main(int argc, char *argv[]);
 

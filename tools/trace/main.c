@@ -15,6 +15,8 @@ static const struct {
 	{"status", status_main, "show where each rank of a running or hung job is"},
 	{"merge", merge_main, "make one report of the ranks' files"},
 	{"stats", stats_main, "sum up a report"},
+	{"analyze", analyze_main, "say why a job was slow, or why it hung"},
+	{"diff", diff_main, "show what got slower from one run to another"},
 	{"sql", sql_main, "query a report"},
 	{"doctor", doctor_main, "check a --multi-prog file, or whether this host can trace"},
 	{"launch", launch_main, NULL},

@@ -1,5 +1,7 @@
 command_sources = files(
+  'analyze.c',
   'arguments.c',
+  'diff.c',
   'doctor.c',
   'doctor_gpu.c',
   'internal.c',
@@ -9,7 +11,6 @@ command_sources = files(
   'options_gpu.c',
   'options_system.c',
   'profile.c',
-  'reading.c',
   'sql.c',
   'stats.c',
   'status.c',

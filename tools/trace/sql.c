@@ -1,24 +1,32 @@
-/* trace sql: runs a user's query on a report. */
+/* `trace sql`: runs a user's query on a report. */
 #include <string.h>
 
 #include "export/query/connection.h"
+#include "tools/trace/arguments.h"
 #include "tools/trace/commands.h"
-#include "tools/trace/reading.h"
 #include "tracer/base/failure.h"
-#include "tracer/base/files.h"
+#include "tracer/base/memory.h"
 
-static const char help[] =
-	"usage: trace sql REPORT QUERY [--format table|csv|json]\n"
-	"       trace sql REPORT --schema\n"
-	"\n"
-	"Runs SQL on a report, which it never changes. A QUERY of - is read from standard input.\n"
-	"--schema lists the views and their columns.\n"
-	"\n"
-	"  trace sql report1 \"SELECT name, sum(duration) FROM events GROUP BY name\"\n";
+struct request {
+	struct printer printer;
+	bool wants_schema;
+};
 
-static const char schema_query[] =
-	"SELECT name AS view, (SELECT group_concat(name, ', ') FROM pragma_table_info(m.name)) AS "
-	"columns FROM sqlite_master m WHERE name NOT GLOB '_*' ORDER BY name GLOB '[A-Z]*', name";
+static int take_format(void *context, const char *name)
+{
+	return print_format_parse(name, &((struct request *)context)->printer.format);
+}
+
+static int take_schema(void *context, const char *value)
+{
+	((struct request *)context)->wants_schema = switch_is_on(value);
+	return 0;
+}
+
+static const struct option_row rows[] = {
+	{"format", 'f', "table|csv|json", take_format, "default table"},
+	{"schema", 0, NULL, take_schema, "list the views and their columns, in place of a QUERY"},
+};
 
 static char *read_query(const char *word)
 {
@@ -34,40 +42,46 @@ static char *read_query(const char *word)
 	return NULL;
 }
 
+/* Without `word`, prints the schema. */
 static int run(const char *report, const char *word, struct printer *printer)
 {
-	AUTO_FREE char *query = read_query(word);
+	AUTO_FREE char *query = word ? read_query(word) : NULL;
 
+	if (word && !query)
+		return -1;
 	if (query && !query[strspn(query, " \t\r\n;")])
 		return fail("the query is empty; try \"SELECT * FROM events LIMIT 10\"");
 
-	sqlite3 *db = query ? query_open(report) : NULL;
-	int result = db ? query_print(db, query, printer) : -1;
+	sqlite3 *db = query_open(report);
+
+	if (!db)
+		return -1;
+
+	int result = query ? query_print(db, query, printer) : query_print_schema(db, printer);
 
 	sqlite3_close_v2(db);
-	return result < 0 ? -1 : printer_finish(printer);
+	return result ?: printer_finish(printer);
 }
 
-int sql_main(int argc, char **argv)
+int sql_main(int argc, char *argv[])
 {
-	static const struct option options[] = {{"format", required_argument, NULL, 'f'},
-						{"schema", no_argument, NULL, 's'},
-						{"help", no_argument, NULL, 'h'},
-						{0}};
-	struct printer printer = {.file = stdout};
-	bool wants_schema = false;
+	static const struct command_syntax syntax = {
+		.usage = "trace sql REPORT QUERY [OPTIONS]\n\n"
+			 "Runs SQL on a report, and never changes it. A QUERY of - is read from "
+			 "standard input.",
+		.examples =
+			"  trace sql report1 \"SELECT name, sum(duration) FROM events GROUP BY name\"\n"
+			"  trace sql report1 --schema",
+		.options = rows,
+		.option_count = COUNT_OF(rows),
+	};
+	struct request request = {.printer.file = stdout};
+	int result = arguments_read(&syntax, argc, argv, &request);
 
-	optind = 0;
-	for (int option; (option = reading_option(argc, argv, options)) != -1;) {
-		if (option == 'h')
-			return fputs(help, stdout) < 0;
-		if (option == 's')
-			wants_schema = true;
-		else if (option != 'f' || print_format_parse(optarg, &printer.format) < 0)
-			return reading_status(-1);
-	}
-	if (reading_operands(argc, argv, wants_schema ? 1 : 2, "REPORT \"QUERY\"") < 0)
-		return reading_status(-1);
-	return reading_status(
-		run(argv[optind], wants_schema ? schema_query : argv[optind + 1], &printer));
+	if (result >= 0 && argc - result != (request.wants_schema ? 1 : 2))
+		result = fail("give a REPORT and one QUERY in quotes, as in `trace sql report1 "
+			      "\"SELECT * FROM processes\"`");
+	if (result >= 0)
+		result = run(argv[result], argv[result + 1], &request.printer);
+	return result < 0 ? command_failed() : 0;
 }

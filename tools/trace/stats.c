@@ -1,108 +1,143 @@
-/* trace stats: prints summaries of a report. */
+/* `trace stats`: prints summaries of a report. */
+#include "export/stats/stats.h"
+
 #include <string.h>
 
 #include "export/query/connection.h"
-#include "export/stats/stats.h"
+#include "tools/trace/arguments.h"
 #include "tools/trace/commands.h"
-#include "tools/trace/reading.h"
 #include "tracer/base/failure.h"
-
-static const char help[] =
-	"usage: trace stats REPORT [OPTIONS]\n"
-	"\n"
-	"  -r, --report NAME,...   which summaries to print; --help-reports lists them\n"
-	"  -f, --format FORMAT     table, csv or json\n"
-	"  --ranks LIST            only these ranks, such as 0,8-15\n"
-	"  --program GLOB          only these programs\n"
-	"  --time FROM/TO          only this time, such as 1.5s/2s or 10s/\n"
-	"  --range NAME[@DOMAIN]   only what was begun within this NVTX range\n";
-
-enum {
-	OPTION_RANKS = 256,
-	OPTION_PROGRAM,
-	OPTION_TIME,
-	OPTION_RANGE,
-	OPTION_HELP_REPORTS,
-};
-
-static const struct option options[] = {
-	{"report", required_argument, NULL, 'r'},
-	{"format", required_argument, NULL, 'f'},
-	{"ranks", required_argument, NULL, OPTION_RANKS},
-	{"program", required_argument, NULL, OPTION_PROGRAM},
-	{"time", required_argument, NULL, OPTION_TIME},
-	{"range", required_argument, NULL, OPTION_RANGE},
-	{"help", no_argument, NULL, 'h'},
-	{"help-reports", no_argument, NULL, OPTION_HELP_REPORTS},
-	{0},
-};
 
 struct request {
 	report_list reports;
 	struct filter filter;
 	struct printer printer;
+	const char *output;
+	bool wants_list;
 };
 
-static void list_reports(void)
+static struct filter *filter_of(void *context)
+{
+	return &((struct request *)context)->filter;
+}
+
+static int take_reports(void *context, const char *names)
+{
+	return stats_choose(&((struct request *)context)->reports, names);
+}
+
+static int take_format(void *context, const char *name)
+{
+	/* nsys's word for it. */
+	if (strcmp(name, "column") == 0)
+		name = "table";
+	return print_format_parse(name, &((struct request *)context)->printer.format);
+}
+
+static int take_output(void *context, const char *base)
+{
+	if (*base == '@' || !*base)
+		return fail("'%s' names no file; give a BASE, or pipe the output yourself", base);
+	((struct request *)context)->output = strcmp(base, "-") == 0 ? NULL : base;
+	return 0;
+}
+
+static int take_ranks(void *context, const char *list)
+{
+	filter_of(context)->ranks = list;
+	return 0;
+}
+
+static int take_program(void *context, const char *glob)
+{
+	filter_of(context)->program = glob;
+	return 0;
+}
+
+static int take_range(void *context, const char *name)
+{
+	filter_of(context)->range = name;
+	return 0;
+}
+
+static int take_time(void *context, const char *text)
+{
+	filter_of(context)->time = text;
+	return 0;
+}
+
+static int take_list(void *context, const char *value)
+{
+	((struct request *)context)->wants_list = switch_is_on(value);
+	return 0;
+}
+
+static int take_nothing(void *context, const char *value)
+{
+	(void)context;
+	(void)value;
+	return 0;
+}
+
+static const struct option_row rows[] = {
+	{"report", 'r', "NAME,...", take_reports, "which summaries to print"},
+	{"help-reports", 0, NULL, take_list, "list them"},
+	{"format", 'f', "table|csv|json", take_format, "default table"},
+	{"output", 'o', "BASE", take_output, "write each to BASE_NAME.csv; . is the report's name"},
+	{"ranks", 0, "LIST", take_ranks, "only these ranks, such as 0,8-15"},
+	{"program", 0, "GLOB", take_program, "only these programs"},
+	{"time", 0, "FROM/TO", take_time, "only this time, such as 1.5s/2s or 10s/"},
+	{"range", 0, "NAME[@DOMAIN]", take_range, "only what was begun within this NVTX range"},
+	/* nsys's. A report needs no export, and nothing is printed but the rows. */
+	{"filter-time", 0, "FROM/TO", take_time, NULL},
+	{"filter-nvtx", 0, "NAME[@DOMAIN]", take_range, NULL},
+	{"quiet", 'q', NULL, take_nothing, NULL},
+	{"force-export", 0, NULL, take_nothing, NULL},
+	{"force-overwrite", 0, NULL, take_nothing, NULL},
+};
+
+static int list_reports(void)
 {
 	for (const struct sql_module *report = stats_reports; report->name; report++)
 		printf("%-24s%s%s\n", report->name, report->summary,
 		       report->flags & MODULE_DEFAULT ? " (default)" : "");
-}
-
-/* Returns 1 if there is no more to do. */
-static int take_option(struct request *request, int option)
-{
-	switch (option) {
-	case 'r':
-		return stats_choose(&request->reports, optarg);
-	case 'f':
-		return print_format_parse(optarg, &request->printer.format);
-	case OPTION_RANKS:
-		request->filter.ranks = optarg;
-		return 0;
-	case OPTION_PROGRAM:
-		request->filter.program = optarg;
-		return 0;
-	case OPTION_TIME:
-		request->filter.time = optarg;
-		return 0;
-	case OPTION_RANGE:
-		request->filter.range = optarg;
-		return 0;
-	case 'h':
-		fputs(help, stdout);
-		return 1;
-	case OPTION_HELP_REPORTS:
-		list_reports();
-		return 1;
-	default:
-		return -1;
-	}
+	return 0;
 }
 
 static int run(const char *name, struct request *request)
 {
 	sqlite3 *db = query_open(name);
-	int result =
-		db ? stats_print(db, &request->reports, &request->filter, &request->printer) : -1;
+	int result = -1;
 
+	if (db && request->output)
+		result = stats_write(db, &request->reports, &request->filter,
+				     request->printer.format, request->output);
+	else if (db)
+		result = stats_print(db, &request->reports, &request->filter, &request->printer)
+				 ?: printer_finish(&request->printer);
 	sqlite3_close_v2(db);
-	return result < 0 ? -1 : printer_finish(&request->printer);
+	return result;
 }
 
-int stats_main(int argc, char **argv)
+int stats_main(int argc, char *argv[])
 {
+	static const struct command_syntax syntax = {
+		.usage = "trace stats REPORT [OPTIONS]",
+		.examples =
+			"  trace stats report1\n"
+			"  trace stats report1 --report calls,messages --program ocean --time 10s/",
+		.options = rows,
+		.option_count = COUNT_OF(rows),
+	};
 	struct request request = {.printer.file = stdout};
-	int result = 0;
+	int result = arguments_read(&syntax, argc, argv, &request);
 
-	optind = 0;
-	for (int option; result == 0 && (option = reading_option(argc, argv, options)) != -1;)
-		result = take_option(&request, option);
-	if (result == 0)
-		result = reading_operands(argc, argv, 1, "REPORT");
-	if (result == 0)
-		result = run(argv[optind], &request);
+	if (result >= 0 && request.wants_list)
+		result = list_reports();
+	else if (result >= 0 && result != argc - 1)
+		result = fail("give one REPORT, as in `trace stats report1`");
+	else if (result >= 0)
+		result = run(argv[result], &request);
 	free(request.reports.items);
-	return reading_status(result);
+	return result < 0 ? command_failed() : 0;
 }

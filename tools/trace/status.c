@@ -1,6 +1,7 @@
 /* `trace status`: shows where each rank is, while the job runs or hangs. */
 #include "export/status/status.h"
 
+#include "export/analysis/summary.h"
 #include "export/query/connection.h"
 #include "tools/trace/arguments.h"
 #include "tools/trace/commands.h"
@@ -17,11 +18,25 @@ static const struct option_row rows[] = {
 	{"format", 0, "table|csv|json", take_format, "default table"},
 };
 
+static int print_hangs(sqlite3 *db, FILE *file)
+{
+	struct analysis analysis;
+	int result = analysis_begin(&analysis, db) ?: analysis_find_hangs(&analysis);
+
+	if (analysis.findings.list.count)
+		putc('\n', file);
+	summary_print_findings(file, &analysis, NULL);
+	analysis_end(&analysis);
+	return result;
+}
+
 static int print_status(const char *name, struct printer *printer)
 {
 	sqlite3 *db = snapshot_open(name);
 	int result = db ? query_print(db, status_modules->sql, printer) : -1;
 
+	if (result == 0 && printer->format == PRINT_TABLE)
+		result = print_hangs(db, printer->file);
 	sqlite3_close_v2(db);
 	return result < 0 ? -1 : printer_finish(printer);
 }

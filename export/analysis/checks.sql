@@ -1,0 +1,201 @@
+-- Findings that SQL alone can make. A module's name, with - for _, is their kind. A row has:
+--
+--     step, ranks, cause_ranks    the ranks as lists from group_concat()
+--     cost_ns                     it must pass the threshold; NULL if unknown, and always told
+--     start, end, event_id        the place on the timeline
+--     text, advice, query
+--
+-- The flag `fault` puts a finding before all mere costs. The functions *_words() word a number or a
+-- list. A first table of at most one row spares a scan that could find nothing. The module `limits`
+-- gives sentences, and no findings.
+
+-- module crash fault: A traced program died of a signal that it brought on itself
+SELECT step, group_concat(rank), group_concat(rank), NULL, min(end), min(end), NULL,
+       rank_words(group_concat(rank)) || ' (' || program || ') died of ' || word || ' at '
+           || duration_words(min(end)) || '.',
+       'Its last events show where it was: `trace status` lists the calls and ranges that were open.',
+       'SELECT step, rank, pid, program, signal, end FROM processes WHERE signal = ' || signal
+FROM processes
+JOIN (SELECT column1 AS signal, column2 AS word FROM (
+      VALUES (4, 'SIGILL'), (6, 'SIGABRT'), (7, 'SIGBUS'), (8, 'SIGFPE'), (11, 'SIGSEGV')))
+     USING (signal)
+GROUP BY step, program, signal;
+
+-- module mpi_error fault: MPI calls failed
+SELECT step, group_concat(DISTINCT rank), group_concat(DISTINCT rank), NULL, min(start), end, event_id,
+       name || ' failed ' || times_words(count(*)) || ' on ' || rank_words(group_concat(DISTINCT rank))
+           || ': ' || ifnull(message, 'error ' || code) || '.',
+       'Check its arguments; --mpi-call-sites records where it was called.',
+       'SELECT * FROM mpi_errors ORDER BY start'
+FROM mpi_errors GROUP BY step, name, code;
+
+-- module gpu_error fault: CUDA calls failed
+WITH errors AS (
+    SELECT *, min(start) AS first, count(*) AS calls, group_concat(DISTINCT rank) AS ranks
+    FROM cuda_errors WHERE error NOT LIKE '%not_ready%' AND error NOT LIKE '%NotReady%'
+    GROUP BY step, error
+), suspects AS (
+    SELECT step, error, group_concat(DISTINCT kernel) AS kernels, min(is_culprit) AS is_sure
+    FROM cuda_fault_candidates GROUP BY step, error
+)
+SELECT step, ranks, ranks, NULL, first, end, event_id,
+       error || ' came ' || times_words(calls) || ' on ' || rank_words(ranks) || ', first from '
+           || name || ifnull(' of ' || kernel, '') || ifnull(' at ' || site, '') || '.'
+           || ifnull(' It asked for ' || asked || ' ' || resource || ', and ' || allowed
+                     || ' are allowed.', '')
+           || ifnull(' The kernel that faulted is ' || CASE WHEN is_sure THEN '' ELSE 'among ' END
+                     || kernels || '.', ''),
+       CASE WHEN NOT is_sure THEN 'Trace again with --cuda-find-culprit to name the kernel.'
+            ELSE 'Mend the first error; later ones often follow from it.' END,
+       'SELECT rank, start, name, error, kernel, site FROM cuda_errors ORDER BY start'
+FROM errors LEFT JOIN suspects USING (step, error);
+
+-- module gpu_hang fault: A call waited for the GPU for most of the run, and never returned
+SELECT p.step, group_concat(p.rank), group_concat(p.rank), sum(k.end - e.start), min(e.start), k.end,
+       e.event_id,
+       rank_words(group_concat(p.rank)) || ' never came back from ' || n.name || ', in '
+           || duration_words(k.end - e.start) || '.',
+       'A kernel did not end; the last launches name it.',
+       'SELECT rank, start, kernel FROM cuda_launches ORDER BY start DESC LIMIT 20'
+FROM (SELECT 1 FROM _processes WHERE end_reason IN ('kill', 'cut-short')
+      AND process_id IN (SELECT process_id FROM _cuda_start) LIMIT 1)
+CROSS JOIN _events e
+CROSS JOIN _names n ON n.name_id = e.name_id AND n.source = 'cuda'
+CROSS JOIN _threads t ON t.thread_id = e.thread_id
+CROSS JOIN _processes p ON p.process_id = t.process_id
+CROSS JOIN _tasks k ON k.task_id = p.task_id
+WHERE e.duration IS NULL AND p.end_reason IN ('kill', 'cut-short')
+  AND k.end - e.start > max(1e9, e.start - p.start)
+GROUP BY p.step, n.name;
+
+-- module gpu_leak: A megabyte or more of GPU memory was never released
+WITH leaks AS (
+    SELECT step, group_concat(DISTINCT rank) AS ranks, sum(bytes) AS total, count(*) AS blocks,
+           max(bytes), start, allocate_event, site
+    FROM gpu_allocations WHERE leaked GROUP BY step, site
+)
+SELECT step, ranks, ranks, NULL, start, start, allocate_event,
+       rank_words(ranks) || ' never released ' || bytes_words(total) || ' of GPU memory, allocated '
+           || times_words(blocks) || ifnull(' at ' || site, '') || '.',
+       'Free it when it is no longer needed.',
+       'SELECT rank, site, count(*) AS blocks, sum(bytes) AS bytes FROM gpu_allocations '
+           || 'WHERE leaked GROUP BY 1, 2 ORDER BY 4 DESC'
+FROM leaks WHERE total >= 1000000 ORDER BY total DESC LIMIT 3;
+
+-- module gpu_pageable_copy: Copies from or to memory that is not pinned
+SELECT step, group_concat(DISTINCT rank), group_concat(DISTINCT rank), sum(duration), start,
+       start + max(duration), event_id,
+       rank_words(group_concat(DISTINCT rank)) || ' copied ' || bytes_words(sum(bytes))
+           || ' between the GPU and pageable memory, in ' || duration_words(sum(duration)) || ' ('
+           || bytes_words(1e9 * sum(bytes) / sum(duration)) || '/s). Such copies go through a '
+           || 'staging buffer and hold up the host.',
+       'Allocate those buffers with cudaMallocHost, or pin them with cudaHostRegister.',
+       'SELECT rank, direction, range_name, count(*) AS copies, sum(bytes) AS bytes, '
+           || 'sum(duration) AS total_ns FROM gpu_copies '
+           || 'WHERE ''pageable'' IN (src_memory, dst_memory) GROUP BY 1, 2, 3 ORDER BY 6 DESC'
+FROM gpu_copies WHERE 'pageable' IN (src_memory, dst_memory) GROUP BY step;
+
+-- module gpu_sync_copy: Copies of pinned memory that the host waits for
+SELECT c.step, group_concat(DISTINCT c.rank), group_concat(DISTINCT c.rank), sum(c.duration), c.start,
+       c.start + max(c.duration), c.event_id,
+       rank_words(group_concat(DISTINCT c.rank)) || ' waited ' || duration_words(sum(c.duration))
+           || ' for ' || count(*) || ' synchronous copies, during which it could launch nothing.',
+       'Use cudaMemcpyAsync in a stream of its own, so that kernels run meanwhile.',
+       'SELECT c.rank, l.name, count(*) AS copies, sum(c.duration) AS total_ns FROM gpu_copies c '
+           || 'JOIN events l ON l.event_id = c.launch_event GROUP BY 1, 2 ORDER BY 4 DESC'
+FROM gpu_copies c CROSS JOIN _event_name l ON l.event_id = c.launch_event
+WHERE 'pinned' IN (src_memory, dst_memory) AND l.name GLOB '*Memcpy*' AND l.name NOT GLOB '*Async*'
+GROUP BY c.step;
+
+-- module gpu_shared: Ranks share a GPU while another of the host has no work
+WITH devices AS (
+    SELECT p.step, p.rank, p.host, g.* FROM _gpus g JOIN _processes p USING (process_id)
+), crowded_hosts AS (
+    SELECT host FROM devices GROUP BY host HAVING count(DISTINCT gpu) > 1 AND count(DISTINCT rank) > 1
+), used AS (
+    SELECT d.step, d.host, d.gpu, d.rank, sum(w.duration) AS busy_ns, min(w.start) AS start,
+           max(w.end) AS end
+    FROM (SELECT 1 FROM crowded_hosts LIMIT 1) CROSS JOIN kernels w
+    JOIN devices d USING (process_id, device) GROUP BY d.step, d.gpu, d.rank
+), shared AS (
+    SELECT step, host, group_concat(rank) AS ranks, sum(busy_ns) - max(busy_ns) AS cost_ns,
+           min(start) AS start, max(end) AS end,
+           (SELECT count(DISTINCT gpu) FROM devices d
+            WHERE d.host = u.host AND gpu NOT IN (SELECT gpu FROM used)) AS unused
+    FROM used u GROUP BY step, gpu HAVING count(*) > 1
+)
+SELECT step, ranks, ranks, cost_ns, start, end, NULL,
+       rank_words(ranks) || ' took turns on one GPU of ' || host || ', while ' || unused
+           || ' of its GPUs ran no kernel.',
+       'Choose the device by the local rank, or launch with srun --gpus-per-task=1.',
+       'SELECT rank, device_uuid, count(*) AS kernels, sum(duration) AS total_ns FROM kernels '
+           || 'GROUP BY 1, 2'
+FROM shared WHERE unused > 0;
+
+-- module shared_core: Ranks were seen to wait for a core, or are bound to the same one
+WITH bound AS (
+    SELECT step, rank, host, cpus, cpu_count, max(time) FROM bindings
+    WHERE process_id IN (SELECT process_id FROM _threads) GROUP BY process_id
+), measured AS (
+    SELECT step, group_concat(DISTINCT rank) AS ranks, group_concat(DISTINCT rival_rank) AS rivals,
+           sum(lost_ns) AS lost_ns, max(lost_ns), rival_program
+    FROM core_rivals GROUP BY step
+)
+SELECT step, ranks, rivals, lost_ns, NULL, NULL, NULL,
+       rank_words(ranks) || ' waited ' || duration_words(lost_ns) || ' for a core that others held, '
+           || 'above all ' || ifnull(rival_program, 'an unknown program') || '.',
+       'Give each rank cores of its own (srun --cpu-bind=cores, mpirun --bind-to core).',
+       'SELECT * FROM core_rivals ORDER BY lost_ns DESC'
+FROM measured
+UNION ALL
+SELECT step, group_concat(rank), group_concat(rank), NULL, NULL, NULL, NULL,
+       rank_words(group_concat(rank)) || ' are all bound to core ' || cpus || ' of ' || host || '.',
+       'Give each rank a core of its own (srun --cpu-bind=cores, mpirun --bind-to core).',
+       'SELECT step, rank, host, cpus, time FROM bindings ORDER BY host, cpus'
+FROM bound WHERE cpu_count = 1 AND step NOT IN (SELECT step FROM measured)
+GROUP BY step, host, cpus HAVING count(DISTINCT rank) > 1 LIMIT 3;
+
+-- module tracer_stall: Threads waited for the recorder
+SELECT step, group_concat(DISTINCT rank), NULL, sum(end - start), start, start + max(end - start), NULL,
+       'Tracing itself held up ' || rank_words(group_concat(DISTINCT rank)) || ' for '
+           || duration_words(sum(end - start)) || ', as the recorder fell behind. No rank is blamed '
+           || 'for that time.',
+       'Raise --buffer-size, leave a core free for the recorder, or trace fewer sources.',
+       'SELECT rank, count(*) AS stalls, sum(end - start) AS total_ns FROM stalls GROUP BY 1'
+FROM stalls GROUP BY step;
+
+-- module untraced_peer: Time in calls that depend on ranks which were not traced
+WITH unseen AS (
+    SELECT * FROM communicator_members
+    WHERE (step, rank) NOT IN (SELECT step, rank FROM _processes WHERE world_size IS NOT NULL)
+), calls AS (
+    SELECT m.recv_event AS event_id, m.src_rank AS peer FROM (SELECT 1 FROM unseen LIMIT 1)
+    CROSS JOIN messages m WHERE m.send_event IS NULL AND m.src_rank IN (SELECT rank FROM unseen)
+    UNION
+    SELECT c.event_id, NULL FROM (SELECT 1 FROM unseen LIMIT 1)
+    CROSS JOIN collectives c WHERE c.comm_id IN (SELECT comm_id FROM unseen)
+), peers AS (
+    SELECT group_concat(rank) AS list FROM (
+        SELECT peer AS rank FROM calls WHERE peer IS NOT NULL
+        UNION SELECT rank FROM unseen WHERE EXISTS (SELECT 1 FROM calls WHERE peer IS NULL))
+)
+SELECT step, group_concat(DISTINCT rank), list, sum(duration), start, start + max(duration), event_id,
+       rank_words(group_concat(DISTINCT rank)) || ' spent ' || duration_words(sum(duration))
+           || ' in receives and collectives with untraced ' || rank_words(list)
+           || '. The report cannot tell how much of that was waiting.',
+       'Trace those ranks too.',
+       'SELECT rank, name, count(*) AS calls, sum(duration) AS total_ns FROM events '
+           || 'WHERE source = ''mpi'' GROUP BY 1, 2 ORDER BY 4 DESC'
+FROM (SELECT DISTINCT event_id FROM calls) CROSS JOIN events USING (event_id) CROSS JOIN peers
+WHERE duration IS NOT NULL GROUP BY step;
+
+-- module limits: What the analysis could not see
+SELECT min(message) || CASE WHEN count(*) > 1 THEN ' (and ' || (count(*) - 1) || ' more like it)'
+                            ELSE '' END
+FROM diagnostics
+WHERE (severity != 'info' OR code IN ('missing-ranks', 'one-sided-messages', 'imported'))
+  AND code NOT GLOB 'empty-*'
+GROUP BY code
+UNION ALL
+SELECT 'the clocks of ' || count(*) || ' hosts have no error bound; 10 ms is assumed'
+FROM clocks WHERE error_ns IS NULL GROUP BY 'all' HAVING (SELECT count(*) FROM clocks) > 1;

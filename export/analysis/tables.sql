@@ -1,0 +1,65 @@
+-- The tables that tables.c fills, in the order of these columns. docs/sql.md is made from them.
+
+-- module findings: What `trace analyze` reports
+CREATE TEMP TABLE findings (
+    number,       -- from 1: hangs and errors first, then the costliest
+    kind,
+    step,
+    ranks,        -- who lost time, as a JSON array
+    cause_ranks,  -- the same of those who caused it
+    cost_ns,      -- summed over `ranks`
+    start,        -- of the worst instance
+    end,
+    event_id,     -- the event there; may be NULL
+    text,
+    advice,
+    query         -- SQL that shows the evidence
+);
+
+-- module critical_path: The pieces of work that set the length of a step, in order of time
+CREATE TEMP TABLE critical_path (
+    step,
+    rank,
+    process_id,
+    tid,          -- on a GPU, the launching thread
+    device,       -- NULL on the host
+    stream,
+    start,
+    end,
+    duration,
+    event_id,     -- the call or GPU work, else the innermost range; NULL outside all of them
+    source,
+    name,
+    range_name    -- the innermost NVTX range; on a GPU, around the launch
+);
+
+-- module wait_causes: Each row of `waits`, shared out among the ranks that began the wait
+CREATE TEMP TABLE wait_causes (
+    event_id,     -- the call that waited
+    kind,
+    step,
+    rank,
+    program,
+    start,
+    late_rank,    -- whom it waited for
+    cause_step,
+    cause_rank,   -- who began it; NULL for a stall of the tracer
+    cause_program,
+    cost_ns
+);
+
+-- module efficiency: POP's figures for each step, and for each program if it has several
+CREATE TEMP TABLE efficiency (
+    step,
+    program,        -- NULL for the whole step
+    ranks,
+    runtime_ns,     -- from the end of MPI_Init to the last start of MPI_Finalize
+    mean_useful_ns, -- outside MPI
+    max_useful_ns,
+    ideal_ns,       -- the runtime if messages took no time
+    parallel,       -- load_balance * communication
+    load_balance,   -- mean_useful_ns / max_useful_ns
+    communication,  -- max_useful_ns / runtime_ns, or serialisation * transfer
+    serialisation,  -- max_useful_ns / ideal_ns
+    transfer        -- ideal_ns / runtime_ns
+);

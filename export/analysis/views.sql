@@ -1,0 +1,163 @@
+-- The analyses that any SQLite client can run; docs/analysis.md explains them. `trace analyze` finds
+-- the same waits in C (needs.c, waits.c), several times as fast, and a test compares the two.
+
+-- `clock` is the same for threads that share one. An error without a bound is taken as 10 ms.
+CREATE VIEW _thread_clocks AS
+SELECT t.thread_id, ifnull(c.rowid, 0) AS clock, ifnull(c.error_ns, 10000000) AS error_ns
+FROM _threads t
+CROSS JOIN _processes p ON p.process_id = t.process_id
+CROSS JOIN _tasks k ON k.task_id = p.task_id
+LEFT JOIN _clocks c ON c.clock_domain = k.clock_domain;
+
+-- A probe's message is the one that a receive takes within the next few calls.
+CREATE VIEW _probed_sends AS
+SELECT f.event_id, m.send_event
+FROM (SELECT 1 FROM _mpi_found LIMIT 1)
+CROSS JOIN messages m
+CROSS JOIN _mpi_found f ON f.event_id BETWEEN m.recv_post_event - 4 AND m.recv_post_event - 1
+WHERE f.tag = m.tag AND f.bytes = m.bytes;
+
+CREATE VIEW _collective_calls AS
+SELECT event_id, comm, instance, root FROM _mpi_collective
+UNION ALL SELECT event_id, comm, instance, root FROM _mpi_started_collective;
+
+-- The calls that completed non-blocking collectives.
+CREATE VIEW _collective_ends AS
+SELECT event_id, request FROM _mpi_taken
+WHERE request IN (SELECT event_id FROM _mpi_collective)
+   OR request IN (SELECT event_id FROM _mpi_started_collective);
+
+-- Call `event_id` could not end before call `late_event` began. `kind` counts from 0, as below.
+CREATE VIEW _needs AS
+WITH arrivals AS (
+    SELECT comm_id, instance, event_id, start, rank = root AS is_root FROM collectives
+    WHERE comm_id IS NOT NULL AND instance IS NOT NULL
+    UNION ALL
+    SELECT NULL, step, event_id, start, 0 FROM events WHERE source = 'mpi' AND name = 'MPI_Finalize'
+), meetings AS (
+    SELECT event_id, last_value(event_id) OVER members AS last_event,
+           max(CASE WHEN is_root THEN event_id END) OVER members AS root_event
+    FROM arrivals
+    WINDOW members AS (PARTITION BY comm_id, instance ORDER BY start, event_id
+                       ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
+)
+SELECT 0 AS kind, recv_event AS event_id, send_event AS late_event FROM messages
+UNION ALL SELECT 0, event_id, send_event FROM _probed_sends
+UNION ALL SELECT 1, send_done_event, recv_post_event FROM messages
+UNION ALL
+SELECT 2, ifnull(d.event_id, m.event_id), CASE WHEN for_root THEN root_event ELSE last_event END
+FROM meetings m
+LEFT JOIN _collective_ends d ON d.request = m.event_id
+CROSS JOIN (SELECT 0 AS for_root UNION ALL SELECT 1);
+
+-- A call that ends a loop of polls 20 us apart or less has waited since the loop began.
+CREATE VIEW waits AS
+WITH held AS (
+    SELECT d.event_id, d.kind, d.late_event, e.thread_id, e.name_id, l.thread_id AS late_thread,
+           l.start AS late_start, e.start + e.duration AS call_end,
+           ifnull((SELECT start FROM _events s WHERE s.event_id = e.event_id - 1 AND s.count > 1
+                   AND s.name_id = e.name_id AND s.thread_id = e.thread_id
+                   AND s.duration / s.count <= 20000), e.start) AS start,
+           CASE WHEN a.clock = b.clock THEN 0 ELSE a.error_ns + b.error_ns END AS error_ns
+    FROM _needs d
+    CROSS JOIN _events e ON e.event_id = d.event_id
+    CROSS JOIN _events l ON l.event_id = d.late_event
+    CROSS JOIN (SELECT * FROM _thread_clocks LIMIT -1) a ON a.thread_id = e.thread_id
+    CROSS JOIN (SELECT * FROM _thread_clocks LIMIT -1) b ON b.thread_id = l.thread_id
+), latest AS (
+    SELECT *, min(late_start, call_end) AS end, max(4 * late_start - kind)
+    FROM held WHERE late_start > start AND late_start <= call_end + error_ns GROUP BY event_id
+)
+SELECT w.event_id,
+       CASE w.kind WHEN 0 THEN 'late-sender' WHEN 1 THEN 'late-receiver' ELSE 'collective-wait' END
+           AS kind,
+       p.process_id, p.step, p.rank, p.program, n.name, w.start, w.end, w.end - w.start AS wait_ns,
+       w.late_event, q.step AS late_step, q.rank AS late_rank, q.program AS late_program, w.error_ns
+FROM latest w
+CROSS JOIN _names n ON n.name_id = w.name_id
+CROSS JOIN _threads t ON t.thread_id = w.thread_id
+CROSS JOIN _processes p ON p.process_id = t.process_id
+CROSS JOIN _threads u ON u.thread_id = w.late_thread
+CROSS JOIN _processes q ON q.process_id = u.process_id
+WHERE w.end - w.start > w.error_ns;
+
+CREATE VIEW communication_matrix AS
+SELECT step, src_rank, dst_step, dst_rank, count(*) AS messages, sum(bytes) AS bytes
+FROM messages GROUP BY step, src_rank, dst_step, dst_rank;
+
+-- Whom each unfinished MPI call still needs. A call that ends a rank's record as a loop of polls
+-- counts as unfinished, and as needing any one of the open requests.
+CREATE VIEW blocked_calls AS
+WITH polling AS (
+    SELECT c.* FROM (SELECT max(event_id) AS event_id, count FROM _events
+                     WHERE name_id IN (SELECT name_id FROM _names WHERE source = 'mpi')
+                     GROUP BY thread_id) last
+    CROSS JOIN _mpi_calls c USING (event_id) WHERE last.count > 1 AND c.name GLOB 'MPI_Test*'
+), pending AS (
+    SELECT event_id, process_id, step, rank, name, start, ifnull(request_event, event_id) AS request,
+           ifnull(request_name, name) AS request_name, operation, comm_id, peer, peer_kind, tag,
+           instance, name IN ('MPI_Waitany', 'MPI_Waitsome') AS needs_any
+    FROM mpi_pending
+    UNION ALL
+    SELECT c.event_id, c.process_id, c.step, c.rank, c.name, c.start, r.event_id, r.name,
+           r.operation, r.comm_id, r.peer, r.peer_kind, r.tag, r.instance, c.name != 'MPI_Testall'
+    FROM polling c CROSS JOIN mpi_open_requests r USING (process_id)
+), unreceived AS (
+    SELECT comm_id, src_rank, dst_rank, tag, send_event FROM messages WHERE recv_event IS NULL
+), posted AS (
+    SELECT comm_id, rank, peer, tag FROM pending WHERE operation = 'receive'
+    UNION ALL SELECT comm_id, rank, peer, tag FROM mpi_open_requests WHERE operation = 'receive'
+), arrived AS (
+    SELECT comm_id, instance, step, rank, name FROM collectives
+    WHERE instance IN (SELECT instance FROM pending)
+), edges AS (
+    SELECT p.*, m.step AS peer_step, m.rank AS peer_rank FROM pending p
+    JOIN communicator_members m ON m.comm_id = p.comm_id
+    WHERE CASE WHEN p.operation = 'collective' THEN NOT EXISTS (
+                   SELECT 1 FROM arrived a WHERE a.comm_id = p.comm_id AND a.instance = p.instance
+                   AND a.step = m.step AND a.rank = m.rank AND a.name = p.request_name)
+               WHEN p.peer_kind = 'any' THEN m.rank != p.rank OR m.step != p.step
+               ELSE m.rank = p.peer END
+      AND CASE WHEN p.operation = 'collective' THEN 1
+               WHEN p.operation = 'send' THEN p.request IN (SELECT send_event FROM unreceived)
+                   AND NOT EXISTS (
+                       SELECT 1 FROM posted r WHERE r.comm_id = p.comm_id AND r.rank = p.peer
+                       AND ifnull(r.peer, p.rank) = p.rank AND ifnull(r.tag, p.tag) = p.tag)
+               ELSE NOT EXISTS (
+                   SELECT 1 FROM unreceived u WHERE u.comm_id = p.comm_id AND u.dst_rank = p.rank
+                   AND u.src_rank = ifnull(p.peer, u.src_rank) AND u.tag = ifnull(p.tag, u.tag)) END
+    UNION ALL
+    SELECT p.*, q.step, q.rank FROM pending p
+    JOIN _processes q ON q.step = p.step AND q.world_size IS NOT NULL
+    WHERE p.name = 'MPI_Finalize' AND q.process_id NOT IN (
+        SELECT process_id FROM _events CROSS JOIN _threads USING (thread_id)
+        WHERE name_id IN (SELECT name_id FROM _names WHERE name = 'MPI_Finalize'))
+)
+SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.request_name, e.operation,
+       e.comm_id, c.name AS comm_name, e.tag, e.instance, e.peer_step, e.peer_rank,
+       e.peer_kind IS 'any' AS is_wildcard, e.needs_any OR e.peer_kind IS 'any' AS needs_any
+FROM edges e LEFT JOIN _mpi_comms c USING (comm_id);
+
+-- `gpu` is the same for all processes that see one device.
+CREATE VIEW _gpus AS
+SELECT d.process_id, d.device, d.uuid, dense_rank() OVER (
+           ORDER BY ifnull(d.uuid, p.host || ' ' || d.device)) AS gpu
+FROM _cuda_device d CROSS JOIN _processes p USING (process_id);
+
+CREATE VIEW _gpu_work AS
+SELECT event_id, launch, range, device, stream FROM _cuda_kernel
+UNION ALL SELECT event_id, launch, range, device, stream FROM _cuda_copy
+UNION ALL SELECT event_id, launch, range, device, stream FROM _cuda_memset
+UNION ALL SELECT event_id, launch, range, device, stream FROM _cuda_graph;
+
+-- A gap between a GPU's pieces of work. The other columns are of the work that ended it.
+CREATE VIEW gpu_idle AS
+SELECT step, rank, device, uuid AS device_uuid, busy_until AS start, start AS end,
+       start - busy_until AS idle_ns, event_id AS next_event, name AS next_name,
+       (SELECT start FROM _events WHERE event_id = launch) AS next_launch_start
+FROM (SELECT e.*, w.device, w.launch, g.uuid,
+             max(e.end) OVER (PARTITION BY g.gpu ORDER BY e.start
+                              ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS busy_until
+      FROM _gpu_work w CROSS JOIN events e ON e.event_id = w.event_id
+      LEFT JOIN _gpus g ON g.process_id = e.process_id AND g.device = w.device)
+WHERE start > busy_until;

@@ -1,0 +1,188 @@
+/* An MPI job with the fault that its argument names. Each rank prints its number and, for each
+ * round, when its work ended by the host's clock, from which a test works out the true waits.
+ * Work is sleep, so that the ranks need no cores of their own. */
+#include <mpi.h>
+#include <nvtx3/nvToolsExt.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+	ROUNDS = 4,
+	WORK_MS = 30,
+	FAULT_MS = 120,
+	TAG = 7,
+	LARGE_BYTES = 1 << 20,
+};
+
+static int rank;
+static int size;
+static int value;
+static char large[LARGE_BYTES];
+static char line[4096];
+static const char *program;
+
+static void stamp(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	snprintf(line + strlen(line), sizeof(line) - strlen(line), " %lld",
+		 now.tv_sec * 1000000000LL + now.tv_nsec);
+}
+
+static void work(const char *name, int ms)
+{
+	nvtxRangePushA(name);
+	usleep(ms * 1000);
+	nvtxRangePop();
+}
+
+static void compute(int is_slow)
+{
+	work("solve", WORK_MS);
+	if (is_slow)
+		work("refine", FAULT_MS);
+	stamp();
+}
+
+static void receive_from(int peer)
+{
+	MPI_Recv(&value, 1, MPI_INT, peer, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void send_to(int peer)
+{
+	MPI_Send(&value, 1, MPI_INT, peer, TAG, MPI_COMM_WORLD);
+}
+
+static void sum(void)
+{
+	MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+}
+
+static void healthy(void)
+{
+	work("solve", 10 * WORK_MS);
+	sum();
+}
+
+static void slow_rank(void)
+{
+	compute(rank == 2);
+	sum();
+}
+
+static void slow_rank_nonblocking(void)
+{
+	MPI_Request request;
+
+	compute(rank == 2);
+	MPI_Ibarrier(MPI_COMM_WORLD, &request);
+	MPI_Wait(&request, MPI_STATUS_IGNORE); /* NOLINT(*MPI-Checker): it knows no MPI_Ibarrier */
+}
+
+static void slow_program(void)
+{
+	compute(strstr(program, "ocean") != NULL);
+	sum();
+}
+
+/* Each rank of the chain waits in its own way. */
+static void chain(void)
+{
+	MPI_Request request;
+
+	compute(rank == 0);
+	if (rank == 2)
+		MPI_Probe(1, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+	if (rank == 3) {
+		MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, TAG, MPI_COMM_WORLD, &request);
+		MPI_Wait(&request, MPI_STATUS_IGNORE);
+	} else if (rank) {
+		receive_from(rank - 1);
+	}
+	stamp();
+	if (rank + 1 < size)
+		send_to(rank + 1);
+}
+
+static void late_receiver(void)
+{
+	compute(rank == 1);
+	if (rank == 0)
+		MPI_Ssend(large, LARGE_BYTES, MPI_CHAR, 1, TAG, MPI_COMM_WORLD);
+	else
+		MPI_Recv(large, LARGE_BYTES, MPI_CHAR, 0, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void announce_hang(void)
+{
+	printf("hanging\n");
+	fflush(stdout);
+}
+
+static void cycle(void)
+{
+	announce_hang();
+	receive_from(rank < 3 ? (rank + 1) % 3 : 0);
+}
+
+static void polling_cycle(void)
+{
+	MPI_Request request;
+
+	announce_hang();
+	MPI_Irecv(&value, 1, MPI_INT, 1 - rank, TAG, MPI_COMM_WORLD, &request);
+	for (int is_done = 0; !is_done; usleep(1000)) /* NOLINT(*MPI-Checker): MPI_Test ends it */
+		MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+}
+
+static void skipped(void)
+{
+	static int round;
+
+	if (round++ == 0)
+		announce_hang();
+	if (rank != 1 || round != 2)
+		sum();
+}
+
+static void stuck_rank(void)
+{
+	announce_hang();
+	if (rank == 1)
+		work("read input", 1000 * 1000);
+	sum();
+}
+
+static const struct {
+	const char *name;
+	void (*round)(void);
+} scenes[] = {
+	{"healthy", healthy},
+	{"slow-rank", slow_rank},
+	{"slow-rank-nonblocking", slow_rank_nonblocking},
+	{"slow-program", slow_program},
+	{"chain", chain},
+	{"late-receiver", late_receiver},
+	{"cycle", cycle},
+	{"polling-cycle", polling_cycle},
+	{"skipped", skipped},
+	{"stuck-rank", stuck_rank},
+};
+
+int main(int argc, char *argv[])
+{
+	program = strrchr(argv[0], '/');
+	MPI_Init(&argc, &argv);
+	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+	MPI_Comm_size(MPI_COMM_WORLD, &size);
+	for (size_t scene = 0; scene < sizeof(scenes) / sizeof(*scenes); scene++)
+		for (int round = 0; round < ROUNDS && strcmp(argv[1], scenes[scene].name) == 0; round++)
+			scenes[scene].round();
+	printf("%d%s\n", rank, line);
+	MPI_Finalize();
+	return 0;
+}

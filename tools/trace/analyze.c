@@ -1,0 +1,69 @@
+/* `trace analyze`: says why a job was slow, or why it hung. */
+#include <string.h>
+
+#include "export/analysis/summary.h"
+#include "export/query/connection.h"
+#include "tools/trace/arguments.h"
+#include "tools/trace/commands.h"
+#include "tracer/base/failure.h"
+
+struct request {
+	bool wants_json;
+	double threshold_percent;
+};
+
+static int take_format(void *context, const char *name)
+{
+	((struct request *)context)->wants_json = strcmp(name, "json") == 0;
+	if (strcmp(name, "json") == 0 || strcmp(name, "text") == 0)
+		return 0;
+	return fail("there is no format `%s`; choose text or json", name);
+}
+
+static int take_threshold(void *context, const char *text)
+{
+	return parse_percent(text, &((struct request *)context)->threshold_percent);
+}
+
+static const struct option_row rows[] = {
+	{"format", 'f', "text|json", take_format, "default text"},
+	{"threshold", 0, "PERCENT", take_threshold,
+	 "of its ranks' time, that a finding must cost (default 5)"},
+};
+
+static int analyze(const char *report, const struct request *request)
+{
+	sqlite3 *db = query_open(report);
+	struct analysis analysis;
+
+	if (!db)
+		return -1;
+
+	int result = analysis_begin(&analysis, db)
+			     ?: analysis_find(&analysis, request->threshold_percent);
+
+	if (result == 0 && request->wants_json)
+		summary_print_json(stdout, &analysis);
+	else if (result == 0)
+		summary_print_text(stdout, &analysis, report);
+	analysis_end(&analysis);
+	sqlite3_close_v2(db);
+	return result ?: printer_finish(&(struct printer){.file = stdout});
+}
+
+int analyze_main(int argc, char *argv[])
+{
+	static const struct command_syntax syntax = {
+		.usage = "trace analyze REPORT [OPTIONS]\n\n"
+			 "Lists hangs, errors and the costliest waits, each with its cause.",
+		.examples = "  trace analyze report1",
+		.options = rows,
+		.option_count = COUNT_OF(rows),
+	};
+	struct request request = {.threshold_percent = DEFAULT_THRESHOLD_PERCENT};
+	int first = arguments_read(&syntax, argc, argv, &request);
+
+	if (first >= 0 && first != argc - 1)
+		first = fail("give one REPORT, as in `trace analyze report1`");
+	return first < 0 || analyze(argv[first], &request) < 0 ? command_failed() : 0;
+}
