@@ -1,6 +1,7 @@
 /* fuzz_log LOG SEED ROUNDS: damages a real log at each level at which it is decoded, and has the
  * result trimmed and converted. Prints how many rounds still gave a report. */
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -49,7 +50,7 @@ static void damage(void *bytes, size_t size)
 static void repack_stream(struct log_reader *seed, uint32_t number, struct recorder *recorder,
 			  enum level level)
 {
-	AUTO_FREE struct ring *ring = must_have(aligned_alloc(64, ring_file_bytes(RING_WORDS)));
+	AUTO_FREE struct ring *ring = must_have(memalign(64, ring_file_bytes(RING_WORDS)));
 	struct stream stream = {.ring = ring, .capacity = RING_WORDS, .number = number};
 	struct log_cursor cursor = log_cursor_at(seed, number);
 	struct packer *packer = recorder->log.packer;
