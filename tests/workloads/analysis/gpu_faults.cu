@@ -75,9 +75,8 @@ static long long steps(bool is_serial)
 	return lost;
 }
 
-static long long pageable_copies()
+static long long copies(void *host)
 {
-	void *host = memset(malloc(COPY_BYTES), 1, COPY_BYTES);
 	long long lost = 0;
 	void *device;
 
@@ -91,7 +90,6 @@ static long long pageable_copies()
 		cudaDeviceSynchronize();
 	}
 	cudaFree(device);
-	free(host);
 	return lost;
 }
 
@@ -119,21 +117,29 @@ int main(int argc, char **argv)
 	const char *scene = argc > 1 ? argv[1] : "healthy";
 	cudaFuncAttributes attributes;
 	long long lost = 0;
-	void *leaked;
+	void *memory;
 
 	for (auto kernel : {solve, smooth, aside})
 		cudaFuncGetAttributes(&attributes, kernel);
 	if (!strcmp(scene, "healthy") || !strcmp(scene, "serial")) {
 		lost = steps(!strcmp(scene, "serial"));
 	} else if (!strcmp(scene, "pageable")) {
-		lost = pageable_copies();
+		lost = copies(memset(malloc(COPY_BYTES), 1, COPY_BYTES));
+	} else if (!strcmp(scene, "pinned")) {
+		cudaMallocHost(&memory, COPY_BYTES);
+		lost = copies(memory);
+		cudaFreeHost(memory);
+	} else if (!strcmp(scene, "endless")) {
+		solve<<<1, 1>>>(MS);
+		cudaDeviceSynchronize();
+		smooth<<<1, 1>>>(20000 * MS);
 	} else if (!strcmp(scene, "launches")) {
-		for (int launch = 0; launch < 30000; launch++)
+		for (int launch = 0; launch < 20000; launch++)
 			solve<<<1, 1>>>(0);
 	} else if (!strcmp(scene, "streams")) {
 		streams();
 	} else if (!strcmp(scene, "errors")) {
-		cudaMalloc(&leaked, COPY_BYTES);
+		cudaMalloc(&memory, COPY_BYTES);
 		solve<<<1, 4096>>>(0);
 		solve<<<1, 1>>>(MS);
 	}
