@@ -172,6 +172,14 @@ def test_no_file_of_a_run_holds_the_environment(trace, subject):
     assert len(files) >= 3 and not any(secret.encode() in path.read_bytes() for path in files)
 
 
+def test_a_report_does_not_hold_open_mpis_job_key(trace):
+    task = [trace.path, "printenv", "OMPI_MCA_orte_precondition_transports"]
+    key = run(["mpirun.openmpi", "-n", "1", *task], trace.folder).stdout.strip()
+
+    assert trace.report().value("SELECT run_id FROM run").startswith("openmpi ")
+    assert key and key.encode() not in trace.report().path.read_bytes()
+
+
 def test_a_report_estimates_its_own_overhead(trace, subject):
     trace(subject, "plain", 100_000)
 

@@ -1,7 +1,9 @@
 /* How a task learns its rank, and which launch it is part of. */
+#include <inttypes.h>
 #include <limits.h>
 #include <unistd.h>
 
+#include "common/hash.h"
 #include "tracer/launcher/launcher.h"
 
 /* Slurm numbers the batch script, salloc's shell and the like from here. */
@@ -103,10 +105,13 @@ static bool identify_slurm(struct task_identity *identity)
 
 static bool identify_open_mpi(struct task_identity *identity)
 {
-	/* Before release 5 the namespace has only 16 bits that vary, but the key is random. */
-	snprintf(identity->launch, sizeof(identity->launch), "openmpi %s %s",
+	/* Before release 5 the namespace has only 16 bits that vary, but the key is random. It
+	 * guards the job's traffic, so the report gets only a hash of it. */
+	const char *key = text_in("OMPI_MCA_orte_precondition_transports");
+
+	snprintf(identity->launch, sizeof(identity->launch), "openmpi %s %016" PRIx64,
 		 getenv("PMIX_NAMESPACE") ?: text_in("OMPI_MCA_ess_base_jobid"),
-		 text_in("OMPI_MCA_orte_precondition_transports"));
+		 hash_bytes(0, key, strlen(key)));
 	return read_ranks(identity, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE");
 }
 
