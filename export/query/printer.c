@@ -156,7 +156,7 @@ static text_list json_keys(const text_list *names)
 	return keys;
 }
 
-static void put_json_value(FILE *file, sqlite3_stmt *statement, int column)
+void printer_json_value(FILE *file, sqlite3_stmt *statement, int column)
 {
 	int type = sqlite3_column_type(statement, column);
 	AUTO_FREE char *text =
@@ -178,7 +178,7 @@ static int print_json(struct printer *printer, sqlite3_stmt *statement, const te
 			fprintf(printer->file, "\"report\": %s, ", report);
 		for (size_t column = 0; column < keys.count; column++) {
 			fprintf(printer->file, "%s%s: ", column ? ", " : "", keys.items[column]);
-			put_json_value(printer->file, statement, (int)column);
+			printer_json_value(printer->file, statement, (int)column);
 		}
 		putc('}', printer->file);
 	}

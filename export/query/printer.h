@@ -32,5 +32,8 @@ int print_format_parse(const char *name, enum print_format *format);
 /* Steps the statement to its end. Returns -1 if that fails. */
 int printer_rows(struct printer *printer, sqlite3_stmt *statement);
 
+/* Writes one column of the statement's current row. */
+void printer_json_value(FILE *file, sqlite3_stmt *statement, int column);
+
 /* Ends the output. Returns -1 if any of it could not be written. */
 int printer_finish(struct printer *printer);

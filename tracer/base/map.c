@@ -47,6 +47,14 @@ int64_t *map_at(struct map *map, const void *key, size_t key_size)
 	return &entry->value;
 }
 
+const int64_t *map_find(const struct map *map, const void *key, size_t key_size)
+{
+	const struct map_entry *entry =
+		map->count ? find_entry(map, hash_bytes(0, key, key_size), key, key_size) : NULL;
+
+	return entry && entry->key ? &entry->value : NULL;
+}
+
 void map_clear(struct map *map)
 {
 	for (size_t slot = 0; slot < map->capacity; slot++)

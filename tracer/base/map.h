@@ -21,4 +21,7 @@ struct map {
 /* The key's value, which starts as 0. The pointer is good until the next key is added. */
 int64_t *map_at(struct map *map, const void *key, size_t key_size);
 
+/* The same, but NULL for a key that was never added. */
+const int64_t *map_find(const struct map *map, const void *key, size_t key_size);
+
 void map_clear(struct map *map);

@@ -68,6 +68,15 @@ int database_step(sqlite3_stmt *statement)
 	return database_fail(sqlite3_db_handle(statement));
 }
 
+int database_look_up(sqlite3_stmt *statement, int64_t key)
+{
+	if (!statement)
+		return -1;
+	sqlite3_reset(statement);
+	sqlite3_bind_int64(statement, 1, key);
+	return database_step(statement);
+}
+
 int database_integer(sqlite3 *db, int64_t *value, const char *format, ...)
 {
 	va_list arguments;

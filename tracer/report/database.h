@@ -26,6 +26,9 @@ int database_integer(sqlite3 *db, int64_t *value, const char *format, ...);
 /* Returns 1 for a row, 0 at the end, or -1. A NULL statement is a prepare that failed. */
 int database_step(sqlite3_stmt *statement);
 
+/* Runs the statement anew with `key` as its parameter, and returns as database_step() does. */
+int database_look_up(sqlite3_stmt *statement, int64_t key);
+
 /* A column's text; "" for NULL. */
 const char *database_text(sqlite3_stmt *statement, int column);
 /* A column's integer; RECORD_NULL for NULL. */
