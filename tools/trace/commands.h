@@ -16,6 +16,8 @@ int analyze_main(int argc, char *argv[]);
 int diff_main(int argc, char *argv[]);
 int sql_main(int argc, char *argv[]);
 int stats_main(int argc, char *argv[]);
+int view_main(int argc, char *argv[]);
+int export_main(int argc, char *argv[]);
 
 /* What `trace` starts itself as. */
 int launch_main(int argc, char *argv[]);

@@ -18,6 +18,8 @@ static const struct {
 	{"analyze", analyze_main, "say why a job was slow, or why it hung"},
 	{"diff", diff_main, "show what got slower from one run to another"},
 	{"sql", sql_main, "query a report"},
+	{"view", view_main, "show a report's timeline in a browser"},
+	{"export", export_main, "write a report for Perfetto, Vampir, a spreadsheet or a mail"},
 	{"doctor", doctor_main, "check a --multi-prog file, or whether this host can trace"},
 	{"launch", launch_main, NULL},
 	{"task", task_main, NULL},

@@ -4,6 +4,7 @@ command_sources = files(
   'diff.c',
   'doctor.c',
   'doctor_gpu.c',
+  'export.c',
   'internal.c',
   'main.c',
   'merge.c',
@@ -14,6 +15,7 @@ command_sources = files(
   'sql.c',
   'stats.c',
   'status.c',
+  'view.c',
 )
 
 executable('trace', command_sources, dependencies: [cupti_search, export, tracer], install: true)

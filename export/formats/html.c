@@ -1,0 +1,42 @@
+/* The viewer's overview as one file that needs nothing else, and has no scripts. */
+#include "common/choice.h"
+#include "export/formats/formats.h"
+#include "export/view/assets.h"
+#include "export/view/index/study.h"
+#include "export/view/overview/overview.h"
+
+static int write_page(const struct tracks *tracks, const struct layout *layout, FILE *out)
+{
+	const char *name = base_name(sqlite3_db_filename(tracks->db, "main"));
+	struct lane_reader lanes = {.db = tracks->db, .schema = "temp"};
+
+	html(out,
+	     "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+	     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+	     "<meta http-equiv=\"Content-Security-Policy\" "
+	     "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+	     "<title>%s</title>\n<style>\n%m%m</style></head>\n<body><h1 class=\"overview\">%s</h1>\n",
+	     name, asset_named("theme.css")->text, asset_named("overview.css")->text, name);
+
+	int result = overview_write(&(struct overview){.out = out,
+						       .layout = layout,
+						       .lanes = &lanes,
+						       .excerpt = tracks->excerpt,
+						       .study.state = STUDY_READY});
+
+	html(out, "</body></html>\n");
+	lane_reader_free(&lanes);
+	return result;
+}
+
+int html_write(const struct tracks *tracks, FILE *out)
+{
+	struct layout layout = {0};
+	bool is_ready = index_build(tracks, "temp") == 0 &&
+			study_findings(tracks->db, "temp") == 0 &&
+			layout_read(&layout, tracks->db) == 0;
+	int result = is_ready ? write_page(tracks, &layout, out) : -1;
+
+	layout_free(&layout);
+	return result;
+}

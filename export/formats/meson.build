@@ -1,0 +1,10 @@
+export_sources += files('chrome.c', 'csv.c', 'formats.c', 'html.c', 'notes.c', 'perfetto.c')
+
+otf2 = dependency('otf2', version: '>= 3.0', required: get_option('otf2'))
+export_needs += otf2
+if otf2.found()
+  export_sources += files('otf2.c', 'otf2_archive.c', 'otf2_mpi.c')
+else
+  export_sources += files('otf2_absent.c')
+endif
+summary('OTF2 export', otf2.found(), bool_yn: true)

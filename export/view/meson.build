@@ -1,0 +1,60 @@
+page = files(
+  'page/address.js',
+  'page/api.js',
+  'page/console.js',
+  'page/details.js',
+  'page/dom.js',
+  'page/flame.js',
+  'page/gestures.js',
+  'page/icon.svg',
+  'page/index.html',
+  'page/main.js',
+  'page/overlays.js',
+  'page/overview.css',
+  'page/overview.js',
+  'page/page.css',
+  'page/paint.js',
+  'page/palette.js',
+  'page/rows.js',
+  'page/scene.js',
+  'page/theme.css',
+  'page/timeline.js',
+  'page/tooltip.js',
+  'page/words.js',
+)
+export_sources += custom_target('assets',
+  input: page,
+  output: 'assets.c',
+  command: [python, '-B', files('../../tools/generate/assets.py'), '@OUTPUT@', '@INPUT@'],
+)
+
+export_sources += files(
+  'index/call_tree.c',
+  'index/index.c',
+  'index/lane_reader.c',
+  'index/lane_writer.c',
+  'index/matrix.c',
+  'index/name_totals.c',
+  'index/piece.c',
+  'index/study.c',
+  'index/sums.c',
+  'overview/charts.c',
+  'overview/findings.c',
+  'overview/html.c',
+  'overview/overview.c',
+  'routes/activity.c',
+  'routes/events.c',
+  'routes/flame.c',
+  'routes/names.c',
+  'routes/report.c',
+  'routes/routes.c',
+  'routes/sql.c',
+  'routes/timeline.c',
+  'cache.c',
+  'viewer.c',
+)
+
+microhttpd = dependency('libmicrohttpd', version: '>= 0.9.59', required: get_option('viewer'))
+export_needs += microhttpd
+export_sources += files(microhttpd.found() ? 'server.c' : 'server_absent.c')
+summary('trace view', microhttpd.found(), bool_yn: true)

@@ -1,0 +1,61 @@
+// The server's routes, and the shapes of their answers. docs/viewer-routes.md describes them.
+
+/**
+ * @typedef {{rank_id: number, step: number, rank: number, program: string, host: string,
+ *   start: number, end: number}} Rank
+ * @typedef {{track_id: number, rank_id: number, pid: number, program: string, kind: string,
+ *   name: string, unit: string, is_of_host: number, length: number, rows: number,
+ *   hidden: number}} Track
+ * @typedef {{rank_id: number | null, message: string, start: number, end: number | null}} Loss
+ * @typedef {{name: string, start: number, end: number, events: number, has_samples: boolean,
+ *   ranks: Rank[], tracks: Track[], losses: Loss[]}} Report
+ * @typedef {{name: string, source: string, kind: string}} Name
+ * @typedef {number[]} Piece the fields are named in PIECE
+ * @typedef {{track_id: number, rows: Piece[][], stalls: Piece[]}} TrackPieces
+ * @typedef {{event_id: number, track_id: number, rank_id: number, start: number,
+ *   end: number | null}} Place
+ * @typedef {{kind: string, from: Place | null, to: Place | null, src_rank?: number,
+ *   dst_rank?: number, tag?: number, bytes?: number}} Link
+ * @typedef {string | number | null} Value
+ * @typedef {{place: Place, links: Link[],
+ *   views: Record<string, Record<string, Value>[] | null>}} EventDetails
+ * @typedef {{from: number, to: number}} Span
+ */
+
+export const PIECE = {
+  START: 0, DURATION: 1, NAME_ID: 2, EVENT_ID: 3, EVENTS: 4, BUSY: 5, IS_OPEN: 6,
+  LOW: 2, HIGH: 3, // of a counter
+};
+
+/**
+ * @param {string} route
+ * @param {Record<string, string | number>} [parameters]
+ * @param {string} [body] makes it a POST
+ * @returns {Promise<Response>} rejects with the server's own words
+ */
+export async function request(route, parameters = {}, body = undefined) {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(parameters)) query.set(name, String(value));
+  const options = body === undefined ? {} : { method: "POST", body };
+  const response = await fetch(`api/v1/${route}?${query}`, options).catch(() => {
+    throw new Error("The server does not answer. Is `trace view` still running, and the tunnel?");
+  });
+  if (!response.ok) throw new Error(await response.text());
+  return response;
+}
+
+/**
+ * @param {Parameters<typeof request>} what
+ * @returns {Promise<any>}
+ */
+export async function ask(...what) {
+  return (await request(...what)).json();
+}
+
+/**
+ * @param {Span} span
+ * @returns {Span} in whole nanoseconds
+ */
+export function whole({ from, to }) {
+  return { from: Math.floor(from), to: Math.ceil(to) };
+}

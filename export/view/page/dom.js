@@ -1,0 +1,61 @@
+// Makes elements. Text is only ever added as text.
+
+/**
+ * @param {string} id
+ * @returns {HTMLElement}
+ */
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/**
+ * @param {string} id
+ * @returns {HTMLInputElement}
+ */
+export function inputById(id) {
+  return /** @type {HTMLInputElement} */ (byId(id));
+}
+
+/**
+ * @param {string} kind a tag, with any classes after dots
+ * @param {(Node | string)[]} children
+ * @returns {HTMLElement}
+ */
+export function make(kind, ...children) {
+  const [tag, ...classes] = kind.split(".");
+  const element = document.createElement(tag);
+  element.className = classes.join(" ");
+  element.append(...children);
+  return element;
+}
+
+/**
+ * @param {string} text
+ * @param {string} href
+ * @returns {HTMLElement}
+ */
+export function link(text, href) {
+  return Object.assign(make("a", text), { href });
+}
+
+/**
+ * Sizes a canvas to its place on the screen, and clears it.
+ * @param {HTMLElement} element
+ * @returns {CanvasRenderingContext2D} in CSS pixels
+ */
+export function freshCanvas(element) {
+  const canvas = /** @type {HTMLCanvasElement} */ (element);
+  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+  canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = "12px system-ui, sans-serif";
+  pen.textBaseline = "middle";
+  return pen;
+}
+
+/** @param {string} message empty to take the last one away */
+export function showTrouble(message) {
+  byId("trouble").textContent = message;
+  byId("trouble").hidden = !message;
+}
