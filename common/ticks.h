@@ -35,6 +35,14 @@ static inline uint64_t ticks_read(bool use_counter)
 #if defined(__x86_64__)
 	if (__builtin_expect(use_counter, 1))
 		return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+	if (__builtin_expect(use_counter, 1)) {
+		uint64_t ticks;
+
+		/* Without the barrier the processor may read early, and out of order. */
+		__asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks));
+		return ticks;
+	}
 #else
 	(void)use_counter;
 #endif

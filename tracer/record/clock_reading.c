@@ -11,6 +11,22 @@ enum {
 	TIMED_READS = 200,
 };
 
+/* The kernel takes a counter off this list when it finds the cores out of step. */
+__attribute__((unused)) static bool kernel_lists_clock(const char *wanted)
+{
+	char name[64];
+	bool listed = false;
+	FILE *file =
+		fopen("/sys/devices/system/clocksource/clocksource0/available_clocksource", "re");
+
+	if (!file)
+		return false;
+	while (!listed && fscanf(file, "%63s", name) == 1)
+		listed = strcmp(name, wanted) == 0;
+	fclose(file);
+	return listed;
+}
+
 bool counter_is_trusted(void)
 {
 #if defined(__x86_64__)
@@ -18,19 +34,12 @@ bool counter_is_trusted(void)
 	const unsigned invariant_bit = 1U << 8;
 	unsigned unused;
 	unsigned power = 0;
-	char name[64];
-	bool listed = false;
-	/* The kernel takes the counter off this list when it finds the cores out of step. */
-	FILE *file =
-		fopen("/sys/devices/system/clocksource/clocksource0/available_clocksource", "re");
 
-	if (!file)
-		return false;
-	while (!listed && fscanf(file, "%63s", name) == 1)
-		listed = strcmp(name, "tsc") == 0;
-	fclose(file);
 	__get_cpuid(power_leaf, &unused, &unused, &unused, &power);
-	return listed && power & invariant_bit;
+	return power & invariant_bit && kernel_lists_clock("tsc");
+#elif defined(__aarch64__)
+	/* The architecture gives all cores one counter of a fixed rate. */
+	return kernel_lists_clock("arch_sys_counter");
 #else
 	return false;
 #endif
