@@ -1,7 +1,6 @@
 """Fixtures for every test: the installed product, compiled workloads, and a Slurm cluster."""
 
 import os
-import shutil
 import subprocess
 
 import pytest
@@ -66,8 +65,6 @@ def ranks_program(workloads):
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
     """Three Slurm nodes and a login host."""
-    if os.geteuid() != 0 or not shutil.which("slurmd", path=os.environ["PATH"] + ":/usr/sbin"):
-        pytest.skip("the test cluster needs root and Slurm")
     started = Cluster(tmp_path_factory.mktemp("cluster"))
     yield started
     started.down()

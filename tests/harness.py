@@ -114,10 +114,15 @@ class Tracer:
 
 
 class Cluster:
-    def __init__(self, folder):
+    """Three Slurm nodes and a login host, to which the `hidden` folders seem empty."""
+
+    def __init__(self, folder, hidden=()):
+        if os.geteuid() != 0 or not shutil.which("slurmd", path=os.environ["PATH"] + ":/usr/sbin"):
+            pytest.skip("the test cluster needs root and Slurm")
         self.folder = folder
-        self.tool = ROOT / "tools" / "slurm-cluster"
-        run([self.tool, "up", folder], folder)
+        self.tool = shutil.copy(ROOT / "tools" / "slurm-cluster", folder)
+        script = 'for folder; do mount -t tmpfs none "$folder"; done; exec ./slurm-cluster up .'
+        run(["unshare", "--mount", "sh", "-ec", script, "sh", *hidden], folder)
 
     def start(self, command, cwd, **options):
         """Starts a command on the login host."""

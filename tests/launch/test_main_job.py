@@ -1,12 +1,14 @@
-"""A real application under Slurm, from an installation that was moved."""
+"""A real application under Slurm, run by an ordinary user from an installation that was moved."""
 
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
-from harness import ROOT, Tracer, need, run
+from harness import ROOT, Cluster, Tracer, need, run
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
+USER = "daemon"
 
 
 def physics(output):
@@ -15,22 +17,46 @@ def physics(output):
     return lines[first:][:7]
 
 
-def test_lammps_gives_the_same_physics_and_six_ranks_on_one_timeline(prefix, cluster, tmp_path):
-    if not MELT.exists():
-        pytest.skip("lammps-examples is not installed")
-    moved = shutil.copytree(prefix, tmp_path / "moved elsewhere")
-    trace = Tracer(moved / "bin" / "trace", tmp_path)
+@pytest.fixture
+def site():
+    """A folder that any user may enter, unlike pytest's own."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
+
+
+@pytest.fixture
+def cluster(prefix, build_folder, site):
+    """No host sees the source, the build, or the place that `trace` was installed to."""
+    started = Cluster(site, hidden=[prefix, build_folder, ROOT])
+    yield started
+    started.down()
+
+
+@pytest.mark.skipif(not MELT.exists(), reason="lammps-examples is not installed")
+def test_lammps_gives_the_same_physics_and_six_ranks_on_one_timeline(prefix, cluster, site):
+    moved = shutil.copytree(prefix, site / "moved elsewhere")
+    home = site / "home"
+    home.mkdir()
+    shutil.chown(home, USER)
+    as_user = ["setpriv", "--reuid", USER, "--regid", USER, "--init-groups", "env", f"HOME={home}"]
+    trace = Tracer(moved / "bin" / "trace", home)
     job = ["srun", "--mpi=pmix", "-N3", "-n6", need("lmp"), "-in", MELT, "-log", "none"]
 
-    bare = cluster.run(job, tmp_path)
-    traced = cluster.run([trace.path, "-t", "cuda,mpi,nvtx", *job], tmp_path)
+    seen = cluster.run(["srun", "-N3", "find", ROOT, "-mindepth", "1"], site)
+    bare = cluster.run([*as_user, *job], home)
+    traced = cluster.run([*as_user, trace.path, "-t", "cuda,mpi,nvtx", *job], home)
+    stats = cluster.run([*as_user, trace.path, "stats", "report1"], home)
 
+    assert seen.stdout == ""
+    assert (home / "report1.sqlite").owner() == USER
+    assert "MPI_Allreduce" in stats.stdout
     assert physics(traced.stdout) == physics(bare.stdout)
     assert physics(bare.stdout)[-1].split()[0] == "250"
     query = "SELECT rank, count(*) > 1000 AS n FROM events WHERE source = 'mpi' GROUP BY rank"
     rows = [f"{rank},1" for rank in range(6)]
     assert trace("sql", "report1", query, "--format", "csv").stdout.split()[1:] == rows
-    assert run([need("sqlite3"), "-csv", "report1.sqlite", query], tmp_path).stdout.split() == rows
+    assert run([need("sqlite3"), "-csv", "report1.sqlite", query], home).stdout.split() == rows
     report = trace.report()
     assert report.rows("SELECT program, count(DISTINCT host) FROM processes") == [("lmp", 3)]
     # The hosts' own clocks differ by seconds, and no rank leaves a barrier before all are in it.
