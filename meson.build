@@ -7,7 +7,7 @@ project('trace', 'c',
 
 cc = meson.get_compiler('c')
 fs = import('fs')
-python = find_program('python3')
+python = find_program('python3', version: '>= 3.9')
 top = include_directories('.')
 threads = dependency('threads')
 dl = cc.find_library('dl', required: false)
@@ -62,4 +62,5 @@ endforeach
 subdir('tracer')
 subdir('export')
 subdir('tools/trace')
+subdir('packaging')
 subdir('tools/benchmarks/scale')

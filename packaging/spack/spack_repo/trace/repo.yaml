@@ -1,0 +1,3 @@
+repo:
+  namespace: trace
+  api: v2.0
