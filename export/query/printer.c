@@ -291,6 +291,23 @@ static int print_table(struct printer *printer, sqlite3_stmt *statement, const t
 	return result;
 }
 
+static int print_plain(struct printer *printer, sqlite3_stmt *statement, const text_list *names)
+{
+	int result = sqlite3_data_count(statement) > 0;
+
+	for (; result > 0 && !ferror(printer->file); result = database_step(statement)) {
+		for (size_t column = 0; column < names->count; column++) {
+			AUTO_FREE char *text = value_text(statement, (int)column);
+			AUTO_FREE char *printable = words_printable(text);
+
+			fprintf(printer->file, "%s%c", printable,
+				column + 1 < names->count ? ' ' : '\n');
+		}
+		printer->rows++;
+	}
+	return result;
+}
+
 int printer_rows(struct printer *printer, sqlite3_stmt *statement)
 {
 	static int (*const formats[])(struct printer *, sqlite3_stmt *, const text_list *) = {
@@ -305,7 +322,10 @@ int printer_rows(struct printer *printer, sqlite3_stmt *statement)
 	if (printer->has_printed && printer->format != PRINT_JSON)
 		putc('\n', printer->file);
 	printer->has_printed = true;
-	result = formats[printer->format](printer, statement, &names);
+	if (printer->is_plain && printer->format == PRINT_TABLE)
+		result = print_plain(printer, statement, &names);
+	else
+		result = formats[printer->format](printer, statement, &names);
 	text_list_free(&names);
 	return result < 0 ? -1 : 0;
 }

@@ -20,6 +20,7 @@ struct printer {
 	const char *title;  /* a line above a table */
 	const char *report; /* in JSON, the value of a first key "report" */
 	bool with_units; /* a table shows the columns *_ns and *bytes as "1.20 ms" and "3.00 MB" */
+	bool is_plain;	 /* a table is only its values, with a blank between them */
 	bool skip_empty; /* no rows, no heading */
 	int64_t row_limit; /* of a table, which then says how many it left out; 0 for none */
 

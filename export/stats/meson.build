@@ -1,7 +1,7 @@
 export_sources += files('diff.c', 'selection.c', 'stats.c', 'totals.c')
 foreach name, inputs : {
   'diff': ['diff.sql'],
-  'reports': ['reports.sql'],
+  'reports': ['reports.sql', 'system.sql'],
   'views': ['views.sql'],
 }
   export_sources += custom_target('stats-' + name,

@@ -78,6 +78,7 @@ static int run_reports(sqlite3 *db, const report_list *reports, const struct sel
 				return -1;
 		}
 		printer->title = title;
+		printer->is_plain = report->flags & MODULE_PLAIN;
 		printer->report = reports->count > 1 ? report->name : NULL;
 		result = base ? write_report(db, report, printer->format, base)
 			      : query_print(db, report->sql, printer);

@@ -17,3 +17,8 @@ SELECT source, name, domain, kind, sum(calls) AS calls, sum(unfinished) AS unfin
 FROM (SELECT *, first_value(rank) OVER (PARTITION BY source, name, domain, kind
                                         ORDER BY total_ns DESC, rank) AS max_rank FROM by_rank)
 GROUP BY source, name, domain, kind;
+
+-- module sampled_stacks: A row for each stack that has chosen samples
+CREATE TEMP VIEW sampled_stacks AS
+SELECT stack_id, count(*) AS samples, sum(period_ns) AS cpu_ns
+FROM _sample WHERE selected(process_id, time, time) GROUP BY stack_id;

@@ -1,0 +1,80 @@
+-- The reports of `trace stats` on samples, files, locks and cores. reports.sql has the rules.
+
+-- module functions default: CPU time in each function, by itself and with what it calls
+WITH RECURSIVE up(leaf_id, caller_id, function) AS (
+    SELECT stack_id, caller_id, function FROM sampled_stacks CROSS JOIN stack_frames USING (stack_id)
+    UNION ALL
+    SELECT leaf_id, f.caller_id, f.function FROM up JOIN stack_frames f ON f.stack_id = up.caller_id
+),
+-- A recursive function counts once in a stack.
+sums AS (
+    SELECT u.function, sum(cpu_ns) AS total_ns, sum(cpu_ns * (u.function = f.function)) AS self_ns,
+           sum(samples * (u.function = f.function)) AS samples
+    FROM (SELECT DISTINCT leaf_id, function FROM up) u
+    JOIN sampled_stacks s ON s.stack_id = u.leaf_id
+    CROSS JOIN stack_frames f ON f.stack_id = u.leaf_id
+    GROUP BY u.function
+)
+SELECT self_ns, round(100.0 * self_ns / sum(self_ns) OVER (), 1) AS self_percent, total_ns,
+       round(100.0 * total_ns / sum(self_ns) OVER (), 1) AS total_percent, samples, function
+FROM sums ORDER BY self_ns DESC, total_ns DESC, function;
+
+-- module callers: Each function's own CPU time, by who called it
+SELECT sum(cpu_ns) AS self_ns,
+       round(100.0 * sum(cpu_ns) / sum(sum(cpu_ns)) OVER (PARTITION BY f.function), 1)
+         AS percent_of_function,
+       sum(samples) AS samples, f.function, c.function AS caller
+FROM sampled_stacks s
+CROSS JOIN stack_frames f ON f.stack_id = s.stack_id
+LEFT JOIN _stack above ON above.stack_id = f.caller_id
+LEFT JOIN _frame c ON c.frame_id = above.frame_id
+GROUP BY f.function, c.function
+ORDER BY sum(sum(cpu_ns)) OVER (PARTITION BY f.function) DESC, f.function, self_ns DESC;
+
+-- module folded plain: Stacks and their samples, for flame-graph tools
+SELECT stack, sum(samples) AS samples
+FROM sampled_stacks CROSS JOIN stacks USING (stack_id) GROUP BY stack ORDER BY stack;
+
+-- module files default: Time and bytes of each file, pipe and socket
+WITH calls AS (
+    SELECT process_id, name, path, 1 AS calls, duration AS total_ns, duration AS max_ns, bytes,
+           error IS NOT NULL AS errors
+    FROM osrt_calls WHERE kind = 'io' AND selected(process_id, start, end)
+    UNION ALL
+    SELECT process_id, name, path, calls, total_ns, NULL, bytes, errors
+    FROM _osrt_tally WHERE kind = 'io' AND selected(process_id, time, time)
+)
+SELECT ifnull(sum(total_ns), 0) AS total_ns, sum(calls) AS calls, max(max_ns) AS max_ns,
+       ifnull(sum(bytes * is_read), 0) AS read_bytes,
+       ifnull(sum(bytes * NOT is_read), 0) AS written_bytes, sum(errors) AS errors,
+       count(DISTINCT step || ' ' || rank) AS ranks, path
+FROM (SELECT *, name GLOB '*read*' OR name GLOB 'recv*' OR name GLOB '*get*' AS is_read FROM calls)
+JOIN _processes USING (process_id)
+GROUP BY path ORDER BY 1 DESC, path;
+
+-- module locks default: Waits for each lock, with where the longest was
+WITH waits AS (
+    SELECT process_id, step, rank, pid, tid, name, address, duration, stack_id
+    FROM osrt_calls WHERE kind = 'lock' AND selected(process_id, start, end)
+    UNION ALL
+    SELECT p.process_id, step, rank, pid, tid, 'OpenMP ' || name, address, duration, NULL
+    FROM (SELECT e.start, duration, address, n.name, t.tid, t.process_id
+          FROM _openmp_lock CROSS JOIN _events e USING (event_id)
+          CROSS JOIN _names n USING (name_id) CROSS JOIN _threads t USING (thread_id)
+          WHERE selected(process_id, e.start, e.start + duration))
+    JOIN _processes p USING (process_id)
+)
+SELECT total_ns, waits, max_ns, unfinished, threads, step, rank, pid,
+       CASE WHEN address NOT NULL THEN printf('%#x', address) END AS address, name,
+       (SELECT stack FROM stacks WHERE stack_id = longest_id) AS stack
+FROM (SELECT ifnull(sum(duration), 0) AS total_ns, count(*) AS waits, max(duration) AS max_ns,
+             stack_id AS longest_id, sum(duration IS NULL) AS unfinished,
+             count(DISTINCT tid) AS threads, step, rank, pid, address, name
+      FROM waits GROUP BY process_id, address, name)
+ORDER BY total_ns DESC, rank, address;
+
+-- module rivals default: Time that each rank lost to others on its cores, over the whole run
+SELECT sum(lost_ns) AS lost_ns, sum(rival_cpu_ns) AS rival_cpu_ns, step, rank, host,
+       group_concat(cpu) AS cpus, rival_pid, rival_rank, rival_program
+FROM core_rivals JOIN (SELECT DISTINCT step, rank FROM selected_processes) USING (step, rank)
+GROUP BY step, rank, rival_pid HAVING sum(lost_ns) >= 1000000 ORDER BY 1 DESC;

@@ -1,0 +1,111 @@
+"""NVTX, as programs built with NVIDIA's headers use it."""
+
+import csv
+import io
+import json
+
+import pytest
+
+
+@pytest.fixture
+def play(trace, workloads):
+    def played(scene):
+        trace("-t", "nvtx", workloads.build("nvtx/annotated.c"), scene)
+        return trace.report()
+
+    return played
+
+
+def test_each_domain_has_its_own_stack(play):
+    report = play("domains")
+    assert report.rows("SELECT domain, name, kind FROM nvtx_events ORDER BY end NULLS LAST") == [
+        (None, "inner", "push-pop"),
+        (None, "outer", "push-pop"),
+        (None, "between", "mark"),
+        ("ocean", "tide", "push-pop"),
+        (None, "never popped", "push-pop"),
+    ]
+    assert report.column("SELECT name FROM events WHERE end IS NULL") == ["never popped"]
+
+
+def test_strings_categories_and_colours(play):
+    query = "SELECT domain, name, category, category_name, color FROM nvtx_marks ORDER BY start"
+    assert play("attributes").rows(query) == [
+        ("ocean", "registered", 7, "waves", 0xFF00FF00),
+        (None, "\u00e5\u6d77\U0001f30a", 7, "second name", 0xFF00FF00),
+        (None, "Xegistered", None, None, None),
+        (None, "Yegistered", None, None, None),
+        (None, "", None, None, None),
+    ]
+
+
+def test_payloads_keep_type_and_value(play):
+    assert play("payloads").rows("SELECT payload_type, payload FROM nvtx_marks ORDER BY start") == [
+        ("uint64", 2**62),
+        ("int64", -(2**63)),
+        ("double", 0.1),
+        ("uint32", 4_000_000_000),
+        ("int32", -5),
+        ("float", 1.5),
+    ]
+
+
+def test_another_thread_ends_a_range(play):
+    report = play("handover")
+    assert (
+        report.rows(
+            """SELECT r.name, a.name, b.name FROM nvtx_ranges r
+           JOIN nvtx_thread_names a ON a.tid = r.tid JOIN nvtx_thread_names b ON b.tid = r.end_tid
+           WHERE r.duration > 0 ORDER BY r.end"""
+        )
+        == [("handed over", "opener", "closer"), ("kept", "opener", "opener")]
+    )
+    query = "SELECT identifier, name FROM nvtx_resources WHERE kind = 'handle'"
+    assert report.rows(query) == [(42, "grid")]
+
+
+def test_locks_of_the_programs_own_making(play):
+    query = "SELECT kind FROM nvtx_events WHERE name = 'spin' AND end NOT NULL ORDER BY start"
+    assert play("locks").column(query) == ["acquire", "acquire-failed", "acquire", "release"]
+
+
+def test_a_child_does_not_end_its_parents_range(play):
+    report = play("forked")
+    names = report.column("SELECT name FROM nvtx_events WHERE end NOT NULL ORDER BY end")
+    assert names == ["child's", "child ended", "parent's"]
+    assert report.value("SELECT count(DISTINCT pid) FROM nvtx_ranges") == 2
+
+
+def test_ranges_nested_past_the_limit_are_told_of(play):
+    report = play("deep")
+    assert report.rows("SELECT count(*), count(end) FROM nvtx_ranges") == [(70_000, 65_536)]
+    assert report.column("SELECT code FROM diagnostics") == ["nvtx-ends-lost"]
+
+
+def test_odd_names_stay_distinct_in_every_reader(play, trace):
+    query = "SELECT name FROM events ORDER BY start"
+    names = play("odd-names").column(query)
+    assert names[0] == 'say "it\'s", a\\b\nc'
+    assert len(set(names)) == 5
+    assert all(name.startswith("n" * 1000) and "cut from 100000" in name for name in names[3:])
+    as_json = trace("sql", "report1", query, "--format", "json").stdout
+    assert [row["name"] for row in json.loads(as_json)] == names
+    as_csv = trace("sql", "report1", query, "--format", "csv").stdout
+    assert [row["name"] for row in csv.DictReader(io.StringIO(as_csv))] == names
+
+
+def test_an_extension_gets_a_note(trace, workloads):
+    if not trace("-t", "nvtx", workloads.build("nvtx/annotated.c"), "extension").stdout:
+        pytest.skip("these NVTX headers have no payload extension")
+    assert trace.report().column("SELECT code FROM diagnostics") == ["nvtx-extension"]
+    assert trace.report().column("SELECT name FROM events") == ["after"]
+
+
+def test_eight_threads_lose_none_of_a_million_ranges_each(play):
+    report = play("crowd")
+    counts = report.column("SELECT count(duration) FROM _events GROUP BY thread_id")
+    size = report.path.stat().st_size
+    problems = report.rows("SELECT * FROM diagnostics WHERE severity = 'error' OR lost > 0")
+    report.path.unlink()
+    assert (counts, problems) == ([1_000_000] * 8, [])
+    assert size / 8_000_000 <= 28
