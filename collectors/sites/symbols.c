@@ -37,9 +37,12 @@ static struct {
 	void *(*dwfl_report_elf)(void *, const char *, const char *, int, uint64_t, bool);
 	int (*dwfl_report_end)(void *, void *, void *);
 	const char *(*dwfl_module_addrname)(void *, uint64_t);
-	void *(*dwfl_module_getsrc)(void *, uint64_t);
-	const char *(*dwfl_lineinfo)(void *, uint64_t *, int *, int *, uint64_t *, uint64_t *);
 	void *(*dwfl_module_addrdie)(void *, uint64_t, uint64_t *);
+	void *(*dwfl_module_nextcu)(void *, void *, uint64_t *);
+	int (*dwarf_haspc)(void *, uint64_t);
+	void *(*dwarf_getsrc_die)(void *, uint64_t);
+	const char *(*dwarf_linesrc)(void *, uint64_t *, uint64_t *);
+	int (*dwarf_lineno)(void *, int *);
 	int (*dwarf_getscopes)(void *, uint64_t, struct dwarf_item **);
 	int (*dwarf_getscopes_die)(struct dwarf_item *, struct dwarf_item **);
 	int (*dwarf_tag)(struct dwarf_item *);
@@ -79,9 +82,12 @@ void symbols_load(void)
 	FIND(dwfl_report_elf);
 	FIND(dwfl_report_end);
 	FIND(dwfl_module_addrname);
-	FIND(dwfl_module_getsrc);
-	FIND(dwfl_lineinfo);
 	FIND(dwfl_module_addrdie);
+	FIND(dwfl_module_nextcu);
+	FIND(dwarf_haspc);
+	FIND(dwarf_getsrc_die);
+	FIND(dwarf_linesrc);
+	FIND(dwarf_lineno);
 	FIND(dwarf_getscopes);
 	FIND(dwarf_getscopes_die);
 	FIND(dwarf_tag);
@@ -154,18 +160,29 @@ static uint64_t number_of(struct dwarf_item *entry, unsigned name)
 	return number;
 }
 
+/* libdw's index by address lacks the units that clang made, and may give a neighbour for one. */
+static void *unit_at(void *module, uint64_t address, uint64_t *bias)
+{
+	void *unit = libdw.dwfl_module_addrdie(module, address, bias);
+
+	if (unit && libdw.dwarf_haspc(unit, address - *bias) > 0)
+		return unit;
+	for (unit = NULL; (unit = libdw.dwfl_module_nextcu(module, unit, bias));)
+		if (libdw.dwarf_haspc(unit, address - *bias) > 0)
+			break;
+	return unit;
+}
+
 /* Visits each inlined function, and leaves in `site` the place of the outermost one's call. */
-static void visit_inlines(void *module, struct record_site *site,
+static void visit_inlines(void *unit, uint64_t call, struct record_site *site,
 			  void (*visit)(const struct record_site *, void *), void *argument)
 {
-	uint64_t call = (uint64_t)site->position - 1, bias = 0;
-	void *unit = libdw.dwfl_module_addrdie(module, call, &bias);
 	struct dwarf_item *innermost = NULL, *scopes = NULL;
 	void *files = NULL;
 	int count = 0;
 
-	if (unit && libdw.dwarf_getsrcfiles(unit, &files, NULL) == 0 &&
-	    libdw.dwarf_getscopes(unit, call - bias, &innermost) > 0)
+	if (libdw.dwarf_getsrcfiles(unit, &files, NULL) == 0 &&
+	    libdw.dwarf_getscopes(unit, call, &innermost) > 0)
 		count = libdw.dwarf_getscopes_die(innermost, &scopes);
 	for (int index = 0; index < count; index++) {
 		struct dwarf_item *scope = &scopes[index];
@@ -201,15 +218,17 @@ void symbols_visit(const void *address, bool inlines,
 	if (module) {
 		/* The return address may already belong to the next line. */
 		uint64_t call = (uint64_t)site.position - 1;
-		void *source = libdw.dwfl_module_getsrc(module, call);
+		uint64_t bias = 0;
+		void *unit = unit_at(module, call, &bias);
+		void *source = unit ? libdw.dwarf_getsrc_die(unit, call - bias) : NULL;
 		int line = 0;
 
 		site.function = libdw.dwfl_module_addrname(module, call);
-		site.file =
-			source ? libdw.dwfl_lineinfo(source, NULL, &line, NULL, NULL, NULL) : NULL;
+		if (source && libdw.dwarf_lineno(source, &line) == 0)
+			site.file = libdw.dwarf_linesrc(source, NULL, NULL);
 		site.line = line ? line : RECORD_NULL;
 		if (inlines && site.file)
-			visit_inlines(module, &site, visit, argument);
+			visit_inlines(unit, call - bias, &site, visit, argument);
 	}
 	visit(&site, argument);
 	free(executable);
