@@ -44,7 +44,7 @@ declarations = files('common/records.def', 'tracer/clock/records.def')
 foreach folder : ['tracer/report', 'tracer/sample'] + source_folders
   declarations += files(folder / 'records.def', folder / 'views.sql')
 endforeach
-declarations += files('export/analysis/views.sql')
+declarations += files('export/analysis/views.sql', 'export/nsys/views.sql')
 
 generated = custom_target('records',
   input: declarations,

@@ -4,7 +4,7 @@ CREATE VIEW nvtx_categories AS
 SELECT process_id, domain, category, name, max(time) AS time
 FROM _nvtx_category GROUP BY process_id, domain, category;
 
-CREATE VIEW nvtx_events AS
+CREATE VIEW nvtx_annotations AS
 SELECT e.event_id, p.process_id, p.step, p.rank, p.pid, t.tid, n.kind, n.domain, n.name, e.start,
        e.start + e.duration AS end, e.duration,
        coalesce((SELECT o.tid FROM _far_ends f JOIN _threads o USING (thread_id)
@@ -24,9 +24,9 @@ LEFT JOIN _nvtx_payload v ON v.event_id = e.event_id
 LEFT JOIN nvtx_categories c
        ON c.process_id = p.process_id AND c.category = n.category AND c.domain IS n.domain;
 
-CREATE VIEW nvtx_ranges AS SELECT * FROM nvtx_events WHERE kind IN ('push-pop', 'start-end');
+CREATE VIEW nvtx_ranges AS SELECT * FROM nvtx_annotations WHERE kind IN ('push-pop', 'start-end');
 
-CREATE VIEW nvtx_marks AS SELECT * FROM nvtx_events WHERE kind = 'mark';
+CREATE VIEW nvtx_marks AS SELECT * FROM nvtx_annotations WHERE kind = 'mark';
 
 CREATE VIEW nvtx_resources AS
 SELECT p.process_id, p.step, p.rank, p.pid, r.time, r.domain,

@@ -9,9 +9,15 @@ CROSS JOIN _names n ON n.name_id = e.name_id
 CROSS JOIN _threads t ON t.thread_id = e.thread_id
 CROSS JOIN _processes p ON p.process_id = t.process_id;
 
+-- The last two columns are nsys's. Where tasks share a pid, as on two hosts, globalPid holds a
+-- number above any real one in its place.
 CREATE VIEW processes AS
 SELECT process_id, step, rank, pid, program, command, host, exit_status, signal, end_reason,
-       parent_pid, start, end
+       parent_pid, start, end,
+       (1 << 24 | CASE WHEN pid IN (SELECT pid FROM _processes GROUP BY pid
+                                    HAVING min(task_id) != max(task_id))
+                       THEN (1 << 22) + process_id ELSE pid END) << 24 AS globalPid,
+       program AS name
 FROM _processes;
 
 CREATE VIEW stalls AS
