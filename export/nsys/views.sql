@@ -4,7 +4,7 @@
 -- and indexed.
 
 CREATE VIEW _nsys_threads AS
-SELECT thread_id, process_id, rank, globalPid, globalPid | tid & 0xffffff AS globalTid, t.name
+SELECT thread_id, process_id, rank, globalPid, globalPid | (tid & 0xffffff) AS globalTid, t.name
 FROM _threads t CROSS JOIN processes USING (process_id) LIMIT -1;
 
 -- A kernel's base name is the last of the counted words that its symbol starts with.
@@ -93,7 +93,7 @@ UNION ALL
 SELECT time, 33, category, c.name, domain, globalPid | pid, process_id
 FROM _nvtx_category c CROSS JOIN processes USING (process_id)
 UNION ALL
-SELECT time, 39, NULL, n.name, NULL, globalPid | tid & 0xffffff, process_id
+SELECT time, 39, NULL, n.name, NULL, globalPid | (tid & 0xffffff), process_id
 FROM nvtx_thread_names n CROSS JOIN processes USING (process_id);
 
 -- One row: a push/pop range (eventType 59), a start/end range (60), a mark (34), or the name of a

@@ -18,7 +18,9 @@ def play(trace, workloads):
 
 def test_each_domain_has_its_own_stack(play):
     report = play("domains")
-    assert report.rows("SELECT domain, name, kind FROM nvtx_events ORDER BY end NULLS LAST") == [
+    assert report.rows(
+        "SELECT domain, name, kind FROM nvtx_annotations ORDER BY end NULLS LAST"
+    ) == [
         (None, "inner", "push-pop"),
         (None, "outer", "push-pop"),
         (None, "between", "mark"),
@@ -65,13 +67,13 @@ def test_another_thread_ends_a_range(play):
 
 
 def test_locks_of_the_programs_own_making(play):
-    query = "SELECT kind FROM nvtx_events WHERE name = 'spin' AND end NOT NULL ORDER BY start"
+    query = "SELECT kind FROM nvtx_annotations WHERE name = 'spin' AND end NOT NULL ORDER BY start"
     assert play("locks").column(query) == ["acquire", "acquire-failed", "acquire", "release"]
 
 
 def test_a_child_does_not_end_its_parents_range(play):
     report = play("forked")
-    names = report.column("SELECT name FROM nvtx_events WHERE end NOT NULL ORDER BY end")
+    names = report.column("SELECT name FROM nvtx_annotations WHERE end NOT NULL ORDER BY end")
     assert names == ["child's", "child ended", "parent's"]
     assert report.value("SELECT count(DISTINCT pid) FROM nvtx_ranges") == 2
 
