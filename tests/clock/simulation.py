@@ -19,7 +19,8 @@ SIGNATURES = {
     "alignment_free": (None, c_void_p),
     "alignment_add_input": (c_int, c_void_p, c_void_p),
     "alignment_solve": (None, c_void_p),
-    "alignment_map": (c_int64, c_void_p, c_int, c_int64),
+    "place": (c_int64, c_void_p, c_int, c_int64),
+    "add_message": (None, c_void_p, c_int, c_int64, c_int, c_int64),
     "alignment_tighten": (c_int, c_void_p, c_void_p),
     "alignment_store": (c_int, c_void_p, c_void_p),
     "clock_domain_id": (c_uint64, c_char_p),
@@ -92,7 +93,7 @@ class Outcome:
     true_errors: dict  # by host number: the worst, against the reference
     diagnostics: dict  # by code: the message
     early_messages: int
-    merges: int
+    fits: int
 
     @property
     def methods(self):
@@ -212,21 +213,26 @@ class Simulation:
         alignment = self.library.alignment_new()
         inputs = {host.number: self.add_input(alignment, host) for host in hosts}
 
+        def in_input(host, time):
+            return inputs[host.number], host.clock(time) - host.clock(host.start)
+
         def place(host, time):
-            own_time = host.clock(time) - host.clock(host.start)
-            return self.library.alignment_map(alignment, inputs[host.number], own_time)
+            return self.library.place(alignment, *in_input(host, time))
 
         self.library.alignment_solve(alignment)
-        for merges in (1, 2):
+        for fits in (1, 2):
+            for message in self.messages:
+                ends = *in_input(*message[:2]), *in_input(*message[2:])
+                self.library.add_message(alignment, *ends)
             with self.database(self.merged_tables(hosts, place)) as (handle, db):
                 if not self.checked(self.library.alignment_tighten(alignment, handle)):
                     self.checked(self.library.alignment_store(alignment, handle))
-                    outcome = self.judge(db, hosts, place, merges)
+                    outcome = self.judge(db, hosts, place, fits)
                     self.library.alignment_free(alignment)
                     return outcome
-        raise AssertionError("asked for a third merge")
+        raise AssertionError("asked for a third fit")
 
-    def judge(self, db, hosts, place, merges):
+    def judge(self, db, hosts, place, fits):
         db.row_factory = sqlite3.Row
         clocks = {int(row["host"][4:]): dict(row) for row in db.execute("SELECT * FROM _clocks")}
         [reference] = [host for host in hosts if clocks[host.number]["method"] == "reference"]
@@ -242,4 +248,4 @@ class Simulation:
             )
         diagnostics = dict(db.execute("SELECT code, message FROM _merge_diagnostics").fetchall())
         [(early,)] = db.execute("SELECT count(*) FROM messages WHERE recv_end < send_start")
-        return Outcome(clocks, true_errors, diagnostics, early, merges)
+        return Outcome(clocks, true_errors, diagnostics, early, fits)

@@ -18,7 +18,7 @@ def ring(hosts):
 def test_one_host_is_its_own_reference(run):
     run.host(S)
     outcome = run.merge()
-    assert (outcome.methods, outcome.true_errors, outcome.merges) == (["reference"], {0: 0}, 1)
+    assert (outcome.methods, outcome.true_errors, outcome.fits) == (["reference"], {0: 0}, 1)
     assert not outcome.diagnostics
 
 
@@ -56,7 +56,7 @@ def test_messages_tighten_an_uneven_link(run):
     outcome.assert_honest()
     assert outcome.methods == ["probes+messages", "reference"]
     assert outcome.clocks[1]["error_ns"] < 10 * US
-    assert (outcome.early_messages, outcome.merges) == (0, 2)
+    assert (outcome.early_messages, outcome.fits) == (0, 2)
 
 
 def test_good_probes_need_no_second_merge(run):
@@ -66,7 +66,7 @@ def test_good_probes_need_no_second_merge(run):
     for sender, receiver in itertools.permutations(hosts, 2):
         run.send(sender, receiver)
     outcome = run.merge()
-    assert (outcome.merges, outcome.early_messages, outcome.diagnostics) == (1, 0, {})
+    assert (outcome.fits, outcome.early_messages, outcome.diagnostics) == (1, 0, {})
 
 
 def test_messages_from_all_to_all_tighten_many_uneven_links(run):

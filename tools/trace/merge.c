@@ -1,4 +1,5 @@
-/* `trace merge`: makes one report of a run's folder, or of the files that are named. */
+/* `trace merge`: makes one report of a run's folder, or of the files that are named. As the
+ * tasks of a launcher, several share the work. */
 #include "tracer/merge/merge.h"
 
 #include <string.h>
@@ -8,13 +9,14 @@
 #include "tracer/base/failure.h"
 #include "tracer/base/files.h"
 #include "tracer/base/map.h"
+#include "tracer/launcher/launcher.h"
 #include "tracer/merge/locate.h"
 #include "tracer/report/run_folder.h"
 #include "tracer/report/warnings.h"
 
 struct merge_options {
 	char *output;
-	bool overwrite;
+	struct merge_request request;
 };
 
 static int take_output(void *context, const char *name)
@@ -31,13 +33,33 @@ static int take_output(void *context, const char *name)
 
 static int take_overwrite(void *context, const char *value)
 {
-	((struct merge_options *)context)->overwrite = switch_is_on(value);
+	((struct merge_options *)context)->request.overwrite = switch_is_on(value);
+	return 0;
+}
+
+static int take_shards(void *context, const char *value)
+{
+	((struct merge_options *)context)->request.shards =
+		switch_is_on(value) ? SHARDS_ALWAYS : SHARDS_NEVER;
+	return 0;
+}
+
+static int take_threads(void *context, const char *value)
+{
+	char *end;
+	long threads = strtol(value, &end, 10);
+
+	if (*end || threads < 1 || threads > MAX_PIECES)
+		return fail("'%s' is not a number from 1 to %d", value, MAX_PIECES);
+	((struct merge_options *)context)->request.crew.threads = (int)threads;
 	return 0;
 }
 
 static const struct option_row rows[] = {
 	{"output", 'o', "NAME", take_output, "default: the run's name, or `merged` for several"},
 	{"force-overwrite", 'f', NULL, take_overwrite, "replace a file that is not of this run"},
+	{"shards", 0, NULL, take_shards, "keep the events in NAME.shards; default: above 32 GiB"},
+	{"threads", 0, "N", take_threads, "default: one for each core, up to 16"},
 };
 
 static void add_once(text_list *files, struct map *added, const char *path)
@@ -78,38 +100,44 @@ static int announce(const char *path)
 	return 0;
 }
 
-static int merge_listed(char *const names[], const struct merge_options *options)
+/* `folder` is the run's, if that is all that is named. */
+static int merge_listed(char *const names[], const char *folder, const char *default_output,
+			const struct merge_options *options)
 {
 	text_list files = {0};
-	struct merge_request request = {
-		.files = &files,
-		.output = options->output ?: "merged" REPORT_SUFFIX,
-		.overwrite = options->overwrite,
-	};
-	int result = list_files(names, &files) < 0 ? -1 : merge_files(&request);
+	struct merge_request request = options->request;
+	struct task_identity task;
+
+	request.files = &files;
+	request.folder = folder;
+	request.output = options->output ?: default_output;
+	if (launcher_identify_task(LAUNCHER_NONE, &task) && task.task_count != 1) {
+		request.crew.launch = task.launch;
+		request.crew.tasks = task.task_count;
+	}
+
+	int result = list_files(names, &files) ?: merge_files(&request);
 
 	text_list_free(&files);
-	return result < 0 ? -1 : announce(request.output);
+	return result ?: announce(request.output);
 }
 
 static int merge_named(char *const names[], const struct merge_options *options)
 {
+	static const char several_output[] = "merged" REPORT_SUFFIX;
 	struct report_place place;
 	int result;
 
 	if (names[1])
-		return merge_listed(names, options);
+		return merge_listed(names, NULL, several_output, options);
 	if (report_locate(names[0], &place) < 0)
 		return -1;
-
-	const char *output = options->output ?: place.file;
-
 	if (place.folder)
-		result = merge_folder(place.folder, output, options->overwrite) ?: announce(output);
+		result = merge_listed(names, place.folder, place.file, options);
 	else if (!options->output && has_suffix(place.file, REPORT_SUFFIX))
 		result = announce(place.file);
 	else
-		result = merge_listed(names, options);
+		result = merge_listed(names, NULL, several_output, options);
 	report_place_free(&place);
 	return result;
 }
@@ -118,11 +146,12 @@ int merge_main(int argc, char *argv[])
 {
 	static const struct command_syntax syntax = {
 		.usage = "trace merge NAME | FILE... [-o NAME]",
-		.examples = "  trace merge report1\n  trace merge r_1 r_10 -o both",
+		.examples = "  trace merge report1\n  trace merge r_1 r_10 -o both\n"
+			    "  srun -n 16 trace merge report1 --shards",
 		.options = rows,
 		.option_count = COUNT_OF(rows),
 	};
-	struct merge_options options = {0};
+	struct merge_options options = {.request.shards = SHARDS_IF_LARGE};
 	int result = arguments_read(&syntax, argc, argv, &options);
 
 	if (result == argc)

@@ -63,6 +63,11 @@ char *scratch_name(const char *final_path)
 	return format_text("%s/%s%d-%lx-%u", folder, prefix, getpid(), (long)clock(), count++);
 }
 
+char *scratch_agreed_name(uint64_t key)
+{
+	return format_text(SCRATCH_PREFIX "job-%016llx", (unsigned long long)key);
+}
+
 static const char *remember(char *path)
 {
 	struct scratch *scratch = allocate(1, sizeof(*scratch));

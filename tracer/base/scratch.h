@@ -3,11 +3,16 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* A fresh path in the folder of `final_path`. The caller frees it. */
 char *scratch_name(const char *final_path);
 
-/* The same for a file that a fatal signal is to remove. It is valid until scratch_remove(). */
+/* A temporary base name that all who give the same key agree on. The caller frees it. */
+char *scratch_agreed_name(uint64_t key);
+
+/* As scratch_name(), for a file that a fatal signal is to remove. It is valid until
+ * scratch_remove(). */
 const char *scratch_beside(const char *final_path);
 
 /* A temporary path may be made a folder. A signal then removes it if all that it holds was named

@@ -1,5 +1,5 @@
 /* Reads the evidence into a graph, has it fitted, and decides whether messages are reason enough to
- * merge again. */
+ * move the clocks. */
 #include "tracer/clock/alignment.h"
 
 #include <math.h>
@@ -13,12 +13,10 @@
 
 /* No message between hosts is faster. Allowing for it keeps rounding from making one early. */
 #define LEAST_LATENCY_NS 50.0
-/* A second merge is not worth a smaller move, unless that puts messages in order. */
+/* Clocks are not moved by less, unless that puts messages in order. */
 #define NOTABLE_MOVE_NS 2000.0
 /* Messages have improved a bound if they leave less than this part of it. */
 #define NOTABLE_BOUND_RATIO 0.9
-/* Keeps the times of a damaged file from overflowing. */
-#define FURTHEST_NS 4e18
 
 struct input {
 	int domain;
@@ -32,7 +30,6 @@ struct alignment {
 	struct clock_fit fit;
 	double zero_ns; /* the report's time 0, on the fit's timeline */
 	bool was_tightened;
-	bool early_is_counted;
 	struct early_messages early;
 	size_t new_trips;
 	size_t early_trips; /* of those */
@@ -156,20 +153,26 @@ void alignment_solve(struct alignment *alignment)
 	find_zero(alignment);
 }
 
-int64_t alignment_map(struct alignment *alignment, int input, int64_t time)
+static struct clock_map domain_clock(const struct alignment *alignment, struct input input)
 {
-	const struct input *from = &alignment->inputs.items[input];
-	double mapped_ns =
-		fit_to_timeline(&alignment->fit, from->domain, from->origin_ns + (double)time) -
-		alignment->zero_ns;
+	const struct placement *placement = &alignment->fit.placements[input.domain];
 
-	return (int64_t)MAX(MIN(mapped_ns, FURTHEST_NS), -FURTHEST_NS);
+	return (struct clock_map){input.domain, input.origin_ns, placement->curve,
+				  placement->shift_ns, alignment->zero_ns};
 }
 
-static void count_if_early(void *context, struct moment sent, struct moment received)
+struct clock_map alignment_clock(const struct alignment *alignment, int input)
 {
-	struct early_messages *early = &((struct alignment *)context)->early;
+	return domain_clock(alignment, alignment->inputs.items[input]);
+}
 
+bool alignment_has_several_clocks(const struct alignment *alignment)
+{
+	return alignment->domains_with_inputs > 1;
+}
+
+static void count_if_early(struct early_messages *early, struct moment sent, struct moment received)
+{
 	if (received.time_ns >= sent.time_ns)
 		return;
 	if (!early->count++)
@@ -205,10 +208,22 @@ static void add_trip(void *context, struct moment first, struct moment second)
 	alignment->early_trips += early_ns > 0;
 }
 
-static void add_message(void *context, struct moment sent, struct moment received)
+static struct moment on_timeline(const struct alignment *alignment, struct host_moment moment)
 {
-	count_if_early(context, sent, received);
-	add_trip(context, sent, received);
+	struct clock_map map = domain_clock(alignment, (struct input){(int)moment.domain, 0});
+
+	return (struct moment){map.domain, clock_map_time(&map, moment.time_ns)};
+}
+
+void alignment_add_message(struct alignment *alignment, struct host_moment sent,
+			   struct host_moment received)
+{
+	struct moment first = on_timeline(alignment, sent);
+	struct moment second = on_timeline(alignment, received);
+
+	count_if_early(&alignment->early, first, second);
+	if (!alignment->was_tightened)
+		add_trip(alignment, first, second);
 }
 
 /* How far apart two fits put a domain, while it has tasks. They differ most at a knot or an end. */
@@ -232,7 +247,7 @@ static double greatest_move(struct clock_fit *fits[2], const struct clock_domain
 	return move_ns;
 }
 
-/* Returns whether the better fit is worth merging again for this domain's sake. In case none is,
+/* Returns whether the better fit is worth taking for this domain's sake. In case none is,
  * the fit in use takes what it can of the better one's bound. */
 static bool compare_fits(struct alignment *alignment, struct clock_fit *better, int index)
 {
@@ -277,33 +292,24 @@ static bool refit(struct alignment *alignment)
 
 int alignment_tighten(struct alignment *alignment, sqlite3 *merged)
 {
-	struct ordering messages = {merged, &alignment->graph, add_message, alignment};
 	struct ordering collectives = {merged, &alignment->graph, add_trip, alignment};
 
 	/* Trips are kept in host times, so a second look would find nothing new. */
-	if (alignment->domains_with_inputs < 2 || alignment->was_tightened)
+	if (!alignment_has_several_clocks(alignment) || alignment->was_tightened)
 		return 0;
 	alignment->was_tightened = true;
-	if (ordering_visit_messages(&messages) < 0 || ordering_visit_collectives(&collectives) < 0)
+	if (ordering_visit_collectives(&collectives) < 0)
 		return -1;
-
-	bool moved = alignment->new_trips && refit(alignment);
-
-	alignment->early_is_counted = !moved;
-	return moved;
+	if (!alignment->new_trips || !refit(alignment))
+		return 0;
+	alignment->early = (struct early_messages){0};
+	return 1;
 }
 
 int alignment_store(struct alignment *alignment, sqlite3 *merged)
 {
-	struct ordering messages = {merged, &alignment->graph, count_if_early, alignment};
-
 	if (!alignment->inputs.count)
 		return 0;
-	if (alignment->domains_with_inputs > 1 && !alignment->early_is_counted) {
-		alignment->early = (struct early_messages){0};
-		if (ordering_visit_messages(&messages) < 0)
-			return -1;
-	}
 	return summary_store(merged, &alignment->graph, &alignment->fit, alignment->zero_ns,
 			     &alignment->early);
 }

@@ -30,18 +30,8 @@ struct part {
 
 typedef VECTOR(struct part) part_list;
 
-/* Returns 1 if the report has the view, 0 if not, or -1. */
-static int read_threads(const struct ordering *ordering, const char *view,
-			domain_by_thread *domains)
+static int read_threads(const struct ordering *ordering, domain_by_thread *domains)
 {
-	int64_t has_view;
-
-	if (database_integer(ordering->report, &has_view,
-			     "SELECT 1 FROM sqlite_master WHERE name = %Q", view) < 0)
-		return -1;
-	if (!has_view)
-		return 0;
-
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
 		ordering->report,
 		"SELECT thread_id, clock_domain FROM _threads "
@@ -57,7 +47,7 @@ static int read_threads(const struct ordering *ordering, const char *view,
 			*vector_push(domains) = NO_DOMAIN;
 		*vector_push(domains) = graph_find_domain(ordering->graph, id);
 	}
-	return found < 0 ? -1 : 1;
+	return found;
 }
 
 static int domain_in(const domain_by_thread *domains, sqlite3_stmt *row, int column)
@@ -65,26 +55,6 @@ static int domain_in(const domain_by_thread *domains, sqlite3_stmt *row, int col
 	size_t thread = (size_t)sqlite3_column_int64(row, column);
 
 	return thread < domains->count ? domains->items[thread] : NO_DOMAIN;
-}
-
-static int visit_messages(const struct ordering *ordering, const domain_by_thread *domains)
-{
-	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
-		ordering->report, "SELECT s.thread_id, m.send_start, r.thread_id, m.recv_end "
-				  "FROM messages m "
-				  "CROSS JOIN _events s ON s.event_id = m.send_event "
-				  "CROSS JOIN _events r ON r.event_id = m.recv_event");
-	int found;
-
-	while ((found = database_step(row)) > 0) {
-		struct moment sent = {domain_in(domains, row, 0), database_nullable(row, 1)};
-		struct moment received = {domain_in(domains, row, 2), database_nullable(row, 3)};
-
-		if (sent.domain != NO_DOMAIN && sent.time_ns != RECORD_NULL &&
-		    received.domain != NO_DOMAIN && received.time_ns != RECORD_NULL)
-			ordering->visit(ordering->context, sent, received);
-	}
-	return found;
 }
 
 /* A collective orders its ranks only through the data that it must carry; a barrier always does.
@@ -222,24 +192,11 @@ static int visit_collectives(const struct ordering *ordering, const domain_by_th
 	return result;
 }
 
-static int visit_view(const struct ordering *ordering, const char *view,
-		      int (*visit_rows)(const struct ordering *, const domain_by_thread *))
-{
-	domain_by_thread domains = {0};
-	int result = read_threads(ordering, view, &domains);
-
-	if (result > 0)
-		result = visit_rows(ordering, &domains);
-	free(domains.items);
-	return result;
-}
-
-int ordering_visit_messages(const struct ordering *ordering)
-{
-	return visit_view(ordering, "messages", visit_messages);
-}
-
 int ordering_visit_collectives(const struct ordering *ordering)
 {
-	return visit_view(ordering, "collectives", visit_collectives);
+	domain_by_thread domains = {0};
+	int result = read_threads(ordering, &domains) ?: visit_collectives(ordering, &domains);
+
+	free(domains.items);
+	return result;
 }

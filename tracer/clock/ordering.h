@@ -17,8 +17,5 @@ struct ordering {
 	void *context;
 };
 
-/* Visits the start of each send with the end of its receive. */
-int ordering_visit_messages(const struct ordering *ordering);
-
 /* Visits starts with the ends that waited for them, in other domains. A large run is sampled. */
 int ordering_visit_collectives(const struct ordering *ordering);

@@ -5,19 +5,29 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/choice.h"
 #include "tracer/base/failure.h"
 #include "tracer/base/files.h"
 #include "tracer/base/map.h"
 #include "tracer/base/progress.h"
-#include "tracer/base/scratch.h"
-#include "tracer/convert/convert.h"
 #include "tracer/log/reader.h"
 #include "tracer/report/run_folder.h"
 
-const char *input_report_path(const struct merge_input *input)
+enum {
+	/* A tenth of a second of work. Shares follow from sizes alone, so that the report is the
+	 * same however many cores made it. */
+	LEAST_SHARE_BYTES = 4 * 1024 * 1024,
+};
+
+struct survey {
+	struct merge_inputs *inputs;
+	struct roster *roster;
+	struct map tasks; /* by step and rank: the number, from 1, of the file that has it */
+	const struct merge_input *first;
+};
+
+static const char *report_path(const struct merge_input *input)
 {
-	return input->scratch_path ? input->scratch_path : input->path;
+	return input->is_log ? input->converted_path : input->path;
 }
 
 static int64_t size_of(const char *path)
@@ -27,151 +37,197 @@ static int64_t size_of(const char *path)
 	return stat(path, &status) == 0 ? status.st_size : 0;
 }
 
-static int convert_input(struct merge_input *input, int log, const char *output)
+bool input_follow_to_report(struct merge_input *input)
 {
-	AUTO_FREE char *folder = folder_of(input->path);
-	bool is_local = has_prefix(base_name(input->path), LOCAL_STEM);
-	struct report_draft draft;
-	int result = convert_log(log, is_local ? run_folder_step_count(folder) : 0, output, &draft);
+	AUTO_FREE char *report = report_path_of_log(input->path);
 
-	if (result == LOG_UNREADABLE) {
-		input->problem =
-			format_text("%s cannot be read: %s", input->path, failure_message());
-		return 0;
-	}
-	if (result < 0 || report_commit(&draft, NULL, false) < 0)
-		return fail(
-			"cannot write beside %s: %s; free some space, or give -o another folder",
-			output, failure_message());
-	input->scratch_path = draft.scratch_path;
-	return 0;
+	if (!has_suffix(input->path, LOG_SUFFIX) || path_exists(input->path) ||
+	    !path_exists(report))
+		return false;
+	free(input->path);
+	*input = (struct merge_input){.path = copy_text(report), .bytes = size_of(report)};
+	return true;
 }
 
-static int open_input(struct merge_input *input, const char *output)
+static bool is_log(const char *path)
 {
-	int file = open(input->path, O_RDONLY | O_CLOEXEC);
-	int result = 0;
+	if (has_suffix(path, LOG_SUFFIX) || has_suffix(path, REPORT_SUFFIX))
+		return has_suffix(path, LOG_SUFFIX);
 
-	/* A task that has just finished has replaced its log. */
-	if (file < 0 && has_suffix(input->path, LOG_SUFFIX)) {
-		char *report = report_path_of_log(input->path);
+	int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	bool has_magic = file >= 0 && file_is_log(file);
 
-		if (path_exists(report)) {
-			free(input->path);
-			input->path = report;
-		} else {
-			free(report);
-		}
-	}
-	input->bytes = size_of(input->path);
-	if (file >= 0 && (has_suffix(input->path, LOG_SUFFIX) || file_is_log(file)))
-		result = convert_input(input, file, output);
 	if (file >= 0)
 		close(file);
-	input->report_bytes = size_of(input_report_path(input));
-	return result;
+	return has_magic;
 }
 
-/* Each task's place in `tasks` holds the number, from 1, of the file that has it. */
-static int check_tasks(struct merge_inputs *inputs, const struct merge_input *input, sqlite3 *db,
-		       struct map *tasks)
+void inputs_list(struct merge_inputs *inputs, const text_list *paths)
 {
-	AUTO_FINALIZE sqlite3_stmt *task = database_prepare(db, "SELECT step, rank FROM _tasks");
-	int64_t domains = 0;
+	vector_for_each(path, paths)
+		*vector_push(&inputs->files) = (struct merge_input){
+			.path = copy_text(*path), .bytes = size_of(*path), .is_log = is_log(*path)};
+}
 
-	database_integer(db, &domains, "SELECT count(DISTINCT clock_domain) FROM _tasks");
-	if (domains > 1)
-		return fail("%s is already merged from several hosts; give its rank files instead",
-			    input->path);
-	while (database_step(task) > 0) {
+void input_mark_damaged(struct merge_input *input)
+{
+	input->problem = format_text("%s is damaged (%s)", input->path, failure_message());
+}
+
+/* Returns the number of tasks, BAD_INPUT or INPUTS_REFUSED. */
+static int check_tasks(struct survey *survey, const struct merge_input *input, sqlite3 *db)
+{
+	const struct merge_input *files = survey->inputs->files.items;
+	AUTO_FINALIZE sqlite3_stmt *task = database_prepare(
+		db, "SELECT step, rank, (SELECT count(DISTINCT clock_domain) > 1 FROM _tasks), "
+		    "EXISTS (SELECT 1 FROM sqlite_master WHERE name = '_shards') FROM _tasks");
+	int count = 0;
+	int found;
+
+	for (; (found = database_step(task)) > 0; count++) {
 		long long key[] = {sqlite3_column_int64(task, 0), sqlite3_column_int64(task, 1)};
-		int64_t *holder = map_at(tasks, key, sizeof(key));
+		int64_t *holder = map_at(&survey->tasks, key, sizeof(key));
 
-		if (*holder)
-			return fail("%s and %s both hold rank %lld of step %lld; leave one out",
-				    inputs->files.items[*holder - 1].path, input->path, key[1],
-				    key[0]);
-		*holder = input - inputs->files.items + 1;
+		if (sqlite3_column_int(task, 2) || sqlite3_column_int(task, 3))
+			fail("%s is already merged %s; give its rank files instead", input->path,
+			     sqlite3_column_int(task, 2) ? "from several hosts" : "into shards");
+		else if (*holder)
+			fail("%s and %s both hold rank %lld of step %lld; leave one out",
+			     files[*holder - 1].path, input->path, key[1], key[0]);
+		else
+			*holder = input - files + 1;
+		if (*holder != input - files + 1)
+			return INPUTS_REFUSED;
 	}
+	return found < 0 ? BAD_INPUT : count;
+}
+
+static int check_run(struct survey *survey, const struct merge_input *input, sqlite3 *db)
+{
+	AUTO_FREE char *run_id = report_run_id(db);
+
+	if (!run_id) {
+		fail("it names no run");
+		return BAD_INPUT;
+	}
+	if (!survey->first) {
+		survey->first = input;
+		survey->inputs->run_id = copy_text(run_id);
+	}
+	if (strcmp(survey->inputs->run_id, run_id) == 0)
+		return 0;
+	fail("%s and %s are from different runs; merge each run on its own", survey->first->path,
+	     input->path);
+	return INPUTS_REFUSED;
+}
+
+static int survey_report(struct survey *survey, struct merge_input *input, sqlite3 *db)
+{
+	struct merge_inputs *inputs = survey->inputs;
+	int tasks = check_run(survey, input, db) ?: check_tasks(survey, input, db);
+	int64_t has_mpi;
+
+	if (tasks < 0)
+		return tasks;
+	if (database_integer(db, &has_mpi, "SELECT 1 FROM _mpi_comm") < 0 ||
+	    roster_read_input(survey->roster, db) < 0 ||
+	    (tasks && (input->clock_input = alignment_add_input(inputs->alignment, db)) < 0))
+		return database_ran_out() ? -1 : BAD_INPUT;
+	inputs->has_mpi |= has_mpi;
+	return roster_add_input(survey->roster, (int)(input - inputs->files.items),
+				inputs->share_count - 1, report_path(input));
+}
+
+static int survey_file(struct survey *survey, struct merge_input *input)
+{
+	AUTO_CLOSE sqlite3 *db = report_open(report_path(input));
+
+	if (!db) {
+		input->problem = copy_text(failure_message());
+		return 0;
+	}
+
+	int result = survey_report(survey, input, db);
+
+	if (result != BAD_INPUT)
+		return result;
+	input_mark_damaged(input);
 	return 0;
 }
 
-static int check_input(struct merge_inputs *inputs, struct merge_input *input, struct map *tasks)
+static int survey_files(struct survey *survey)
 {
-	sqlite3 *db = report_open(input_report_path(input));
-	AUTO_FREE char *run_id = db ? report_run_id(db) : NULL;
-	const struct merge_input *first = inputs->files.items;
+	struct merge_inputs *inputs = survey->inputs;
+	AUTO_FREE int64_t *sizes = allocate(inputs->files.count, sizeof(*sizes));
+	int64_t room = 0;
 	int result = 0;
 
-	while (first->problem)
-		first++;
-	if (!run_id)
-		input->problem = copy_text(failure_message());
-	else if (inputs->run_id && strcmp(inputs->run_id, run_id) != 0)
-		result = fail("%s and %s are from different runs; merge each run on its own",
-			      first->path, input->path);
-	else
-		result = check_tasks(inputs, input, db, tasks);
-	if (!inputs->run_id)
-		inputs->run_id = copy_text(run_id);
-	sqlite3_close_v2(db);
-	return result;
-}
+	for (size_t index = 0; index < inputs->files.count; index++) {
+		const struct merge_input *input = &inputs->files.items[index];
 
-int inputs_prepare(struct merge_inputs *inputs, const struct merge_request *request)
-{
-	struct map tasks = {0};
-	int result = 0;
+		sizes[index] = input->is_log ? size_of(input->converted_path) : input->bytes;
+		inputs->report_bytes += sizes[index];
+	}
+	progress_step("reading the rank files", (int64_t)inputs->files.count);
+	for (size_t index = 0; result == 0 && index < inputs->files.count; index++) {
+		struct merge_input *input = &inputs->files.items[index];
 
-	progress_step("reading the rank files", (int64_t)request->files->count);
-	vector_for_each(path, request->files) {
-		struct merge_input *input = vector_push(&inputs->files);
-
-		*input = (struct merge_input){.path = copy_text(*path)};
-		result = open_input(input, request->output);
-		if (result == 0 && !input->problem)
-			result = check_input(inputs, input, &tasks);
-		if (result < 0)
-			break;
+		if (room <= 0) {
+			inputs->share_count++;
+			room = MAX(inputs->report_bytes / MAX_PIECES + 1, LEAST_SHARE_BYTES);
+		}
+		room -= sizes[index];
+		input->clock_input = -1;
+		if (!input->problem)
+			result = survey_file(survey, input);
 		progress_advance(1);
 	}
-	map_clear(&tasks);
 	return result;
 }
 
-static int add_clock(struct alignment *alignment, struct merge_input *input)
+static void forget_survey(struct merge_inputs *inputs)
 {
-	sqlite3 *db = report_open(input_report_path(input));
-	int64_t has_task = 0;
-	int result = db ? database_integer(db, &has_task, "SELECT 1 FROM _tasks") : -1;
+	free(inputs->run_id);
+	alignment_free(inputs->alignment);
+	*inputs = (struct merge_inputs){.files = inputs->files};
+}
 
-	if (has_task)
-		result = input->clock_input = alignment_add_input(alignment, db);
-	sqlite3_close_v2(db);
+int inputs_survey(struct merge_inputs *inputs, const char *roster_path)
+{
+	struct survey survey = {.inputs = inputs, .roster = roster_begin(roster_path)};
+
+	if (!survey.roster)
+		return -1;
+	forget_survey(inputs);
+	inputs->alignment = alignment_new();
+
+	int result = roster_finish(survey.roster, roster_path, survey_files(&survey));
+
+	map_clear(&survey.tasks);
+	if (result == 0)
+		alignment_solve(inputs->alignment);
 	return result;
 }
 
-struct alignment *inputs_align(struct merge_inputs *inputs)
+int inputs_write_clocks(const struct merge_inputs *inputs, const char *path)
 {
-	struct alignment *alignment = alignment_new();
+	struct report_draft draft;
+	int result = roster_begin_clocks(&draft, path);
 
-	vector_for_each(input, &inputs->files) {
-		input->clock_input = -1;
-		if (!input->problem && add_clock(alignment, input) < 0)
-			input->problem =
-				format_text("%s is damaged (%s)", input->path, failure_message());
-	}
-	alignment_solve(alignment);
-	return alignment;
+	vector_for_each(input, &inputs->files)
+		if (result == 0 && input->clock_input >= 0)
+			result = roster_add_clock(
+				draft.db, (int)(input - inputs->files.items),
+				alignment_clock(inputs->alignment, input->clock_input));
+	return report_finish(&draft, path, result);
 }
 
 void inputs_free(struct merge_inputs *inputs)
 {
 	vector_for_each(input, &inputs->files) {
-		scratch_remove(input->scratch_path);
 		free(input->path);
 		free(input->problem);
 	}
 	free(inputs->files.items);
-	free(inputs->run_id);
+	forget_survey(inputs);
 }

@@ -1,29 +1,45 @@
-/* The files that a merge reads: checking them, and making reports of logs. */
+/* The files that a merge reads: finding what each is, and surveying them. */
 #pragma once
 
 #include "tracer/clock/alignment.h"
-#include "tracer/merge/merge.h"
+#include "tracer/merge/roster.h"
 
 struct merge_input {
 	char *path;
 	int64_t bytes;
-	const char *scratch_path; /* the report that was made of a log */
-	int64_t report_bytes;
-	char *problem;	 /* why it is left out, or NULL */
-	int clock_input; /* its number in the alignment; -1 if it has no task */
+	bool is_log;
+	const char *converted_path; /* the report that is made of a log */
+	char *problem;		    /* why it is left out, or NULL */
+	int clock_input;	    /* its number in the alignment; -1 if it has no task */
 };
 
 struct merge_inputs {
 	VECTOR(struct merge_input) files;
+	/* What the latest survey found. */
 	char *run_id; /* NULL if no file could be read */
+	struct alignment *alignment;
+	int64_t report_bytes;
+	int share_count;
+	bool has_mpi;
 };
 
-/* Fails for files that must not be merged with each other. */
-int inputs_prepare(struct merge_inputs *inputs, const struct merge_request *request);
+enum {
+	INPUTS_REFUSED = -3,
+};
 
-/* An alignment of the files that are not left out. */
-struct alignment *inputs_align(struct merge_inputs *inputs);
+void inputs_list(struct merge_inputs *inputs, const text_list *paths);
 
-const char *input_report_path(const struct merge_input *input);
+/* A task that has just finished has replaced its log. Returns whether this one has. */
+bool input_follow_to_report(struct merge_input *input);
+
+/* Reads of each file what the others' places depend on, writes the roster and fits the clocks.
+ * Returns INPUTS_REFUSED for files that must not be merged with each other. */
+int inputs_survey(struct merge_inputs *inputs, const char *roster_path);
+
+/* Writes how each input's times are placed now. */
+int inputs_write_clocks(const struct merge_inputs *inputs, const char *path);
+
+/* Leaves a file out, for the latest failure. */
+void input_mark_damaged(struct merge_input *input);
 
 void inputs_free(struct merge_inputs *inputs);

@@ -11,87 +11,14 @@
 #include "tracer/base/progress.h"
 #include "tracer/base/scratch.h"
 #include "tracer/merge/absences.h"
-#include "tracer/merge/copy.h"
-#include "tracer/merge/inputs.h"
+#include "tracer/merge/assembly.h"
+#include "tracer/merge/logs.h"
 #include "tracer/merge/messages.h"
 #include "tracer/report/run_folder.h"
-
-enum {
-	/* How often the clocks may be moved by the messages, each time at the cost of a merge. */
-	MAX_TIGHTENINGS = 2,
-};
 
 int merge_conclude(sqlite3 *db, const char *folder)
 {
 	return messages_match(db) < 0 ? -1 : diagnose_absences(db, folder);
-}
-
-static int list_inputs(sqlite3 *db, const struct merge_inputs *inputs)
-{
-	vector_for_each(input, &inputs->files) {
-		if (database_run(db, "INSERT INTO _inputs VALUES (%Q, %lld)",
-				 base_name(input->path), (long long)input->bytes) < 0 ||
-		    (input->problem &&
-		     diagnose_merge(db, DIAGNOSTIC(SEVERITY_ERROR, "damaged-file"),
-				    "a file was left out: %s", input->problem) < 0))
-			return -1;
-	}
-	return database_run(db, "INSERT INTO _run (run_id, version) VALUES (%Q, %Q)",
-			    inputs->run_id, TRACE_VERSION);
-}
-
-/* Returns as copier_add() does, and marks a bad input as left out. */
-static int copy_inputs(sqlite3 *db, struct merge_inputs *inputs, struct alignment *alignment)
-{
-	struct copier *copier = copier_new(db, alignment);
-	int result = list_inputs(db, inputs);
-
-	vector_for_each(input, &inputs->files) {
-		if (result < 0 || input->problem)
-			continue;
-		result = copier_add(copier, input_report_path(input), input->clock_input);
-		progress_advance(input->report_bytes);
-		if (result == COPY_BAD_INPUT)
-			input->problem =
-				format_text("%s is damaged (%s)", input->path, failure_message());
-	}
-	copier_free(copier);
-	return result;
-}
-
-static int write_merged(struct merge_inputs *inputs, const struct merge_request *request)
-{
-	struct alignment *alignment = inputs_align(inputs);
-	struct report_draft draft = {0};
-	int tightenings = 0;
-	int64_t bytes = 0;
-	int result;
-
-	vector_for_each(input, &inputs->files)
-		bytes += input->report_bytes;
-	do {
-		report_abandon(&draft);
-		progress_step("merging", bytes);
-		result = report_begin(&draft, request->output, bytes);
-		if (result == 0)
-			result = copy_inputs(draft.db, inputs, alignment);
-		progress_step("matching messages", 0);
-		if (result == 0)
-			result = merge_conclude(draft.db, request->folder);
-		if (result == 0 && tightenings++ < MAX_TIGHTENINGS)
-			result = alignment_tighten(alignment, draft.db);
-		if (result == COPY_BAD_INPUT) {
-			alignment_free(alignment);
-			alignment = inputs_align(inputs);
-		}
-	} while (result > 0 || result == COPY_BAD_INPUT);
-	if (result == 0)
-		result = alignment_store(alignment, draft.db);
-	alignment_free(alignment);
-	if (result == 0)
-		return report_commit(&draft, request->output, false);
-	report_abandon(&draft);
-	return -1;
 }
 
 static bool is_same_file(const char *left, const char *right)
@@ -130,32 +57,58 @@ static int check_output(const struct merge_inputs *inputs, const struct merge_re
 		    request->output);
 }
 
+static int find_run(struct merge_inputs *inputs, const struct merge_request *request)
+{
+	if (inputs->run_id)
+		return 0;
+	if (inputs->files.count)
+		return fail("%s", inputs->files.items->problem);
+	inputs->run_id = request->folder ? run_folder_id(AT_FDCWD, request->folder) : NULL;
+	return inputs->run_id ? 0
+			      : fail("%s has no rank files; give the NAME of a run",
+				     request->folder ? request->folder : "the list");
+}
+
+static int lead(struct merge_inputs *inputs, const struct merge_request *request, struct crew *crew)
+{
+	int result = logs_convert(inputs, crew) ?: BAD_INPUT;
+
+	for (struct round round = {.attempt = 1}; result == BAD_INPUT; round.attempt++) {
+		result = inputs_survey(inputs, crew_file(crew, &round, WORK_ROSTER, 0));
+		if (result == INPUTS_REFUSED ||
+		    (result == 0 &&
+		     (find_run(inputs, request) ?: check_output(inputs, request)) < 0))
+			return -1;
+		result = result ?: assemble(inputs, request, crew, round.attempt);
+	}
+	if (result < 0)
+		return fail("cannot write %s: %s; use `trace merge` with -o in another folder",
+			    request->output, failure_message());
+	crew_tell(crew);
+	return 0;
+}
+
 int merge_files(const struct merge_request *request)
 {
 	AUTO_FREE char *output_folder = folder_of(request->output);
 	struct merge_inputs inputs = {0};
+	struct crew *crew;
 
 	/* Large sorts go to the output's disk, not to /tmp. */
 	sqlite3_temp_directory = output_folder;
-	scratch_sweep(output_folder, false);
 
-	int result = inputs_prepare(&inputs, request);
+	int result = crew_gather(&crew, request->output, request->crew);
 
-	if (result == 0 && !inputs.run_id && inputs.files.count)
-		result = fail("%s", inputs.files.items->problem);
-	if (result == 0 && !inputs.run_id) {
-		inputs.run_id = request->folder ? run_folder_id(AT_FDCWD, request->folder) : NULL;
-		if (!inputs.run_id)
-			result = fail("%s has no rank files; give the NAME of a run",
-				      request->folder ? request->folder : "the list");
+	if (result > 0) {
+		scratch_sweep(output_folder, false);
+		inputs_list(&inputs, request->files);
+		result = lead(&inputs, request, crew);
+		progress_end();
+		inputs_free(&inputs);
+		crew_dismiss(crew);
+	} else if (result == 0) {
+		result = MERGE_HELPED;
 	}
-	if (result == 0)
-		result = check_output(&inputs, request);
-	if (result == 0 && write_merged(&inputs, request) < 0)
-		result = fail("cannot write %s: %s; use `trace merge` with -o in another folder",
-			      request->output, failure_message());
-	progress_end();
-	inputs_free(&inputs);
 	sqlite3_temp_directory = NULL;
 	return result;
 }
@@ -163,7 +116,11 @@ int merge_files(const struct merge_request *request)
 int merge_folder(const char *folder, const char *output, bool overwrite)
 {
 	text_list files = run_folder_files(folder);
-	int result = merge_files(&(struct merge_request){&files, folder, output, overwrite});
+	int result = merge_files(&(struct merge_request){.files = &files,
+							 .folder = folder,
+							 .output = output,
+							 .overwrite = overwrite,
+							 .shards = SHARDS_IF_LARGE});
 
 	text_list_free(&files);
 	return result;

@@ -2,19 +2,33 @@
 #pragma once
 
 #include "tracer/base/memory.h"
+#include "tracer/merge/crew.h"
 #include "tracer/report/report.h"
+
+enum shard_choice {
+	SHARDS_NEVER,
+	SHARDS_IF_LARGE,
+	SHARDS_ALWAYS,
+};
 
 struct merge_request {
 	const text_list *files; /* reports and logs */
 	const char *folder;	/* the run's, if they are all of one folder; or NULL */
 	const char *output;
 	bool overwrite; /* even if the output is not an earlier merge of this run */
+	enum shard_choice shards;
+	struct crew_size crew;
 };
 
-/* A file that cannot be read is named in `diagnostics`, and the rest are merged. */
+enum {
+	MERGE_HELPED = 1,
+};
+
+/* A file that cannot be read is named in `diagnostics`, and the rest are merged. Returns
+ * MERGE_HELPED, when the merge is over, in a task of a job that another task led. */
 int merge_files(const struct merge_request *request);
 
-/* Merges all files of a run's folder. */
+/* Merges all files of a run's folder, in this process alone. */
 int merge_folder(const char *folder, const char *output, bool overwrite);
 
 /* Adds to a draft what can be known only of the run as a whole. `folder` may be NULL. */

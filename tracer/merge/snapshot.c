@@ -75,7 +75,8 @@ static sqlite3 *merge_recent(const text_list *files, const char *run_folder, con
 					       ? recent_part(*path, folder, events)
 					       : copy_text(*path));
 
-	int result = merge_files(&(struct merge_request){&inputs, run_folder, output, true});
+	int result = merge_files(&(struct merge_request){
+		.files = &inputs, .folder = run_folder, .output = output, .overwrite = true});
 
 	text_list_free(&inputs);
 	return result < 0 ? NULL : report_open(output);

@@ -14,8 +14,17 @@ __attribute__((constructor)) static void configure(void)
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 }
 
+static _Thread_local int latest_code;
+
+bool database_ran_out(void)
+{
+	return latest_code == SQLITE_FULL || latest_code == SQLITE_IOERR_WRITE ||
+	       latest_code == SQLITE_NOMEM;
+}
+
 int database_fail(sqlite3 *db)
 {
+	latest_code = sqlite3_extended_errcode(db);
 	return fail("%s", sqlite3_errmsg(db));
 }
 

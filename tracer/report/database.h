@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sqlite3.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "common/codes.h"
@@ -14,8 +15,20 @@ static inline void finalize_indirectly(sqlite3_stmt **statement)
 	sqlite3_finalize(*statement);
 }
 
+/* The same for closing a connection. */
+#define AUTO_CLOSE __attribute__((cleanup(close_indirectly)))
+
+static inline void close_indirectly(sqlite3 **db)
+{
+	sqlite3_close_v2(*db);
+}
+
 /* Words SQLite's latest error, and returns -1. */
 int database_fail(sqlite3 *db);
+
+/* Whether this thread's latest such error was for want of disk or memory, and so no input's fault.
+ */
+bool database_ran_out(void);
 
 /* These take the format of sqlite3_mprintf(): %Q quotes a text or NULL, %lld is a long long. */
 int database_run(sqlite3 *db, const char *format, ...);

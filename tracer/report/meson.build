@@ -1,1 +1,2 @@
-tracer_sources += files('database.c', 'report.c', 'rows.c', 'run_folder.c', 'warnings.c')
+tracer_sources += files('database.c', 'report.c', 'rows.c', 'run_folder.c', 'shards.c',
+  'warnings.c')

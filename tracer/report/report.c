@@ -8,6 +8,7 @@
 #include "tracer/base/files.h"
 #include "tracer/base/scratch.h"
 #include "tracer/report/rows.h"
+#include "tracer/report/shards.h"
 
 enum {
 	/* Each table takes a page even when empty, and large pages are quicker to fill. */
@@ -23,9 +24,9 @@ static const char *sql_type(enum column_type type)
 	return type == COLUMN_REAL ? "REAL" : "INTEGER";
 }
 
-static int create_table(sqlite3 *db, const struct table *table)
+char *report_table_columns(const struct table *table)
 {
-	sqlite3_str *columns = sqlite3_str_new(db);
+	sqlite3_str *columns = sqlite3_str_new(NULL);
 
 	for (int index = 0; index < table->column_count; index++) {
 		const struct column *column = &table->columns[index];
@@ -33,26 +34,22 @@ static int create_table(sqlite3 *db, const struct table *table)
 		sqlite3_str_appendf(columns, "%s\"%w\" %s%s", index ? ", " : "", column->name,
 				    sql_type(column->type), column->is_key ? " PRIMARY KEY" : "");
 	}
-
-	int result =
-		database_run(db, "CREATE TABLE %s (%s)", table->name, sqlite3_str_value(columns));
-
-	sqlite3_free(sqlite3_str_finish(columns));
-	return result;
+	return must_have(sqlite3_str_finish(columns));
 }
 
-static int create_schema(sqlite3 *db, int64_t expected_bytes)
+int report_add_table(sqlite3 *db, const struct table *table)
 {
-	if (database_run(
-		    db,
-		    "PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-		    "PRAGMA locking_mode = EXCLUSIVE; BEGIN;"
-		    "PRAGMA application_id = %d; PRAGMA user_version = %d",
-		    expected_bytes < LARGE_REPORT_BYTES ? SMALL_PAGE_BYTES : LARGE_PAGE_BYTES,
-		    REPORT_APPLICATION_ID, REPORT_FORMAT) < 0)
+	return database_run(db, "CREATE TABLE IF NOT EXISTS main.%s (%z)", table->name,
+			    report_table_columns(table));
+}
+
+static int create_schema(sqlite3 *db)
+{
+	if (database_run(db, "PRAGMA application_id = %d; PRAGMA user_version = %d",
+			 REPORT_APPLICATION_ID, REPORT_FORMAT) < 0)
 		return -1;
 	for (int index = 0; index < catalog_table_count; index++)
-		if (create_table(db, &catalog_tables[index]) < 0)
+		if (report_add_table(db, &catalog_tables[index]) < 0)
 			return -1;
 	return database_run(db, "%s", catalog_views);
 }
@@ -73,7 +70,7 @@ char *report_uri(const char *path)
 	return file_uri(path, "mode=ro&immutable=1");
 }
 
-int report_begin(struct report_draft *draft, const char *path, int64_t expected_bytes)
+static int begin(struct report_draft *draft, const char *path, int page_bytes)
 {
 	*draft = (struct report_draft){.scratch_path = path ? scratch_beside(path) : NULL};
 
@@ -86,10 +83,30 @@ int report_begin(struct report_draft *draft, const char *path, int64_t expected_
 		return fail("%m");
 	if (sqlite3_open_v2(uri ? uri : ":memory:", &draft->db, flags, NULL) != SQLITE_OK) {
 		database_fail(draft->db);
-	} else if (create_schema(draft->db, expected_bytes) == 0) {
+	} else if (database_run(draft->db,
+				"PRAGMA page_size = %d; PRAGMA journal_mode = OFF;"
+				"PRAGMA synchronous = OFF; PRAGMA locking_mode = EXCLUSIVE; BEGIN",
+				page_bytes) == 0) {
 		rows_register(draft->db);
 		return 0;
 	}
+	report_abandon(draft);
+	return -1;
+}
+
+int report_begin_part(struct report_draft *draft, const char *path)
+{
+	return begin(draft, path, LARGE_PAGE_BYTES);
+}
+
+int report_begin(struct report_draft *draft, const char *path, int64_t expected_bytes)
+{
+	bool is_small = expected_bytes < LARGE_REPORT_BYTES;
+
+	if (begin(draft, path, is_small ? SMALL_PAGE_BYTES : LARGE_PAGE_BYTES) < 0)
+		return -1;
+	if (create_schema(draft->db) == 0)
+		return 0;
 	report_abandon(draft);
 	return -1;
 }
@@ -126,6 +143,14 @@ int report_commit(struct report_draft *draft, const char *path, bool durable)
 	return result;
 }
 
+int report_finish(struct report_draft *draft, const char *path, int result)
+{
+	if (result == 0)
+		return report_commit(draft, path, false);
+	report_abandon(draft);
+	return result;
+}
+
 static int check_format(sqlite3 *db, const char *path)
 {
 	int64_t application = 0;
@@ -147,7 +172,7 @@ static int check_format(sqlite3 *db, const char *path)
 	return 0;
 }
 
-sqlite3 *report_open(const char *path)
+sqlite3 *report_open_part(const char *path)
 {
 	AUTO_FREE char *uri = report_uri(path);
 	int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
@@ -157,8 +182,20 @@ sqlite3 *report_open(const char *path)
 		fail("cannot read %s: %m; check its name and permissions", path);
 	else if (sqlite3_open_v2(uri, &db, flags, NULL) != SQLITE_OK)
 		fail("cannot open %s: %s", path, sqlite3_errmsg(db));
-	else if (check_format(db, path) == 0)
+	else
 		return db;
+	sqlite3_close_v2(db);
+	return NULL;
+}
+
+sqlite3 *report_open(const char *path)
+{
+	sqlite3 *db = report_open_part(path);
+
+	if (db && check_format(db, path) == 0) {
+		shards_register(db);
+		return db;
+	}
 	sqlite3_close_v2(db);
 	return NULL;
 }
