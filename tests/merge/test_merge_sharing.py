@@ -1,0 +1,132 @@
+"""However the work is shared, the report is the one that a single thread makes."""
+
+import os
+import re
+import signal
+
+import pytest
+from harness import MPI_FAMILIES, finish, need, run, wait_until
+from merge.generated import LARGE, MESSAGES_A_STEP, STEP_NS, Size, ask, contents, leftovers
+
+
+def as_task(rank, count):
+    """What a launcher tells a task."""
+    return {
+        "OMPI_COMM_WORLD_RANK": str(rank),
+        "OMPI_COMM_WORLD_SIZE": str(count),
+        "PMIX_NAMESPACE": "merge",
+    }
+
+
+def pieces_done(messages, tasks):
+    """How many the leader did, and how many there were."""
+    [counts] = re.findall(rf"{tasks} tasks merged; the first did (\d+) of the (\d+)", messages)
+    assert messages.count("the report is") == 1
+    return map(int, counts)
+
+
+def test_each_message_is_matched_with_its_true_partner(large_run):
+    report = large_run.report("large")
+    assert (
+        report.rows(
+            """SELECT count(*), sum(s.rank = src_rank AND r.rank = dst_rank AND send_start < recv_end
+                                AND s.name = 'MPI_Isend' AND r.name = 'MPI_Waitall'
+                                AND (send_event - 1) % ?1 / 13 = (recv_event - 1) % ?1 / 13),
+                  count(DISTINCT send_event), count(DISTINCT recv_post_event)
+           FROM messages JOIN events s ON s.event_id = send_event
+                         JOIN events r ON r.event_id = recv_event""",
+            LARGE.events_a_rank,
+        )
+        == [(LARGE.ranks * LARGE.steps * MESSAGES_A_STEP,) * 4]
+    )
+    assert report.value("SELECT count(*) FROM events") == LARGE.ranks * LARGE.events_a_rank
+    assert report.rows("SELECT * FROM diagnostics") == []
+
+
+def test_messages_tighten_the_clocks_before_events_are_copied(large_run):
+    """The probes alone are off by 5 us. The range `step` truly begins at one instant."""
+    report = large_run.report("large")
+    starts = report.rows(
+        """SELECT host, error_ns, e.start - first_value(e.start) OVER (
+                    PARTITION BY (event_id - 1) % ? ORDER BY e.rank)
+           FROM events e JOIN processes USING (process_id) JOIN clocks USING (host)
+           WHERE name = 'step'""",
+        LARGE.events_a_rank,
+    )
+    assert len(starts) == LARGE.ranks * LARGE.steps
+    assert all(abs(off_ns) <= bound_ns for _, bound_ns, off_ns in starts)
+    assert max(abs(off_ns) for _, _, off_ns in starts) < 2000
+    durations = report.rows("SELECT min(duration), max(duration) FROM events WHERE name = 'step'")
+    assert STEP_NS - 3000 < durations[0][0] <= durations[0][1] < STEP_NS
+
+
+def test_threads_give_the_serial_report(trace, large, serial):
+    trace("merge", "large", "--threads", 5)
+    assert contents(trace.report("large")) == serial
+    assert not leftovers(trace.folder)
+
+
+def test_threads_give_the_serial_report_on_one_clock(trace, generate):
+    """Here the events are copied while the messages are matched."""
+    size = Size(4, 2500)
+    generate(trace.folder, "host", size)
+    for threads in (1, 3):
+        trace("merge", "host", "--threads", threads, "-o", threads)
+    assert contents(trace.report(1)) == contents(trace.report(3))
+    matched = trace.report(3).value("SELECT count(*) FROM messages WHERE send_start < recv_end")
+    assert matched == size.ranks * size.steps * MESSAGES_A_STEP
+
+
+def test_logs_give_the_report_that_rank_files_give(trace, generate, serial):
+    generate(trace.folder, "large", LARGE, "--logs")
+    limited = ["sh", "-c", 'ulimit -n 40 && exec "$@"', "sh"]
+    run([*limited, trace.path, "merge", "large", "--threads", 3], trace.folder)
+    found = contents(trace.report("large"))
+    assert [table for table in serial if found[table] != serial[table]] == ["_inputs"]
+
+
+@pytest.mark.parametrize("family", MPI_FAMILIES)
+def test_an_mpi_job_gives_the_serial_report(trace, large, serial, family):
+    launcher = need(MPI_FAMILIES[family][1])
+    done = run([launcher, "-n", 3, trace.path, "merge", "large", "--threads", 1], trace.folder)
+    assert contents(trace.report("large")) == serial
+    assert done.stderr.count("the report is") == 1
+    assert not leftovers(trace.folder)
+
+
+def test_three_nodes_share_a_merge(trace, generate, cluster, large_run):
+    generate(trace.folder, "large", LARGE, "--logs")
+    job = ["srun", "-N", 3, "-n", 3, trace.path, "merge", "large", "--shards", "--threads", 1]
+    own, total = pieces_done(cluster.run(job, trace.folder).stderr, 3)
+    assert own < total
+    for query in ("SELECT * FROM events", "SELECT * FROM messages", "SELECT * FROM clocks"):
+        assert ask(trace, "large", query) == ask(large_run, "large", query)
+    assert not leftovers(trace.folder)
+
+
+def test_the_leader_does_the_piece_of_a_helper_that_hangs(trace, large, serial):
+    """The test plays that helper: it claims a piece, and never makes it."""
+    leader = trace.start("merge", "large", env=as_task(0, 2))
+    [helpers] = wait_until(lambda: list(trace.folder.glob(".trace-partial-job-*/helpers")))
+    (helpers.parent / "1-messages-1.claim").touch(exist_ok=False)
+    (helpers / "hung").touch()
+    own, total = pieces_done(finish(leader).stderr, 2)
+    assert own == total
+    assert contents(trace.report("large")) == serial
+
+
+def test_tasks_that_merge_different_runs_do_not_mix(trace, generate):
+    for rank in (0, 1):
+        generate(trace.folder, f"run{rank}", Size(2 + rank, 5))
+    for task in [trace.start("merge", f"run{rank}", env=as_task(rank, 2)) for rank in (0, 1)]:
+        finish(task)
+    counts = [trace.report(f"run{rank}").value("SELECT count(*) FROM processes") for rank in (0, 1)]
+    assert counts == [2, 3]
+
+
+def test_an_interrupted_merge_leaves_nothing(trace, large):
+    leader = trace.start("merge", "large", env=as_task(0, 2))
+    wait_until(lambda: list(trace.folder.glob(".trace-partial-job-*/round")))
+    os.kill(leader.pid, signal.SIGTERM)
+    finish(leader, -signal.SIGTERM)
+    assert [path.name for path in trace.folder.iterdir()] == ["large.ranks"]
