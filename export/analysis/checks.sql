@@ -27,7 +27,7 @@ SELECT step, group_concat(DISTINCT rank), group_concat(DISTINCT rank), NULL, min
            || ': ' || ifnull(message, 'error ' || code) || '.',
        'Check its arguments; --mpi-call-sites records where it was called.',
        'SELECT * FROM mpi_errors ORDER BY start'
-FROM mpi_errors GROUP BY step, name, code;
+FROM mpi_errors GROUP BY step, name, message; -- MPICH gives each failure a code of its own
 
 -- module gpu_error fault: CUDA calls failed
 WITH errors AS (
@@ -35,8 +35,10 @@ WITH errors AS (
     FROM cuda_errors WHERE error NOT LIKE '%not_ready%' AND error NOT LIKE '%NotReady%'
     GROUP BY step, error
 ), suspects AS (
-    SELECT step, error, group_concat(DISTINCT kernel) AS kernels, min(is_culprit) AS is_sure
-    FROM cuda_fault_candidates GROUP BY step, error
+    SELECT step, error, group_concat(kernel, '; ') AS kernels, min(is_culprit) AS is_sure
+    FROM (SELECT step, error, kernel, max(is_culprit) AS is_culprit FROM cuda_fault_candidates
+          GROUP BY 1, 2, 3)
+    GROUP BY step, error
 )
 SELECT step, ranks, ranks, NULL, first, end, event_id,
        error || ' came ' || times_words(calls) || ' on ' || rank_words(ranks) || ', first from '
@@ -137,14 +139,17 @@ WITH bound AS (
     SELECT step, rank, host, cpus, cpu_count, max(time) FROM bindings
     WHERE process_id IN (SELECT process_id FROM _threads) GROUP BY process_id
 ), measured AS (
-    SELECT step, group_concat(DISTINCT rank) AS ranks, group_concat(DISTINCT rival_rank) AS rivals,
-           sum(lost_ns) AS lost_ns, max(lost_ns), rival_program
-    FROM core_rivals GROUP BY step
+    -- All ranks lose a little; counting them would water down the loss of the few.
+    SELECT step, group_concat(rank) AS ranks, group_concat(DISTINCT rival_rank) AS rivals,
+           sum(lost_ns) AS lost_ns, max(lost_ns), rival
+    FROM (SELECT *, max(lost_ns) OVER (PARTITION BY step) AS worst_ns FROM _core_losses)
+    WHERE 4 * lost_ns > worst_ns GROUP BY step, rival_rank IS NULL
 )
 SELECT step, ranks, rivals, lost_ns, NULL, NULL, NULL,
        rank_words(ranks) || ' waited ' || duration_words(lost_ns) || ' for a core that others held, '
-           || 'above all ' || ifnull(rival_program, 'an unknown program') || '.',
-       'Give each rank cores of its own (srun --cpu-bind=cores, mpirun --bind-to core).',
+           || 'above all ' || rival || '.',
+       CASE WHEN rivals IS NULL THEN 'Stop or move that process, or ask for whole nodes (srun --exclusive).'
+       ELSE 'Give each rank cores of its own (srun --cpu-bind=cores, mpirun --bind-to core).' END,
        'SELECT * FROM core_rivals ORDER BY lost_ns DESC'
 FROM measured
 UNION ALL
@@ -193,7 +198,8 @@ WHERE duration IS NOT NULL GROUP BY step;
 SELECT min(message) || CASE WHEN count(*) > 1 THEN ' (and ' || (count(*) - 1) || ' more like it)'
                             ELSE '' END
 FROM diagnostics
-WHERE (severity != 'info' OR code IN ('missing-ranks', 'one-sided-messages', 'imported'))
+WHERE (severity != 'info' OR code IN ('missing-ranks', 'one-sided-messages', 'imported',
+                                      'duration', 'keep-last'))
   AND code NOT GLOB 'empty-*'
 GROUP BY code
 UNION ALL

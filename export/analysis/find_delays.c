@@ -171,14 +171,16 @@ static char *explain(const struct analysis *analysis, const struct delay *delay)
 	const struct model *model = &analysis->model;
 	AUTO_FREE int64_t *extra = allocate(model->names.count, sizeof(*extra));
 	size_t largest = 0;
+	int64_t total_ns = 0;
 
 	add_profile(analysis, delay->cause, 1, extra);
 	add_profile(analysis, delay->victim, -1, extra);
-	for (size_t name = 1; name < model->names.count; name++)
+	for (size_t name = 0; name < model->names.count; name++) {
 		largest = extra[name] > extra[largest] ? name : largest;
-	if (extra[largest] < delay->lost_ns[delay->victim] / CAUSE_RATIO)
-		return copy_text(
-			"They do about as much work as the others, but not at the same time.");
+		total_ns += extra[name];
+	}
+	if (most(total_ns, extra[largest]) < delay->lost_ns[delay->victim] / CAUSE_RATIO)
+		return copy_text("The work is about even, but is not done at the same time.");
 
 	const struct name *name = &model->names.items[largest];
 	AUTO_FREE char *where =
@@ -190,6 +192,24 @@ static char *explain(const struct analysis *analysis, const struct delay *delay)
 			   (long long)model->ranks.items[delay->cause].number,
 			   words_duration(extra[largest]).text,
 			   (long long)model->ranks.items[delay->victim].number, where);
+}
+
+/* A sentence on who took the worst cause's core, if that explains much of the delay; or NULL. */
+static char *explain_by_rival(const struct analysis *analysis, const struct delay *delay)
+{
+	const struct rank *cause = &analysis->model.ranks.items[delay->cause];
+	AUTO_FINALIZE sqlite3_stmt *rival = database_prepare(
+		analysis->model.db,
+		"SELECT lost_ns, rival FROM _core_losses WHERE step = %lld AND rank = %lld",
+		(long long)cause->step, (long long)cause->number);
+
+	if (database_step(rival) <= 0 ||
+	    sqlite3_column_int64(rival, 0) < delay->lost_ns[delay->victim] / CAUSE_RATIO)
+		return NULL;
+	return format_text("Rank %lld waited %s for a core that others held, above all %s.",
+			   (long long)cause->number,
+			   words_duration(sqlite3_column_int64(rival, 0)).text,
+			   database_text(rival, 1));
 }
 
 static const char *advice_for(enum wait_kind kind, bool is_coupled)
@@ -221,7 +241,9 @@ static void word(const struct analysis *analysis, const struct delay *delay,
 	AUTO_FREE char *causes = findings_who(findings, cause->step, &finding->cause_ranks);
 	AUTO_FREE char *numbers = rank_set_numbers(&finding->ranks);
 	AUTO_FREE char *site = findings_site(findings, worst->late_event);
-	AUTO_FREE char *reason = explain(analysis, delay);
+	AUTO_FREE char *rival = explain_by_rival(analysis, delay);
+	AUTO_FREE char *reason = rival ? NULL : explain(analysis, delay);
+	bool is_coupled = strcmp(cause->program, model->ranks.items[delay->victim].program) != 0;
 	double passed_on = 100.0 * (double)delay->passed_on_ns / (double)finding->cost_ns;
 	AUTO_FREE char *chain =
 		passed_on < 5 ? copy_text("")
@@ -234,12 +256,11 @@ static void word(const struct analysis *analysis, const struct delay *delay,
 		"%s kept %s waiting %s: %s in all, %.0f%% of their time.%s %s The longest wait was %s "
 		"in %s, for %s%s.",
 		causes, victims, what[delay->kind], words_duration(finding->cost_ns).text,
-		findings_percent(findings, finding), chain, reason,
+		findings_percent(findings, finding), chain, rival ?: reason,
 		words_duration(wait_length_ns(worst)).text, model_name(model, worst->event)->text,
 		model_name(model, worst->late_event)->text, site);
-	finding->advice = copy_text(
-		advice_for(delay->kind,
-			   strcmp(cause->program, model->ranks.items[delay->victim].program) != 0));
+	finding->advice = copy_text(rival ? "Give that rank a core to itself."
+					  : advice_for(delay->kind, is_coupled));
 	finding->query = format_text(
 		"SELECT rank, name, late_rank, count(*) AS waits, sum(wait_ns) AS wait_ns FROM waits "
 		"WHERE kind = '%s' AND step = %lld AND rank IN (%s) GROUP BY 1, 2, 3 ORDER BY 5 DESC",

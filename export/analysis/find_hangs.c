@@ -10,6 +10,8 @@ enum {
 	/* A job is not killed all at once, so calls that are this young may just have been caught.
 	 */
 	MIN_STUCK_NS = 100 * 1000 * 1000,
+	/* Logs are written every second, so those of live ranks end closer together than this. */
+	MAX_LAG_MS = 3000,
 	MAX_CALLS_TOLD = 4,
 	MAX_HANGS = 10,
 };
@@ -72,11 +74,11 @@ static uint32_t node_at(struct graph *graph, sqlite3_stmt *row, int column)
 static void add_edge(struct graph *graph, sqlite3_stmt *row)
 {
 	uint32_t call = model_event(graph->model, sqlite3_column_int64(row, 4));
-	struct span stuck = {graph->model->events[call].start,
-			     model_thread(graph->model, call)->life.end};
+	const struct event *event = &graph->model->events[call];
+	struct span stuck = {event->start, model_thread(graph->model, call)->life.end};
 	bool is_send = sqlite3_column_int(row, 6);
 
-	if (stuck.end - stuck.start < MIN_STUCK_NS)
+	if (stuck.end - stuck.start < MIN_STUCK_NS || (event->is_open && event->end < stuck.end))
 		return;
 
 	uint32_t index = node_at(graph, row, 0);
@@ -284,7 +286,7 @@ static void tell_cycle(struct graph *graph, uint32_t start)
 
 /* Ranks that are missed. */
 
-static char *whereabouts(const struct model *model, uint32_t thread)
+static char *whereabouts(const struct model *model, uint32_t thread, int64_t now)
 {
 	struct activity_reader reader = {.model = model, .thread = thread};
 	int64_t end = model->threads.items[thread].life.end;
@@ -297,7 +299,8 @@ static char *whereabouts(const struct model *model, uint32_t thread)
 		last.range ? format_text(", in range \"%s\"", model_name(model, last.range)->text)
 			   : copy_text("");
 
-	return format_text("was still in %s%s",
+	return format_text("%s in %s%s",
+			   (now - end) / 1000000 > MAX_LAG_MS ? "fell silent earlier," : "was",
 			   model_name(model, last.call)->text ?: "its own code", range);
 }
 
@@ -328,7 +331,8 @@ static void learn_fate(const struct graph *graph, struct node *node, int64_t pat
 	if (node->is_gone)
 		node->fate = copy_text(database_text(end, 0));
 	else if (is_overdue)
-		node->fate = thread ? whereabouts(model, thread) : copy_text("was not traced");
+		node->fate = thread ? whereabouts(model, thread, last_waiter)
+				    : copy_text("was not traced");
 }
 
 /* Ranks that met the same fate are one finding. */
@@ -347,12 +351,13 @@ static void tell_missed(struct graph *graph, const struct node *first)
 
 	AUTO_FREE char *who = findings_who(graph->findings, first->step, &finding.cause_ranks);
 	AUTO_FREE char *opening =
-		format_text("Others waited in vain for %s, which %s.", who, first->fate);
+		format_text("Others were still waiting for %s, which %s.", who, first->fate);
 	size_t causes = list.count;
 
 	finding.advice = copy_text(
-		first->is_gone ? "Find out from its output why it ended early."
-			       : "Look at what it was doing; `trace -s cpu` records its stacks.");
+		first->is_gone
+			? "Find out from its output why it ended early."
+			: "Look at whether it is stuck or only slow; `trace -s cpu` records its stacks.");
 	add_waiters(graph, &list);
 	if (list.count > causes)
 		tell(graph, &list, &finding, opening);

@@ -73,16 +73,17 @@ char *findings_who(const struct findings *findings, int64_t step, const rank_set
 double findings_percent(const struct findings *findings, const struct finding *finding)
 {
 	const struct model *model = findings->model;
-	int64_t whole = 1;
+	int64_t whole = 0;
 
 	vector_for_each(number, &finding->ranks) {
 		const struct rank *rank =
 			&model->ranks.items[model_rank(model, finding->step, *number)];
 		const struct thread *thread = &model->threads.items[rank->main_thread];
 
-		whole += most(0, thread->life.end - thread->active.start);
+		whole += (thread->mpi_count ? thread->life.end : thread->active.end) -
+			 thread->active.start;
 	}
-	return 100.0 * (double)finding->cost_ns / (double)whole;
+	return 100.0 * (double)finding->cost_ns / (double)most(whole, 1);
 }
 
 bool findings_matter(const struct findings *findings, const struct finding *finding)

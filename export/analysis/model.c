@@ -99,9 +99,13 @@ static int load_threads(struct loading *loading)
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
 		model->db,
 		"SELECT t.thread_id, p.process_id, t.tid, p.step, p.rank, p.start, "
-		"ifnull(p.end, k.end), c.clock, c.error_ns FROM _threads t "
-		"JOIN _processes p USING (process_id) JOIN _tasks k USING (task_id) "
-		"JOIN _thread_clocks c USING (thread_id) ORDER BY p.step, p.rank, 2, t.tid != p.pid");
+		"coalesce(s.start, p.end, k.end), c.clock, c.error_ns, "
+		"p.end_reason IN ('kill', 'cut-short'), p.end_reason = 'capture-stopped' "
+		"FROM _threads t JOIN _processes p USING (process_id) JOIN _tasks k USING (task_id) "
+		"JOIN _thread_clocks c USING (thread_id) LEFT JOIN (SELECT step, rank, min(start) AS "
+		"start FROM _diagnostics WHERE code IN ('max-size', 'disk-full', 'recorder-died') "
+		"GROUP BY 1, 2) s ON s.step = p.step AND s.rank = p.rank AND s.start > p.start AND "
+		"s.start < ifnull(p.end, 9e18) ORDER BY p.step, p.rank, 2, t.tid != p.pid");
 	int result;
 
 	*vector_push(&model->threads) = (struct thread){0};
@@ -122,6 +126,8 @@ static int load_threads(struct loading *loading)
 			.life = life,
 			.clock_domain = sqlite3_column_int64(row, 7),
 			.clock_error_ns = sqlite3_column_int64(row, 8),
+			.ends_suddenly = sqlite3_column_int(row, 9),
+			.was_stopped = sqlite3_column_int(row, 10),
 		};
 	}
 	return result;
@@ -197,28 +203,70 @@ static int by_start(const void *left, const void *right, void *state)
 	       order_of(events[other].end, events[one].end) ?: order_of(one, other);
 }
 
-static void finish_thread(struct model *model, struct thread *thread)
+static void sort_events(struct model *model, struct thread *thread)
 {
-	bool is_sorted = true;
-	int64_t last_start = INT64_MIN;
+	const struct event *events = model->events;
 
-	thread->active = thread->life;
+	for (size_t position = 1; position < thread->event_count; position++) {
+		if (events[thread->events[position]].start <
+		    events[thread->events[position - 1]].start) {
+			qsort_r(thread->events, thread->event_count, sizeof(uint32_t), by_start,
+				model->events);
+			return;
+		}
+	}
+}
+
+/* Returns the MPI call that the thread never left, or NULL. One that others follow has only lost
+ * its end, except that MPI_Finalize runs callbacks. */
+static const struct event *close_calls(struct model *model, const struct thread *thread)
+{
+	struct event *open = NULL;
+
+	for (size_t position = 0; position < thread->event_count; position++) {
+		struct event *event = &model->events[thread->events[position]];
+
+		if (!model_is_mpi(model, thread->events[position]))
+			continue;
+		if (open && model->names.items[open->name].class != NAME_MPI_FINALIZE)
+			open->end = event->start;
+		open = event->is_open ? event : NULL;
+	}
+	return open;
+}
+
+static void find_spans(struct model *model, struct thread *thread)
+{
+	const struct event *endless = close_calls(model, thread);
+	struct span seen = {INT64_MAX, INT64_MIN};
+	const struct event *init = NULL;
+	const struct event *finalize = NULL;
+
 	for (size_t position = 0; position < thread->event_count; position++) {
 		const struct event *event = &model->events[thread->events[position]];
 		enum name_class class = model->names.items[event->name].class;
 
-		is_sorted &= event->start >= last_start;
-		last_start = event->start;
-		thread->life.start = least(thread->life.start, event->start);
-		thread->life.end = most(thread->life.end, event->end);
-		if (class == NAME_MPI_INIT)
-			thread->active.start = event->end;
-		else if (class == NAME_MPI_FINALIZE)
-			thread->active.end = event->start;
+		seen = (struct span){least(seen.start, event->start), most(seen.end, event->end)};
+		init = class == NAME_MPI_INIT ? event : init;
+		finalize = class == NAME_MPI_FINALIZE ? event : finalize;
 	}
-	if (!is_sorted)
-		qsort_r(thread->events, thread->event_count, sizeof(uint32_t), by_start,
-			model->events);
+	if (!thread->event_count)
+		seen = thread->life;
+	/* Without MPI_Init, recording began late. */
+	thread->life.start =
+		thread->mpi_count && !init ? seen.start : least(thread->life.start, seen.start);
+	thread->life.end = thread->was_stopped ? seen.end : most(thread->life.end, seen.end);
+	thread->work_end = endless ? endless->start : thread->life.end;
+	thread->active.start = init ? init->end : seen.start;
+	thread->active.end = endless || thread->ends_suddenly ? thread->work_end : seen.end;
+	thread->active.end =
+		most(thread->active.start, finalize ? finalize->start : thread->active.end);
+}
+
+static void finish_thread(struct model *model, struct thread *thread)
+{
+	sort_events(model, thread);
+	find_spans(model, thread);
 
 	struct rank *rank = &model->ranks.items[thread->rank];
 	const struct thread *rival = &model->threads.items[rank->main_thread];

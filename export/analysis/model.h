@@ -47,8 +47,13 @@ struct thread {
 	int64_t process_id;
 	int64_t tid;
 	uint32_t rank;
-	struct span life;   /* of its process */
-	struct span active; /* that, without MPI_Init, MPI_Finalize and what is beyond them */
+	struct span life; /* of its process, as far as that was recorded */
+	/* From MPI_Init to MPI_Finalize or an MPI call that never ended; failing those, from its
+	 * first event to its last, or to a sudden end. */
+	struct span active;
+	int64_t work_end; /* the start of that endless call, or else the end of `life` */
+	bool ends_suddenly;
+	bool was_stopped; /* recording ended before the process did */
 	int64_t clock_domain;
 	int64_t clock_error_ns;
 	uint32_t *events; /* on the host, by start */

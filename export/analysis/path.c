@@ -192,13 +192,27 @@ static void visit_leg(struct activity_reader *readers, struct place end, int64_t
 						  now.range});
 }
 
+/* A thread that worked on after this one's last event is taken to have been joined. */
+static struct place joined_by(const struct model *model, uint32_t thread)
+{
+	const struct thread *own = &model->threads.items[thread];
+	struct span rest = {own->event_count ? own->active.end : own->life.start, own->work_end};
+
+	return own->mpi_count ? (struct place){0} : waker_of(model, thread, rest);
+}
+
 static void visit_from(const struct model *model, const struct waits *waits, uint32_t thread,
 		       piece_visitor *visit, void *state)
 {
 	struct activity_reader *readers = activity_readers_new(model);
-	struct place place = {model->threads.items[thread].life.end, thread, 0};
+	struct place place = {model->threads.items[thread].work_end, thread, 0};
+	struct place joined = joined_by(model, thread);
 	place_list places = {0};
 
+	if (joined.thread) {
+		*vector_push(&places) = place;
+		place = joined;
+	}
 	while (place.thread) {
 		*vector_push(&places) = place;
 		place = place.work ? before_work(model, place) : before_host(model, waits, place);
@@ -214,7 +228,7 @@ static void visit_from(const struct model *model, const struct waits *waits, uin
 }
 
 /* A rank that leaves MPI_Finalize last need not be one that mattered, but the path from it finds
- * the one that entered last. */
+ * the one that entered last. A call that never ended is all waiting. */
 void path_visit(const struct model *model, const struct waits *waits, piece_visitor *visit,
 		void *state)
 {
@@ -223,7 +237,7 @@ void path_visit(const struct model *model, const struct waits *waits, piece_visi
 	uint32_t last = 0;
 
 	for (const struct rank *rank = model->ranks.items + 1; rank < end; rank++) {
-		if (!last || threads[rank->main_thread].life.end > threads[last].life.end)
+		if (!last || threads[rank->main_thread].work_end > threads[last].work_end)
 			last = rank->main_thread;
 		if (rank + 1 == end || rank[1].step != rank->step) {
 			visit_from(model, waits,

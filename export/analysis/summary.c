@@ -159,6 +159,11 @@ static void print_efficiency(FILE *file, const struct analysis *analysis)
 	}
 }
 
+static bool is_shown(const struct path_profile *profile, const struct path_share *list, int row)
+{
+	return row < TEXT_PATH_ROWS && list[row].ns > profile->total_ns / 200;
+}
+
 static void print_path(FILE *file, const struct analysis *analysis)
 {
 	const struct model *model = &analysis->model;
@@ -167,14 +172,13 @@ static void print_path(FILE *file, const struct analysis *analysis)
 
 	if (profile.total_ns)
 		fprintf(file, "\nCritical path, %s", words_duration(profile.total_ns).text);
-	for (int row = 0; model->ranks.count > 2 && row < TEXT_PATH_ROWS && profile.ranks[row].ns;
-	     row++)
+	for (int row = 0; model->ranks.count > 2 && is_shown(&profile, profile.ranks, row); row++)
 		fprintf(file, "%s %.0f%% on rank %lld", row ? "," : ":",
 			percent * (double)profile.ranks[row].ns,
 			(long long)model->ranks.items[profile.ranks[row].index].number);
 	if (profile.total_ns)
 		putc('\n', file);
-	for (int row = 0; row < TEXT_PATH_ROWS && profile.names[row].ns; row++) {
+	for (int row = 0; is_shown(&profile, profile.names, row); row++) {
 		struct name name = name_of(model, &profile.names[row]);
 		AUTO_FREE char *line = format_text(
 			"%8s %4.0f%%  %-7s %.75s", words_duration(profile.names[row].ns).text,

@@ -1,8 +1,10 @@
 /* An MPI job with the fault that its argument names. Each rank prints its number and, for each
- * round, when its work ended by the host's clock, from which a test works out the true waits.
+ * round, when its work ended by the host's clock, and last the time of printing. From these a test
+ * works out the true waits.
  * Work is sleep, so that the ranks need no cores of their own. */
 #include <mpi.h>
 #include <nvtx3/nvToolsExt.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -23,13 +25,25 @@ static char large[LARGE_BYTES];
 static char line[4096];
 static const char *program;
 
-static void stamp(void)
+static long long ns_by(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	snprintf(line + strlen(line), sizeof(line) - strlen(line), " %lld",
-		 now.tv_sec * 1000000000LL + now.tv_nsec);
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static void stamp(void)
+{
+	snprintf(line + strlen(line), sizeof(line) - strlen(line), " %lld", ns_by(CLOCK_MONOTONIC));
+}
+
+/* At the end, or before a call that will hang. */
+static void announce(void)
+{
+	stamp();
+	printf("%d%s\n", rank, line);
+	fflush(stdout);
 }
 
 static void work(const char *name, int ms)
@@ -65,6 +79,42 @@ static void sum(void)
 static void healthy(void)
 {
 	work("solve", 10 * WORK_MS);
+	stamp();
+	sum();
+}
+
+/* Healthy, and endless: at any moment some rank is in a call. */
+static void busy(void)
+{
+	for (announce();; sum()) {
+		MPI_Sendrecv_replace(&value, 1, MPI_INT, (rank + 1) % size, TAG,
+				     (rank + size - 1) % size, TAG, MPI_COMM_WORLD,
+				     MPI_STATUS_IGNORE);
+		work("solve", 1);
+	}
+}
+
+/* The same work for all, but rank 1 needs its core for it. */
+static void spinning(void)
+{
+	long long until_ns = ns_by(CLOCK_THREAD_CPUTIME_ID) + WORK_MS * 2000000LL;
+
+	if (rank != 1)
+		work("solve", 2 * WORK_MS);
+	while (rank == 1 && ns_by(CLOCK_THREAD_CPUTIME_ID) < until_ns)
+		;
+	stamp();
+	sum();
+}
+
+/* Nobody works more than another, but they take turns. */
+static void relay(void)
+{
+	if (rank)
+		receive_from(rank - 1);
+	compute(0);
+	if (rank + 1 < size)
+		send_to(rank + 1);
 	sum();
 }
 
@@ -103,7 +153,6 @@ static void chain(void)
 	} else if (rank) {
 		receive_from(rank - 1);
 	}
-	stamp();
 	if (rank + 1 < size)
 		send_to(rank + 1);
 }
@@ -117,15 +166,9 @@ static void late_receiver(void)
 		MPI_Recv(large, LARGE_BYTES, MPI_CHAR, 0, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-static void announce_hang(void)
-{
-	printf("hanging\n");
-	fflush(stdout);
-}
-
 static void cycle(void)
 {
-	announce_hang();
+	announce();
 	receive_from(rank < 3 ? (rank + 1) % 3 : 0);
 }
 
@@ -133,7 +176,7 @@ static void polling_cycle(void)
 {
 	MPI_Request request;
 
-	announce_hang();
+	announce();
 	MPI_Irecv(&value, 1, MPI_INT, 1 - rank, TAG, MPI_COMM_WORLD, &request);
 	for (int is_done = 0; !is_done; usleep(1000)) /* NOLINT(*MPI-Checker): MPI_Test ends it */
 		MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
@@ -143,18 +186,41 @@ static void skipped(void)
 {
 	static int round;
 
-	if (round++ == 0)
-		announce_hang();
+	if (++round == ROUNDS && rank != 1)
+		announce();
 	if (rank != 1 || round != 2)
 		sum();
 }
 
 static void stuck_rank(void)
 {
-	announce_hang();
+	announce();
 	if (rank == 1)
 		work("read input", 1000 * 1000);
 	sum();
+}
+
+static void wrong_tag(void)
+{
+	announce();
+	if (rank == 0)
+		MPI_Ssend(&value, 1, MPI_INT, 1, TAG + 1, MPI_COMM_WORLD);
+	else
+		receive_from(0);
+}
+
+static void crash(void)
+{
+	if (rank == 1)
+		raise(SIGFPE);
+	sum();
+}
+
+static void refused(void)
+{
+	MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+	if (rank == 1)
+		send_to(size);
 }
 
 static const struct {
@@ -162,6 +228,9 @@ static const struct {
 	void (*round)(void);
 } scenes[] = {
 	{"healthy", healthy},
+	{"busy", busy},
+	{"spinning", spinning},
+	{"relay", relay},
 	{"slow-rank", slow_rank},
 	{"slow-rank-nonblocking", slow_rank_nonblocking},
 	{"slow-program", slow_program},
@@ -171,6 +240,9 @@ static const struct {
 	{"polling-cycle", polling_cycle},
 	{"skipped", skipped},
 	{"stuck-rank", stuck_rank},
+	{"wrong-tag", wrong_tag},
+	{"crash", crash},
+	{"refused", refused},
 };
 
 int main(int argc, char *argv[])
@@ -180,9 +252,10 @@ int main(int argc, char *argv[])
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
 	for (size_t scene = 0; scene < sizeof(scenes) / sizeof(*scenes); scene++)
-		for (int round = 0; round < ROUNDS && strcmp(argv[1], scenes[scene].name) == 0; round++)
+		for (int round = 0; round < ROUNDS && strcmp(argv[1], scenes[scene].name) == 0;
+		     round++)
 			scenes[scene].round();
-	printf("%d%s\n", rank, line);
+	announce();
 	MPI_Finalize();
 	return 0;
 }

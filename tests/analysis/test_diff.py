@@ -1,0 +1,63 @@
+"""`trace diff`, on a report and copies of it with known changes."""
+
+import json
+
+import pytest
+from analysis.planted import edited
+
+STRETCH = """UPDATE _events SET duration = duration * {}
+             WHERE name_id IN (SELECT name_id FROM _names WHERE name = '{}')"""
+
+
+@pytest.fixture
+def report(scene):
+    return scene("slow-rank").trace.report()
+
+
+def changes(trace, before, after):
+    rows = json.loads(trace("diff", before, after, "--format", "json").stdout)
+    return {row["name"].lstrip(":"): row for row in rows}
+
+
+def test_a_run_is_no_slower_than_itself(trace, report):
+    trace("diff", report.path, report.path, "--fail-over", 0)
+    assert {row["change_ns"] for row in changes(trace, report.path, report.path).values()} == {0}
+
+
+def test_a_slower_range_fails_only_a_lower_limit(trace, report):
+    slower = edited(report, trace, STRETCH.format(2, "refine"))
+    rows = changes(trace, report.path, slower)
+    assert list(rows)[:2] == ["(the whole run)", "refine"]
+    before = report.value("SELECT sum(duration) FROM events WHERE name = 'refine'")
+    assert (rows["refine"]["change_ns"], rows["refine"]["change_percent"]) == (before, 100)
+    assert (
+        "refine went from" in trace("diff", report.path, slower, "--fail-over", 90, status=1).stderr
+    )
+    trace("diff", report.path, slower, "--fail-over", 110)
+    trace("diff", report.path, slower)
+    trace("diff", slower, report.path, "--fail-over", 0)
+
+
+def test_a_longer_run_fails_though_no_name_is_slower(trace, report):
+    longer = edited(report, trace, "UPDATE _processes SET end = end + 60000000000")
+    assert "the run went" in trace("diff", report.path, longer, "--fail-over", 50, status=1).stderr
+
+
+@pytest.mark.parametrize("name, factor", [("MPI_Comm_size", 3), ("MPI_Init", 2)])
+def test_noise_fails_nothing(trace, report, name, factor):
+    noisy = edited(report, trace, STRETCH.format(factor, name))
+    assert changes(trace, report.path, noisy)[name]["change_percent"] == 100 * (factor - 1)
+    trace("diff", report.path, noisy, "--fail-over", 10)
+
+
+def test_names_that_only_one_run_has(trace, report):
+    renamed = edited(report, trace, "UPDATE _names SET name = 'adapt' WHERE name = 'refine'")
+    rows = changes(trace, report.path, renamed)
+    assert rows["refine"]["after_ns"] is rows["adapt"]["before_ns"] is None
+    assert rows["adapt"]["change_ns"] == -rows["refine"]["change_ns"] > 0
+    trace("diff", report.path, renamed, "--fail-over", 10)
+
+
+def test_a_mistake_is_not_taken_for_a_verdict(trace, report):
+    for words in ([], ["absent"], [report.path, "--fail-over", "-1"]):
+        assert trace("diff", report.path, *words, status=2).stderr.count("\n") == 1

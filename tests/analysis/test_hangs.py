@@ -1,0 +1,110 @@
+"""Jobs that hang, crash or are killed: while they run, and afterwards."""
+
+import json
+
+import pytest
+from analysis.planted import analyze, of_kind, verdict
+from harness import wait_until
+
+
+def live_finding(trace, kind):
+    """What `trace status` says of the hang, on one line."""
+
+    def told():
+        _, _, finding = trace("status", "report1").stdout.partition(f"\n1. {kind}")
+        return " ".join(finding.split())
+
+    return wait_until(told)
+
+
+def check_cost(planted, finding):
+    """The ranks were stuck from their stamps until the kill."""
+    least = planted.stuck_until(planted.before_kill, finding["ranks"])
+    assert 0.95 * least <= finding["cost_ns"]
+    assert finding["cost_ns"] <= planted.stuck_until(planted.after_kill, finding["ranks"])
+
+
+def test_a_cycle_of_three_and_a_bystander(planted, trace):
+    with planted.running("cycle", 4):
+        wait_until(lambda: "ranks 2-3 in" in live_finding(trace, "deadlock"))
+        live = live_finding(trace, "deadlock")
+        rows = json.loads(trace("status", "report1", "--format", "json").stdout)
+    first = analyze(trace)["findings"][0]
+    assert verdict(first) == ("deadlock", [0, 1, 2, 3], [0, 1, 2])
+    check_cost(planted, first)
+    for text in (live, first["text"]):
+        assert "cycle of ranks 0-2" in text
+        assert "rank 1 in MPI_Recv from rank 2 (tag 7, MPI_COMM_WORLD)" in text
+    assert [(row["state"], row["call"], row["waits_for"]) for row in rows] == [
+        ("running", "MPI_Recv", f"receive from rank {peer}, tag 7 on MPI_COMM_WORLD")
+        for peer in (1, 2, 0, 0)
+    ]
+
+
+def test_a_skipped_collective(planted, trace):
+    with planted.running("skipped", 3):
+        wait_until(lambda: "ranks 0,2 in" in live_finding(trace, "deadlock"))
+    first = analyze(trace)["findings"][0]
+    assert verdict(first) == ("deadlock", [0, 1, 2], [1])
+    assert first["text"].startswith("Rank 1 never came to MPI_Allreduce (MPI_COMM_WORLD).")
+    check_cost(planted, first)
+
+
+@pytest.mark.parametrize(
+    "scene, call",
+    [
+        ("polling-cycle", "rank 0 in MPI_Test for MPI_Irecv from rank 1 (tag 7, "),
+        ("wrong-tag", "rank 0 in MPI_Ssend to rank 1 (tag 8, "),
+    ],
+)
+def test_a_cycle_is_found_in_the_logs_of_a_job_killed_with_its_tracer(planted, trace, scene, call):
+    with planted.running(scene, 2, with_tracer=True):
+        live_finding(trace, "deadlock")
+    first = analyze(trace)["findings"][0]
+    assert verdict(first) == ("deadlock", [0, 1], [0, 1])
+    assert call in first["text"]
+
+
+def test_a_rank_that_is_stuck_outside_mpi(planted, trace):
+    with planted.running("stuck-rank", 2):
+        assert 'rank 1, which was in its own code, in range "read input"' in live_finding(
+            trace, "hang"
+        )
+    answer = analyze(trace)
+    assert verdict(answer["findings"][0]) == ("hang", [0], [1])
+    on_path = [row["name"] for row in answer["critical_path"]["names"]]
+    assert "read input" in on_path and "MPI_Allreduce" not in on_path
+
+
+def test_a_hang_behind_an_untraced_rank(planted, trace):
+    with planted.running("stuck-rank", 2, "--ranks", "0"):
+        assert "rank 1, which was not traced" in live_finding(trace, "hang")
+    assert verdict(analyze(trace)["findings"][0]) == ("hang", [0], [1])
+
+
+@pytest.mark.parametrize("with_tracer", [False, True])
+def test_a_busy_job_is_not_hung_and_neither_is_a_killed_one(planted, trace, with_tracer):
+    def shows_calls():
+        shown = trace("status", "report1").stdout
+        assert "deadlock" not in shown
+        return shown.count("solve") + shown.count("MPI_Sendrecv") + shown.count("MPI_Allr") == 2
+
+    with planted.running("busy", 2, with_tracer=with_tracer):
+        wait_until(shows_calls)
+    answer = analyze(trace)
+    assert of_kind(answer, "deadlock") == of_kind(answer, "hang") == []
+    assert answer["limits"]
+
+
+def test_a_crash_comes_first(planted, trace):
+    trace(planted.launcher, "-n", 2, planted.program, "crash", status=None)
+    findings = analyze(trace)["findings"]
+    assert findings[0]["kind"] in ("crash", "deadlock") and findings[0]["cause_ranks"] == [1]
+    assert any("died of SIGFPE" in finding["text"] for finding in findings)
+
+
+def test_a_call_that_fails(planted, trace):
+    planted.run("refused", 2)
+    first = analyze(trace)["findings"][0]
+    assert verdict(first) == ("mpi-error", [1], [1])
+    assert first["text"].startswith("MPI_Send failed 4 times")
