@@ -46,7 +46,7 @@ void *vector_grow(void *items, size_t *capacity, size_t count, size_t size)
 	(vector_reserve(vector, (vector)->count + 1), &(vector)->items[(vector)->count++])
 
 #define vector_for_each(item, vector)                                                              \
-	for (__auto_type(item) = (vector)->items;                                                  \
+	for (__typeof__(*(vector)->items) *(item) = (vector)->items;                               \
 	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 /* Texts that the list owns. A NULL follows the last, as in argv. */

@@ -37,12 +37,16 @@ void stream_open(struct recorder *recorder, uint32_t number)
 			   "the recorder could not map a thread's buffer, so its events are lost");
 		return;
 	}
+
+	/* Apart, since among the initialisers it draws a false warning from gcc 8. */
+	uint64_t tail = atomic_load(&ring->tail);
+
 	*vector_push(&recorder->streams) = (struct stream){
 		.ring = ring,
 		.capacity = ((size_t)status.st_size - ring_file_bytes(0)) / sizeof(uint64_t),
 		.number = number,
 		.image = ring->image,
-		.tail = atomic_load(&ring->tail),
+		.tail = tail,
 	};
 }
 

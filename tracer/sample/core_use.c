@@ -141,14 +141,14 @@ static void add_thread(struct map *totals, int32_t pid, int32_t tid,
 static void scan_process(struct map *totals, int32_t pid)
 {
 	AUTO_FREE char *folder = format_text("/proc/%d/task", pid);
-	AUTO_FREE char *main_folder = format_text("%s/%d", folder, pid);
-	struct task_status main;
+	AUTO_FREE char *leader_folder = format_text("%s/%d", folder, pid);
+	struct task_status leader;
 
-	if (!read_status(main_folder, &main))
+	if (!read_status(leader_folder, &leader))
 		return;
-	add_thread(totals, pid, pid, &main, main.program);
+	add_thread(totals, pid, pid, &leader, leader.program);
 
-	text_list tids = main.threads > 1 ? list_folder(folder) : (text_list){0};
+	text_list tids = leader.threads > 1 ? list_folder(folder) : (text_list){0};
 
 	vector_for_each(name, &tids) {
 		AUTO_FREE char *thread_folder = format_text("%s/%s", folder, *name);
@@ -156,7 +156,7 @@ static void scan_process(struct map *totals, int32_t pid)
 		struct task_status thread;
 
 		if (tid != pid && read_status(thread_folder, &thread))
-			add_thread(totals, pid, tid, &thread, main.program);
+			add_thread(totals, pid, tid, &thread, leader.program);
 	}
 	text_list_free(&tids);
 }
