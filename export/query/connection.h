@@ -8,7 +8,7 @@
 /* Opens what a user calls REPORT, and guards it. Close it with sqlite3_close_v2(). */
 sqlite3 *query_open(const char *name);
 
-/* Guards a report that is already open. */
+/* Guards a report that is already open, and gives it the functions of functions.h. */
 void query_guard(sqlite3 *db);
 
 /* Prepares the first statement of `*sql`, and moves `*sql` past it. Returns 1 with a statement, 0

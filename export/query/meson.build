@@ -1,1 +1,1 @@
-export_sources += files('connection.c', 'module.c', 'printer.c', 'scan.c', 'words.c')
+export_sources += files('connection.c', 'functions.c', 'module.c', 'printer.c', 'scan.c', 'words.c')

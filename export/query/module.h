@@ -7,10 +7,11 @@
 #pragma once
 
 enum module_flag {
-	MODULE_DEFAULT = 1, /* a report that `trace stats` prints unasked, if it has rows */
-	MODULE_NSYS = 2,    /* a report that has nsys's name, and follows its rules */
-	MODULE_FAULT = 4,   /* a check whose findings come before all mere costs */
-	MODULE_PLAIN = 8,   /* for other programs to read: as a table, it is only its values */
+	MODULE_DEFAULT = 1,  /* a report that `trace stats` prints unasked, if it has rows */
+	MODULE_NSYS = 2,     /* a report that has nsys's name, and follows its rules */
+	MODULE_FAULT = 4,    /* a check whose findings come before all mere costs */
+	MODULE_PLAIN = 8,    /* for other programs to read: as a table, it is only its values */
+	MODULE_KERNELS = 16, /* a report that takes :base, :mangled and :nvtx-name */
 };
 
 struct sql_module {

@@ -1,8 +1,8 @@
 export_sources += files('diff.c', 'selection.c', 'stats.c', 'totals.c')
 foreach name, inputs : {
   'diff': ['diff.sql'],
-  'reports': ['reports.sql', 'system.sql'],
-  'views': ['views.sql'],
+  'reports': ['reports.sql', 'system.sql', 'nsys.sql'],
+  'views': ['views.sql', 'nsys_views.sql'],
 }
   export_sources += custom_target('stats-' + name,
     input: inputs,

@@ -66,12 +66,21 @@ bool selection_is_by_range(const struct selection *selection)
 static void selected(sqlite3_context *context, int count, sqlite3_value **values)
 {
 	int64_t start = sqlite3_value_int64(values[1]);
-	bool has_end = sqlite3_value_type(values[count - 1]) != SQLITE_NULL;
+	bool has_end = sqlite3_value_type(values[2]) != SQLITE_NULL;
+	bool has_launch = count > 3 && sqlite3_value_type(values[3]) != SQLITE_NULL;
 
 	sqlite3_result_int(context,
 			   selection_has(sqlite3_user_data(context), sqlite3_value_int64(values[0]),
-					 start, start,
+					 has_launch ? sqlite3_value_int64(values[3]) : start, start,
 					 has_end ? sqlite3_value_int64(values[2]) : INT64_MAX));
+}
+
+static void selected_ns(sqlite3_context *context, int count, sqlite3_value **values)
+{
+	if (sqlite3_value_type(values[count - 1]) != SQLITE_NULL)
+		sqlite3_result_int64(context, selection_overlap(sqlite3_user_data(context),
+								sqlite3_value_int64(values[0]),
+								sqlite3_value_int64(values[1])));
 }
 
 static int choose_processes(struct selection *selection, sqlite3 *db, const struct filter *filter)
@@ -141,7 +150,11 @@ struct selection *selection_new(sqlite3 *db, const struct filter *filter)
 	     words_parse_span(filter->time, &selection->time.start, &selection->time.end) < 0) ||
 	    choose_processes(selection, db, filter) < 0)
 		goto failed;
-	sqlite3_create_function(db, "selected", 3, SQLITE_UTF8, selection, selected, NULL, NULL);
+	for (int arguments = 3; arguments <= 4; arguments++)
+		sqlite3_create_function(db, "selected", arguments, SQLITE_UTF8, selection, selected,
+					NULL, NULL);
+	sqlite3_create_function(db, "selected_ns", 2, SQLITE_UTF8, selection, selected_ns, NULL,
+				NULL);
 	/* Before the ranges are known, as no process begins within one. */
 	if (database_run(db,
 			 "CREATE TEMP TABLE selected_processes AS SELECT process_id, step, rank, "

@@ -1,8 +1,8 @@
 #include "export/stats/totals.h"
 
-#include <math.h>
 #include <string.h>
 
+#include "export/query/functions.h"
 #include "export/query/scan.h"
 #include "tracer/base/map.h"
 
@@ -108,67 +108,13 @@ static void add_event(void *state, const int64_t *values)
 static void gather(sqlite3_context *context, int count, sqlite3_value **values)
 {
 	const struct totals *totals = sqlite3_user_data(context);
-	duration_list *all = must_have(sqlite3_aggregate_context(context, sizeof(*all)));
+	number_list *all = aggregate_numbers(context);
 	const duration_list *more =
 		&totals->cells.items[sqlite3_value_int64(values[count - 1])].durations;
 
 	vector_reserve(all, all->count + more->count);
 	vector_for_each(duration, more)
-		all->items[all->count++] = *duration;
-}
-
-/* Reorders the numbers so that none before `wanted` is larger, and none after it smaller. */
-static int64_t select_nth(int64_t *numbers, ptrdiff_t count, ptrdiff_t wanted)
-{
-	for (ptrdiff_t low = 0, high = count - 1; low < high;) {
-		int64_t pivot = numbers[low + random() % (high - low + 1)];
-		ptrdiff_t left = low;
-		ptrdiff_t right = high;
-
-		while (left <= right) {
-			while (numbers[left] < pivot)
-				left++;
-			while (numbers[right] > pivot)
-				right--;
-			if (left <= right) {
-				int64_t other = numbers[left];
-
-				numbers[left++] = numbers[right];
-				numbers[right--] = other;
-			}
-		}
-		low = right < wanted ? left : low;
-		high = wanted < left ? right : high;
-	}
-	return numbers[wanted];
-}
-
-static void finish_median(sqlite3_context *context)
-{
-	duration_list *all = must_have(sqlite3_aggregate_context(context, sizeof(*all)));
-	ptrdiff_t count = (ptrdiff_t)all->count;
-
-	if (count)
-		sqlite3_result_double(context,
-				      ((double)select_nth(all->items, count, (count - 1) / 2) +
-				       (double)select_nth(all->items, count, count / 2)) /
-					      2);
-	free(all->items);
-}
-
-static void finish_stddev(sqlite3_context *context)
-{
-	duration_list *all = must_have(sqlite3_aggregate_context(context, sizeof(*all)));
-	double count = (double)all->count;
-	double sum = 0;
-	double squares = 0;
-
-	vector_for_each(duration, all)
-		sum += (double)*duration;
-	vector_for_each(duration, all)
-		squares += pow((double)*duration - sum / count, 2);
-	sqlite3_result_double(context, count > 1 ? sqrt(squares / (count - 1)) : 0);
-	free(all->items);
+		all->items[all->count++] = (double)*duration;
 }
 
 static int store_cell(sqlite3_stmt *insert, const struct cell *cell, int64_t number)
@@ -233,13 +179,18 @@ struct totals *totals_new(sqlite3 *db, const struct selection *selection, enum t
 	*totals = (struct totals){.db = db, .selection = selection, .rules = rules};
 	totals->describe = database_prepare(
 		db, "SELECT (SELECT process_id FROM _threads WHERE thread_id = ?), "
-		    "(SELECT source = 'nvtx' FROM _names WHERE name_id = ?)");
+		    "(SELECT source = 'nvtx' AND kind IN ('push-pop', 'start-end', 'mark') "
+		    "FROM _names WHERE name_id = ?)");
 	sqlite3_create_function(db, "median_ns", 1, SQLITE_UTF8, totals, NULL, gather,
-				finish_median);
+				aggregate_finish_median);
 	sqlite3_create_function(db, "stddev_ns", 1, SQLITE_UTF8, totals, NULL, gather,
-				finish_stddev);
-	if (totals->describe && scan_rows(db, columns, "_events e", add_event, totals) == 0 &&
-	    store(totals) == 0)
+				aggregate_finish_stdev);
+	if (totals->describe &&
+	    database_integer(db, &totals->last_nvtx_ns,
+			     "SELECT max(time) FROM (SELECT process_id, time FROM _nvtx_category "
+			     "UNION ALL SELECT process_id, time FROM nvtx_thread_names) "
+			     "WHERE selected(process_id, time, time)") == 0 &&
+	    scan_rows(db, columns, "_events e", add_event, totals) == 0 && store(totals) == 0)
 		return totals;
 	totals_free(totals);
 	return NULL;

@@ -22,3 +22,10 @@ GROUP BY source, name, domain, kind;
 CREATE TEMP VIEW sampled_stacks AS
 SELECT stack_id, count(*) AS samples, sum(period_ns) AS cpu_ns
 FROM _sample WHERE selected(process_id, time, time) GROUP BY stack_id;
+
+-- module selected_messages: A message is chosen with its send or with its receive
+CREATE TEMP VIEW selected_messages AS
+SELECT * FROM messages m WHERE EXISTS (
+    SELECT 1 FROM _events e CROSS JOIN _threads t USING (thread_id)
+    WHERE e.event_id IN (m.send_event, m.recv_event)
+      AND selected(t.process_id, e.start, e.start + e.duration));

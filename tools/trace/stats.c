@@ -7,10 +7,10 @@
 #include "tools/trace/arguments.h"
 #include "tools/trace/commands.h"
 #include "tracer/base/failure.h"
+#include "tracer/base/files.h"
 
 struct request {
-	report_list reports;
-	struct filter filter;
+	struct stats_request stats;
 	struct printer printer;
 	const char *output;
 	bool wants_list;
@@ -18,12 +18,12 @@ struct request {
 
 static struct filter *filter_of(void *context)
 {
-	return &((struct request *)context)->filter;
+	return &((struct request *)context)->stats.filter;
 }
 
 static int take_reports(void *context, const char *names)
 {
-	return stats_choose(&((struct request *)context)->reports, names);
+	return stats_choose(&((struct request *)context)->stats, names);
 }
 
 static int take_format(void *context, const char *name)
@@ -32,6 +32,11 @@ static int take_format(void *context, const char *name)
 	if (strcmp(name, "column") == 0)
 		name = "table";
 	return print_format_parse(name, &((struct request *)context)->printer.format);
+}
+
+static int take_unit(void *context, const char *name)
+{
+	return stats_choose_unit(&((struct request *)context)->stats, name);
 }
 
 static int take_output(void *context, const char *base)
@@ -88,6 +93,7 @@ static const struct option_row rows[] = {
 	{"program", 0, "GLOB", take_program, "only these programs"},
 	{"time", 0, "FROM/TO", take_time, "only this time, such as 1.5s/2s or 10s/"},
 	{"range", 0, "NAME[@DOMAIN]", take_range, "only what was begun within this NVTX range"},
+	{"timeunit", 0, "ns|us|ms|sec", take_unit, "for the reports that have nsys's names"},
 	/* nsys's. A report needs no export, and nothing is printed but the rows. */
 	{"filter-time", 0, "FROM/TO", take_time, NULL},
 	{"filter-nvtx", 0, "NAME[@DOMAIN]", take_range, NULL},
@@ -106,14 +112,15 @@ static int list_reports(void)
 
 static int run(const char *name, struct request *request)
 {
-	sqlite3 *db = query_open(name);
+	/* As `trace -o` takes it, so that a script for nsys finds the report again. */
+	AUTO_FREE char *stem = without_suffix(name, ".nsys-rep");
+	sqlite3 *db = query_open(stem);
 	int result = -1;
 
 	if (db && request->output)
-		result = stats_write(db, &request->reports, &request->filter,
-				     request->printer.format, request->output);
+		result = stats_write(db, &request->stats, request->printer.format, request->output);
 	else if (db)
-		result = stats_print(db, &request->reports, &request->filter, &request->printer)
+		result = stats_print(db, &request->stats, &request->printer)
 				 ?: printer_finish(&request->printer);
 	sqlite3_close_v2(db);
 	return result;
@@ -138,6 +145,6 @@ int stats_main(int argc, char *argv[])
 		result = fail("give one REPORT, as in `trace stats report1`");
 	else if (result >= 0)
 		result = run(argv[result], &request);
-	free(request.reports.items);
+	free(request.stats.reports.items);
 	return result < 0 ? command_failed() : 0;
 }
