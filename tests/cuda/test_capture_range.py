@@ -49,7 +49,7 @@ def test_a_range_that_never_comes_is_the_stated_reason(trace, rounds):
 @pytest.mark.parametrize(
     "options, cure",
     [
-        ("-c hotkey", "choose cudaProfilerApi"),
+        ("-c mouse", "choose cudaProfilerApi"),
         ("-c nvtx", "--nvtx-capture"),
         ("-p round", "--capture-range nvtx"),
         ("-c nvtx -p @solver", "names no range"),

@@ -10,6 +10,7 @@ command_sources = files(
   'merge.c',
   'options.c',
   'options_gpu.c',
+  'options_nsys.c',
   'options_system.c',
   'profile.c',
   'sql.c',

@@ -9,6 +9,7 @@
 #include "common/ring.h"
 #include "tools/trace/arguments.h"
 #include "tools/trace/options_gpu.h"
+#include "tools/trace/options_nsys.h"
 #include "tools/trace/options_system.h"
 #include "tracer/base/failure.h"
 #include "tracer/base/rank_list.h"
@@ -30,7 +31,8 @@ static int take_sources(void *context, const char *list)
 
 	if (sources_parse(list, &sources) < 0)
 		return -1;
-	profile->sources |= sources;
+	profile->sources = profile->sources_are_from_file ? sources : profile->sources | sources;
+	profile->sources_are_from_file = false;
 	profile->has_sources = true;
 	return 0;
 }
@@ -194,6 +196,23 @@ static int take_cuda_find_culprit(void *context, const char *value)
 	return take_source_option(context, OPTION_CUDA_FIND_CULPRIT, value);
 }
 
+static int take_nothing(void *context, const char *value)
+{
+	(void)context;
+	(void)value;
+	return 0;
+}
+
+/* In a pass of its own, before the other options. */
+static int take_command_file(void *context, const char *path)
+{
+	text_list *words = &((struct profile *)context)->file_words;
+
+	if (!words->count)
+		text_list_add(words, copy_text("profile"));
+	return read_command_file(path, words) < 0 ? fail("%s: %s", path, failure_message()) : 0;
+}
+
 static const struct option_row options[] = {
 	{"trace", 't', "LIST", take_sources,
 	 "cuda,openacc,mpi,nvtx (default), nccl,osrt,openmp,none"},
@@ -203,6 +222,8 @@ static const struct option_row options[] = {
 	 "trace only programs of this name; repeatable"},
 	{"ranks", 0, "LIST", take_ranks, "trace only these ranks, such as 0,8-15"},
 	{"dry-run", 0, NULL, take_dry_run, "print what would be traced on which rank"},
+	{"env-var", 'e', "A=B,...", take_environment, "set variables for the command"},
+	{"command-file", 0, "FILE", take_nothing, "read options from it; those given here win"},
 	{"stats", 0, NULL, take_stats, "print a summary at the end"},
 	{"delay", 'y', "TIME", take_delay, "start to record after this time"},
 	{"duration", 'd', "TIME", take_duration, "record for this long"},
@@ -296,6 +317,54 @@ static int make_choice(struct profile *profile)
 	return profile->selections.count ? 0 : add_rule(settings, profile->sources, "");
 }
 
+static int read_command_files(struct profile *profile, struct command_syntax syntax, int argc,
+			      char *argv[])
+{
+	AUTO_FREE struct option_row *only_files =
+		allocate((size_t)syntax.option_count, sizeof(*only_files));
+	struct command_syntax first_pass = syntax;
+	text_list *words = &profile->file_words;
+
+	for (int index = 0; index < syntax.option_count; index++) {
+		only_files[index] = syntax.options[index];
+		only_files[index].take = strcmp(only_files[index].name, "command-file") == 0
+						 ? take_command_file
+						 : take_nothing;
+	}
+	first_pass.options = only_files;
+	if (arguments_read(&first_pass, argc, argv, profile) < 0)
+		return -1;
+	if (!words->count)
+		return 0;
+
+	int first = arguments_read(&syntax, (int)words->count, words->items, profile);
+
+	if (first >= 0 && first < (int)words->count)
+		first = fail("'%s' is no option; give the command on the command line",
+			     words->items[first]);
+	return first < 0 ? fail("--command-file: %s", failure_message()) : 0;
+}
+
+/* Returns the index of the command. */
+static int read_all(struct profile *profile, struct command_syntax syntax, int argc, char *argv[])
+{
+	option_list all = {0};
+
+	for (size_t index = 0; index < COUNT_OF(options); index++)
+		*vector_push(&all) = options[index];
+	add_nsys_options(&all);
+	syntax.options = all.items;
+	syntax.option_count = (int)all.count;
+
+	int result = read_command_files(profile, syntax, argc, argv);
+
+	profile->sources_are_from_file = profile->has_sources;
+	if (result == 0)
+		result = arguments_read(&syntax, argc, argv, profile);
+	free(all.items);
+	return result;
+}
+
 int profile_read_options(struct profile *profile, int argc, char *argv[])
 {
 	static const struct command_syntax syntax = {
@@ -303,11 +372,9 @@ int profile_read_options(struct profile *profile, int argc, char *argv[])
 			 "COMMAND is a program, a script, or a line for srun, mpirun or mpiexec.",
 		.examples = "  trace -t cuda,mpi,nvtx -o run srun -n 40 ./model\n"
 			    "  trace --select prog3:mpi --keep-last 5m ./driver",
-		.options = options,
-		.option_count = COUNT_OF(options),
 		.stops_at_operand = true,
 	};
-	int first = arguments_read(&syntax, argc, argv, profile);
+	int first = read_all(profile, syntax, argc, argv);
 
 	if (first < 0 || make_choice(profile) < 0 || check_gpu_options(profile) < 0)
 		return -1;

@@ -11,7 +11,10 @@ struct profile {
 	/* What the choice is made of, once all options are known. */
 	uint32_t sources;
 	bool has_sources;
+	bool sources_are_from_file;
 	VECTOR(const char *) selections;
+
+	text_list file_words; /* of --command-file; other members point into them */
 };
 
 /* Changes `profile->request`, which holds the defaults. */

@@ -10,6 +10,7 @@
 #include "common/choice.h"
 #include "common/sources.h"
 #include "tracer/base/failure.h"
+#include "tracer/base/files.h"
 
 static struct settings *settings_of(void *profile)
 {
@@ -49,7 +50,10 @@ int take_capture_range(void *context, const char *value)
 			return 0;
 		}
 	}
-	return fail("unknown value '%s'; choose cudaProfilerApi, nvtx or none", value);
+	if (strcmp(value, "hotkey") != 0)
+		return fail("unknown value '%s'; choose cudaProfilerApi, nvtx or none", value);
+	say("warning: --capture-range=hotkey is nsys's own; the whole run is recorded");
+	return 0;
 }
 
 /* nsys's last part says when it writes each range's report. Here all ranges share one. */
@@ -128,13 +132,18 @@ int take_kernel_count(void *context, const char *number)
 int take_graph_trace(void *context, const char *value)
 {
 	uint32_t *options = &settings_of(context)->source_options;
+	bool wants_device = has_suffix(value, ":host-and-device");
+	AUTO_FREE char *unit =
+		without_suffix(value, wants_device ? ":host-and-device" : ":host-only");
 
-	if (strcmp(value, "graph") == 0 || strcmp(value, "graph:host-only") == 0)
+	if (strcmp(unit, "graph") == 0)
 		*options |= OPTION_CUDA_WHOLE_GRAPHS;
-	else if (strcmp(value, "node") == 0 || strcmp(value, "node:host-only") == 0)
+	else if (strcmp(unit, "node") == 0)
 		*options &= ~(uint32_t)OPTION_CUDA_WHOLE_GRAPHS;
 	else
 		return fail("unknown value '%s'; choose node or graph", value);
+	if (wants_device)
+		say("warning: --cuda-graph-trace: host-and-device is nsys's own, and has no effect");
 	return 0;
 }
 

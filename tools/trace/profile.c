@@ -20,13 +20,12 @@ int profile_main(int argc, char *argv[])
 	int result = profile_read_options(&profile, argc, argv);
 
 	free(profile.selections.items);
-	if (result < 0)
-		return command_failed();
 	if (profile.prints_stats)
 		request->on_report = print_stats;
-	if (profile.dry_run)
+	if (result == 0 && profile.dry_run)
 		result = launcher_dry_run(stdout, request->command, &request->settings);
-	else
+	else if (result == 0)
 		result = launch_command(request);
+	text_list_free(&profile.file_words);
 	return result < 0 ? command_failed() : result;
 }
