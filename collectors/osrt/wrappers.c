@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <threads.h>
 
 #include "collectors/osrt/calls.h"
 #include "collectors/osrt/tallies.h"
@@ -39,14 +41,15 @@
 #define WRAP_CHECKED(name, ...) WRAP(name, __VA_ARGS__) WRAP_AS(name, __##name##_chk, __VA_ARGS__)
 
 /* A lock that is free costs one try, and is neither timed nor counted. */
-#define WRAP_LOCK(name, try, type)                                                                 \
-	DESCRIBE(name, name, name, LOCK, .result = GIVES_ERROR)                                    \
+#define WRAP_TRIED(name, try, type, busy, gives)                                                   \
+	DESCRIBE(name, name, name, LOCK, .result = (gives))                                        \
 	SYMBOL(name, (type * lock))                                                                \
 	{                                                                                          \
 		int result = try(lock);                                                            \
                                                                                                    \
-		return likely(result != EBUSY) ? result : TIMED(&call_##name, (raw)lock);          \
+		return likely(result != (busy)) ? result : TIMED(&call_##name, (raw)lock);         \
 	}
+#define WRAP_LOCK(name, try, type) WRAP_TRIED(name, try, type, EBUSY, GIVES_ERROR)
 
 /* Not timed: these only change what a descriptor means. `change` may use `result`. */
 #define FOLLOW(name, change)                                                                       \
@@ -81,6 +84,9 @@ WRAP_AS(stat, __xstat,		PATH(1), .result = GIVES_STATUS)
 WRAP_AS(stat, __xstat64,	PATH(1), .result = GIVES_STATUS)
 WRAP_AS(lstat, __lxstat,	PATH(1), .result = GIVES_STATUS)
 WRAP_AS(lstat, __lxstat64,	PATH(1), .result = GIVES_STATUS)
+WRAP_64(fstatat,		PATH(1), .result = GIVES_STATUS)
+WRAP(statx,			PATH(1), .result = GIVES_STATUS)
+WRAP(access,			PATH(0), .result = GIVES_STATUS)
 WRAP(mkdir,			PATH(0), .result = GIVES_STATUS)
 WRAP(unlink,			PATH(0), .result = GIVES_STATUS)
 WRAP(rename,			PATH(0), .result = GIVES_STATUS)
@@ -102,10 +108,16 @@ WRAP(pwritev2,			DESCRIPTOR(0), .result = GIVES_SIZE)
 WRAP_AS(pwritev2, pwritev64v2,	DESCRIPTOR(0), .result = GIVES_SIZE)
 WRAP_64(sendfile,		DESCRIPTOR(0), .result = GIVES_SIZE)
 WRAP(copy_file_range,		DESCRIPTOR(2), .result = GIVES_SIZE)
+WRAP(splice,			DESCRIPTOR(2), .result = GIVES_SIZE)
+WRAP_64(fstat,			DESCRIPTOR(0), .result = GIVES_STATUS)
+WRAP_AS(fstat, __fxstat,	DESCRIPTOR(1), .result = GIVES_STATUS)
+WRAP_AS(fstat, __fxstat64,	DESCRIPTOR(1), .result = GIVES_STATUS)
 WRAP(fsync,			DESCRIPTOR(0), .result = GIVES_STATUS)
 WRAP(fdatasync,			DESCRIPTOR(0), .result = GIVES_STATUS)
 WRAP_64(ftruncate,		DESCRIPTOR(0), .result = GIVES_STATUS)
 WRAP_64(posix_fallocate,	DESCRIPTOR(0), .result = GIVES_ERROR)
+WRAP_64(fallocate,		DESCRIPTOR(0), .result = GIVES_STATUS)
+WRAP_64(fcntl,			DESCRIPTOR(0), .result = GIVES_STATUS)
 WRAP(flock,			DESCRIPTOR(0), .result = GIVES_STATUS)
 WRAP_64(lockf,			DESCRIPTOR(0), .result = GIVES_STATUS)
 WRAP(ioctl,			DESCRIPTOR(0), .result = GIVES_STATUS)
@@ -120,6 +132,8 @@ WRAP(recvmsg,			DESCRIPTOR(0), .result = GIVES_SIZE)
 WRAP(send,			DESCRIPTOR(0), .result = GIVES_SIZE)
 WRAP(sendto,			DESCRIPTOR(0), .result = GIVES_SIZE)
 WRAP(sendmsg,			DESCRIPTOR(0), .result = GIVES_SIZE)
+WRAP(recvmmsg,			DESCRIPTOR(0), .result = GIVES_STATUS)
+WRAP(sendmmsg,			DESCRIPTOR(0), .result = GIVES_STATUS)
 
 WRAP_64(fopen,			PATH(0), .result = GIVES_STREAM)
 WRAP(fclose,			STREAM(0), .result = GIVES_STATUS, .closes = true)
@@ -136,6 +150,9 @@ WRAP_AS(getdelim, __getdelim,	STREAM(3), .result = GIVES_SIZE)
 WRAP_CHECKED(vfprintf,		STREAM(0), .result = GIVES_INT_SIZE)
 DESCRIBE(fprintf, fprintf, vfprintf,			STREAM(0), .result = GIVES_INT_SIZE)
 DESCRIBE(checked_fprintf, fprintf, __vfprintf_chk,	STREAM(0), .result = GIVES_INT_SIZE)
+DESCRIBE(printf, printf, vfprintf,			STREAM(0), .result = GIVES_INT_SIZE)
+DESCRIBE(checked_printf, printf, __vfprintf_chk,	STREAM(0), .result = GIVES_INT_SIZE)
+DESCRIBE(puts, puts, puts,				STREAM(1), .result = GIVES_INT_SIZE)
 
 WRAP_CHECKED(poll,		WAIT, .result = GIVES_STATUS)
 WRAP_CHECKED(ppoll,		WAIT, .result = GIVES_STATUS)
@@ -143,6 +160,8 @@ WRAP(select,			WAIT, .result = GIVES_STATUS)
 WRAP(pselect,			WAIT, .result = GIVES_STATUS)
 WRAP(epoll_wait,		WAIT, .result = GIVES_STATUS)
 WRAP(epoll_pwait,		WAIT, .result = GIVES_STATUS)
+WRAP_64(aio_suspend,		WAIT, .result = GIVES_STATUS)
+WRAP(getaddrinfo,		WAIT, .result = GIVES_NOTHING)
 WRAP(sleep,			WAIT, .result = GIVES_NOTHING)
 WRAP(usleep,			WAIT, .result = GIVES_STATUS)
 WRAP(nanosleep,			WAIT, .result = GIVES_STATUS)
@@ -162,6 +181,7 @@ WRAP(pclose,			WAIT, .subject = ON_STREAM, .result = GIVES_STATUS, .closes = tru
 
 WRAP(pthread_join,		WAIT, .result = GIVES_ERROR)
 WRAP(pthread_timedjoin_np,	WAIT, .result = GIVES_ERROR)
+WRAP(pthread_clockjoin_np,	WAIT, .result = GIVES_ERROR)
 WRAP(pthread_barrier_wait,	WAIT_AT, .result = GIVES_NOTHING)
 WRAP(pthread_cond_wait,		WAIT_AT, .result = GIVES_ERROR)
 WRAP(pthread_cond_timedwait,	WAIT_AT, .result = GIVES_ERROR)
@@ -173,9 +193,21 @@ WRAP(pthread_mutex_timedlock,	LOCK, .result = GIVES_ERROR)
 WRAP(pthread_mutex_clocklock,	LOCK, .result = GIVES_ERROR)
 WRAP(pthread_rwlock_timedrdlock, LOCK, .result = GIVES_ERROR)
 WRAP(pthread_rwlock_timedwrlock, LOCK, .result = GIVES_ERROR)
+WRAP(pthread_rwlock_clockrdlock, LOCK, .result = GIVES_ERROR)
+WRAP(pthread_rwlock_clockwrlock, LOCK, .result = GIVES_ERROR)
 WRAP_LOCK(pthread_mutex_lock,	 pthread_mutex_trylock, pthread_mutex_t)
 WRAP_LOCK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock, pthread_rwlock_t)
 WRAP_LOCK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock, pthread_rwlock_t)
+WRAP(semop,			WAIT, .result = GIVES_STATUS)
+WRAP(semtimedop,		WAIT, .result = GIVES_STATUS)
+
+/* C11's threads give codes of their own, and no errno. */
+WRAP(thrd_join,			WAIT, .result = GIVES_NOTHING)
+WRAP(thrd_sleep,		WAIT, .result = GIVES_NOTHING)
+WRAP(cnd_wait,			WAIT_AT, .result = GIVES_NOTHING)
+WRAP(cnd_timedwait,		WAIT_AT, .result = GIVES_NOTHING)
+WRAP(mtx_timedlock,		LOCK, .result = GIVES_NOTHING)
+WRAP_TRIED(mtx_lock, mtx_trylock, mtx_t, thrd_busy, GIVES_NOTHING)
 
 FOLLOW(dup,		descriptor_changed((int)result))
 FOLLOW(dup2,		descriptor_changed((int)result))
@@ -202,28 +234,29 @@ SYMBOL(closedir, (DIR * folder))
 }
 
 /* A va_list is passed as its address, on x86-64 and on AArch64. */
-SYMBOL(fprintf, (raw stream, raw format, ...))
+#define WRAP_FORMATTING(symbol, parameters, call, ...)                                             \
+	SYMBOL(symbol, parameters)                                                                 \
+	{                                                                                          \
+		va_list rest;                                                                      \
+                                                                                                   \
+		va_start(rest, format);                                                            \
+                                                                                                   \
+		raw result = TIMED(&(call), __VA_ARGS__, format, (raw)&rest);                      \
+                                                                                                   \
+		va_end(rest);                                                                      \
+		return result;                                                                     \
+	}
+
+WRAP_FORMATTING(fprintf, (raw stream, raw format, ...), call_fprintf, stream)
+WRAP_FORMATTING(__fprintf_chk, (raw stream, raw flag, raw format, ...), call_checked_fprintf,
+		stream, flag)
+WRAP_FORMATTING(printf, (raw format, ...), call_printf, (raw)stdout)
+WRAP_FORMATTING(__printf_chk, (raw flag, raw format, ...), call_checked_printf, (raw)stdout, flag)
+
+/* The C library's function ignores the second argument. */
+SYMBOL(puts, (raw text))
 {
-	va_list rest;
-
-	va_start(rest, format);
-
-	raw result = TIMED(&call_fprintf, stream, format, (raw)&rest);
-
-	va_end(rest);
-	return result;
-}
-
-SYMBOL(__fprintf_chk, (raw stream, raw flag, raw format, ...))
-{
-	va_list rest;
-
-	va_start(rest, format);
-
-	raw result = TIMED(&call_checked_fprintf, stream, flag, format, (raw)&rest);
-
-	va_end(rest);
-	return result;
+	return TIMED(&call_puts, text, (raw)stdout);
 }
 
 extern struct call *__start_osrt_calls[] __attribute__((visibility("hidden")));

@@ -53,6 +53,23 @@ def test_variants_go_by_the_name_in_the_source(trace, workloads, flag):
     ]
 
 
+@pytest.mark.parametrize("flag", ["-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=2"])
+def test_each_family_of_calls_has_what_the_program_saw(trace, workloads, flag):
+    program = workloads.build("osrt/families.c", flag)
+    done = trace("-t", "osrt", "--osrt-threshold=0", program)
+    assert done.stdout == "0.5 and 1 2 3 4 5 6 seven\nline\n"
+    found = trace.report().rows(
+        """SELECT name, ifnull(bytes, -1), ifnull(error, 0), kind, path FROM osrt_calls
+           WHERE tid = pid ORDER BY start"""
+    )
+    made = [line.split() for line in done.stderr.splitlines() if not line.startswith("trace:")]
+    assert len(made) > 30
+    assert [[str(value) for value in row[:3]] for row in found] == made
+    paths = {name: path for name, _, _, kind, path in found if kind == "io"}
+    assert paths["fcntl"] == paths["fstat"] == str(trace.folder / "data")
+    assert paths["sendmsg"].startswith("socket:") and paths["puts"].startswith("pipe:")
+
+
 def test_more_files_than_a_sheet_holds(play):
     report, _ = play("many-files", "--osrt-threshold", "10s")
     assert totals(report, "write") == {f"file{n}": (2, 2 * (n % 10)) for n in range(300)}

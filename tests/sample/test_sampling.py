@@ -225,7 +225,7 @@ def test_a_stranger_on_one_ranks_core_is_named(unprivileged, drops_root):
 
 
 def test_node_counters_count_what_was_sent(trace):
-    """In namespaces of its own, with made-up InfiniBand counters."""
+    """In namespaces of its own, with made-up counters of InfiniBand and a disk."""
     if run(["unshare", "-mn", "true"], trace.folder, status=None).returncode:
         pytest.skip("this needs namespaces")
     counter = "/sys/class/infiniband/mlx5_0/ports/1/counters/port_xmit_data"
@@ -237,14 +237,17 @@ with socket.socket(type=socket.SOCK_DGRAM) as sink:
     for _ in range(100):
         sink.sendto(bytes(10000), sink.getsockname())
 open("{counter}", "r+").write("1250")
+open("disks", "r+").write("8 0 sdz 1 0 13 0 1 0 27 0")
 """
     setup = f"""mount -t tmpfs none /sys/class && mkdir -p {os.path.dirname(counter)} &&
+                echo 8 0 sdz 1 0 10 0 1 0 20 0 >disks && mount --bind disks /proc/diskstats &&
                 echo 1000 >{counter} && ip link set lo up && exec "$@" """
     command = [trace.path, "-t", "none", "-s", "system-wide", sys.executable, "-c", script]
     run(["unshare", "-mn", "sh", "-c", setup, "sh", *command], trace.folder)
     rows = trace.report().rows("SELECT name, device, sum(value) FROM node_counters GROUP BY 1, 2")
     sums = {row[:2]: row[2] for row in rows}
     assert sums["infiniband-sent", "mlx5_0:1"] == 1000
+    assert (sums["disk-read", "sdz"], sums["disk-written", "sdz"]) == (3 * 512, 7 * 512)
     assert sums["network-sent", "lo"] == pytest.approx(1_000_000, rel=0.01)
     assert sums["memory-used", None] > 0 and sums["cpu-user", None] > 0
     assert trace.report().column("SELECT DISTINCT host FROM node_counters") == [
