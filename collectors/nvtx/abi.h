@@ -99,9 +99,23 @@ struct callbacks_table {
 	int (*get_slots)(enum nvtx_module module, nvtx_function ***slots, unsigned *count);
 };
 
+enum {
+	EXTENSION_PAYLOAD = 2,
+	PAYLOAD_FIRST_EVENT_SLOT = 2, /* mark, push, pop, start and end follow each other */
+};
+
+struct extension_segment {
+	size_t id;
+	size_t slot_count;
+	nvtx_function *slots;
+};
+
 /* The first fields of what an extension tells of itself. */
 struct extension {
 	uint16_t version;
 	uint16_t size;
 	uint16_t module;
+	uint16_t compatibility;
+	size_t segment_count;
+	const struct extension_segment *segments;
 };

@@ -51,6 +51,40 @@ EXPORTED int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t i
 	return 1;
 }
 
+/* These events have their names in their payloads, which are not read. They are recorded all the
+ * same, since a program may begin a range in one way and end it in the other. */
+static const struct event_attributes unread = {.message = {MESSAGE_ASCII, "[structured payload]"}};
+
+static void on_payload_mark(const char *domain)
+{
+	on_domain_mark(domain, &unread);
+}
+
+static int on_payload_push(const char *domain)
+{
+	return on_domain_push(domain, &unread);
+}
+
+static uint64_t on_payload_start(const char *domain)
+{
+	return on_domain_start(domain, &unread);
+}
+
+static bool take_payload_events(const struct extension *extension)
+{
+	static const nvtx_function events[] = {SLOT(on_payload_mark), SLOT(on_payload_push),
+					       SLOT(on_domain_pop), SLOT(on_payload_start),
+					       SLOT(on_domain_end)};
+
+	if (extension->module != EXTENSION_PAYLOAD || !extension->segment_count ||
+	    extension->segments->slot_count <
+		    PAYLOAD_FIRST_EVENT_SLOT + sizeof(events) / sizeof(*events))
+		return false;
+	memcpy(extension->segments->slots + PAYLOAD_FIRST_EVENT_SLOT, events, sizeof(events));
+	return true;
+}
+
+/* After 1 for the payload extension, nvtxDomainIsEnabled says yes. */
 EXPORTED int InitializeInjectionNvtxExtension(const struct extension *extension)
 {
 	static const char *const names[] = {"an unknown", "the memory", "the structured payload",
@@ -59,10 +93,11 @@ EXPORTED int InitializeInjectionNvtxExtension(const struct extension *extension)
 	unsigned module =
 		extension->module < sizeof(names) / sizeof(*names) ? extension->module : 0;
 
-	if (trace_core_wants(SOURCE_NVTX) &&
-	    !(atomic_fetch_or(&noted, 1U << module) & 1U << module))
+	if (!trace_core_wants(SOURCE_NVTX))
+		return 0;
+	if (!(atomic_fetch_or(&noted, 1U << module) & 1U << module))
 		trace_core_note(SEVERITY_INFO, "nvtx-extension", RECORD_NULL,
 				"the program uses %s extension of NVTX, whose data is not recorded",
 				names[module]);
-	return 0;
+	return take_payload_events(extension);
 }

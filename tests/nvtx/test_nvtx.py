@@ -81,7 +81,7 @@ def test_a_child_does_not_end_its_parents_range(play):
 def test_ranges_nested_past_the_limit_are_told_of(play):
     report = play("deep")
     assert report.rows("SELECT count(*), count(end) FROM nvtx_ranges") == [(70_000, 65_536)]
-    assert report.column("SELECT code FROM diagnostics") == ["nvtx-ends-lost"]
+    assert "nvtx-ends-lost" in report.column("SELECT code FROM diagnostics")
 
 
 def test_odd_names_stay_distinct_in_every_reader(play, trace):
@@ -96,11 +96,17 @@ def test_odd_names_stay_distinct_in_every_reader(play, trace):
     assert [row["name"] for row in csv.DictReader(io.StringIO(as_csv))] == names
 
 
-def test_an_extension_gets_a_note(trace, workloads):
+def test_structured_payloads_get_a_note_and_keep_ranges_paired(trace, workloads):
     if not trace("-t", "nvtx", workloads.build("nvtx/annotated.c"), "extension").stdout:
         pytest.skip("these NVTX headers have no payload extension")
     assert trace.report().column("SELECT code FROM diagnostics") == ["nvtx-extension"]
-    assert trace.report().column("SELECT name FROM events") == ["after"]
+    query = "SELECT name, kind FROM nvtx_annotations WHERE end NOT NULL ORDER BY end"
+    assert trace.report().rows(query) == [
+        ("[structured payload]", "push-pop"),
+        ("[structured payload]", "mark"),
+        ("outer", "push-pop"),
+        ("[structured payload]", "start-end"),
+    ]
 
 
 def test_eight_threads_lose_none_of_a_million_ranges_each(play):

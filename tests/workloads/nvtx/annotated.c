@@ -165,13 +165,19 @@ static void odd_names(void)
 
 static void extension(void)
 {
-#ifdef NVTX_EXT_PAYLOAD_MODULEID
+#ifdef NVTX3EXT_CBID_nvtxDomainIsEnabled
 	nvtxPayloadSchemaAttr_t schema = {0};
+	nvtxPayloadData_t data = {nvtxPayloadSchemaRegister(NULL, &schema), 1, ""};
 
-	nvtxPayloadSchemaRegister(NULL, &schema);
+	CHECK(nvtxDomainIsEnabled(NULL));
+	CHECK(nvtxRangePushA("outer") == 0);
+	CHECK(nvtxRangePushPayload(NULL, &data, 1) == 1);
+	CHECK(nvtxRangePop() == 1);
+	nvtxMarkPayload(NULL, &data, 1);
+	CHECK(nvtxRangePopPayload(NULL, &data, 1) == 0);
+	nvtxRangeEndPayload(NULL, nvtxRangeStartPayload(NULL, &data, 1), &data, 1);
 	puts("used");
 #endif
-	nvtxMarkA("after");
 }
 
 static void *push_many(void *unused)
