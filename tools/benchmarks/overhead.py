@@ -28,7 +28,6 @@ class Run:
     event_ns: float
     wall_s: float
     cpu_s: float
-    peak_mib: float
     bytes: int
 
 
@@ -103,22 +102,21 @@ def measure(command: list[str], parent: Path, checked_events: int) -> Run:
             float(found[1]) if found else 0,
             wall_s,
             usage.ru_utime + usage.ru_stime,
-            usage.ru_maxrss / 1024,
             output_bytes(Path(name)),
         )
 
 
 def take_turns(folder: Path, options: argparse.Namespace) -> Runs:
     runs: Runs = defaultdict(list)
-    count = str(options.events)
+    loop = [str(options.events), options.clock]
     for _ in range(options.rounds):
-        runs["counter", "bare"].append(measure([str(folder / "counter"), count], folder, 0))
+        runs["counter", "bare"].append(measure([str(folder / "counter"), *loop], folder, 0))
         for source in ("mpi", "nvtx", "empty"):
             for tool, words in tools_for(source, options.trace, options.nsys).items():
                 program = "nvtx-pg" if (source, tool) == ("nvtx", "uftrace") else source
                 command = [*(MPIRUN if source == "mpi" else []), *words, str(folder / program)]
                 checked = options.events if tool == "trace" and source != "empty" else 0
-                runs[source, tool].append(measure([*command, count], folder, checked))
+                runs[source, tool].append(measure([*command, *loop], folder, checked))
     return runs
 
 
@@ -137,7 +135,6 @@ class Figures:
                 "added": run.event_ns - (0 if tool == "bare" else bare_ns),
                 "cpu": (run.cpu_s - bare_cpu_s) * 1e9 / self.events,
                 "wall": run.wall_s * 1000,
-                "memory": run.peak_mib,
                 "bytes": (run.bytes - (empty[0].bytes if empty else 0)) / self.events,
             }[what]
             for run in self.runs.get((source, tool), [])
@@ -149,11 +146,11 @@ class Figures:
     def cell(self, source: str, tool: str, what: str) -> str:
         values = self.values(source, tool, what)
         # nsys works in a daemon, which is no child of ours.
-        unseen = tool == "nsys" and what in ("cpu", "memory")
+        unseen = tool == "nsys" and what == "cpu"
         if not values or unseen or (tool == "bare" and what in ("cpu", "bytes")):
             return ""
         middle = statistics.median(values)
-        if what in ("bytes", "memory"):
+        if what == "bytes":
             return f"{middle:.1f}"
         return f"{middle:.0f} ({min(values):.0f}-{max(values):.0f})"
 
@@ -171,7 +168,6 @@ def print_figures(figures: Figures) -> None:
         ("Empty program (ms)", "empty", "wall"),
         ("Bytes per call", "mpi", "bytes"),
         ("Bytes per range", "nvtx", "bytes"),
-        ("Largest process, ranges (MiB)", "nvtx", "memory"),
     ):
         print(f"| {title} |", " | ".join(figures.cell(source, tool, what) for tool in tools), "|")
 
@@ -207,6 +203,12 @@ def main() -> None:
     parser.add_argument("--nsys", default="nsys")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--events", type=int, default=1_000_000)
+    parser.add_argument(
+        "--clock",
+        choices=["wall", "cpu"],
+        default="wall",
+        help="for the time of an event; the thread's CPU time suits a busy machine, but has no stalls",
+    )
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as name:
