@@ -36,7 +36,7 @@ static bool pass(enum call_id id)
 	return false;
 }
 
-bool call_enter_slowly(struct call *call, enum call_id id, word origin)
+OUT_OF_LINE bool call_enter_slowly(struct call *call, enum call_id id, word origin)
 {
 	bool is_pmpi = origin & ORIGIN_PMPI;
 
@@ -64,27 +64,26 @@ bool call_enter_slowly(struct call *call, enum call_id id, word origin)
 	return true;
 }
 
-static __attribute__((noinline)) void record_error(const struct call *call)
+static OUT_OF_LINE void record_error(event_ref event, const char *name, int code)
 {
 	char message[ERROR_MAX_BYTES] = "";
-	int class = error_class(call->result);
+	int class = error_class(code);
 	uint64_t dropped = dropped_parts();
 	int length;
 
 	/* The tool interface has codes of its own, and a callback may return any number. Asking
 	 * for the text of a bad code, or outside MPI's lifetime, would end the job. */
-	if (strncmp(call_name(call), "MPI_T_", strlen("MPI_T_")) != 0 && class > 0 &&
+	if (strncmp(name, "MPI_T_", strlen("MPI_T_")) != 0 && class > 0 &&
 	    (mpi.is_mpich || class <= OPEN_MPI_LAST_CLASS) && library_is_running())
 		mpi.Error_string((word) class, message, &length);
-	record_mpi_error(call->event,
-			 (struct record_mpi_error){call->result, TEXT(*message ? message : NULL)});
-	doubt_if_dropped(call->event, dropped);
+	record_mpi_error(event, (struct record_mpi_error){code, TEXT(*message ? message : NULL)});
+	doubt_if_dropped(event, dropped);
 }
 
 int call_leave(struct call *call)
 {
 	if (unlikely(call->result) && call->event)
-		record_error(call);
+		record_error(call->event, call_name(call), call->result);
 	event_end(call->event);
 	call_thread.is_inside = call->was_inside;
 	return call->result;
@@ -120,7 +119,7 @@ void call_from_fortran(const char *name, enum call_id id, const void *caller, co
 	event_end(call.event);
 }
 
-void note_no_memory(void)
+OUT_OF_LINE void note_no_memory(void)
 {
 	static atomic_flag is_noted;
 

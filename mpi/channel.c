@@ -63,7 +63,7 @@ static bool is_wildcard(int peer, int tag)
 	return peer == PEER_ANY || tag == TAG_ANY;
 }
 
-static void shift(const struct envelope *envelope, bool is_receive, int64_t amount)
+static OUT_OF_LINE void shift(const struct envelope *envelope, bool is_receive, int64_t amount)
 {
 	trace_core_record(FACT_MPI_SHIFT(.comm = envelope->comm, .peer = envelope->peer,
 					 .tag = envelope->tag, .is_receive = is_receive,
@@ -115,8 +115,7 @@ static void free_idle_channels(struct comm *comm)
 	comm->generation += INT64_C(1) << SEQUENCE_BITS;
 }
 
-static __attribute__((noinline)) struct channel *add_channel(struct comm *comm, word key, int peer,
-							     int tag)
+static OUT_OF_LINE struct channel *add_channel(struct comm *comm, word key, int peer, int tag)
 {
 	if (channel_count >= CHANNELS_MAX &&
 	    comm->channels.count >= 2 * comm->kept_channels + CHANNELS_WORTH_FREEING)
@@ -319,8 +318,8 @@ static int64_t give_ticket(struct receive *receive, event_ref event)
 	return receive->number;
 }
 
-static __attribute__((noinline)) int64_t arrive_slowly(struct receive *receive, int source, int tag,
-						       event_ref event)
+static OUT_OF_LINE int64_t arrive_slowly(struct receive *receive, int source, int tag,
+					 event_ref event)
 {
 	struct comm *comm = receive->comm;
 	bool was_wild = is_wildcard(receive->peer, receive->tag);
@@ -371,7 +370,7 @@ int64_t receive_arrived(struct receive *receive, int source, int tag, event_ref 
 	return sequence;
 }
 
-void receive_withdraw(struct receive *receive, event_ref event)
+OUT_OF_LINE void receive_withdraw(struct receive *receive, event_ref event)
 {
 	struct comm *comm = receive->comm;
 
@@ -387,7 +386,7 @@ void receive_withdraw(struct receive *receive, event_ref event)
 }
 
 /* It stays listed. A wildcard, or one being cancelled, leaves doubt for good. */
-void receive_abandon(struct receive *receive)
+OUT_OF_LINE void receive_abandon(struct receive *receive)
 {
 	if (!receive->channel)
 		free_receive(receive);

@@ -23,7 +23,7 @@ word comm_handle_at(enum object_kind kind, word address)
 	return kind == OBJECT_FILE ? *(const word *)word_pointer(address) : handle_at(address);
 }
 
-void comm_destroy(struct comm *comm)
+OUT_OF_LINE void comm_destroy(struct comm *comm)
 {
 	channels_free(comm);
 	table_free(&comm->lock_epochs);
@@ -43,7 +43,7 @@ void comm_record(const struct comm *comm, struct lineage lineage)
 					.object = objects[comm->kind], .made_by = lineage.made_by));
 }
 
-static struct comm *add(word handle, const struct comm *shape, struct lineage lineage)
+static OUT_OF_LINE struct comm *add(word handle, const struct comm *shape, struct lineage lineage)
 {
 	struct word_table *table = &tables[shape->kind];
 	word key = key_of(shape->kind, handle);

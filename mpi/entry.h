@@ -5,6 +5,9 @@
 #include "mpi/meanings.h"
 
 #define ENTRY __attribute__((visibility("default")))
+/* The calls that programs make by the million have their usual case inlined whole, which folds
+ * away their form and most of `struct call`. What is OUT_OF_LINE stays out. */
+#define HOT_ENTRY ENTRY __attribute__((flatten))
 /* One body serves both names. */
 #define WRAPPER static __attribute__((noinline))
 
@@ -24,8 +27,8 @@ static inline void call_admit(struct call *call, enum call_id id, bool was_insid
 	call_thread.is_inside = true;
 }
 
-/* Sets `next`. Returns false if the call is only to be passed on. */
-WRITER_INLINE bool call_enter(struct call *call, enum call_id id, word origin)
+/* Admits the usual call: not the first of its name, nor within another. */
+WRITER_INLINE bool call_enter_quickly(struct call *call, enum call_id id, word origin)
 {
 	bool is_pmpi = origin & ORIGIN_PMPI;
 
@@ -33,9 +36,15 @@ WRITER_INLINE bool call_enter(struct call *call, enum call_id id, word origin)
 	call->next = atomic_load_explicit(&call_traced_routes[id][is_pmpi], memory_order_acquire);
 	if (unlikely(!call->next ||
 		     call_thread.is_inside | call_thread.is_in_binding | mpi.wants_sites))
-		return call_enter_slowly(call, id, origin);
+		return false;
 	call_admit(call, id, false);
 	return true;
+}
+
+/* Sets `next`. Returns false if the call is only to be passed on. */
+WRITER_INLINE bool call_enter(struct call *call, enum call_id id, word origin)
+{
+	return call_enter_quickly(call, id, origin) || call_enter_slowly(call, id, origin);
 }
 
 int call_leave(struct call *call);

@@ -34,7 +34,7 @@ void before_io_end(struct call *call, word handle, word *status)
 	call_keep_status(call, status);
 }
 
-void io_finish(const struct operation *operation, word status, event_ref event)
+OUT_OF_LINE void io_finish(const struct operation *operation, word status, event_ref event)
 {
 	int64_t moved = operation->envelope.bytes > 0 && status ? status_bytes(status) : -1;
 

@@ -7,6 +7,7 @@
 #include "mpi/objects.h"
 
 struct library mpi;
+_Atomic word predefined_types[TYPE_SLOTS];
 bool state_is_shared = true;
 pthread_mutex_t state_mutex = PTHREAD_MUTEX_INITIALIZER;
 
@@ -45,8 +46,43 @@ static word predefined(void *scope, const char *name)
 	return (word)(address ? address : object_symbol(scope, name));
 }
 
+/* Open MPI's handles do not tell whether they are predefined. */
+static void mark_usual_types(void *scope)
+{
+	static const char *const names[] = {
+		"ompi_mpi_long_long_int", "ompi_mpi_unsigned_long", "ompi_mpi_int64_t",
+		"ompi_mpi_long",	  "ompi_mpi_dblcplex",	    "ompi_mpi_real8",
+		"ompi_mpi_real",	  "ompi_mpi_integer",	    "ompi_mpi_dblprec",
+		"ompi_mpi_char",	  "ompi_mpi_float",	    "ompi_mpi_byte",
+		"ompi_mpi_int",		  "ompi_mpi_double",
+	};
+
+	for (size_t index = 0; index < sizeof(names) / sizeof(*names); index++) {
+		word type = predefined(scope, names[index]);
+
+		*type_slot(type) = type << 8;
+	}
+}
+
+OUT_OF_LINE int64_t type_ask_size(word type)
+{
+	_Atomic word *slot = type_slot(type);
+	int64_t size = -1;
+
+	/* An MPICH handle has its kind of object in bits 26-29. Bits 30-31 are 0 if it is null,
+	 * and 1 if it is predefined. */
+	if (mpi.is_mpich ? (type >> 26 & 0xf) != 3 || !(type >> 30)
+			 : !type || type == mpi.type_null)
+		return size;
+	mpi.Type_size_x(type, &size);
+	if (size == (uint8_t)size && (mpi.is_mpich ? type >> 30 == 1 : *slot >> 8 == type))
+		atomic_store_explicit(slot, type << 8 | (word)size, memory_order_relaxed);
+	return size;
+}
+
 static struct library open_mpi(void *scope)
 {
+	mark_usual_types(scope);
 	return (struct library){
 		.handle_bytes = sizeof(void *),
 		.handle_mask = UINTPTR_MAX,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "common/record.h"
@@ -15,18 +16,19 @@
 	X(Query_thread)                                                                            \
 	X(Error_string)                                                                            \
 	X(Type_size_x)                                                                             \
-	X(Request_get_status) X(Info_get_valuelen) X(Comm_rank) X(Comm_size) X(Comm_group)         \
-		X(Comm_remote_group) X(Comm_test_inter) X(Comm_get_parent) X(Group_size)           \
-			X(Group_rank) X(Group_translate_ranks) X(Group_free)                       \
-				X(Group_from_session_pset) X(Topo_test) X(Cartdim_get)             \
-					X(Cart_shift) X(Graph_neighbors_count)                     \
-						X(Dist_graph_neighbors_count)
+	X(Request_get_status)                                                                      \
+	X(Info_get_valuelen) X(Comm_rank) X(Comm_size) X(Comm_group) X(Comm_remote_group)          \
+		X(Comm_test_inter) X(Comm_get_parent) X(Group_size) X(Group_rank)                  \
+			X(Group_translate_ranks) X(Group_free) X(Group_from_session_pset)          \
+				X(Topo_test) X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count) \
+					X(Dist_graph_neighbors_count)
 
 #define DECLARE_FUNCTION(name) function name;
 
 enum {
 	STATUS_MAX_BYTES = 24,
 	RANK_UNDEFINED = -32766,
+	TYPE_SLOTS = 256,
 };
 
 /* Set once, before the first call is recorded. */
@@ -106,21 +108,33 @@ static inline int error_class(int code)
 	return code & mpi.error_class_mask;
 }
 
+/* The predefined types in use, each as its handle times 256 plus its size, which is 0 until it is
+ * asked. Others can be freed and their handles reused, so they are asked every time. */
+extern _Atomic word predefined_types[TYPE_SLOTS];
+
+/* Open MPI's are 512 bytes apart, and MPICH numbers its own in the lowest byte. */
+static inline _Atomic word *type_slot(word type)
+{
+	return &predefined_types[(type ^ type >> 9) % TYPE_SLOTS];
+}
+
+/* Negative for a handle that the call is about to refuse. */
+int64_t type_ask_size(word type);
+
 /* The size of `count` items, or RECORD_NULL if the call is about to refuse them. Only for
  * arguments that count: MPI ends the job when asked the size of a bad type. */
 static inline int64_t type_bytes(int64_t count, word argument)
 {
 	word type = handle_of(argument);
-	int64_t size = -1;
+	/* Relaxed: the word says all. */
+	word known = atomic_load_explicit(type_slot(type), memory_order_relaxed);
+	int64_t size = (uint8_t)known;
 	int64_t bytes;
 
 	if (count <= 0)
 		return count ? RECORD_NULL : 0;
-	/* An MPICH handle has its kind of object in bits 26-29, and is null without bits 30-31. */
-	if (mpi.is_mpich ? (type >> 26 & 0xf) != 3 || !(type >> 30)
-			 : !type || type == mpi.type_null)
-		return RECORD_NULL;
-	mpi.Type_size_x(type, &size);
+	if (known >> 8 != type || !size)
+		size = type_ask_size(type);
 	return size < 0 || __builtin_mul_overflow(count, size, &bytes) ? RECORD_NULL : bytes;
 }
 

@@ -4,6 +4,9 @@ mpi_wrappers = custom_target('mpi-wrappers',
   command: [python, '-B', files('../tools/generate/mpi_calls.py'), '@OUTDIR@', '@INPUT@'],
 )
 
+# So that hot calls can inline their meanings.
+lto = cc.get_id() == 'gcc' ? ['-flto=auto'] : []
+
 shared_library('trace-mpi',
   mpi_wrappers,
   files(
@@ -13,5 +16,8 @@ shared_library('trace-mpi',
   ),
   dependencies: [core, sites],
   link_with: common,
-  kwargs: collector_settings,
+  kwargs: collector_settings + {
+    'c_args': collector_settings['c_args'] + lto,
+    'link_args': collector_settings['link_args'] + lto,
+  },
 )

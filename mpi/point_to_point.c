@@ -117,7 +117,7 @@ static void record_received(const struct operation *operation, const struct enve
 		doubt_if_dropped(event, dropped);
 }
 
-void receive_record_nothing(struct operation *operation, event_ref event)
+OUT_OF_LINE void receive_record_nothing(struct operation *operation, event_ref event)
 {
 	static const struct envelope nothing = {RECORD_NULL, RECORD_NULL, RECORD_NULL, RECORD_NULL,
 						RECORD_NULL};
@@ -235,7 +235,7 @@ void before_probe(struct call *call, word comm, word source, word tag, word flag
 }
 
 /* A matched probe is where the message is taken, so it is numbered here. */
-static void keep_probed(struct call *call, word message)
+static OUT_OF_LINE void keep_probed(struct call *call, word message)
 {
 	state_lock();
 	receive_post(call->comm, &call->operation, true);

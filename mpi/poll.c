@@ -48,7 +48,7 @@ void poll_write_open(void)
 	thread.open_poll = NULL;
 }
 
-void poll_write_counts(void)
+OUT_OF_LINE void poll_write_counts(void)
 {
 	call_thread.has_uncounted_polls = false;
 	for (const struct loop_event *each = thread.loop; each + 1 < thread.loop + thread.loop_size;
@@ -72,7 +72,7 @@ static struct loop_event *loop_tail(void)
 }
 
 /* The CPU time since the check before. */
-static int64_t check_cpu(uint64_t now)
+static OUT_OF_LINE int64_t check_cpu(uint64_t now)
 {
 	int64_t before_ns = thread.checked_cpu_ns;
 

@@ -9,6 +9,9 @@
 #include "common/hash.h"
 #include "common/record.h"
 
+/* For rare work, which the wrappers of hot calls must not inline. */
+#define OUT_OF_LINE __attribute__((noinline))
+
 /* An argument. Where it holds an int, its upper half is garbage. */
 typedef uintptr_t word;
 

@@ -86,7 +86,9 @@ def test_hpcc(trace):
         text = output.read_text()
         output.unlink()
         assert "Success=1" in text
-        return re.findall(r"^(?:Success|HPL_Anorm1|PTRANS_residual|\w+_maxErr|\w+_Errors)=.*", text, re.M)
+        return re.findall(
+            r"^(?:Success|HPL_Anorm1|PTRANS_residual|\w+_maxErr|\w+_Errors)=.*", text, re.M
+        )
 
     need("hpcc")
     sample = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text()

@@ -24,6 +24,7 @@ class Call:
     form: str
     is_large: bool
     has_fortran_entry: bool
+    is_hot: bool
 
     @property
     def is_only_timed(self) -> bool:
@@ -32,7 +33,8 @@ class Call:
 
 def with_request(call: Call, name: str, form: str, *added: str) -> Call:
     kept = [each for each in call.parameters if each != "status"]
-    return replace(call, name=name, form=form, parameters=(*kept, *added, "request"))
+    is_hot = call.is_hot and form == "IMMEDIATE"
+    return replace(call, name=name, form=form, is_hot=is_hot, parameters=(*kept, *added, "request"))
 
 
 def immediate_name(name: str) -> str:
@@ -41,10 +43,11 @@ def immediate_name(name: str) -> str:
 
 def parse_row(line: str, before: str, after: str) -> list[Call]:
     name, forms, *parameters = line.split()
-    if not re.fullmatch(r"-|[cirpqIPLf]+", forms):
+    if not re.fullmatch(r"-|[cirpqIPLfh]+", forms):
         raise ValueError(f"unknown form among {forms}")
     form = "IMMEDIATE" if "I" in forms else "PERSISTENT" if "P" in forms else "BLOCKING"
-    plain = Call(name, tuple(parameters), before, after, form, "L" in forms, "f" in forms)
+    flags = (letter in forms for letter in "Lfh")
+    plain = Call(name, tuple(parameters), before, after, form, *flags)
     others = {
         "i": with_request(plain, immediate_name(name), "IMMEDIATE"),
         "r": with_request(plain, f"R{name.lower()}", "IMMEDIATE"),
@@ -52,7 +55,7 @@ def parse_row(line: str, before: str, after: str) -> list[Call]:
         "q": with_request(plain, f"{name}_init", "PERSISTENT", "info"),
     }
     calls = [plain, *(call for letter, call in others.items() if letter in forms)]
-    large = [replace(call, name=f"{call.name}_c", is_large=True) for call in calls]
+    large = [replace(call, name=f"{call.name}_c", is_large=True, is_hot=False) for call in calls]
     return calls + large if "c" in forms else calls
 
 
@@ -80,27 +83,43 @@ def hook(prefix: str, meaning: str) -> str:
     return f"{prefix}_{name}(&call{', ' if arguments != ')' else ''}{arguments};"
 
 
-def wrapper(call: Call) -> str:
-    declared = [f"word {each}" for each in call.parameters]
-    forward = f"call.next({', '.join(call.parameters) or '0'})"
+def function(head: str, body: list[str]) -> str:
+    return f"\n{head}\n{{\n" + "".join(f"\t{line}\n" for line in body) + "}\n"
+
+
+def forward(call: Call) -> str:
+    return f"(int)call.next({', '.join(call.parameters) or '0'})"
+
+
+def recording(call: Call, is_admitted: str, otherwise: str) -> list[str]:
     lacks_status = "&status" in call.before and call.form != "BLOCKING"
-    body = [
+    return [
         "struct call call;",
         *(["word status = 0;"] if lacks_status else []),
-        f"if (!call_enter(&call, CALL_{call.name}, origin))",
-        f"\treturn (int){forward};",
+        f"if (!{is_admitted})",
+        f"\treturn {otherwise};",
         *(["call.request = request;"] if call.form != "BLOCKING" else []),
         hook("before", call.before),
-        f"call.result = (int){forward};",
+        f"call.result = {forward(call)};",
         *([hook("after", call.after)] if call.after else []),
         "return call_leave(&call);",
     ]
-    text = f"\nWRAPPER int wrap_{call.name}({', '.join([*declared, 'word origin'])})\n{{\n"
-    text += "".join(f"\t{line}\n" for line in body) + "}\n"
+
+
+def wrapper(call: Call) -> str:
+    declared = [f"word {each}" for each in call.parameters]
+    text = function(
+        f"WRAPPER int wrap_{call.name}({', '.join([*declared, 'word origin'])})",
+        recording(call, f"call_enter(&call, CALL_{call.name}, origin)", forward(call)),
+    )
     for prefix in ("MPI", "PMPI"):
-        arguments = ", ".join([*call.parameters, f"ORIGIN({prefix})"])
-        text += f"\nENTRY int {prefix}_{call.name}({', '.join(declared) or 'void'})\n"
-        text += f"{{\n\treturn wrap_{call.name}({arguments});\n}}\n"
+        head = f"int {prefix}_{call.name}({', '.join(declared) or 'void'})"
+        general = f"wrap_{call.name}({', '.join([*call.parameters, f'ORIGIN({prefix})'])})"
+        if call.is_hot:
+            is_admitted = f"call_enter_quickly(&call, CALL_{call.name}, ORIGIN_{prefix})"
+            text += function(f"HOT_ENTRY {head}", recording(call, is_admitted, general))
+        else:
+            text += function(f"ENTRY {head}", [f"return {general};"])
     return text
 
 
