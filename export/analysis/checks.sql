@@ -9,6 +9,13 @@
 -- list. A first table of at most one row spares a scan that could find nothing. The module `limits`
 -- gives sentences, and no findings.
 
+-- module core_losses: No check, but a view: how long each rank waited for a core, and who held it
+CREATE TEMP VIEW IF NOT EXISTS _core_losses AS
+SELECT step, rank, sum(lost_ns) AS lost_ns, max(lost_ns) AS rival_ns, rival_rank,
+       ifnull('rank ' || rival_rank, ifnull(rival_program, 'an unknown program')
+           || ifnull(' (pid ' || rival_pid || ')', '')) || ' on core ' || cpu || ' of ' || host AS rival
+FROM core_rivals GROUP BY step, rank;
+
 -- module crash fault: A traced program died of a signal that it brought on itself
 SELECT step, group_concat(rank), group_concat(rank), NULL, min(end), min(end), NULL,
        rank_words(group_concat(rank)) || ' (' || program || ') died of ' || word || ' at '

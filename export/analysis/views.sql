@@ -138,13 +138,6 @@ SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.request_name
        e.peer_kind IS 'any' AS is_wildcard, e.needs_any OR e.peer_kind IS 'any' AS needs_any
 FROM edges e LEFT JOIN _mpi_comms c USING (comm_id);
 
--- How long each rank waited for a core, and who held it longest.
-CREATE VIEW _core_losses AS
-SELECT step, rank, sum(lost_ns) AS lost_ns, max(lost_ns) AS rival_ns, rival_rank,
-       ifnull('rank ' || rival_rank, ifnull(rival_program, 'an unknown program')
-           || ifnull(' (pid ' || rival_pid || ')', '')) || ' on core ' || cpu || ' of ' || host AS rival
-FROM core_rivals GROUP BY step, rank;
-
 -- `gpu` is the same for all processes that see one device.
 CREATE VIEW _gpus AS
 SELECT d.process_id, d.device, d.uuid, dense_rank() OVER (
