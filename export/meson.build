@@ -4,7 +4,7 @@ embed_sql = [python, '-B', files('../tools/generate/sql_modules.py'), '@OUTPUT@'
 
 export_sources = []
 export_needs = [tracer, jansson]
-foreach folder : ['analysis', 'query', 'stats', 'status', 'tracks', 'formats', 'view']
+foreach folder : ['analysis', 'nsys', 'query', 'stats', 'status', 'tracks', 'formats', 'view']
   subdir(folder)
 endforeach
 

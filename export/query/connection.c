@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "export/analysis/tables.h"
+#include "export/nsys/source.h"
 #include "export/query/functions.h"
 #include "tracer/base/failure.h"
 #include "tracer/base/files.h"
@@ -69,6 +70,9 @@ sqlite3 *query_open(const char *name)
 
 	if (db)
 		query_guard(db);
+	else if (is_nsys_export(name))
+		fail("%s is an export of nsys; make a report of it with `trace merge %s -o NAME`",
+		     name, name);
 	return db;
 }
 

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "export/nsys/import.h"
 #include "tools/trace/arguments.h"
 #include "tools/trace/commands.h"
 #include "tracer/base/failure.h"
@@ -116,7 +117,11 @@ static int merge_listed(char *const names[], const char *folder, const char *def
 		request.crew.tasks = task.task_count;
 	}
 
-	int result = list_files(names, &files) ?: merge_files(&request);
+	int result = list_files(names, &files);
+
+	if (result == 0)
+		result = import_is_needed(&request) ? import_and_merge(&request)
+						    : merge_files(&request);
 
 	text_list_free(&files);
 	return result ?: announce(request.output);
@@ -134,7 +139,8 @@ static int merge_named(char *const names[], const struct merge_options *options)
 		return -1;
 	if (place.folder)
 		result = merge_listed(names, place.folder, place.file, options);
-	else if (!options->output && has_suffix(place.file, REPORT_SUFFIX))
+	else if (!options->output && has_suffix(place.file, REPORT_SUFFIX) &&
+		 !is_nsys_export(place.file))
 		result = announce(place.file);
 	else
 		result = merge_listed(names, NULL, several_output, options);
@@ -147,6 +153,7 @@ int merge_main(int argc, char *argv[])
 	static const struct command_syntax syntax = {
 		.usage = "trace merge NAME | FILE... [-o NAME]",
 		.examples = "  trace merge report1\n  trace merge r_1 r_10 -o both\n"
+			    "  trace merge nsys-export-*.sqlite -o job\n"
 			    "  srun -n 16 trace merge report1 --shards",
 		.options = rows,
 		.option_count = COUNT_OF(rows),
