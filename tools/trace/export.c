@@ -48,9 +48,8 @@ static const struct option_row options[] = {
 };
 
 static const struct command_syntax syntax = {
-	.usage = "Usage: trace export REPORT --type TYPE -o PATH [OPTIONS]",
-	.examples = "For example:\n"
-		    "  trace export run --type perfetto -o run.pftrace --ranks 0-7\n"
+	.usage = "trace export REPORT --type TYPE -o PATH [OPTIONS]",
+	.examples = "  trace export run --type perfetto -o run.pftrace --ranks 0-7\n"
 		    "  trace export run -o overview.html",
 	.options = options,
 	.option_count = COUNT_OF(options),

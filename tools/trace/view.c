@@ -46,9 +46,9 @@ static const struct option_row options[] = {
 };
 
 static const struct command_syntax syntax = {
-	.usage = "Usage: trace view REPORT [OPTIONS]\n\n"
+	.usage = "trace view REPORT [OPTIONS]\n\n"
 		 "Prints an address at which a browser shows the report, until Ctrl-C.",
-	.examples = "For example:\n  trace view run",
+	.examples = "  trace view run",
 	.options = options,
 	.option_count = COUNT_OF(options),
 };
