@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 from harness import ROOT, Cluster, Tracer, Workloads
@@ -43,6 +45,14 @@ def prefix(request, tmp_path_factory):
 def trace(prefix, tmp_path):
     """Runs `trace` in an empty folder of the test's own."""
     return Tracer(prefix / "bin" / "trace", tmp_path)
+
+
+@pytest.fixture
+def site():
+    """A folder that any user may enter, unlike pytest's own."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
 
 
 @pytest.fixture(scope="session")

@@ -21,6 +21,9 @@ ENVIRONMENT = {
     "OMPI_MCA_mpi_yield_when_idle": "1",
 }
 
+# An account without privileges that every Debian has.
+USER = "daemon"
+
 # Debian's names for each family's compiler and launcher.
 MPI_FAMILIES = {
     "openmpi": ("mpicc.openmpi", "mpirun.openmpi"),
@@ -61,6 +64,13 @@ def finish(process, status=0, timeout=120):
 
 def run(command, cwd, status=0, timeout=120, **options):
     return finish(start(command, cwd, **options), status, timeout)
+
+
+def become_user(home):
+    """Makes a home for USER, and returns the words with which root runs a command as USER."""
+    home.mkdir()
+    shutil.chown(home, USER)
+    return ["setpriv", "--reuid", USER, "--regid", USER, "--init-groups", "env", f"HOME={home}"]
 
 
 def wait_until(condition, timeout=60):
@@ -120,6 +130,7 @@ class Cluster:
         if os.geteuid() != 0 or not shutil.which("slurmd", path=os.environ["PATH"] + ":/usr/sbin"):
             pytest.skip("the test cluster needs root and Slurm")
         self.folder = folder
+        folder.chmod(0o755)
         self.tool = shutil.copy(ROOT / "tools" / "slurm-cluster", folder)
         script = 'for folder; do mount -t tmpfs none "$folder"; done; exec ./slurm-cluster up .'
         run(["unshare", "--mount", "sh", "-ec", script, "sh", *hidden], folder)

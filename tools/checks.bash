@@ -23,9 +23,16 @@ expect() {
 
 # read_in_every_way TRACE REPORT finds SQL that the SQLite in use does not understand.
 read_in_every_way() {
+	local type
+
 	"$1" sql "$2" "SELECT 'SELECT * FROM [' || name || '] LIMIT 1;' AS ' ' FROM sqlite_master" \
 		--format csv | tr -d '"' | "$1" sql "$2" - >/dev/null
-	"$1" stats "$2" >/dev/null
+	"$1" stats "$2" --report "$("$1" stats --help-reports | cut -d ' ' -f 1 | paste -s -d ,)" >/dev/null
+	"$1" analyze "$2" >/dev/null
+	"$1" diff "$2" "$2" >/dev/null
+	for type in perfetto json csv html; do
+		"$1" export "$2" --type $type -o - >/dev/null
+	done
 }
 
 # run_checks ALL... -- [CHOSEN...] calls check_NAME for each, and stops at the first failure.

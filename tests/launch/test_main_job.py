@@ -1,28 +1,18 @@
 """A real application under Slurm, run by an ordinary user from an installation that was moved."""
 
 import shutil
-import tempfile
 from pathlib import Path
 
 import pytest
-from harness import ROOT, Cluster, Tracer, need, run
+from harness import ROOT, USER, Cluster, Tracer, become_user, need, run
 
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
-USER = "daemon"
 
 
 def physics(output):
     lines = output.splitlines()
     first = next(index for index, line in enumerate(lines) if line.lstrip().startswith("Step"))
     return lines[first:][:7]
-
-
-@pytest.fixture
-def site():
-    """A folder that any user may enter, unlike pytest's own."""
-    with tempfile.TemporaryDirectory() as name:
-        Path(name).chmod(0o755)
-        yield Path(name)
 
 
 @pytest.fixture
@@ -37,9 +27,7 @@ def cluster(prefix, build_folder, site):
 def test_lammps_gives_the_same_physics_and_six_ranks_on_one_timeline(prefix, cluster, site):
     moved = shutil.copytree(prefix, site / "moved elsewhere")
     home = site / "home"
-    home.mkdir()
-    shutil.chown(home, USER)
-    as_user = ["setpriv", "--reuid", USER, "--regid", USER, "--init-groups", "env", f"HOME={home}"]
+    as_user = become_user(home)
     trace = Tracer(moved / "bin" / "trace", home)
     job = ["srun", "--mpi=pmix", "-N3", "-n6", need("lmp"), "-in", MELT, "-log", "none"]
 
