@@ -192,6 +192,17 @@ def print_table(runs: dict[str, list[Run]], options: argparse.Namespace) -> None
         print(f"| {name} | {loop_s:.3f} |", " | ".join(cells), f"| {command_s:.2f} |")
 
 
+def print_timer_cost() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder) / "timer"
+        source = Path(__file__).with_suffix("") / "timer.c"
+        subprocess.run(["cc", "-O2", "-o", program, source], check=True)
+        cost_us = float(subprocess.check_output(program))
+    print(
+        f"The kernel's timer alone takes {cost_us:.1f} us a sample: {cost_us / 10:.2f}% at 1 kHz."
+    )
+
+
 def installed(program: str) -> str:
     path = shutil.which(program)
     if not path:
@@ -210,6 +221,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=500)
     parser.add_argument("--seconds", type=float, default=120, help="for all rounds together")
     options = parser.parse_args()
+    print_timer_cost()
     print_table(take_turns(options), options)
 
 
