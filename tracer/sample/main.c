@@ -19,9 +19,10 @@
 #include "tracer/sample/samples.h"
 
 enum {
-	/* Also how sharply samples begin and end with a pause. */
-	ROUND_MS = 20,
-	IDLE_ROUND_MS = 100,
+	/* Each round takes a core from a rank, so they are short only while backtraces come, or if
+	 * samples must begin and end sharply with a pause. A buffer that fills ends one early. */
+	SHORT_ROUND_MS = 20,
+	LONG_ROUND_MS = 100,
 };
 
 static struct session *session;
@@ -50,8 +51,15 @@ static void raise_file_limit(void)
 	}
 }
 
+static bool may_pause(const struct settings *settings)
+{
+	return settings->capture.trigger != CAPTURE_ALWAYS || settings->delay_ns ||
+	       settings->duration_ns;
+}
+
 static void run(struct perf_set *events)
 {
+	bool is_sharp = events->buffers.count && may_pause(&session->settings);
 	bool was_busy = true;
 	pthread_t relay;
 	eventfd_t rings;
@@ -62,7 +70,7 @@ static void run(struct perf_set *events)
 	while (!session->sampler.must_stop && !session->finished &&
 	       !session_recorder_is_gone(session)) {
 		if (perf_wait(events, doorbell,
-			      was_busy || events->buffers.count ? ROUND_MS : IDLE_ROUND_MS))
+			      was_busy || is_sharp ? SHORT_ROUND_MS : LONG_ROUND_MS))
 			eventfd_read(doorbell, &rings);
 		outlet_is_open();
 		samples_drain(events);

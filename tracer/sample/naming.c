@@ -7,9 +7,12 @@
 #include <unistd.h>
 
 #include "common/hash.h"
+#include "common/ticks.h"
 #include "tracer/base/map.h"
 #include "tracer/sample/outlet.h"
 #include "tracer/sample/symbols.h"
+
+#define FLUSH_PERIOD_NS (200 * NS_PER_MS)
 
 enum {
 	QUEUE_BYTES = 1024 * 1024, /* some seconds of samples */
@@ -146,6 +149,11 @@ void naming_add(const struct sighting *sighting, const struct callers *callers)
 
 void naming_flush(void)
 {
+	static int64_t due_ns;
+
+	if (host_ns() < due_ns)
+		return;
+	due_ns = host_ns() + FLUSH_PERIOD_NS;
 	fflush(queue_in);
 }
 

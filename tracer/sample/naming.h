@@ -17,7 +17,7 @@ struct sighting {
 
 void naming_start(void);
 
-/* These are for one thread. What is added is handed over by the next flush. */
+/* These are for one thread. A flush hands over what was added, unless one did so just now. */
 void naming_add(const struct sighting *sighting, const struct callers *callers);
 void naming_flush(void);
 

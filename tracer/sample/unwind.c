@@ -3,11 +3,20 @@
 #include "tracer/sample/unwind.h"
 
 #include <libunwind.h>
+#include <signal.h>
 #include <string.h>
 
 /* Exported by every release, and used by perf, but in no public header. */
 extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
 					      unw_proc_info_t *, int, void *);
+
+/* libunwind blocks all signals around each step, and those two system calls cost more than the
+ * step. The sampler starts with all signals blocked, so this definition takes libc's place. */
+__attribute__((visibility("default"))) int sigprocmask(int how, const sigset_t *set, sigset_t *old)
+{
+	(void)how, (void)set;
+	return old ? sigfillset(old) : 0;
+}
 
 struct walk {
 	const struct space *space;
