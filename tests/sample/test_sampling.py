@@ -1,10 +1,13 @@
 """CPU samples, context switches and the node."""
 
 import csv
+import json
 import os
+import platform
 import shutil
 import signal
 import socket
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -161,19 +164,40 @@ def test_without_perf_it_says_so_and_traces_the_rest(trace, busy, workloads):
     assert report.value("SELECT sum(cpu_ns) FROM node_cpu_use WHERE program = 'busy'") > 0
 
 
-def test_a_dead_sampler_costs_only_samples(trace):
-    script = "import sys; print(flush=True); sys.stdin.read(); sys.exit(3)"
-    reading, writing = os.pipe()
-    running = trace.start("-t", "osrt", "-s", "cpu", sys.executable, "-c", script, stdin=reading)
-    running.stdout.readline()
+def start_held(trace, script, *options):
+    """Starts a script that waits for a line. Also gives the shell and the sampler."""
+    command = ["sh", "-c", f"echo $$; read line; {script}"]
+    running = trace.start("-s", "cpu", *options, *command, stdin=subprocess.PIPE)
+    shell = int(running.stdout.readline())
     everybody = [int(path.name) for path in Path("/proc").glob("[0-9]*")]
     [sampler] = processes.named(processes.working_in(trace.folder, everybody), "trace-sampler")
+    return running, shell, sampler
+
+
+def test_a_dead_sampler_costs_only_samples(trace):
+    running, _, sampler = start_held(trace, "exit 3", "-t", "osrt", "--osrt-threshold=0")
     processes.send(trace.folder, [sampler], signal.SIGKILL)
-    os.close(writing)
-    os.close(reading)
     finish(running, 3)
     assert "sampler-died" in trace.report().column("SELECT code FROM diagnostics")
     assert trace.report().value("SELECT count(*) FROM osrt_calls") > 0
+
+
+def test_samples_that_overflow_until_the_end_are_counted(trace, busy):
+    options = ["-t", "none", "--cpuctxsw", "none"]
+    running, shell, sampler = start_held(trace, f"exec {busy} steady", *options)
+    processes.send(trace.folder, [sampler], signal.SIGSTOP)
+    try:
+        running.stdin.write("\n")
+        running.stdin.flush()
+        wait_until(lambda: not processes.is_alive(shell))
+    finally:
+        processes.send(trace.folder, [sampler], signal.SIGCONT)
+    finish(running)
+    report = with_perf(trace.report())
+    lost = report.value("SELECT total(lost) FROM diagnostics WHERE code = 'samples-lost'")
+    assert lost > 0
+    if int(platform.release().split(".")[0]) >= 6:
+        assert 300 < lost + report.value("SELECT count(*) FROM samples") < 600
 
 
 def test_samples_follow_the_delay(sample):
@@ -219,6 +243,8 @@ def test_a_stranger_on_one_ranks_core_is_named(unprivileged, drops_root):
     assert ("1", "stranger") in [
         (row["rank"], row["rival_program"]) for row in stats(trace, "rivals")
     ]
+    findings = json.loads(trace("analyze", "report1", "--format", "json").stdout)["findings"]
+    assert any(1 in each["ranks"] for each in findings if each["kind"] == "shared-core")
     overlaps = """SELECT count(*) FROM node_counters a JOIN node_counters b USING (name, device)
                   WHERE name = 'cpu-busy' AND a.start < b.start AND b.start < a.end - 1000"""
     assert report.value(overlaps) == 0, "two tasks watched the node at once"

@@ -238,11 +238,11 @@ void core_use_read(const struct interval *interval)
 
 void core_use_finish(void)
 {
+	perf_close(&switches);
 	if (switches.lost_records)
 		outlet_note(
 			SEVERITY_WARNING, "core-use-lost", switches.lost_records,
 			"%" PRId64
 			" of the node's context switches were lost, so node_cpu_use shows less than was used",
 			switches.lost_records);
-	perf_close(&switches);
 }

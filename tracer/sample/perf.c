@@ -11,6 +11,8 @@ enum {
 	MIN_BUFFER_BYTES = 64 * 1024,
 	MAX_BUFFER_BYTES = 4 * 1024 * 1024,
 	MAX_RECORD_BYTES = 64 * 1024,
+	SMALL_RECORD_BYTES = 256,  /* a context switch, or a sample without its stack */
+	READ_FORMAT_LOST = 1 << 4, /* PERF_FORMAT_LOST, since Linux 6.0 */
 };
 
 /* First in a sample, and last in any other record. */
@@ -42,6 +44,11 @@ static bool map_buffer(struct perf_buffer *buffer, size_t bytes)
 	return false;
 }
 
+static int open_event(struct perf_event_attr *attributes, pid_t pid, int cpu)
+{
+	return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
 int perf_add(struct perf_set *set, struct perf_event_attr attributes, pid_t pid, int cpu,
 	     size_t buffer_bytes)
 {
@@ -51,13 +58,18 @@ int perf_add(struct perf_set *set, struct perf_event_attr attributes, pid_t pid,
 	attributes.sample_id_all = 1;
 	attributes.use_clockid = 1;
 	attributes.clockid = CLOCK_MONOTONIC_RAW;
+	attributes.read_format = READ_FORMAT_LOST;
 
 	struct perf_buffer buffer = {
 		.cpu = cpu,
-		.descriptor = (int)syscall(SYS_perf_event_open, &attributes, pid, cpu, -1,
-					   PERF_FLAG_FD_CLOEXEC),
+		.descriptor = open_event(&attributes, pid, cpu),
+		.record_bytes = attributes.sample_stack_user + SMALL_RECORD_BYTES,
 	};
 
+	if (buffer.descriptor < 0 && errno == EINVAL) {
+		attributes.read_format = 0;
+		buffer.descriptor = open_event(&attributes, pid, cpu);
+	}
 	if (buffer.descriptor < 0)
 		return -errno;
 	if (!map_buffer(&buffer, buffer_bytes)) {
@@ -134,6 +146,7 @@ static void take_next(struct perf_set *set, struct perf_buffer *buffer, struct i
 
 	if (header->type == PERF_RECORD_LOST) {
 		set->lost_records += ((const int64_t *)body)[1];
+		buffer->lost_records += ((const int64_t *)body)[1];
 		buffer->has_lost = true;
 	}
 	take(&(struct perf_record){header, body, buffer->cpu, identity.pid, identity.tid,
@@ -148,13 +161,38 @@ static uint64_t head_of(const struct perf_buffer *buffer)
 	return buffer->page ? __atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE) : 0;
 }
 
+static void note_head(struct perf_buffer *buffer)
+{
+	uint64_t head = head_of(buffer);
+
+	if (head != buffer->head && buffer->page)
+		buffer->was_full =
+			head - buffer->page->data_tail + buffer->record_bytes > buffer->data_bytes;
+	buffer->head = head;
+}
+
+/* The kernel tells of a loss with the next record that fits, so not of one at a buffer's end. */
+static void count_untold_losses(struct perf_set *set, struct perf_buffer *buffer)
+{
+	int64_t value_and_lost[2];
+	int64_t untold = buffer->was_full;
+
+	if (read(buffer->descriptor, value_and_lost, sizeof(value_and_lost)) ==
+	    sizeof(value_and_lost))
+		untold = value_and_lost[1] - buffer->lost_records;
+	buffer->lost_records += untold;
+	set->lost_records += untold;
+	buffer->was_full = false;
+}
+
 /* Only an empty one, since its records go with it. */
-static void enlarge(struct perf_buffer *buffer)
+static void enlarge(struct perf_set *set, struct perf_buffer *buffer)
 {
 	if (buffer->data_bytes >= MAX_BUFFER_BYTES || head_of(buffer) != buffer->page->data_tail)
 		return;
 	buffer->has_lost = false;
 	munmap(buffer->page, page_bytes() + buffer->data_bytes);
+	count_untold_losses(set, buffer);
 	map_buffer(buffer, buffer->data_bytes < MAX_BUFFER_BYTES / 4 ? 4 * buffer->data_bytes
 								     : MAX_BUFFER_BYTES);
 }
@@ -169,7 +207,7 @@ void perf_read(struct perf_set *set, int64_t until_ns,
 	size_t count = 0;
 
 	vector_for_each(buffer, &set->buffers) {
-		buffer->head = head_of(buffer);
+		note_head(buffer);
 		busy[count].buffer = buffer;
 		busy[count].next = next_identity(buffer);
 		count += busy[count].next.host_ns <= until_ns;
@@ -187,7 +225,7 @@ void perf_read(struct perf_set *set, int64_t until_ns,
 	}
 	vector_for_each(buffer, &set->buffers)
 		if (buffer->has_lost)
-			enlarge(buffer);
+			enlarge(set, buffer);
 }
 
 void perf_close(struct perf_set *set)
@@ -195,6 +233,7 @@ void perf_close(struct perf_set *set)
 	vector_for_each(buffer, &set->buffers) {
 		if (buffer->page)
 			munmap(buffer->page, page_bytes() + buffer->data_bytes);
+		count_untold_losses(set, buffer);
 		close(buffer->descriptor);
 	}
 	set->buffers.count = 0;

@@ -14,7 +14,11 @@ struct perf_buffer {
 	struct perf_event_mmap_page *page;
 	size_t data_bytes;
 	uint64_t head;
-	bool has_lost;
+	size_t record_bytes; /* of a usual record, at most */
+	int64_t lost_records;
+	bool has_lost; /* since it was last enlarged */
+	bool was_full; /* when records last came. Before Linux 6.0, that counts as one lost at the
+			  end */
 };
 
 /* All zeros is one without events. */
@@ -45,4 +49,5 @@ bool perf_wait(struct perf_set *set, int other, int timeout_ms);
 void perf_read(struct perf_set *set, int64_t until_ns,
 	       void (*take)(const struct perf_record *record));
 
+/* Only after this is `lost_records` complete. */
 void perf_close(struct perf_set *set);

@@ -12,7 +12,7 @@
 #include "tracer/sample/runs.h"
 
 enum {
-	LARGEST_BUFFER_BYTES = 2 * 1024 * 1024,
+	LARGEST_BUFFER_BYTES = 4 * 1024 * 1024,
 	SMALLEST_BUFFER_BYTES = 128 * 1024,
 	ALL_BUFFERS_BYTES = 8 * 1024 * 1024,
 	/* AX to IP, and R8 to R15. */
@@ -295,6 +295,6 @@ void samples_finish(struct perf_set *events)
 {
 	samples_drain(events);
 	runs_cut(outlet_read_clock(), 0, is_capturing);
-	report_losses(events, 0);
 	perf_close(events);
+	report_losses(events, 0);
 }

@@ -28,12 +28,12 @@ static long cpu_us(void)
 
 KEPT static void seventy(void)
 {
-	BURN(70);
+	BURN(14);
 }
 
 KEPT static void thirty(void)
 {
-	BURN(30);
+	BURN(6);
 }
 
 KEPT static void middle(void)
@@ -43,9 +43,10 @@ KEPT static void middle(void)
 	sink = 0;
 }
 
+/* Short turns, so that time which a hypervisor takes is missed by both alike. */
 static void split(void)
 {
-	for (int round = 0; round < 6; round++)
+	for (int round = 0; round < 40; round++)
 		middle();
 	sink = 0;
 }
