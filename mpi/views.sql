@@ -86,6 +86,7 @@ WHERE s.peer >= 0 AND v.past IS NULL;
 -- In a rank's own file, this reads _mpi_unpaired instead: see tracer/merge/messages.h.
 CREATE VIEW _mpi_pairs AS SELECT * FROM _mpi_messages;
 
+-- One row: a message, with its send and its receive.
 CREATE VIEW messages AS
 SELECT m.step, m.comm_id, m.src_rank, m.dst_rank, m.tag, m.bytes, m.send_event, m.recv_event,
        (SELECT start FROM _events WHERE event_id = m.send_event) AS send_start,
@@ -95,6 +96,7 @@ SELECT m.step, m.comm_id, m.src_rank, m.dst_rank, m.tag, m.bytes, m.send_event, 
        m.step + m.step_distance AS dst_step
 FROM _mpi_pairs m;
 
+-- One row: a rank's part in a collective.
 CREATE VIEW collectives AS
 SELECT e.step, h.comm_id, c.instance, e.event_id, e.process_id, e.rank, e.name,
        CASE c.root WHEN -3 THEN e.rank
@@ -106,6 +108,7 @@ FROM (SELECT *, NULL AS operation, 0 AS part FROM _mpi_collective
 CROSS JOIN _mpi_calls e ON e.event_id = c.event_id
 LEFT JOIN _mpi_handles h ON h.slot = e.handles + c.comm;
 
+-- One row: a send, receive or probe, as it was posted.
 CREATE VIEW mpi_point_to_point AS
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.end, c.operation, h.comm_id,
        (SELECT rank FROM _mpi_members WHERE slot = h.peer_slots + c.peer) AS peer,
@@ -127,6 +130,7 @@ FROM (SELECT event_id, 'send' AS operation, comm, peer, tag, bytes, 0 AS has_req
 CROSS JOIN _mpi_calls e ON e.event_id = c.event_id
 LEFT JOIN _mpi_handles h ON h.slot = e.handles + c.comm;
 
+-- One row: what a probe found.
 CREATE VIEW mpi_probes AS
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.end, h.comm_id,
        (SELECT rank FROM _mpi_members WHERE slot = h.peer_slots + f.peer) AS peer, f.tag, f.bytes
@@ -135,6 +139,7 @@ CROSS JOIN _mpi_receive r ON r.event_id = f.event_id
 CROSS JOIN _mpi_calls e ON e.event_id = f.event_id
 LEFT JOIN _mpi_handles h ON h.slot = e.handles + r.comm;
 
+-- One row: a request that a wait, test or free took.
 CREATE VIEW mpi_completions AS
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.end,
        c.request AS request_event, c.part AS request_part,
@@ -158,6 +163,7 @@ SELECT event_id, part, process_id, step, rank, name, start, end,
        comm_id, root, NULL, NULL, send_bytes, instance
 FROM collectives;
 
+-- One row: a request whose end is not on record.
 CREATE VIEW mpi_open_requests AS
 SELECT event_id, part, process_id, step, rank, name, start, operation, comm_id, peer, peer_kind,
        tag, bytes, instance
@@ -165,6 +171,7 @@ FROM _mpi_operations
 WHERE has_request AND end IS NOT NULL AND event_id NOT IN (SELECT event_id FROM _mpi_error)
   AND (event_id << 20) + part NOT IN (SELECT (request << 20) + part FROM _mpi_ended);
 
+-- One row: what an unfinished call waits for.
 -- MPI_Waitany and MPI_Waitsome do not list their requests, so every open one is a candidate.
 CREATE VIEW mpi_pending AS
 WITH calls AS (
@@ -190,6 +197,7 @@ LEFT JOIN (SELECT * FROM _mpi_operations WHERE event_id IN (SELECT cause FROM ca
 WHERE w.part IS NOT NULL
    OR w.event_id NOT IN (SELECT event_id FROM causes WHERE part IS NOT NULL);
 
+-- One row: a one-sided access or synchronisation.
 CREATE VIEW mpi_one_sided AS
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.end, h.comm_id,
        (SELECT rank FROM _mpi_members WHERE slot = h.peer_slots + o.peer) AS target,
@@ -198,6 +206,7 @@ FROM _mpi_one_sided o
 CROSS JOIN _mpi_calls e ON e.event_id = o.event_id
 LEFT JOIN _mpi_handles h ON h.slot = e.handles + o.comm;
 
+-- One row: a read or write of MPI-IO.
 CREATE VIEW mpi_io AS
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.end, h.comm_id,
        (SELECT name FROM _mpi_comms WHERE comm_id = h.comm_id) AS path,
@@ -208,15 +217,18 @@ CROSS JOIN _mpi_calls e ON e.event_id = i.event_id
 LEFT JOIN _mpi_handles h ON h.slot = e.handles + i.comm
 LEFT JOIN _mpi_io_short s ON s.access = i.event_id;
 
+-- One row: an MPI call that failed.
 CREATE VIEW mpi_errors AS
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.end, r.code, r.message
 FROM _mpi_error r CROSS JOIN _mpi_calls e ON e.event_id = r.event_id;
 
+-- One row: a communicator, window or file.
 CREATE VIEW communicators AS
 SELECT comm_id, step, object, name, made_by, parent_id, size + other_size AS size,
        other_size > 0 AS is_inter
 FROM _mpi_comms;
 
+-- One row: a member of one of those.
 CREATE VIEW communicator_members AS
 SELECT slot >> 33 AS comm_id, slot >> 32 & 1 AS side, slot & 0xffffffff AS comm_rank, step, rank
 FROM _mpi_members;

@@ -16,6 +16,7 @@ CREATE VIEW _cuda_memory_kind (kind, word) AS
 VALUES (1, 'pageable'), (2, 'pinned'), (3, 'device'), (4, 'array'), (5, 'managed'),
        (6, 'static'), (7, 'managed static');
 
+-- One row: a kernel that ran.
 -- Occupancy follows NVIDIA's calculator: the blocks that fit on one SM are bounded by its warps,
 -- by its registers (four banks, handed out in 256s) and by its shared memory.
 CREATE VIEW kernels AS
@@ -40,6 +41,7 @@ CROSS JOIN _gpu_event e ON e.event_id = k.event_id
 LEFT JOIN (SELECT *, CASE WHEN compute_major < 8 THEN 256 ELSE 128 END AS shared_unit
            FROM _cuda_device) d ON d.process_id = e.process_id AND d.device = k.device;
 
+-- One row: a copy that a GPU made.
 CREATE VIEW gpu_copies AS
 SELECT c.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, c.device, c.stream,
        substr(e.name, length('memcpy ') + 1) AS direction, e.start, e.end, e.duration, c.bytes,
@@ -54,6 +56,7 @@ SELECT c.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, c.device, c.strea
        coalesce(c.launch IN (SELECT event_id FROM _cuda_foreign), 0) AS foreign_pointer
 FROM _cuda_copy c CROSS JOIN _gpu_event e ON e.event_id = c.event_id;
 
+-- One row: a memset that ran.
 CREATE VIEW gpu_memsets AS
 SELECT m.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, m.device, m.stream, e.start, e.end,
        e.duration, m.bytes, m.value, m.launch AS launch_event,
@@ -63,6 +66,7 @@ SELECT m.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, m.device, m.strea
        m.operation AS operation_event, m.graph
 FROM _cuda_memset m CROSS JOIN _gpu_event e ON e.event_id = m.event_id;
 
+-- One row: a graph that was traced as a whole.
 CREATE VIEW gpu_graphs AS
 SELECT g.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, g.device, g.stream, e.start, e.end,
        e.duration, g.graph, g.launch AS launch_event,
@@ -71,6 +75,7 @@ SELECT g.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, g.device, g.strea
        (SELECT name FROM _event_name WHERE event_id = g.range) AS range_name
 FROM _cuda_graph g CROSS JOIN _gpu_event e ON e.event_id = g.event_id;
 
+-- One row: a kernel, copy, memset or whole graph.
 CREATE VIEW gpu_work AS
 SELECT w.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, w.kind, e.name, w.device, w.stream,
        e.start, e.end, e.duration, w.launch AS launch_event,
@@ -88,6 +93,7 @@ FROM (SELECT event_id, 'kernel' AS kind, launch, range, operation, device, strea
       SELECT event_id, 'graph', launch, range, operation, device, stream, graph FROM _cuda_graph) w
 CROSS JOIN _gpu_event e ON e.event_id = w.event_id;
 
+-- One row: a move of unified memory.
 CREATE VIEW gpu_migrations AS
 SELECT m.event_id, e.process_id, e.step, e.rank, e.pid, e.start, e.end, e.duration, m.address,
        m.bytes, m.src_device, m.dst_device,
@@ -95,6 +101,7 @@ SELECT m.event_id, e.process_id, e.step, e.rank, e.pid, e.start, e.end, e.durati
                     WHEN 4 THEN 'eviction' WHEN 5 THEN 'access counters' END AS cause
 FROM _cuda_migration m CROSS JOIN _gpu_event e ON e.event_id = m.event_id;
 
+-- One row: a device that a process can see.
 CREATE VIEW gpu_devices AS
 SELECT d.process_id, p.step, p.rank, p.host, d.device, d.smi_index, d.uuid, d.pci_address, d.name,
        d.memory_bytes, d.compute_major, d.compute_minor, d.sm_count, d.clock_khz,
@@ -103,11 +110,13 @@ SELECT d.process_id, p.step, p.rank, p.host, d.device, d.smi_index, d.uuid, d.pc
        s.driver_version, s.cupti_version, s.path AS cupti_path
 FROM _cuda_device d JOIN _processes p USING (process_id) LEFT JOIN _cuda_start s USING (process_id);
 
+-- One row: a reading of a device's load, memory, power and clocks.
 CREATE VIEW gpu_metrics AS
 SELECT m.process_id, p.step, p.rank, p.host, m.device, m.time, m.busy_percent,
        m.memory_busy_percent, m.used_bytes, m.power_mw, m.sm_mhz, m.memory_mhz
 FROM _cuda_metrics m JOIN _processes p USING (process_id);
 
+-- One row: a call that launches one kernel.
 CREATE VIEW cuda_launches AS
 SELECT e.event_id, p.process_id, p.step, p.rank, p.pid, t.tid, n.name, e.start,
        e.start + e.duration AS end, n.domain AS kernel,
@@ -118,6 +127,7 @@ CROSS JOIN _names n ON n.name_id = e.name_id AND n.source = 'cuda' AND n.kind = 
 CROSS JOIN _threads t ON t.thread_id = e.thread_id
 CROSS JOIN _processes p ON p.process_id = t.process_id;
 
+-- One row: a stream.
 CREATE VIEW cuda_streams AS
 SELECT s.process_id, p.step, p.rank, s.context, s.stream, s.priority,
        CASE s.flag & 65535 WHEN 1 THEN 'blocking' WHEN 2 THEN 'non-blocking'
@@ -125,11 +135,13 @@ SELECT s.process_id, p.step, p.rank, s.context, s.stream, s.priority,
        s.call AS create_event
 FROM _cuda_stream s JOIN _processes p USING (process_id);
 
+-- One row: a call that records a CUDA event, or waits for one or for a stream.
 CREATE VIEW cuda_syncs AS
 SELECT o.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, e.name, e.start, e.end, o.stream,
        o.handle AS cuda_event
 FROM _cuda_order o CROSS JOIN _gpu_event e ON e.event_id = o.event_id;
 
+-- One row: an allocation, until its release.
 -- An allocation ends with the next release of its address, or with its context.
 CREATE VIEW gpu_allocations AS
 WITH paired AS (
@@ -153,6 +165,7 @@ LEFT JOIN _cuda_allocator a ON a.event_id = m.call
 LEFT JOIN _cuda_stack s ON s.process_id = m.process_id AND s.stack = a.stack
 WHERE m.bytes > 0;
 
+-- One row: a change in the bytes that a process holds on a device.
 CREATE VIEW gpu_memory_use AS
 WITH held AS (SELECT * FROM gpu_allocations WHERE memory NOT IN ('pageable', 'pinned')),
 changes AS (
@@ -164,15 +177,18 @@ SELECT process_id, step, rank, device, time,
        sum(sum(bytes)) OVER (PARTITION BY process_id, device ORDER BY time) AS bytes
 FROM changes GROUP BY process_id, device, time;
 
+-- One row: the most that a process held on a device.
 CREATE VIEW gpu_memory_peaks AS
 SELECT process_id, step, rank, device, time, max(bytes) AS bytes
 FROM gpu_memory_use GROUP BY process_id, device;
 
+-- One row: a copy that used memory of another device than the current one.
 CREATE VIEW cuda_foreign_pointers AS
 SELECT f.event_id, e.process_id, e.step, e.rank, e.name, e.start, f.address,
        f.owner AS owner_device, f.current AS current_device
 FROM _cuda_foreign f CROSS JOIN _gpu_event e ON e.event_id = f.event_id;
 
+-- One row: a CUDA call that failed.
 CREATE VIEW cuda_errors AS
 SELECT x.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, e.name, e.start, e.end, x.code,
        x.error, e.domain AS kernel, r.resource, r.asked, r.allowed, s.site, s.frames AS backtrace
@@ -181,12 +197,14 @@ CROSS JOIN _gpu_event e ON e.event_id = x.event_id
 LEFT JOIN _cuda_refusal r ON r.event_id = x.event_id
 LEFT JOIN _cuda_stack s ON s.process_id = e.process_id AND s.stack = x.stack;
 
+-- One row: a launch that may have caused a fault.
 CREATE VIEW cuda_fault_candidates AS
 SELECT s.process_id, p.step, p.rank, s.error, s.failed_call AS failed_event, s.kernel,
        s.launch AS launch_event, s.launch_start,
        count(*) OVER (PARTITION BY s.process_id) = 1 AS is_culprit
 FROM _cuda_suspect s JOIN _processes p USING (process_id);
 
+-- One row: a time in which --capture-range let a process record.
 CREATE VIEW capture_ranges AS
 SELECT o.process_id, p.step, p.rank, o.time AS start,
        (SELECT min(time) FROM _capture_switch c

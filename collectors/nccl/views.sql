@@ -5,6 +5,7 @@ VALUES (0, 'int8', 1), (1, 'uint8', 1), (2, 'int32', 4), (3, 'uint32', 4), (4, '
        (5, 'uint64', 8), (6, 'float16', 2), (7, 'float32', 4), (8, 'float64', 8),
        (9, 'bfloat16', 2), (10, 'float8e4m3', 1), (11, 'float8e5m2', 1);
 
+-- One row: an NCCL call that moves data.
 CREATE VIEW nccl_operations AS
 SELECT o.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, e.name, e.start, e.end, e.duration,
        o.comm_id, o.comm_rank, o.comm_size, o.count, t.word AS datatype, o.count * t.bytes AS bytes,
@@ -17,6 +18,7 @@ CROSS JOIN _gpu_event e ON e.event_id = o.event_id
 LEFT JOIN _nccl_datatype t ON t.datatype = o.datatype
 LEFT JOIN _nccl_group_end g ON g.group_start = o.group_start;
 
+-- One row: a kernel that NCCL launched.
 CREATE VIEW nccl_kernels AS
 SELECT o.event_id AS operation_event, o.name AS operation, o.comm_id, o.bytes, k.event_id, k.rank,
        k.process_id, k.device, k.stream, k.name, k.start, k.end, k.duration

@@ -1,9 +1,11 @@
 -- NVTX. docs/nvtx.md describes the columns. Of two names for one thing, the later counts.
 
+-- One row: a named category.
 CREATE VIEW nvtx_categories AS
 SELECT process_id, domain, category, name, max(time) AS time
 FROM _nvtx_category GROUP BY process_id, domain, category;
 
+-- One row: a range, a mark, or a step in taking a lock.
 CREATE VIEW nvtx_annotations AS
 SELECT e.event_id, p.process_id, p.step, p.rank, p.pid, t.tid, n.kind, n.domain, n.name, e.start,
        e.start + e.duration AS end, e.duration,
@@ -24,10 +26,13 @@ LEFT JOIN _nvtx_payload v ON v.event_id = e.event_id
 LEFT JOIN nvtx_categories c
        ON c.process_id = p.process_id AND c.category = n.category AND c.domain IS n.domain;
 
+-- One row: a range.
 CREATE VIEW nvtx_ranges AS SELECT * FROM nvtx_annotations WHERE kind IN ('push-pop', 'start-end');
 
+-- One row: a mark.
 CREATE VIEW nvtx_marks AS SELECT * FROM nvtx_annotations WHERE kind = 'mark';
 
+-- One row: a name given to a thread, a CUDA stream or another object.
 CREATE VIEW nvtx_resources AS
 SELECT p.process_id, p.step, p.rank, p.pid, r.time, r.domain,
        CASE r.type WHEN 0x10001 THEN 'pointer' WHEN 0x10002 THEN 'handle'
@@ -42,6 +47,7 @@ SELECT p.process_id, p.step, p.rank, p.pid, r.time, r.domain,
        r.type, r.identifier, r.name
 FROM _nvtx_resource r JOIN _processes p USING (process_id);
 
+-- One row: a named thread.
 CREATE VIEW nvtx_thread_names AS
 SELECT process_id, step, rank, pid, identifier AS tid, name, max(time) AS time
 FROM nvtx_resources WHERE kind = 'thread' GROUP BY process_id, identifier;

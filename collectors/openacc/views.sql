@@ -1,5 +1,6 @@
 -- docs/gpu.md describes the columns. A construct's GPU work has its event_id as operation_event.
 
+-- One row: an OpenACC construct, launch, transfer or wait.
 CREATE VIEW openacc_events AS
 SELECT a.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, e.kind, e.name, e.start, e.end,
        e.duration, a.queue, a.on_host, coalesce(s.file, c.file) AS file,

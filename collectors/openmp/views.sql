@@ -1,5 +1,6 @@
 -- OpenMP. docs/system.md describes the columns.
 
+-- One row: a region, a thread's share of one, a barrier, a task or a wait for a lock.
 CREATE VIEW openmp_events AS
 SELECT e.event_id, p.process_id, p.step, p.rank, p.pid, t.tid, n.kind, n.name, e.start,
        e.start + e.duration AS end, e.duration, w.region AS region_event, w.thread_number,

@@ -1,5 +1,6 @@
 -- Calls of the C library. docs/system.md describes the columns.
 
+-- One row: a call of the C library that took at least --osrt-threshold.
 CREATE VIEW osrt_calls AS
 SELECT e.event_id, p.process_id, p.step, p.rank, p.pid, t.tid, n.kind, n.name, e.start,
        e.start + e.duration AS end, e.duration, c.path, c.bytes, c.error, c.address,
@@ -11,6 +12,7 @@ CROSS JOIN _threads t ON t.thread_id = e.thread_id
 CROSS JOIN _processes p ON p.process_id = t.process_id
 LEFT JOIN _backtrace b ON b.event_id = c.event_id;
 
+-- One row: the calls of one name and path in a thread, long and short.
 -- All calls, over the threshold and under it.
 CREATE VIEW osrt_totals AS
 SELECT process_id, step, rank, pid, tid, kind, name, path, sum(calls) AS calls,

@@ -1,4 +1,5 @@
--- A row for each event whose call site was recorded. What could not be found out is NULL.
+-- One row: where in the program a call was made.
+-- What could not be found out is NULL.
 CREATE VIEW call_sites AS
 SELECT c.event_id, s.function, s.file, s.line, s.object, s.position AS address
 FROM _call_site c

@@ -1,4 +1,4 @@
--- The tables that tables.c fills, in the order of these columns. docs/sql.md is made from them.
+-- The tables that tables.c fills, in the order of these columns. docs/schema.md is made from them.
 
 -- module findings: What `trace analyze` reports
 CREATE TEMP TABLE findings (

@@ -50,6 +50,7 @@ FROM meetings m
 LEFT JOIN _collective_ends d ON d.request = m.event_id
 CROSS JOIN (SELECT 0 AS for_root UNION ALL SELECT 1);
 
+-- One row: a time that an MPI call waited for another rank.
 -- A call that ends a loop of polls 20 us apart or less has waited since the loop began.
 CREATE VIEW waits AS
 WITH held AS (
@@ -81,10 +82,12 @@ CROSS JOIN _threads u ON u.thread_id = w.late_thread
 CROSS JOIN _processes q ON q.process_id = u.process_id
 WHERE w.end - w.start > w.error_ns;
 
+-- One row: the messages from one rank to another.
 CREATE VIEW communication_matrix AS
 SELECT step, src_rank, dst_step, dst_rank, count(*) AS messages, sum(bytes) AS bytes
 FROM messages GROUP BY step, src_rank, dst_step, dst_rank;
 
+-- One row: a rank that an unfinished MPI call still needs.
 -- Whom each unfinished MPI call still needs. A call that ends a rank's record as a loop of polls
 -- counts as unfinished, and as needing any one of the open requests.
 CREATE VIEW blocked_calls AS
@@ -150,6 +153,7 @@ UNION ALL SELECT event_id, launch, range, device, stream FROM _cuda_copy
 UNION ALL SELECT event_id, launch, range, device, stream FROM _cuda_memset
 UNION ALL SELECT event_id, launch, range, device, stream FROM _cuda_graph;
 
+-- One row: a gap in a GPU's work.
 -- A gap between a GPU's pieces of work. The other columns are of the work that ended it.
 CREATE VIEW gpu_idle AS
 SELECT step, rank, device, uuid AS device_uuid, busy_until AS start, start AS end,

@@ -1,6 +1,7 @@
 -- The views that every report has. CROSS JOIN keeps `_events` as the outer loop: it has no
 -- index, and the planner would otherwise build one for each query.
 
+-- One row: a call, range, mark or piece of GPU work, of any source.
 CREATE VIEW events AS
 SELECT e.event_id, p.process_id, p.step, p.rank, p.pid, t.tid, n.source, n.name, e.start,
        e.start + e.duration AS end, e.count, e.duration, n.kind
@@ -9,6 +10,7 @@ CROSS JOIN _names n ON n.name_id = e.name_id
 CROSS JOIN _threads t ON t.thread_id = e.thread_id
 CROSS JOIN _processes p ON p.process_id = t.process_id;
 
+-- One row: a traced program image.
 -- The last two columns are nsys's. Where tasks share a pid, as on two hosts, globalPid holds a
 -- number above any real one in its place.
 CREATE VIEW processes AS
@@ -20,21 +22,26 @@ SELECT process_id, step, rank, pid, program, command, host, exit_status, signal,
        program AS name
 FROM _processes;
 
+-- One row: a time that a thread waited for the recorder.
 CREATE VIEW stalls AS
 SELECT p.process_id, p.step, p.rank, p.pid, s.tid, s.start, s.time AS end
 FROM _stall s JOIN _processes p USING (process_id);
 
+-- One row: a clock domain, and how it was placed on the timeline.
 CREATE VIEW clocks AS
 SELECT host, offset_ns, drift_ppm, error_ns, method, clock_domain FROM _clocks;
 
+-- One row: a loss, a doubt, or the reason why a source is empty.
 CREATE VIEW diagnostics AS
 SELECT rank, severity, code, message, lost, start, end, step FROM _diagnostics
 UNION ALL
 SELECT rank, severity, code, message, lost, start, end, step FROM _merge_diagnostics;
 
+-- One row: the report as a whole.
 CREATE VIEW run AS
 SELECT run_id, version, start_utc_ns, (SELECT max(end) FROM _tasks) AS end FROM _run;
 
+-- One row: what tracing is estimated to have cost a task.
 -- An event costs two reads of this host's clock and its source's own work, which is taken from the
 -- benchmarks in docs/performance.md. GPU work is paid for in the call that launched it.
 CREATE VIEW overhead AS

@@ -1,9 +1,11 @@
 -- CPU samples, scheduling and the node. docs/system.md describes the columns.
 
+-- One row: a frame, with its caller.
 CREATE VIEW stack_frames AS
 SELECT s.stack_id, s.caller_id, f.function, f.file, f.line, f.object, f.is_inlined
 FROM _stack s CROSS JOIN _frame f ON f.frame_id = s.frame_id;
 
+-- One row: a distinct stack.
 -- `stack` is put together for each row that asks for it, so group by stack_id first.
 CREATE VIEW stacks AS
 SELECT leaf.stack_id, leaf.function, leaf.file, leaf.line, leaf.object,
@@ -15,6 +17,7 @@ SELECT leaf.stack_id, leaf.function, leaf.file, leaf.line, leaf.object,
         SELECT text FROM up WHERE caller_id IS NULL) AS stack
 FROM stack_frames leaf;
 
+-- One row: a sample of a running thread.
 CREATE VIEW samples AS
 SELECT p.process_id, p.step, p.rank, p.pid, s.tid, s.time, k.function, k.stack, k.file, k.line,
        k.object, s.cpu, s.period_ns, s.stack_id
@@ -22,10 +25,12 @@ FROM _sample s
 CROSS JOIN _processes p ON p.process_id = s.process_id
 CROSS JOIN stacks k ON k.stack_id = s.stack_id;
 
+-- One row: the stack of an event that has one.
 CREATE VIEW backtraces AS
 SELECT b.event_id, k.function, k.stack, k.file, k.line, k.object, b.stack_id
 FROM _backtrace b CROSS JOIN stacks k ON k.stack_id = b.stack_id;
 
+-- One row: a stretch that a thread ran on a core.
 CREATE VIEW cpu_runs AS
 SELECT p.process_id, p.step, p.rank, p.pid, r.tid, p.host, r.cpu, r.start, r.time AS end,
        r.time - r.start AS duration, r.waited_ns,
@@ -33,20 +38,24 @@ SELECT p.process_id, p.step, p.rank, p.pid, r.tid, p.host, r.cpu, r.start, r.tim
          AS end_reason
 FROM _cpu_run r CROSS JOIN _processes p ON p.process_id = r.process_id;
 
+-- One row: a change of the cores that a process may use.
 CREATE VIEW bindings AS
 SELECT p.process_id, p.step, p.rank, p.pid, p.host, b.time, b.cpus, b.cpu_count
 FROM _binding b JOIN _processes p USING (process_id);
 
+-- One row: a change of a process's resident memory.
 CREATE VIEW resident_memory AS
 SELECT p.process_id, p.step, p.rank, p.pid, p.host, m.time, m.bytes
 FROM _resident_memory m JOIN _processes p USING (process_id);
 
+-- One row: a node's counter over an interval.
 CREATE VIEW node_counters AS
 SELECT t.host, c.name, c.device, coalesce(c.start, c.time) AS start, c.time AS end, c.value,
        CASE WHEN c.name LIKE 'cpu-%' THEN 'ns' ELSE 'bytes' END AS unit,
        c.value * 1e9 / (c.time - c.start) AS per_second
 FROM _node_counter c CROSS JOIN _tasks t ON t.task_id = c.task_id;
 
+-- One row: a process's use of a core over an interval.
 CREATE VIEW node_cpu_use AS
 SELECT t.host, u.cpu, u.pid, u.program, p.step, p.rank, u.start, u.time AS end, u.cpu_ns,
        u.is_exact
@@ -55,6 +64,7 @@ CROSS JOIN _tasks t ON t.task_id = u.task_id
 LEFT JOIN (SELECT host, pid, step, rank FROM _processes GROUP BY host, pid) p
        ON p.host = t.host AND p.pid = u.pid;
 
+-- One row: another process that ran on a rank's core.
 -- A rank's wait for a core is shared out among those who used that core, by their CPU time.
 CREATE VIEW core_rivals AS
 WITH waits AS (
