@@ -30,6 +30,7 @@ K_POINTS automatic
 2 2 2 1 1 1
 """
 
+WATER_BOX = "/usr/share/gromacs/top/spc216.gro"
 WATER_TOPOLOGY = """#include "oplsaa.ff/forcefield.itp"
 #include "oplsaa.ff/spce.itp"
 [ system ]
@@ -101,7 +102,7 @@ def test_gromacs(trace):
     gmx = need("gmx_mpi")
     (trace.folder / "topol.top").write_text(WATER_TOPOLOGY)
     (trace.folder / "grompp.mdp").write_text(WATER_RUN)
-    run([gmx, *"genconf -f spc216.gro -nbox 2 2 2 -o conf.gro".split()], trace.folder)
+    run([gmx, *"genconf -nbox 2 2 2 -o conf.gro -f".split(), WATER_BOX], trace.folder)
     run([gmx, "grompp"], trace.folder)
     command = [gmx, *"mdrun -reprod -npme 1 -dlb no -notunepme".split()]
     assert compare(trace, 4, command, lambda _: (trace.folder / "confout.gro").read_text())
