@@ -13,11 +13,13 @@ BINDINGS = {"mpif.h": 77, "use mpi": 90, "use mpi_f08": 2008}
 
 
 class Library:
-    def __init__(self, name, compiler, launcher, python):
+    def __init__(self, name, compiler, launcher, python, link_flags=(), launch_flags=()):
         self.name = name
         self.compiler = compiler
         self.launcher = launcher
         self.python = python
+        self.link_flags = link_flags
+        self.launch_flags = launch_flags
 
     @property
     def is_mpich(self):
@@ -29,10 +31,12 @@ class Library:
 
     def build(self, workloads, source, *flags, **options):
         compiler = self.tool("mpicxx" if source.endswith(".cpp") else "mpicc")
+        flags += self.link_flags
         return workloads.build(f"mpi/{source}", *flags, compiler=compiler, **options)
 
     def build_fortran(self, workloads, source, binding):
         flags = [f"-DBINDING={BINDINGS[binding]}", "-w", "-std=legacy", "-ffree-line-length-none"]
+        flags += self.link_flags
         return workloads.build(f"mpi/{source}", *flags, compiler=self.tool("mpifort"))
 
     def mpi4py(self, script):
@@ -45,14 +49,16 @@ class Library:
         return [self.python, SOURCES / script]
 
     def launch(self, ranks, *command):
-        return [need(self.launcher), "-n", ranks, *command]
+        return [need(self.launcher), *self.launch_flags, "-n", ranks, *command]
 
 
 def in_prefix(prefix):
     folder = Path(prefix) / "bin"
     family = "mpich" if (folder / "mpichversion").exists() else "openmpi"
     tools = (str(folder / tool) for tool in ("mpicc", "mpiexec", "python"))
-    return Library(f"{family}-{folder.parent.name}", *tools)
+    # The variables for these differ between releases.
+    options = ("--allow-run-as-root", "--oversubscribe") if family == "openmpi" else ()
+    return Library(f"{family}-{folder.parent.name}", *tools, (f"-Wl,-rpath,{prefix}/lib",), options)
 
 
 LIBRARIES = [
