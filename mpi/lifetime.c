@@ -135,10 +135,13 @@ void before_session_finalize(struct call *call, word session)
 	state_unlock();
 }
 
-void before_abort(struct call *call)
+/* MPICH aborts any communicator but the world by messages, and waits for ever on a member that
+ * has meanwhile entered MPI_Finalize. So that call is not held up. */
+void before_abort(struct call *call, word comm)
 {
 	before_timed(call);
-	trace_core_settle();
+	if (!mpi.is_mpich || handle_of(comm) == mpi.world)
+		trace_core_settle();
 }
 
 /* Both the call that pauses and the call that resumes are recorded. */

@@ -1,7 +1,7 @@
 """Matching stays right with threads, gaps, very many tags, other worlds, and calls that hang."""
 
 import pytest
-from mpi.libraries import OPEN_MPI, each_library
+from mpi.libraries import MPICH, OPEN_MPI, each_library
 
 
 def check_pairs(report):
@@ -66,7 +66,7 @@ def test_an_abort_leaves_what_each_rank_waited_for(trace, workloads, mpi):
     assert result.returncode != 0
     pending = trace.merged().rows(
         """SELECT rank, name, request_name, operation, peer, peer_kind, tag FROM mpi_pending
-           ORDER BY rank, request_event"""
+           WHERE rank < 4 ORDER BY rank, request_event"""
     )
     requests = [("MPI_Irecv", "receive", None, "any", 8), ("MPI_Issend", "send", 3, "rank", 9)]
     assert pending == [
@@ -74,5 +74,12 @@ def test_an_abort_leaves_what_each_rank_waited_for(trace, workloads, mpi):
         *[(1, "MPI_Waitall", *request) for request in requests],
         *[(2, "MPI_Waitany", *request) for request in requests],
         (3, "MPI_Bcast", None, "collective", 4, None, None),
-        (4, "MPI_Abort", None, None, None, None, None),
     ]
+    assert trace.report().column("SELECT rank FROM events WHERE name = 'MPI_Abort'") == [4]
+
+
+def test_mpich_aborts_a_copy_of_the_world_and_nothing_is_lost(trace, workloads):
+    result = trace(*MPICH.launch(5, MPICH.build(workloads, "stuck.c"), "copy"), status=None)
+    assert result.returncode != 0
+    pending = trace.merged().column("SELECT name FROM events WHERE end IS NULL ORDER BY rank")
+    assert pending == [f"MPI_{name}" for name in "Recv Waitall Waitany Bcast Abort".split()]

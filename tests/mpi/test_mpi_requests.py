@@ -82,6 +82,11 @@ def test_a_derived_type_counts_its_data(scenes):
     assert scenes.messages("derived") == [(0, 1, 0, 48, "MPI_Wait", "MPI_Wait")]
 
 
+def test_a_reused_handle_has_its_new_types_size(scenes):
+    sizes = [size for (size,) in scenes.rows("type_sizes", 0, "bytes", "mpi_point_to_point")]
+    assert sizes == 2 * [1, 2, 2, 4, 4, 8, 8, 16, 12, 24]
+
+
 def test_a_callbacks_barrier_is_nested_in_finalize(scenes):
     nested = scenes.report.rows(
         """SELECT i.rank, i.name FROM events o JOIN events i USING (process_id)

@@ -15,6 +15,8 @@ INTS = 32
 # The call that posts each action up to SENDRECV, and the calls that a DRAIN can use.
 POSTS = "Send Bsend Isend Issend Start Recv Irecv Mrecv Start Irecv Sendrecv".split()
 DRAINS = "Wait Waitall Waitany Waitsome Test Testall Testany Testsome".split()
+# Where the library has large counts, mpi4py uses them.
+NAME = "replace(name, '_c', '')"
 BLOCKING = {SEND, BSEND, RECV, MRECV, SENDRECV}
 
 
@@ -109,7 +111,8 @@ def follow(report, rank, script, is_traced):
     None if it was not recorded."""
     names = ",".join(f"'MPI_{name}'" for name in POSTS)
     events = report.rows(
-        f"SELECT event_id, name FROM events WHERE rank = ? AND name IN ({names}) ORDER BY 1", rank
+        f"SELECT event_id, {NAME} FROM events WHERE rank = ? AND {NAME} IN ({names}) ORDER BY 1",
+        rank,
     )[::-1]
     posts, ends, waiting = {}, {}, []
     is_on = is_traced
@@ -145,9 +148,9 @@ def check(report, folder, scripts, traced_ranks=range(RANKS)):
             renewals = scripts[src][:send_number].count(Line(RENEW))
             comms[send_event] = (line.comm, renewals if line.comm == DUP else 0)
     found = report.rows(
-        """SELECT src_rank, dst_rank, tag, bytes, send_event,
-                  (SELECT name FROM events WHERE event_id = send_done_event), recv_post_event,
-                  (SELECT name FROM events WHERE event_id = recv_event) FROM messages"""
+        f"""SELECT src_rank, dst_rank, tag, bytes, send_event,
+                  (SELECT {NAME} FROM events WHERE event_id = send_done_event), recv_post_event,
+                  (SELECT {NAME} FROM events WHERE event_id = recv_event) FROM messages"""
     )
     assert Counter(found) == Counter(expected)
     sent = report.rows("SELECT send_event, comm_id FROM messages WHERE send_event IS NOT NULL")

@@ -178,6 +178,21 @@ static void derived(MPI_Comm comm)
 	MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+/* Each derived type gets the handle of the one before. A size that was remembered would show. */
+static void type_sizes(MPI_Comm comm)
+{
+	const MPI_Datatype elements[] = {MPI_CHAR, MPI_SHORT, MPI_INT, MPI_DOUBLE, MPI_DOUBLE_INT};
+	MPI_Datatype type;
+
+	for (int turn = 0; turn < 10; turn++) {
+		MPI_Send(sent, 1, elements[turn % 5], MPI_PROC_NULL, 0, comm);
+		MPI_Type_contiguous(2, elements[turn % 5], &type);
+		MPI_Type_commit(&type);
+		MPI_Send(sent, 1, type, MPI_PROC_NULL, 0, comm);
+		MPI_Type_free(&type);
+	}
+}
+
 static int barrier_on_delete(MPI_Comm comm, int key, void *value, void *extra)
 {
 	return MPI_Barrier(MPI_COMM_WORLD);
@@ -198,6 +213,7 @@ int main(int argc, char **argv)
 	PLAY(persistent);
 	PLAY(freed);
 	PLAY(derived);
+	PLAY(type_sizes);
 	MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, barrier_on_delete, &key, NULL);
 	MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
 	return MPI_Finalize();
