@@ -99,12 +99,15 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		int (*run)(void);
-	} patterns[] = {{"blocking", blocking}, {"wildcard", wildcard}, {"waitall", waitall}, {"allreduce", allreduce}, {"iprobe", iprobe}, {"comm_rank", comm_rank}};
+	} patterns[] = {{"blocking", blocking},	  {"wildcard", wildcard}, {"waitall", waitall},
+			{"allreduce", allreduce}, {"iprobe", iprobe},	  {"comm_rank", comm_rank}};
 
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	for (size_t index = 0; argc == 3 && index < sizeof(patterns) / sizeof(*patterns); index++)
 		if (strcmp(argv[1], patterns[index].name) == 0)
-			printf("%f %f\n", quickest_ns(patterns[index].run, strtol(argv[2], NULL, 10)), quickest_ns(two_clock_reads, 1000000));
+			printf("%f %f\n",
+			       quickest_ns(patterns[index].run, strtol(argv[2], NULL, 10)),
+			       quickest_ns(two_clock_reads, 1000000));
 	return MPI_Finalize();
 }
