@@ -10,9 +10,24 @@ import statistics
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 SOURCES = Path(__file__).resolve().parent / "cuda"
 DISCARDING = "CUPTI, discarding"
+
+# What else a client could ask CUPTI for: a name, then the settings of discard.c.
+CHOICES = {
+    "CUPTI, callbacks": ["DISCARD=transfers,callbacks"],
+    "  and allocations": ["DISCARD=transfers,callbacks,allocations"],
+    "  16 kB buffers": ["DISCARD=transfers,callbacks", "DISCARD_BUFFER_KB=16"],
+    "  256 kB buffers": ["DISCARD=transfers,callbacks", "DISCARD_BUFFER_KB=256"],
+}
+
+
+class Timing(NamedTuple):
+    median_ns: int
+    mean_ns: int
+    launches: int
 
 
 def build(folder: Path) -> None:
@@ -31,13 +46,12 @@ def build(folder: Path) -> None:
         subprocess.run([nvcc, "-O2", *words], cwd=folder, check=True)
 
 
-def measure(wrapper: list[str], folder: Path) -> tuple[int, int]:
-    """The nanoseconds of a launch, and how many launches were made."""
+def measure(wrapper: list[str], folder: Path) -> Timing:
     done = subprocess.run([*wrapper, "./launches"], cwd=folder, capture_output=True, text=True)
-    found = re.search(r"ns per launch: (\d+), launches: (\d+)", done.stdout)
+    found = re.search(r"median: (\d+), mean: (\d+), launches: (\d+)", done.stdout)
     if done.returncode or not found:
         raise SystemExit(f"{wrapper} failed:\n{done.stdout}{done.stderr}")
-    return int(found[1]), int(found[2])
+    return Timing(*map(int, found.groups()))
 
 
 def check_report(path: Path, launches: int) -> None:
@@ -49,11 +63,26 @@ def check_report(path: Path, launches: int) -> None:
         raise SystemExit(f"{path} has {kept} of {launches} kernels")
 
 
+def print_table(timings: dict[str, list[Timing]]) -> None:
+    medians = {tool: [each.median_ns for each in rounds] for tool, rounds in timings.items()}
+    bare, floor = (statistics.median(medians[tool]) for tool in ("bare", DISCARDING))
+    print(f"{'':22}{'ns a launch':>12}{'range':>14}{'added':>8}{'to discarding':>15}{'mean':>8}")
+    for tool, rounds in medians.items():
+        median = statistics.median(rounds)
+        spread = f"{min(rounds)}-{max(rounds)}"
+        mean = statistics.median(each.mean_ns for each in timings[tool])
+        print(
+            f"{tool:22}{median:12.0f}{spread:>14}{median - bare:8.0f}{median / floor:15.3f}"
+            f"{mean:8.0f}"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trace", default="trace", help="the command to measure")
     parser.add_argument("--nsys", default="nsys")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--choices", action="store_true", help="add other ways to use CUPTI")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as name:
@@ -64,27 +93,22 @@ def main() -> None:
         discard = ["env", f"CUDA_INJECTION64_PATH={folder}/discard.so"]
         tools = {
             "bare": [],
-            DISCARDING: discard,
+            DISCARDING: [*discard, "DISCARD=transfers,calls"],
             "trace": trace,
-            "CUPTI, kernels only": [*discard, "KERNELS_ONLY=1"],
+            "CUPTI, kernels only": discard,
             "trace, kernels only": [*trace, "--cuda-kernels-only=true"],
         }
         if shutil.which(options.nsys):
             tools["nsys"] = [options.nsys, "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none"]
-        times: dict[str, list[int]] = {tool: [] for tool in tools}
+        if options.choices:
+            tools |= {choice: [*discard, *settings] for choice, settings in CHOICES.items()}
+        timings: dict[str, list[Timing]] = {tool: [] for tool in tools}
         for _ in range(options.rounds):
             for tool, wrapper in tools.items():
-                each_ns, launches = measure(wrapper, folder)
-                times[tool].append(each_ns)
+                timings[tool].append(measure(wrapper, folder))
                 if tool.startswith("trace"):
-                    check_report(folder / "timed.sqlite", launches)
-
-    bare, floor = (statistics.median(times[tool]) for tool in ("bare", DISCARDING))
-    print(f"{'':22}{'ns a launch':>12}{'range':>14}{'added':>8}{'to discarding':>15}")
-    for tool, each in times.items():
-        median = statistics.median(each)
-        spread = f"{min(each)}-{max(each)}"
-        print(f"{tool:22}{median:12.0f}{spread:>14}{median - bare:8.0f}{median / floor:15.2f}")
+                    check_report(folder / "timed.sqlite", timings[tool][-1].launches)
+    print_table(timings)
 
 
 if __name__ == "__main__":

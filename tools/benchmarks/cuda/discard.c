@@ -1,16 +1,18 @@
-/* The least that a CUPTI tracer can cost: it has calls, kernels, copies and memsets recorded, and
- * throws the records away. The driver loads it through CUDA_INJECTION64_PATH. */
+/* The least that a CUPTI tracer can cost: it has work recorded, and throws the records away. The
+ * driver loads it through CUDA_INJECTION64_PATH. DISCARD lists what it asks for beside kernels, and
+ * DISCARD_BUFFER_KB gives the size of its buffers. */
 #include <cupti.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum {
-	BUFFER_BYTES = 8 << 20,
-};
+#define CHECK(call) ((call) == CUPTI_SUCCESS ? (void)0 : abort())
+
+static size_t buffer_bytes = 8 << 20;
 
 static void CUPTIAPI lend(uint8_t **buffer, size_t *size, size_t *max_records)
 {
-	*buffer = malloc(BUFFER_BYTES);
-	*size = BUFFER_BYTES;
+	*buffer = malloc(buffer_bytes);
+	*size = buffer_bytes;
 	*max_records = 0;
 }
 
@@ -20,15 +22,48 @@ static void CUPTIAPI discard(CUcontext context, uint32_t stream, uint8_t *buffer
 	free(buffer);
 }
 
+static void CUPTIAPI ignore(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+			    const void *data)
+{
+}
+
+static int wants(const char *word)
+{
+	const char *list = getenv("DISCARD");
+
+	return list && strstr(list, word);
+}
+
+static void follow_launches(void)
+{
+	CUpti_SubscriberHandle subscriber;
+
+	CHECK(cuptiSubscribe(&subscriber, ignore, NULL));
+	CHECK(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+				  CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
+	CHECK(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API,
+				  CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000));
+}
+
 int InitializeInjection(void)
 {
-	if (cuptiActivityRegisterCallbacks(lend, discard) ||
-	    cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
-		abort();
-	if (!getenv("KERNELS_ONLY") && (cuptiActivityEnable(CUPTI_ACTIVITY_KIND_RUNTIME) ||
-					cuptiActivityEnable(CUPTI_ACTIVITY_KIND_DRIVER) ||
-					cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY) ||
-					cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMSET)))
-		abort();
+	const char *buffer_kb = getenv("DISCARD_BUFFER_KB");
+
+	if (buffer_kb)
+		buffer_bytes = strtoul(buffer_kb, NULL, 10) << 10;
+	CHECK(cuptiActivityRegisterCallbacks(lend, discard));
+	CHECK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
+	if (wants("transfers")) {
+		CHECK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY));
+		CHECK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMSET));
+	}
+	if (wants("calls")) {
+		CHECK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_RUNTIME));
+		CHECK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_DRIVER));
+	}
+	if (wants("allocations"))
+		CHECK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_MEMORY2));
+	if (wants("callbacks"))
+		follow_launches();
 	return 1;
 }
