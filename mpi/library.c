@@ -156,7 +156,7 @@ bool library_attach(void *scope)
 		pthread_mutex_unlock(&attaching);
 	}
 	if (is_first && !mpi.is_traced)
-		trace_core_explain(SOURCE_MPI, "mpi-unknown",
+		trace_core_give_up(SOURCE_MPI, "mpi-unknown",
 				   "%s has neither Open MPI's ABI nor MPICH's, so its calls ran "
 				   "untraced",
 				   object_path(init));

@@ -72,6 +72,17 @@ void trace_core_explain(enum source source, const char *code, const char *format
 	va_end(arguments);
 }
 
+void trace_core_give_up(enum source source, const char *code, const char *format, ...)
+{
+	struct record_note note = {
+		.severity = SEVERITY_ERROR, .source = source, .lost = RECORD_NULL, .code = code};
+	va_list arguments;
+
+	va_start(arguments, format);
+	post_note(note, format, arguments);
+	va_end(arguments);
+}
+
 void trace_core_set_rank(int rank, int size)
 {
 	if (program.is_traced)

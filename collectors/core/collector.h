@@ -76,6 +76,10 @@ EXPORTED void trace_core_note(enum severity severity, const char *code, int64_t 
 EXPORTED void trace_core_explain(enum source source, const char *code, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
+/* The same for a source that the program does use, so it is told even if it was not asked for. */
+EXPORTED void trace_core_give_up(enum source source, const char *code, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
 /* States the process's place in MPI_COMM_WORLD. */
 EXPORTED void trace_core_set_rank(int rank, int size);
 

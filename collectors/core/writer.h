@@ -155,6 +155,26 @@ WRITER_INLINE uint64_t *writer_position(struct writer *writer)
 	return writer->ring->words + (writer->head & writer->mask);
 }
 
+/* Asks for a line that is about to be written, and that another core may hold. */
+WRITER_INLINE void prefetch_for_writing(const void *address)
+{
+#if defined(__x86_64__)
+	/* The builtin gives this instruction only with -mprfchw. */
+	__asm__("prefetchw (%0)" : : "r"(address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
+/* For a source whose events lie too far apart for the processor to see a pattern in them. */
+WRITER_INLINE void writer_prefetch(void)
+{
+	const struct writer *writer = trace_core_writer;
+
+	if (writer && writer->ring)
+		prefetch_for_writing(writer->ring->words + ((writer->head + 16) & writer->mask));
+}
+
 WRITER_INLINE uint64_t *writer_reserve(struct writer *writer, uint32_t words, enum need need)
 {
 	if (unlikely(writer->head + words > writer->limit) &&

@@ -325,7 +325,7 @@ bool activities_start(void)
 	if (result == CUPTI_SUCCESS)
 		result = enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 	if (result != CUPTI_SUCCESS) {
-		trace_core_explain(SOURCE_CUDA, "cupti-refused",
+		trace_core_give_up(SOURCE_CUDA, "cupti-refused",
 				   "CUDA is not traced: CUPTI gave %s; see `trace doctor`",
 				   cupti_result_name(result));
 		return false;

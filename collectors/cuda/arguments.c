@@ -44,12 +44,9 @@ static void submit(const struct step *step, CUstream stream)
 {
 	struct call *call = step->call;
 
-	if (step->result != CUDA_SUCCESS || call->captured)
-		return;
-	call->submitted = true;
+	call->submitted = step->result == CUDA_SUCCESS && !call->captured;
 	call->stream = resolve(step, stream);
 	call->queue = (struct queue){(uintptr_t)step->context, stream_key(step, stream)};
-	ledger_submit(call->correlation, call->queue);
 }
 
 static void read_configured_launch(const struct step *step, CUfunction function,

@@ -1,6 +1,7 @@
 #include "collectors/cuda/calls.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -29,6 +30,16 @@ static FAST_THREAD_LOCAL struct {
 static _Atomic bool flushes_eagerly;
 static _Atomic bool recorded_any;
 static bool ignored;
+static bool finds_culprit;
+static bool launches_block;
+
+void calls_start(void)
+{
+	const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
+
+	launches_block = blocking && strtol(blocking, NULL, 10) == 1;
+	finds_culprit = trace_core_has_option(OPTION_CUDA_FIND_CULPRIT);
+}
 
 void calls_hide(bool hidden)
 {
@@ -117,11 +128,11 @@ static void enter(struct call *call, struct api api, const CUpti_CallbackData *d
 
 /* A poll does not block, so it is recorded afterwards, when it is known whether it only repeats
  * the one before. */
-static void record_poll(struct call *call, bool not_ready)
+static void record_poll(struct call *call, bool not_ready, uint64_t end)
 {
 	if (not_ready && thread.poll_name == call->name && event_is_latest(thread.poll) &&
 	    capture_is_on()) {
-		event_fold(thread.poll, ++thread.poll_count, ticks_now());
+		event_fold(thread.poll, ++thread.poll_count, end);
 		return;
 	}
 	call->origin.call = record_cuda_sync_at(TEXT_CONSTANT(call->name), call->origin.start);
@@ -142,11 +153,23 @@ static void wait_for_kernel(const struct call *call)
 		errors_check_fault(call, result, errors_name(result, true));
 }
 
-static void conclude(struct call *call, int result)
+/* A launch that blocks has outlasted its kernel, and has that kernel's fault as its result. */
+static bool may_have_faulted(const struct call *call, int result)
+{
+	if (unlikely(launches_block) && call->api.role == API_LAUNCH)
+		return errors_is_fault(result);
+	if (unlikely(launches_block) && call->api.role == API_GRAPH_LAUNCH)
+		return call->submitted || errors_is_fault(result);
+	return call->submitted;
+}
+
+static void conclude(struct call *call, int result, uint64_t end)
 {
 	enum api_role role = call->api.role;
 	event_ref event = call->origin.call;
 
+	if (may_have_faulted(call, result))
+		ledger_submit(call->correlation, call->queue, end);
 	/* Both APIs have the same numbers for success and for "not ready". */
 	if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY)
 		errors_record(call, result);
@@ -161,8 +184,7 @@ static void conclude(struct call *call, int result)
 	if (role == API_PROFILER_STOP)
 		trace_core_range_closes(CAPTURE_BY_CUDA);
 	/* Waiting while a graph is captured would spoil the capture. */
-	if (call->submitted && trace_core_has_option(OPTION_CUDA_FIND_CULPRIT) &&
-	    !arguments_capture_is_open())
+	if (unlikely(finds_culprit) && call->submitted && !arguments_capture_is_open())
 		wait_for_kernel(call);
 	devices_describe();
 	if (unlikely(flushes_eagerly) && (role == API_SYNC || role == API_PLAIN))
@@ -175,17 +197,20 @@ static void leave(struct call *call, struct api api, const CUpti_CallbackData *d
 	bool has_code = data->functionReturnValue && api.role != API_GETTER;
 	int result = has_code ? *(const int *)data->functionReturnValue : CUDA_SUCCESS;
 	bool is_outermost = --thread.depth == 0;
+	uint64_t end = is_outermost ? ticks_now() : 0;
 
 	if (is_outermost) {
 		if (api.role == API_POLL)
-			record_poll(call, result == CUDA_ERROR_NOT_READY);
-		event_end(call->origin.call);
+			record_poll(call, result == CUDA_ERROR_NOT_READY, end);
+		if (call->origin.call)
+			event_end_at(call->origin.call, end);
+		writer_prefetch();
 	}
 	thread.hidden++;
 	if (api.shape != SHAPE_NONE)
 		arguments_read(call, api, data, result);
 	if (is_outermost)
-		conclude(call, result);
+		conclude(call, result, end);
 	thread.hidden--;
 }
 

@@ -20,6 +20,9 @@ struct call {
 	struct queue queue;
 };
 
+/* Once, before the first callback. */
+void calls_start(void);
+
 void CUPTIAPI calls_on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
 				const void *data);
 

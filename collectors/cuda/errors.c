@@ -36,8 +36,8 @@ const char *errors_name(int code, bool is_driver)
 	return name;
 }
 
-/* The errors that device code causes. Both APIs have the same numbers for them. */
-static bool is_fault(int code)
+/* Both APIs have the same numbers for these. */
+bool errors_is_fault(int code)
 {
 	return code == CUDA_ERROR_ILLEGAL_ADDRESS || code == CUDA_ERROR_LAUNCH_TIMEOUT ||
 	       code == CUDA_ERROR_ASSERT ||
@@ -64,7 +64,7 @@ void errors_check_fault(const struct call *call, int code, const char *error)
 	struct inquiry inquiry = {.call = call, .error = error};
 	char verdict[700];
 
-	if (!is_fault(code) || atomic_exchange(&reported, true))
+	if (!errors_is_fault(code) || atomic_exchange(&reported, true))
 		return;
 	ledger_visit_unsettled(name_suspect, &inquiry);
 	if (!inquiry.suspect_count)

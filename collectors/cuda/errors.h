@@ -15,3 +15,6 @@ void errors_check_fault(const struct call *call, int code, const char *error);
 void errors_explain_launch(const struct call *call, CUresult result, CUfunction function,
 			   const CUlaunchConfig *config);
 void errors_explain_allocation(const struct call *call, size_t bytes);
+
+/* Whether it is device code that causes this error. */
+bool errors_is_fault(int code);

@@ -42,6 +42,7 @@ static void *run_timer(void *unused)
 
 	(void)unused;
 	calls_hide(true);
+	ledger_touch_pages();
 	for (;;) {
 		futex_wait(&flushes_asked, flushes_done, FLUSH_PERIOD_NS);
 
@@ -144,11 +145,11 @@ static bool subscribe(void)
 
 	if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ||
 	    result == CUPTI_ERROR_MAX_LIMIT_REACHED)
-		trace_core_explain(SOURCE_CUDA, "cupti-conflict",
-				   "CUDA is not traced: another tool in the process uses CUPTI, "
-				   "which serves only one; turn that tool off");
+		trace_core_give_up(SOURCE_CUDA, "cupti-conflict",
+				   "CUDA is not traced: another profiler or a memory checker has "
+				   "CUPTI, which serves only one tool; run without it");
 	else if (result != CUPTI_SUCCESS)
-		trace_core_explain(SOURCE_CUDA, "cupti-refused",
+		trace_core_give_up(SOURCE_CUDA, "cupti-refused",
 				   "CUDA is not traced: subscribing to CUPTI gave %s; see `trace "
 				   "doctor`",
 				   cupti_result_name(result));
@@ -161,6 +162,7 @@ static void start(void)
 	if (!libraries_load() || !subscribe())
 		return;
 	kernel_names_start();
+	calls_start();
 	if (!activities_start()) {
 		cupti.cuptiUnsubscribe(subscriber);
 		return;
@@ -196,7 +198,7 @@ __attribute__((constructor)) static void check_injection(void)
 	const char *tool = getenv("CUDA_INJECTION64_PATH");
 
 	if (tool && !strstr(tool, "/" COLLECTOR_PREFIX) && trace_core_wants(SOURCE_CUDA))
-		trace_core_explain(SOURCE_CUDA, "other-injection",
+		trace_core_give_up(SOURCE_CUDA, "other-injection",
 				   "CUDA is not traced: CUDA_INJECTION64_PATH names another tool, "
 				   "'%s'; unset it, or do not start that tool",
 				   tool);
@@ -215,7 +217,7 @@ static void give_way(const char *function)
 	}
 	state = OVER;
 	pthread_mutex_unlock(&lock);
-	trace_core_explain(SOURCE_CUDA, "cupti-conflict",
+	trace_core_give_up(SOURCE_CUDA, "cupti-conflict",
 			   "the program called %s, and CUPTI serves only one tool: its CUDA calls "
 			   "and GPU work are not recorded from then on; turn its own profiler off",
 			   function);

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "collectors/core/collector.h"
+#include "collectors/core/writer.h"
 #include "common/hash.h"
 
 enum {
@@ -11,6 +11,7 @@ enum {
 	IDS = 1 << 19,
 	MAX_SPARED = 16,
 	MARKS = 4096,
+	PAGE_BYTES = 4096,
 };
 
 static struct entry {
@@ -35,6 +36,15 @@ static struct mark {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the marks */
 
+/* An exchange of 0 for 0 is a write that harms no entry in use. */
+void ledger_touch_pages(void)
+{
+	for (size_t number = 0; number < ENTRIES; number += PAGE_BYTES / sizeof(*entries))
+		atomic_compare_exchange_strong(&entries[number].id, &(uint32_t){0}, 0);
+	for (size_t id = 0; id < IDS; id += PAGE_BYTES / sizeof(*entry_of_id))
+		atomic_compare_exchange_strong(&entry_of_id[id], &(uint16_t){0}, 0);
+}
+
 static struct entry *entry_of(uint32_t correlation)
 {
 	struct entry *entry = &entries[entry_of_id[correlation % IDS]];
@@ -52,7 +62,8 @@ static uint16_t take_entry(void)
 	     spared++)
 		number = next_entry++;
 	/* The thread that delivers work was the last to write there. */
-	__builtin_prefetch(&entries[(number + 2) % ENTRIES], 1);
+	prefetch_for_writing(&entries[(number + 2) % ENTRIES].id);
+	prefetch_for_writing(&entries[(number + 2) % ENTRIES].origin.kernel);
 	return number;
 }
 
@@ -79,7 +90,7 @@ void ledger_forget(uint32_t correlation)
 		entry->id = 0;
 }
 
-void ledger_submit(uint32_t correlation, struct queue queue)
+void ledger_submit(uint32_t correlation, struct queue queue, uint64_t ticks)
 {
 	struct entry *entry = entry_of(correlation);
 
@@ -87,7 +98,7 @@ void ledger_submit(uint32_t correlation, struct queue queue)
 		return;
 	entry->queue = queue;
 	/* Pairs with the load in is_unsettled(). */
-	atomic_store_explicit(&entry->submitted, ticks_now(), memory_order_release);
+	atomic_store_explicit(&entry->submitted, ticks, memory_order_release);
 }
 
 bool ledger_find(uint32_t correlation, struct origin *origin)

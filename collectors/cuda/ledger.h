@@ -23,12 +23,15 @@ struct origin {
 	bool is_kept; /* capture was on, and the kernel was chosen */
 };
 
+/* Takes the ledger's page faults, which would else fall to the program's launches. */
+void ledger_touch_pages(void);
+
 void ledger_add(uint32_t correlation, const struct origin *origin);
 
 void ledger_forget(uint32_t correlation);
 
-/* The call has queued a kernel or a graph. */
-void ledger_submit(uint32_t correlation, struct queue queue);
+/* The call has queued a kernel or a graph, by `ticks`. */
+void ledger_submit(uint32_t correlation, struct queue queue, uint64_t ticks);
 
 /* Returns false for a call that is unknown, or long forgotten. */
 bool ledger_find(uint32_t correlation, struct origin *origin);

@@ -34,20 +34,20 @@ bool libraries_load(void)
 	int driver_version = 0;
 
 	if (lacking) {
-		trace_core_explain(SOURCE_CUDA, "old-driver",
+		trace_core_give_up(SOURCE_CUDA, "old-driver",
 				   "CUDA is not traced: the driver has no %s; update it", lacking);
 		return false;
 	}
 	driver.cuDriverGetVersion(&driver_version);
 	cupti_search(trace_core_settings()->gpu.cupti, driver_version, &choice);
 	if (!choice.library) {
-		trace_core_explain(SOURCE_CUDA, "no-cupti", "CUDA is not traced: %s",
+		trace_core_give_up(SOURCE_CUDA, "no-cupti", "CUDA is not traced: %s",
 				   choice.problem);
 		return false;
 	}
 	lacking = find_cupti_functions(choice.library);
 	if (lacking) {
-		trace_core_explain(
+		trace_core_give_up(
 			SOURCE_CUDA, "no-cupti",
 			"CUDA is not traced: %s has no %s; name another with --cupti PATH",
 			choice.path, lacking);

@@ -17,6 +17,7 @@ def kernel(name, device=0, offset_ns=0, duration_ns=5000):
     gpu.launch(name)
     gpu.run(name, device, offset_ns, duration_ns)
 """
+ILLEGAL_ADDRESS = 700
 LAUNCH_TIMEOUT = 702
 
 
@@ -80,6 +81,13 @@ def test_the_watchdog_ends_a_kernel(pretend):
     assert report.column("SELECT has_watchdog FROM gpu_devices") == [1, 1]
 
 
+@pytest.mark.parametrize("blocking, culprit", [("0", "first"), ("1", "second")])
+def test_a_launch_that_returns_a_fault(pretend, blocking, culprit):
+    script = f"gpu.launch(b'first'); gpu.launch_in_vain(b'second', {ILLEGAL_ADDRESS})"
+    report = pretend(script, CUDA_LAUNCH_BLOCKING=blocking)
+    assert report.rows("SELECT kernel, is_culprit FROM cuda_fault_candidates") == [(culprit, 1)]
+
+
 def test_records_that_never_come_or_have_no_times(pretend):
     report = pretend(
         "for _ in range(5): kernel(b'good')\n"
@@ -140,8 +148,15 @@ def test_a_cupti_that_does_not_fit_is_the_stated_reason(pretend, home, file, set
     assert reason in complaints(report)["no-cupti"]
 
 
+def test_lost_cuda_is_told_though_it_was_not_asked_for(trace, environment, home):
+    done = trace("--cupti", home, sys.executable, "-S", "-c", PRELUDE, env=environment)
+    assert "CUDA is not traced" in done.stderr
+    assert list(complaints(trace.report())) == ["no-cupti"]
+
+
 def test_another_injected_tool_is_the_stated_reason(pretend, trace):
-    trace("-t", "cuda", "true", env={"CUDA_INJECTION64_PATH": "/old/profiler.so"})
+    done = trace("true", env={"CUDA_INJECTION64_PATH": "/old/profiler.so"})
+    assert "/old/profiler.so" in done.stderr
     assert list(complaints(trace.report())) == ["other-injection"]
 
 

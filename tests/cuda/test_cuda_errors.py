@@ -3,16 +3,17 @@
 import pytest
 from cuda.gpu import build, complaints, line_of, needs_gpu
 from cuda.known import STRAY, candidates, check_illegal, check_refused
-from harness import run
+from harness import need, run
 
 pytestmark = needs_gpu
 
 
 @pytest.fixture
 def fail(trace, workloads):
-    def traced(scene, *options):
+    def traced(scene, *options, env=None):
         command = [build(workloads, "faults.cu"), *scene.split()]
-        assert trace(*options, *command).stdout == run(command, trace.folder).stdout
+        untraced = run(command, trace.folder, env=env)
+        assert trace(*options, *command, env=env).stdout == untraced.stdout
         return trace.report()
 
     return traced
@@ -34,6 +35,23 @@ def test_a_late_fault_has_candidates(fail):
 
 def test_the_option_finds_the_culprit(fail):
     assert candidates(fail("illegal 3", "--cuda-find-culprit")) == [(STRAY, 1)]
+
+
+def test_a_blocking_launch_is_its_own_culprit(fail):
+    assert candidates(fail("illegal 3", env={"CUDA_LAUNCH_BLOCKING": "1"})) == [(STRAY, 1)]
+
+
+@pytest.mark.parametrize("options", [[], ["--cuda-find-culprit"]])
+def test_a_fault_in_a_graph(fail, options):
+    report = fail("graph", *options)
+    assert candidates(report) == [(None, 1)]
+    assert "a graph is at fault" in complaints(report)["gpu-fault"]
+
+
+def test_a_memory_checker_still_finds_the_fault(trace, workloads):
+    done = trace(need("compute-sanitizer"), build(workloads, "faults.cu"), "illegal")
+    assert "Invalid __global__ write" in done.stdout
+    assert "memory checker" in complaints(trace.report())["cupti-conflict"]
 
 
 def test_refused_calls_show_their_limits(fail):

@@ -87,6 +87,28 @@ def test_other_cupti(play, cupti):
     assert list(complaints(report)) == ["cupti-too-old"]
 
 
+def test_copies_of_other_shapes(play):
+    report = play("shapes")
+    assert report.rows("SELECT direction, bytes FROM gpu_copies ORDER BY launch_start") == [
+        ("host to device", 512),
+        ("host to array", 768),
+        ("array to host", 1024),
+        ("device to array", 1280),
+        ("array to device", 1536),
+        ("host to device", 256),
+        ("device to device", 4096),
+    ]
+    assert report.column("SELECT bytes FROM gpu_memsets") == [1792]
+    assert work_before_launch(report) == 0
+
+
+def test_launches_of_other_kinds(play):
+    assert play("launches").rows(
+        "SELECT l.name, l.kernel, k.name, k.grid_x FROM kernels k "
+        "JOIN cuda_launches l ON l.event_id = k.launch_event ORDER BY k.start"
+    ) == [("cudaLaunchCooperativeKernel", SCALE, SCALE, 2), ("cudaLaunchKernelExC", FILL, FILL, 3)]
+
+
 def test_occupancy_is_what_cuda_calculates(trace, workloads):
     printed = trace(build(workloads, "work.cu"), "occupancy").stdout
     expected = [float(word) for word in printed.split()]
@@ -146,6 +168,7 @@ def test_kill_loses_under_a_second(play):
 def test_a_blocked_call_outlives_a_kill(play):
     report = play("hung", status=-signal.SIGALRM)
     assert report.column("SELECT name FROM events WHERE end IS NULL") == ["cudaDeviceSynchronize"]
+    assert counts(report, "kernels") == {FILL: 10}
 
 
 def test_allocations_peak_and_leak(play):

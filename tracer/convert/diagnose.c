@@ -32,11 +32,10 @@ int add_notes(struct conversion *conversion)
 	vector_for_each(each, &story->notes) {
 		const struct record_note *note = &each->note;
 		/* A default source that does not apply here is nothing to warn of. */
-		struct diagnostic diagnostic =
-			about_task(conversion,
-				   was_named(story, note->source) ? (enum severity)note->severity
-								  : SEVERITY_INFO,
-				   note->code, each->ticks, each->ticks);
+		bool matters = note->severity == SEVERITY_ERROR || was_named(story, note->source);
+		struct diagnostic diagnostic = about_task(
+			conversion, matters ? (enum severity)note->severity : SEVERITY_INFO,
+			note->code, each->ticks, each->ticks);
 
 		diagnostic.lost = note->lost;
 		if (each->image && each->image < story->images.count)

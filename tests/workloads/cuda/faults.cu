@@ -29,6 +29,21 @@ static void illegal(int innocents)
 	printf("%d\n", cudaFree(values));
 }
 
+static void graph(int)
+{
+	float *values = device_values();
+	cudaGraph_t captured;
+	cudaGraphExec_t runnable;
+
+	CHECK(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal));
+	fill<<<GRID, BLOCK, 0, cudaStreamPerThread>>>(values, 1);
+	stray<<<1, 1, 0, cudaStreamPerThread>>>(values);
+	CHECK(cudaStreamEndCapture(cudaStreamPerThread, &captured));
+	CHECK(cudaGraphInstantiateWithFlags(&runnable, captured, 0));
+	printf("%d\n", cudaGraphLaunch(runnable, cudaStreamPerThread));
+	printf("%d\n", cudaDeviceSynchronize());
+}
+
 static void refused(int)
 {
 	float *values = device_values();
@@ -48,7 +63,8 @@ static void refused(int)
 
 int main(int argc, char *argv[])
 {
-	static const scene scenes[] = {{"illegal", illegal}, {"refused", refused}};
+	static const scene scenes[] = {
+		{"illegal", illegal}, {"graph", graph}, {"refused", refused}};
 
 	return play_scene(scenes, argc, argv);
 }

@@ -193,6 +193,11 @@ void launch(const char *kernel)
 	call(DRIVER_CALL(cuLaunchKernel), &(cuLaunchKernel_params){0}, kernel, CUDA_SUCCESS);
 }
 
+void launch_in_vain(const char *kernel, CUresult result)
+{
+	call(DRIVER_CALL(cuLaunchKernel), &(cuLaunchKernel_params){0}, kernel, result);
+}
+
 /* The latest launch's kernel starts `offset_ns` from now. With no duration, it has no times. */
 void run(const char *kernel, int device, int offset_ns, int duration_ns)
 {

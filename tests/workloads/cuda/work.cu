@@ -35,6 +35,40 @@ static void counted(int)
 	CHECK(cudaFree(other));
 }
 
+__device__ float table[64];
+
+/* Copies and memsets by the less usual calls, each with a size of its own. */
+static void shapes(int)
+{
+	float *values = device_values(), *other = device_values();
+	float *host = (float *)calloc(1, BYTES);
+	cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
+	cudaArray_t array;
+
+	CHECK(cudaMallocArray(&array, &format, 64, 64));
+	CHECK(cudaMemcpy2D(values, 512, host, 256, 256, 2, cudaMemcpyHostToDevice));
+	CHECK(cudaMemcpy2DToArray(array, 0, 0, host, 256, 256, 3, cudaMemcpyHostToDevice));
+	CHECK(cudaMemcpy2DFromArray(host, 256, array, 0, 0, 256, 4, cudaMemcpyDeviceToHost));
+	CHECK(cudaMemcpy2DToArray(array, 0, 0, values, 256, 256, 5, cudaMemcpyDeviceToDevice));
+	CHECK(cudaMemcpy2DFromArray(values, 256, array, 0, 0, 256, 6, cudaMemcpyDeviceToDevice));
+	CHECK(cudaMemcpyToSymbol(table, host, sizeof(table)));
+	CHECK(cudaMemcpyPeerAsync(other, 0, values, 0, 4096, cudaStreamPerThread));
+	CHECK(cudaMemset2D(values, 512, 1, 256, 7));
+	CHECK(cudaDeviceSynchronize());
+}
+
+/* A cooperative launch, and one with attributes, in the thread's own stream. */
+static void launches(int)
+{
+	float *values = device_values();
+	void *arguments[] = {&values};
+	cudaLaunchConfig_t config = {3, BLOCK, 0, cudaStreamPerThread};
+
+	CHECK(cudaLaunchCooperativeKernel(scale<2>, 2, BLOCK, arguments, 0, cudaStreamPerThread));
+	CHECK(cudaLaunchKernelEx(&config, fill, values, 1));
+	CHECK(cudaDeviceSynchronize());
+}
+
 static void graph(int)
 {
 	float *values = device_values();
@@ -106,8 +140,8 @@ static void occupancy(int)
 	for (auto kernel : {crowded, scale<2>}) {
 		for (int threads : {32, 96, 416}) {
 			for (int shared : {0, 9000, 40000}) {
-				CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel,
-										    threads, shared));
+				CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+					&blocks, kernel, threads, shared));
 				kernel<<<1, threads, shared>>>(values);
 				printf("%.9f\n", (double)blocks * threads / per_sm);
 			}
@@ -141,9 +175,18 @@ static void killed(int kernels)
 	raise(SIGKILL);
 }
 
+/* Five kernels end well before the one that outlasts the process, and five beside it. */
 static void hung(int)
 {
-	spin<<<1, 1>>>(4000000000);
+	float *values = device_values();
+	cudaStream_t beside;
+
+	CHECK(cudaStreamCreateWithFlags(&beside, cudaStreamNonBlocking));
+	fill_often(values, 5);
+	usleep(500000);
+	spin<<<1, 1>>>(5000000000);
+	usleep(500000);
+	fill_often(values, 5, beside);
 	alarm(1);
 	cudaDeviceSynchronize();
 }
@@ -223,10 +266,11 @@ static void rounds(int)
 int main(int argc, char *argv[])
 {
 	static const scene scenes[] = {
-		{"counted", counted}, {"graph", graph},	  {"streams", streams}, {"idle", idle},
-		{"killed", killed},   {"hung", hung},	  {"forked", forked},	{"abrupt", abrupt},
-		{"reset", reset},     {"memory", memory}, {"managed", managed}, {"rounds", rounds},
-		{"occupancy", occupancy},
+		{"counted", counted},	  {"graph", graph},	{"streams", streams},
+		{"idle", idle},		  {"killed", killed},	{"hung", hung},
+		{"forked", forked},	  {"abrupt", abrupt},	{"reset", reset},
+		{"memory", memory},	  {"managed", managed}, {"rounds", rounds},
+		{"occupancy", occupancy}, {"shapes", shapes},	{"launches", launches},
 	};
 
 	return play_scene(scenes, argc, argv);
