@@ -10,8 +10,8 @@
 #include "record_writers.h"
 
 enum {
-	/* CUPTI keeps one for each thread. 64 kB to 1 MB cost a launch the same. */
-	BUFFER_BYTES = 256 * 1024,
+	MIN_BUFFER_BYTES = 16 * 1024,
+	MAX_BUFFER_BYTES = 1024 * 1024,
 	MAX_KINDS = 8,
 };
 
@@ -271,11 +271,30 @@ static void read_buffer(uint8_t *buffer, size_t used)
 	}
 }
 
+/* A change of buffers costs the launching thread tens of microseconds, so a busy thread needs large
+ * ones. But each flush closes a buffer, however empty, and all are held while an earlier kernel
+ * runs; so a quiet thread needs small ones. */
+static size_t next_buffer_bytes(void)
+{
+	static FAST_THREAD_LOCAL size_t bytes = MIN_BUFFER_BYTES;
+	static FAST_THREAD_LOCAL int64_t lent_ns;
+	int64_t lasted_ns = host_ns() - lent_ns;
+
+	lent_ns += lasted_ns;
+	if (lasted_ns < FLUSH_PERIOD_NS / 5 && bytes < MAX_BUFFER_BYTES)
+		bytes *= 2;
+	else if (lasted_ns > FLUSH_PERIOD_NS * 3 / 4 && bytes > MIN_BUFFER_BYTES)
+		bytes /= 2;
+	return bytes;
+}
+
 /* Without a buffer CUPTI drops records, and counts them. */
 static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
 {
-	*buffer = malloc(BUFFER_BYTES);
-	*size = *buffer ? BUFFER_BYTES : 0;
+	size_t bytes = next_buffer_bytes();
+
+	*buffer = malloc(bytes);
+	*size = *buffer ? bytes : 0;
 	*max_records = 0;
 }
 

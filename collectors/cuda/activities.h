@@ -4,6 +4,10 @@
 
 #include <stdbool.h>
 
+#include "common/ticks.h"
+
+#define FLUSH_PERIOD_NS (100 * NS_PER_MS)
+
 /* Returns false, and says why in the report, if no kernel will be recorded. */
 bool activities_start(void);
 

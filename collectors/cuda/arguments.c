@@ -40,7 +40,7 @@ static uint64_t stream_key(const struct step *step, CUstream stream)
 }
 /* NOLINTEND(performance-no-int-to-ptr) */
 
-static void submit(const struct step *step, CUstream stream)
+static inline void submit(const struct step *step, CUstream stream)
 {
 	struct call *call = step->call;
 
@@ -61,6 +61,10 @@ static void read_configured_launch(const struct step *step, CUfunction function,
 
 static void read_launch(const struct step *step, const cuLaunchCooperativeKernel_params *launch)
 {
+	submit(step, launch->hStream);
+	if (likely(step->result == CUDA_SUCCESS))
+		return;
+
 	CUlaunchConfig config = {
 		.gridDimX = launch->gridDimX,
 		.gridDimY = launch->gridDimY,
@@ -69,10 +73,9 @@ static void read_launch(const struct step *step, const cuLaunchCooperativeKernel
 		.blockDimY = launch->blockDimY,
 		.blockDimZ = launch->blockDimZ,
 		.sharedMemBytes = launch->sharedMemBytes,
-		.hStream = launch->hStream,
 	};
 
-	read_configured_launch(step, launch->f, &config);
+	errors_explain_launch(step->call, step->result, launch->f, &config);
 }
 
 /* Only after success: a bad handle must not reach CUPTI. A poll has no event yet. */
@@ -114,7 +117,7 @@ static void read_copy(const struct step *step, const cuMemcpy_params *copy)
 	}
 }
 
-static void read_success(const struct step *step, const void *arguments)
+static __attribute__((noinline)) void read_success(const struct step *step, const void *arguments)
 {
 	const cuStreamWaitEvent_params *wait = arguments;
 	const cuEventRecord_params *mark = arguments;
@@ -178,6 +181,6 @@ void arguments_read(struct call *call, struct api api, const CUpti_CallbackData 
 					  ((const cuMemAlloc_v2_params *)arguments)->bytesize);
 	else if (api.shape == SHAPE_END_CAPTURE && open_captures > 0)
 		open_captures--;
-	if (result == CUDA_SUCCESS)
+	if (result == CUDA_SUCCESS && api.role != API_LAUNCH)
 		read_success(&step, arguments);
 }

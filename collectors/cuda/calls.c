@@ -105,15 +105,18 @@ static void enter(struct call *call, struct api api, const CUpti_CallbackData *d
 		thread.tid = (uint32_t)syscall(SYS_gettid);
 	if (api.role == API_PROFILER_START)
 		trace_core_range_opens(CAPTURE_BY_CUDA);
-	*call = (struct call){
-		.api = api,
-		.name = data->functionName,
-		.correlation = data->correlationId,
-		.origin = {.range = trace_nvtx_innermost ? trace_nvtx_innermost() : 0,
-			   .operation = trace_core_operation,
-			   .start = ticks_now(),
-			   .tid = thread.tid,
-			   .is_kept = capture_is_on()},
+	/* Field by field: the whole struct would be cleared by a slow string instruction. */
+	call->api = api;
+	call->name = data->functionName;
+	call->correlation = data->correlationId;
+	call->took_turn = call->captured = call->submitted = false;
+	call->queue = (struct queue){0};
+	*origin = (struct origin){
+		.range = trace_nvtx_innermost ? trace_nvtx_innermost() : 0,
+		.operation = trace_core_operation,
+		.start = ticks_now(),
+		.tid = thread.tid,
+		.is_kept = capture_is_on(),
 	};
 	if (api.role == API_LAUNCH)
 		origin->call = begin_launch(call, data->symbolName);
@@ -142,7 +145,7 @@ static void record_poll(struct call *call, bool not_ready, uint64_t end)
 }
 
 /* The program's own call has returned its own code by now; it meets the fault at its next. */
-static void wait_for_kernel(const struct call *call)
+static __attribute__((cold)) void wait_for_kernel(const struct call *call)
 {
 	uint64_t start = ticks_now();
 	CUresult result = driver.cuStreamSynchronize(call->stream);
@@ -214,7 +217,8 @@ static void leave(struct call *call, struct api api, const CUpti_CallbackData *d
 	thread.hidden--;
 }
 
-static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
+static __attribute__((noinline)) void on_resource(CUpti_CallbackId id,
+						  const CUpti_ResourceData *data)
 {
 	uint32_t context = 0;
 

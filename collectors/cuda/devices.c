@@ -66,7 +66,7 @@ static int64_t find_in_nvml(CUdevice device, const char *pci_address)
 	return index;
 }
 
-static void describe(CUdevice device)
+static __attribute__((cold)) void describe(CUdevice device)
 {
 	char uuid[48], pci_address[32] = "", name[256] = "";
 	size_t memory_bytes = 0;

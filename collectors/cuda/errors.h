@@ -7,14 +7,14 @@
 /* The code's name in the driver's API or the runtime's. */
 const char *errors_name(int code, bool is_driver);
 
-void errors_record(const struct call *call, int code);
+__attribute__((cold)) void errors_record(const struct call *call, int code);
 
 /* Names the suspects, if the code is the process's first sign of a fault. */
 void errors_check_fault(const struct call *call, int code, const char *error);
 
-void errors_explain_launch(const struct call *call, CUresult result, CUfunction function,
-			   const CUlaunchConfig *config);
-void errors_explain_allocation(const struct call *call, size_t bytes);
+__attribute__((cold)) void errors_explain_launch(const struct call *call, CUresult result,
+						 CUfunction function, const CUlaunchConfig *config);
+__attribute__((cold)) void errors_explain_allocation(const struct call *call, size_t bytes);
 
 /* Whether it is device code that causes this error. */
 bool errors_is_fault(int code);

@@ -14,7 +14,6 @@
 #include "common/environment.h"
 #include "common/futex.h"
 
-#define FLUSH_PERIOD_NS (100 * NS_PER_MS)
 #define SAMPLE_PERIOD_NS (250 * NS_PER_MS)
 /* The most that a flush may delay _exit or exec. */
 #define LAST_FLUSH_LIMIT_NS (500 * NS_PER_MS)

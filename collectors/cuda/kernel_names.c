@@ -8,6 +8,7 @@
 
 enum {
 	BUCKETS = 4096,
+	HINTS = 1024,
 };
 
 /* From libsupc++, linked statically: loading a libstdc++ could displace the program's own. */
@@ -15,6 +16,8 @@ char *__cxa_demangle(const char *symbol, char *buffer, size_t *size, int *status
 	__attribute__((weak));
 
 static struct kernel_name *_Atomic buckets[BUCKETS];
+/* What was last found at an address. Names of templates are long, and slow to hash. */
+static const struct kernel_name *_Atomic hints[HINTS];
 static struct kernel_name unnamed = {.demangled = "(unnamed kernel)"};
 static const struct gpu_settings *settings;
 static regex_t pattern;
@@ -54,11 +57,8 @@ static struct kernel_name *create(const char *symbol, size_t length)
 }
 
 /* Two threads may both add a new name, which only wastes a few bytes. */
-const struct kernel_name *kernel_name_find(const char *symbol)
+static __attribute__((cold)) const struct kernel_name *find_by_text(const char *symbol)
 {
-	if (!symbol)
-		return &unnamed;
-
 	size_t length = strlen(symbol);
 	struct kernel_name *_Atomic *bucket = &buckets[hash_bytes(0, symbol, length) % BUCKETS];
 	struct kernel_name *kernel = *bucket;
@@ -73,6 +73,19 @@ const struct kernel_name *kernel_name_find(const char *symbol)
 	kernel->next = *bucket;
 	while (!atomic_compare_exchange_weak(bucket, &kernel->next, kernel))
 		;
+	return kernel;
+}
+
+const struct kernel_name *kernel_name_find(const char *symbol)
+{
+	if (!symbol)
+		return &unnamed;
+
+	const struct kernel_name *_Atomic *hint = &hints[hash_word(0, (uintptr_t)symbol) % HINTS];
+	const struct kernel_name *kernel = *hint;
+
+	if (unlikely(!kernel || kernel == &unnamed || strcmp(kernel->symbol, symbol) != 0))
+		*hint = kernel = find_by_text(symbol);
 	return kernel;
 }
 

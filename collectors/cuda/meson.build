@@ -49,12 +49,15 @@ if toolkit != ''
     dependencies: cc.find_library('supc++', static: true, required: false),
     link_args: ['-Wl,-u,__cxa_demangle', '-Wl,--exclude-libs,ALL'],
   )
+  # The driver's code drives ours out of the caches at each launch, so a launch's path, which runs
+  # through many files, must be short and in one piece.
+  lto = cc.get_id() == 'gcc' ? ['-flto'] : []
   shared_library('trace-cuda',
     files('activities.c', 'api.c', 'arguments.c', 'backtraces.c', 'calls.c', 'cupti_clock.c',
       'devices.c', 'errors.c', 'injection.c', 'kernel_names.c', 'ledger.c', 'libraries.c'),
     runtime_errors,
     dependencies: [core, sites, demangler, cupti_search,
-      declare_dependency(compile_args: cuda_includes)],
+      declare_dependency(compile_args: cuda_includes + lto, link_args: lto)],
     kwargs: collector_settings,
   )
 elif get_option('cuda').enabled()

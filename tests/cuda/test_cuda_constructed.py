@@ -63,6 +63,14 @@ def test_kernels_on_two_devices(pretend):
     assert complaints(report) == {}
 
 
+def test_another_name_at_the_same_address(pretend):
+    report = pretend(
+        "name = ctypes.create_string_buffer(8)\n"
+        "for name.value in (b'one', b'two', b'one'): kernel(name)"
+    )
+    assert report.column("SELECT kernel FROM cuda_launches ORDER BY start") == ["one", "two", "one"]
+
+
 def test_a_pointer_of_another_gpu(pretend):
     report = pretend("gpu.copy(0, 0); gpu.copy(0, 1)")
     assert report.column("SELECT foreign_pointer FROM gpu_copies ORDER BY start") == [0, 1]

@@ -168,7 +168,16 @@ def test_kill_loses_under_a_second(play):
 def test_a_blocked_call_outlives_a_kill(play):
     report = play("hung", status=-signal.SIGALRM)
     assert report.column("SELECT name FROM events WHERE end IS NULL") == ["cudaDeviceSynchronize"]
-    assert counts(report, "kernels") == {FILL: 10}
+    assert counts(report, "kernels") == {FILL: 5}
+    assert "6 kernel launches were seen, and 5 " in complaints(report)["kernels-missing"]
+
+
+def test_work_beside_a_persistent_kernel(trace, workloads):
+    grown_bytes = int(trace(build(workloads, "work.cu"), "persistent").stdout)
+    print(f"the process grew by {grown_bytes} bytes")
+    assert grown_bytes < 3 * MIB
+    assert counts(trace.report(), "kernels") == {FILL: 41, "spin(long long)": 1}
+    assert work_before_launch(trace.report()) == 0
 
 
 def test_allocations_peak_and_leak(play):

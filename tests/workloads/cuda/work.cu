@@ -175,20 +175,46 @@ static void killed(int kernels)
 	raise(SIGKILL);
 }
 
-/* Five kernels end well before the one that outlasts the process, and five beside it. */
+/* Five kernels end well before the one that outlasts the process. */
 static void hung(int)
+{
+	fill_often(device_values(), 5);
+	CHECK(cudaDeviceSynchronize());
+	usleep(500000);
+	spin<<<1, 1>>>(4000000000);
+	alarm(1);
+	cudaDeviceSynchronize();
+}
+
+static long resident_bytes()
+{
+	FILE *file = fopen("/proc/self/statm", "r");
+	long pages = 0;
+
+	CHECK(fscanf(file, "%*d %ld", &pages) != 1);
+	fclose(file);
+	return pages * getpagesize();
+}
+
+/* Forty kernels run beside one that outlasts them. Prints how the process grew meanwhile. */
+static void persistent(int)
 {
 	float *values = device_values();
 	cudaStream_t beside;
 
 	CHECK(cudaStreamCreateWithFlags(&beside, cudaStreamNonBlocking));
-	fill_often(values, 5);
-	usleep(500000);
-	spin<<<1, 1>>>(5000000000);
-	usleep(500000);
-	fill_often(values, 5, beside);
-	alarm(1);
-	cudaDeviceSynchronize();
+	fill_often(values, 1, beside);
+	spin<<<1, 1>>>(6000000000);
+	sleep(1);
+
+	long before = resident_bytes();
+
+	for (int index = 0; index < 40; index++) {
+		fill_often(values, 1, beside);
+		usleep(110000);
+	}
+	printf("%ld\n", resident_bytes() - before);
+	CHECK(cudaDeviceSynchronize());
 }
 
 static void forked(int)
@@ -266,11 +292,14 @@ static void rounds(int)
 int main(int argc, char *argv[])
 {
 	static const scene scenes[] = {
-		{"counted", counted},	  {"graph", graph},	{"streams", streams},
-		{"idle", idle},		  {"killed", killed},	{"hung", hung},
-		{"forked", forked},	  {"abrupt", abrupt},	{"reset", reset},
-		{"memory", memory},	  {"managed", managed}, {"rounds", rounds},
-		{"occupancy", occupancy}, {"shapes", shapes},	{"launches", launches},
+		{"counted", counted},	  {"graph", graph},
+		{"streams", streams},	  {"idle", idle},
+		{"killed", killed},	  {"hung", hung},
+		{"forked", forked},	  {"abrupt", abrupt},
+		{"reset", reset},	  {"memory", memory},
+		{"managed", managed},	  {"rounds", rounds},
+		{"occupancy", occupancy}, {"shapes", shapes},
+		{"launches", launches},	  {"persistent", persistent},
 	};
 
 	return play_scene(scenes, argc, argv);
