@@ -1,4 +1,4 @@
--- The GPU's views; docs/gpu.md describes their columns. CROSS JOIN keeps the table of the
+-- The GPU's views, which docs/gpu.md explains. CROSS JOIN keeps the table of the
 -- view's own rows as the outer loop.
 
 CREATE VIEW _gpu_event AS

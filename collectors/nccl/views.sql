@@ -1,4 +1,4 @@
--- docs/gpu.md describes the columns. An operation's GPU work has launch_event as operation_event.
+-- docs/gpu.md explains these. An operation's GPU work has launch_event as operation_event.
 
 CREATE VIEW _nccl_datatype (datatype, word, bytes) AS
 VALUES (0, 'int8', 1), (1, 'uint8', 1), (2, 'int32', 4), (3, 'uint32', 4), (4, 'int64', 8),

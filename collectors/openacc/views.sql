@@ -1,4 +1,4 @@
--- docs/gpu.md describes the columns. A construct's GPU work has its event_id as operation_event.
+-- docs/gpu.md explains these. A construct's GPU work has its event_id as operation_event.
 
 -- One row: an OpenACC construct, launch, transfer or wait.
 CREATE VIEW openacc_events AS
