@@ -3,7 +3,7 @@
 
 #include "tracer/base/map.h"
 #include "tracer/convert/story.h"
-#include "tracer/report/rows.h"
+#include "tracer/report/loader.h"
 
 struct thread {
 	uint32_t image;
@@ -25,11 +25,13 @@ struct conversion {
 	struct log_reader *log;
 	struct story story;
 	int64_t step;
-	struct row_batch *batches; /* by the catalog's table */
-	int64_t *id_bases;	   /* by stream: an event's id is this plus its serial number */
+	struct loader *loader;
+	struct row_batch late_ends; /* of events whose rows were already written */
+	bool has_late_ends;
+	int64_t *id_bases; /* by stream: an event's id is this plus its serial number */
 	int64_t last_id;
-	struct record_osrt_pending *pending_calls; /* by stream; they own their texts */
-	bool failed;				   /* fail() has the cause */
+	struct pending_call *pending_calls; /* by stream */
+	bool failed;			    /* fail() has the cause */
 
 	struct map name_ids;
 	int64_t name_count;
@@ -62,7 +64,10 @@ int64_t name_id(struct conversion *conversion, const struct event_name *name);
 
 /* events.c */
 void convert_stream(struct conversion *conversion, uint32_t stream);
-/* Moves the ends that reached the log apart from their events. */
+
+/* late_ends.c. `count` is 0 for an ordinary end, which does not replace an earlier one. */
+void late_end_add(struct conversion *conversion, int64_t event_id, int64_t end_ns, int64_t count);
+/* Once the rows are loaded, moves the ends that reached the log apart from their events. */
 int apply_late_ends(struct conversion *conversion);
 
 /* processes.c. A tid of 0 stands for a thread that is not known. */
@@ -74,8 +79,10 @@ void add_processes(struct conversion *conversion);
 /* pending.c. Calls of the C library that never returned, which the task's stream tells of. */
 void pending_call_read(struct conversion *conversion, const uint64_t *record);
 /* `latest_ns` is the start of the stream's last event. */
-void pending_call_add(struct conversion *conversion, uint32_t stream, uint32_t image,
-		      int64_t latest_ns);
+void pending_call_check(struct conversion *conversion, uint32_t stream, uint32_t image,
+			int64_t latest_ns);
+/* After all streams, since these events get the last ids. */
+void pending_calls_add(struct conversion *conversion);
 void pending_calls_free(struct conversion *conversion);
 
 /* diagnose.c */

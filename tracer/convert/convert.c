@@ -13,11 +13,7 @@ enum {
 
 struct row_batch *conversion_batch(struct conversion *conversion, const struct table *table)
 {
-	struct row_batch *batch = &conversion->batches[table - catalog_tables];
-
-	if (!batch->table)
-		row_batch_init(batch, conversion->db, table);
-	return batch;
+	return loader_batch(conversion->loader, table);
 }
 
 int64_t conversion_event_id(const struct conversion *conversion, event_ref event)
@@ -54,13 +50,15 @@ static int add_rows(struct conversion *conversion)
 		conversion->id_bases[stream] = conversion->last_id;
 		conversion->last_id += (int64_t)log->streams.items[stream].last_serial;
 	}
+	conversion->loader = loader_begin(conversion->db);
 	for (uint32_t stream = 0; stream < log->streams.count; stream++)
 		if (log->streams.items[stream].chunks.count)
 			convert_stream(conversion, stream);
+	pending_calls_add(conversion);
 	add_processes(conversion);
-	for (int table = 0; table < catalog_table_count; table++)
-		conversion->failed |= row_batch_finish(&conversion->batches[table]) < 0;
-	return conversion->failed ? -1 : apply_late_ends(conversion);
+	conversion->failed |= row_batch_finish(&conversion->late_ends) < 0;
+	return loader_finish(conversion->loader, -conversion->failed)
+		       ?: apply_late_ends(conversion);
 }
 
 /* An outer `trace`'s script or driver that only started launchers is no rank; what it noted is
@@ -97,7 +95,6 @@ static void conversion_free(struct conversion *conversion)
 	map_clear(&conversion->name_ids);
 	pending_calls_free(conversion);
 	free(conversion->id_bases);
-	free(conversion->batches);
 	story_free(&conversion->story);
 	log_reader_free(conversion->log);
 }
@@ -115,8 +112,6 @@ int convert_log(int log, int local_step, const char *report_path, struct report_
 
 		conversion.db = draft->db;
 		conversion.step = step == RECORD_NULL ? local_step : step;
-		conversion.batches =
-			allocate((size_t)catalog_table_count, sizeof(struct row_batch));
 		conversion.id_bases = allocate(conversion.log->streams.count, sizeof(int64_t));
 		result = fill_report(&conversion);
 		if (result < 0)

@@ -41,7 +41,6 @@ struct stream_state {
 	struct conversion *conversion;
 	struct log_cursor cursor;
 	struct row_batch *events;
-	sqlite3_stmt *late_update;
 	uint32_t image;
 	int64_t thread_id;
 	uint64_t definitions;
@@ -263,24 +262,6 @@ static int64_t near_event_id(const struct stream_state *state, const uint64_t *r
 	return conversion_event_id(state->conversion, event_ref_make(state->cursor.stream, serial));
 }
 
-/* `count` is 0 for an ordinary end, which does not replace an earlier one. */
-static void update_end(struct conversion *conversion, sqlite3_stmt **update, int64_t event_id,
-		       int64_t end_ns, int64_t count)
-{
-	if (!*update)
-		*update = database_prepare(
-			conversion->db,
-			"UPDATE _events SET duration = max(0, ?2 - start), count = max(count, ?3) "
-			"WHERE event_id = ?1 AND (duration IS NULL OR ?3 > count)");
-	if (*update) {
-		sqlite3_bind_int64(*update, 1, event_id);
-		sqlite3_bind_int64(*update, 2, end_ns);
-		sqlite3_bind_int64(*update, 3, count);
-	}
-	conversion->failed |= database_step(*update) < 0;
-	sqlite3_reset(*update);
-}
-
 static void add_far_end(struct stream_state *state, int64_t event_id, int64_t end_ns)
 {
 	if (event_id == RECORD_NULL)
@@ -305,8 +286,7 @@ static void end_event(struct stream_state *state, const uint64_t *record, int64_
 		return;
 	saw_time(state->conversion, end_ns);
 	if (row->event_id != id) {
-		row_batch_flush(state->events);
-		update_end(state->conversion, &state->late_update, id, end_ns, count);
+		late_end_add(state->conversion, id, end_ns, count);
 	} else if (row->duration == RECORD_NULL || count) {
 		row->duration = end_ns > row->start ? end_ns - row->start : 0;
 		row->count = count ? count : 1;
@@ -383,31 +363,10 @@ void convert_stream(struct conversion *conversion, uint32_t stream)
 	state->events = conversion_batch(conversion, catalog_table("_events"));
 	while (!conversion->failed && !state->events->failed && (record = log_next(&state->cursor)))
 		take_record(state, record);
-	pending_call_add(conversion, stream, state->image,
-			 state->window[state->newest_serial % WINDOW_EVENTS].start);
+	pending_call_check(conversion, stream, state->image,
+			   state->window[state->newest_serial % WINDOW_EVENTS].start);
 	retire(state, state->newest_serial);
 	for (uint64_t id = 1; id <= state->most_text_id; id++)
 		free(state->texts[id].chars);
-	sqlite3_finalize(state->late_update);
 	free(state);
-}
-
-int apply_late_ends(struct conversion *conversion)
-{
-	AUTO_FINALIZE sqlite3_stmt *update = NULL;
-
-	vector_for_each(fold, &conversion->story.folds) {
-		int64_t id = conversion_event_id(conversion, fold->event);
-
-		if (id != RECORD_NULL && fold->end)
-			update_end(conversion, &update, id, conversion_ns(conversion, fold->end),
-				   fold->count);
-	}
-	if (conversion->failed)
-		return -1;
-	return database_run(
-		conversion->db,
-		"UPDATE _events SET duration = max(0, (SELECT end FROM _far_ends f "
-		"WHERE f.event_id = _events.event_id) - start) "
-		"WHERE event_id IN (SELECT event_id FROM _far_ends) AND duration IS NULL");
 }

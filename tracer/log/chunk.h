@@ -18,6 +18,7 @@
 
 #include "common/hash.h"
 #include "common/record.h"
+#include "tracer/log/varint.h"
 
 #define CHUNK_MAGIC UINT32_C(0x31637274) /* "trc1" */
 #define LOG_SUFFIX ".log"
@@ -25,7 +26,6 @@
 enum {
 	TASK_STREAM = 0,
 	CHUNK_MAX_WORDS = 64 * 1024,
-	VARINT_MAX_BYTES = 10,
 	/* For either frame, before zstd. */
 	CHUNK_MAX_BYTES = CHUNK_MAX_WORDS * (VARINT_MAX_BYTES + 1),
 };

@@ -17,22 +17,6 @@ void packer_free(struct packer *packer)
 	free(packer);
 }
 
-static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*out++ = (uint8_t)(value | 0x80);
-	*out++ = (uint8_t)value;
-	return out;
-}
-
-static inline uint8_t *put_difference(uint8_t *out, uint64_t value, uint64_t *before)
-{
-	uint64_t difference = value - *before;
-
-	*before = value;
-	return put_varint(out, difference << 1 ^ (0 - (difference >> 63)));
-}
-
 static void open_chunk(struct packer *packer, uint32_t stream, uint64_t serial)
 {
 	packer_seal(packer);

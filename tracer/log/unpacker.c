@@ -32,27 +32,6 @@ void unpacker_free(struct unpacker *unpacker)
 	free(unpacker);
 }
 
-static inline uint64_t take_varint(const uint8_t **in)
-{
-	uint64_t value = 0;
-
-	for (int shift = 0; shift < 64; shift += 7) {
-		uint8_t byte = *(*in)++;
-
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			break;
-	}
-	return value;
-}
-
-static inline uint64_t take_difference(const uint8_t **in, uint64_t *before)
-{
-	uint64_t zigzag = take_varint(in);
-
-	return *before += zigzag >> 1 ^ (0 - (zigzag & 1));
-}
-
 static bool unpack_records(struct unpacker *unpacker, const struct chunk_header *chunk,
 			   const uint8_t *body_end, const uint8_t *times_end)
 {

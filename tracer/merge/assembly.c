@@ -1,8 +1,7 @@
 /* Messages are matched first, since they may move the clocks; so no event is copied twice.
  *
- * A report of one file has one writer, which copies the inputs itself. It would gain little from
- * rows that others had made ready: SQLite takes 220 ns to append one with a key as it is, and 200
- * to 310 ns to make and append it. With one clock, it copies while the others match.
+ * A report of one file has one writer, which copies the inputs itself, about as fast as a disk
+ * takes them. With one clock, it copies while the others match.
  */
 #include "tracer/merge/assembly.h"
 
@@ -66,10 +65,10 @@ static int write_clocks(struct assembly *assembly)
 				   work_file(assembly, WORK_CLOCKS, assembly->round.fit));
 }
 
-static int copy_and_show(void *db, struct placed_input *input)
+static int copy_and_show(void *loader, struct placed_input *input)
 {
 	progress_advance(1);
-	return copy_input(db, input, NULL);
+	return copy_input(loader, input);
 }
 
 static int copy_inputs(struct assembly *assembly)
@@ -85,7 +84,10 @@ static int copy_inputs(struct assembly *assembly)
 			       ?: sharding_copy_small_tables(&assembly->lead, db);
 	}
 	progress_step("merging", assembly->round.input_count);
-	return roster_visit(&assembly->lead, copy_and_show, db);
+
+	struct loader *loader = loader_begin(db);
+
+	return loader_finish(loader, roster_visit(&assembly->lead, copy_and_show, loader));
 }
 
 static int identify_comms(struct assembly *assembly)
@@ -132,21 +134,35 @@ static int tighten_clocks(struct assembly *assembly)
 	return moved <= 0 ? moved : piles_replay(&assembly->lead, alignment) ?: write_clocks(assembly);
 }
 
+static int add_pile(struct loader *loader, const char *path)
+{
+	AUTO_CLOSE sqlite3 *pile = report_open_part(path);
+	AUTO_CLOSE_TABLES struct table_file tables = {0};
+
+	progress_advance(1);
+	if (!pile || table_file_open(&tables, pile) < 0)
+		return -1;
+	return loader_append_all(loader, &tables, catalog_table("_mpi_messages"));
+}
+
 static int add_messages(struct assembly *assembly)
 {
 	sqlite3 *db = assembly->draft.db;
 	int result = digest_copy_comms(&assembly->lead, db) ?: piles_diagnose(&assembly->lead, db);
 
+	if (result < 0 || assembly->is_sharded)
+		return result;
+
+	struct loader *loader = loader_begin(db);
+
 	progress_step("storing messages", assembly->round.pile_count);
-	for (int pile = 0;
-	     result == 0 && !assembly->is_sharded && pile < assembly->round.pile_count; pile++) {
+	for (int pile = 0; result == 0 && pile < assembly->round.pile_count; pile++) {
 		const char *path = work_file(assembly, WORK_MESSAGES, pile);
 
-		result = copy_part(db, path, NULL);
+		result = add_pile(loader, path);
 		scratch_remove(path);
-		progress_advance(1);
 	}
-	return result;
+	return loader_finish(loader, result);
 }
 
 static int list_inputs(sqlite3 *db, const struct merge_inputs *inputs)

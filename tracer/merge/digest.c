@@ -8,49 +8,93 @@ enum {
 	SAMPLE_IN_ALL = 1 << 19,
 	LEAST_SAMPLE_AN_INPUT = 16,
 	TYPICAL_TASK_BYTES = 4096,
+	COLLECTIVE_INSTANCE = 2, /* its place in a row of _mpi_collective */
 };
+
+static const char *const whole_tables[] = {"_tasks",	"_processes", "_threads",
+					   "_mpi_comm", "_mpi_group", "_mpi_name"};
+/* Each has the rows of the collectives that are in the sample. */
+static const char *const sampled_tables[] = {"_mpi_collective", "_events", "_mpi_error"};
 
 struct digesting {
-	sqlite3 *db;
-	const struct excerpt *excerpts;
+	struct loader *loader;
+	uint64_t sample_size; /* for one input */
 };
-
-static int take_excerpts(void *context, struct placed_input *input)
-{
-	const struct digesting *digesting = context;
-
-	return copy_input(digesting->db, input, digesting->excerpts);
-}
 
 /* The instance alone decides, so that all members keep the same ones. Multiples of the golden
  * ratio spread those evenly over time, and over a program's repeating calls. */
-static char *sample_condition(const struct round *round)
+static bool is_in_sample(int64_t instance, uint64_t sample_size, uint64_t calls)
 {
-	if (!round->has_several_clocks)
-		return copy_text("0");
-	return format_text("event_id IN (SELECT event_id FROM input._mpi_collective "
-			   "WHERE (instance & 0x7fffffff) * 0x9e3779b9 & 0xffffffff < "
-			   "(%d << 32) / (SELECT count(*) FROM input._mpi_collective))",
-			   MAX(SAMPLE_IN_ALL / round->input_count, LEAST_SAMPLE_AN_INPUT));
+	return instance != RECORD_NULL &&
+	       (uint32_t)instance * UINT32_C(0x9e3779b9) < (sample_size << 32) / calls;
+}
+
+static int take_sample(const struct digesting *digesting, struct placed_input *input,
+		       uint64_t count)
+{
+	const struct table_file *tables = input->tables;
+	AUTO_CLOSE_SCANNER struct scanner calls =
+		scanner_open(tables, catalog_table("_mpi_collective"));
+	AUTO_CLOSE_SCANNER struct scanner events = scanner_open(tables, catalog_table("_events"));
+	AUTO_CLOSE_SCANNER struct scanner errors =
+		scanner_open(tables, catalog_table("_mpi_error"));
+	struct scanner *const details[] = {&events, &errors};
+	int result = 0;
+
+	while (result == 0 && (result = scanner_next(&calls)) > 0) {
+		result = 0;
+		if (!is_in_sample(calls.cells[COLLECTIVE_INSTANCE].integer, digesting->sample_size,
+				  count))
+			continue;
+		result = copy_row(digesting->loader, input, &calls);
+		for (size_t index = 0; result == 0 && index < COUNT_OF(details); index++)
+			if ((result = scanner_find(details[index], calls.cells->integer)) > 0)
+				result = copy_row(digesting->loader, input, details[index]);
+	}
+	return result;
+}
+
+static int digest_input(void *context, struct placed_input *input)
+{
+	const struct digesting *digesting = context;
+	AUTO_CLOSE_SCANNER struct scanner calls =
+		scanner_open(input->tables, catalog_table("_mpi_collective"));
+	uint64_t count = 0;
+	int result = 0;
+
+	while (digesting->sample_size && (result = scanner_next(&calls)) > 0)
+		count++;
+	for (size_t index = 0; result == 0 && index < COUNT_OF(whole_tables); index++)
+		result = copy_table(digesting->loader, input, catalog_table(whole_tables[index]));
+	return result < 0 || !count ? result : take_sample(digesting, input, count);
+}
+
+static int add_tables(sqlite3 *db, const char *const names[], size_t count)
+{
+	for (size_t index = 0; index < count; index++)
+		if (report_add_table(db, catalog_table(names[index])) < 0)
+			return -1;
+	return 0;
 }
 
 int digest_make(struct piece *piece, const char *path)
 {
-	AUTO_FREE char *sampled = sample_condition(piece->round);
-	const struct excerpt excerpts[] = {
-		{"_tasks", NULL},	 {"_processes", NULL},
-		{"_threads", NULL},	 {"_mpi_comm", NULL},
-		{"_mpi_group", NULL},	 {"_mpi_name", NULL},
-		{"_events", sampled},	 {"_mpi_collective", sampled},
-		{"_mpi_error", sampled}, {0},
-	};
+	const struct round *round = piece->round;
 	struct report_draft draft;
+	int result = report_begin_part(&draft, path)
+			     ?: add_tables(draft.db, whole_tables, COUNT_OF(whole_tables))
+			     ?: add_tables(draft.db, sampled_tables, COUNT_OF(sampled_tables));
 
-	if (report_begin_part(&draft, path) < 0)
-		return -1;
-	return report_finish(
-		&draft, path,
-		roster_visit(piece, take_excerpts, &(struct digesting){draft.db, excerpts}));
+	if (result == 0) {
+		struct digesting digesting = {loader_begin(draft.db), 0};
+
+		if (round->has_several_clocks)
+			digesting.sample_size =
+				MAX(SAMPLE_IN_ALL / round->input_count, LEAST_SAMPLE_AN_INPUT);
+		result = loader_finish(digesting.loader,
+				       roster_visit(piece, digest_input, &digesting));
+	}
+	return report_finish(&draft, path, result);
 }
 
 int digest_join(const struct piece *lead, const char *path)

@@ -8,12 +8,14 @@
 #include "mpi/codes.h"
 #include "tracer/base/memory.h"
 #include "tracer/merge/messages_comms.h"
-#include "tracer/report/rows.h"
+#include "tracer/merge/messages_sides.h"
+#include "tracer/report/loader.h"
 
 enum {
 	LOOKUP_ENTRIES = 1 << 14,
 	LOOKUP_VALUES = 3,
 	SLOT_COMM_SHIFT = 33,
+	THREAD_PROCESS = 1, /* its place in a row of _threads */
 };
 
 /* A query by one key, with its latest answers. Where there is no row, they are RECORD_NULL. */
@@ -27,10 +29,10 @@ struct lookup {
 };
 
 struct matching {
-	struct lookup processes;
+	struct scanner threads;
 	struct lookup handles;
 	struct lookup shifted_handles;
-	sqlite3_stmt *ticket;
+	sqlite3_stmt *ticket; /* these three queries are NULL if they could find nothing */
 	sqlite3_stmt *shift;
 	int64_t process_base;
 	side_visitor *visit;
@@ -40,25 +42,11 @@ struct matching {
 
 struct message_store {
 	struct lookup members;
-	struct row_batch rows;
+	struct loader *loader;
+	struct row_batch *rows;
 	int64_t lone_sends;
 	int64_t lone_receives;
 	bool failed;
-};
-
-/* The columns of _mpi_sides. */
-enum {
-	SIDE_IS_RECEIVE,
-	SIDE_THREAD,
-	SIDE_EVENT,
-	SIDE_OTHER_EVENT,
-	SIDE_COMM,
-	SIDE_PEER,
-	SIDE_TAG,
-	SIDE_BYTES,
-	SIDE_SEQUENCE,
-	SIDE_TIME,
-	SIDE_COLUMNS,
 };
 
 static const char prepare_sql[] =
@@ -115,7 +103,8 @@ struct message_store *messages_store_new(sqlite3 *db, sqlite3 *comms)
 	store->members.query =
 		database_prepare(comms, "SELECT step, rank FROM _mpi_members WHERE slot = ?");
 	store->failed = !store->members.query;
-	row_batch_init(&store->rows, db, catalog_table("_mpi_messages"));
+	store->loader = loader_begin(db);
+	store->rows = loader_batch(store->loader, catalog_table("_mpi_messages"));
 	return store;
 }
 
@@ -141,14 +130,14 @@ void messages_store(void *context, const struct side *send, const struct side *r
 		distance(dst.values[0], step),
 	};
 
-	memcpy(row_batch_add(&store->rows), row, sizeof(row));
+	memcpy(row_batch_add(store->rows), row, sizeof(row));
 	store->lone_sends += !receive;
 	store->lone_receives += !send;
 }
 
 int messages_store_finish(struct message_store *store, int64_t lone[2])
 {
-	int result = row_batch_finish(&store->rows) < 0 || store->failed ? -1 : 0;
+	int result = loader_finish(store->loader, -store->failed);
 
 	lone[0] += store->lone_sends;
 	lone[1] += store->lone_receives;
@@ -171,42 +160,52 @@ static bool renumber(struct matching *matching, int64_t handle, int64_t peer, st
 	return true;
 }
 
-static void add_side(struct matching *matching, const int64_t *row)
+static int64_t process_of(struct matching *matching, int64_t thread)
 {
-	int64_t process =
-		look_up(&matching->failed, &matching->processes, row[SIDE_THREAD]).values[0];
+	struct scanner *threads = &matching->threads;
+	int found = threads->cells->integer == thread ? 1 : scanner_find(threads, thread);
 
-	if (process < 0 || row[SIDE_COMM] < 0 || row[SIDE_PEER] < 0)
+	matching->failed |= found < 0;
+	return found > 0 ? threads->cells[THREAD_PROCESS].integer : RECORD_NULL;
+}
+
+static void add_side(struct matching *matching, const struct own_side *own)
+{
+	int64_t process = process_of(matching, own->thread);
+
+	if (process < 0 || own->comm < 0 || own->peer < 0)
 		return;
 
-	int64_t handle = (int64_t)((uint64_t)process << 32 | (uint64_t)row[SIDE_COMM]);
+	int64_t handle = (int64_t)((uint64_t)process << 32 | (uint64_t)own->comm);
 	struct answer comm = look_up(&matching->failed, &matching->handles,
 				     handle + (matching->process_base << 32));
 	int64_t own_slot = comm.values[0];
-	int64_t peer_slot = comm.values[1] | row[SIDE_PEER];
+	int64_t peer_slot = comm.values[1] | own->peer;
 	bool has_shifts =
+		matching->shift &&
 		look_up(&matching->failed, &matching->shifted_handles, handle).values[0] > 0;
-	struct side side = {.src_slot = row[SIDE_IS_RECEIVE] ? peer_slot : own_slot,
-			    .dst_slot = row[SIDE_IS_RECEIVE] ? own_slot : peer_slot,
-			    .tag = row[SIDE_TAG],
-			    .sequence = row[SIDE_SEQUENCE],
-			    .event = row[SIDE_EVENT],
-			    .other_event = row[SIDE_OTHER_EVENT],
-			    .bytes = row[SIDE_BYTES],
-			    .time = row[SIDE_TIME],
-			    .is_receive = row[SIDE_IS_RECEIVE]};
+	struct side side = {.src_slot = own->is_receive ? peer_slot : own_slot,
+			    .dst_slot = own->is_receive ? own_slot : peer_slot,
+			    .tag = own->tag,
+			    .sequence = own->sequence,
+			    .event = own->event,
+			    .other_event = own->other_event,
+			    .bytes = own->bytes,
+			    .time = own->time,
+			    .is_receive = own->is_receive};
 
 	if (own_slot == RECORD_NULL)
 		return;
 	if (side.sequence < 0 && side.sequence != RECORD_NULL) {
-		int64_t redeemed[LOOKUP_VALUES];
+		int64_t redeemed[LOOKUP_VALUES] = {RECORD_NULL};
 
-		ask(&matching->failed, matching->ticket, (int64_t[]){process, side.sequence},
-		    redeemed);
+		if (matching->ticket)
+			ask(&matching->failed, matching->ticket,
+			    (int64_t[]){process, side.sequence}, redeemed);
 		side.sequence = redeemed[0];
 	}
 	if (side.sequence != RECORD_NULL && has_shifts &&
-	    !renumber(matching, handle, row[SIDE_PEER], &side))
+	    !renumber(matching, handle, own->peer, &side))
 		return;
 	/* Counters that were let go may have had nothing to hand on. */
 	if (side.sequence != RECORD_NULL)
@@ -214,52 +213,61 @@ static void add_side(struct matching *matching, const int64_t *row)
 	matching->visit(matching->context, &side);
 }
 
-static int read_sides(struct matching *matching, sqlite3 *db)
+static int take_side(void *context, const struct own_side *side)
 {
-	AUTO_FINALIZE sqlite3_stmt *sides = database_prepare(db, "SELECT * FROM _mpi_sides");
-	int result = -1;
+	struct matching *matching = context;
 
-	while (!matching->failed && (result = database_step(sides)) > 0) {
-		int64_t row[SIDE_COLUMNS];
+	add_side(matching, side);
+	return -matching->failed;
+}
 
-		for (int column = 0; column < SIDE_COLUMNS; column++)
-			row[column] = database_nullable(sides, column);
-		add_side(matching, row);
-	}
-	return result != 0 || matching->failed ? -1 : 0;
+/* Most reports need none of this, and then SQLite need not parse their schema. */
+static int prepare_renumbering(struct matching *matching, sqlite3 *db,
+			       const struct table_file *tables)
+{
+	int is_needed = table_file_has_rows(tables, catalog_table("_mpi_numbered"))
+		?: table_file_has_rows(tables, catalog_table("_mpi_numbered_in_gap"))
+		?: table_file_has_rows(tables, catalog_table("_mpi_shift"));
+
+	if (is_needed <= 0)
+		return is_needed;
+	if (database_run(db, "%s", prepare_sql) < 0)
+		return -1;
+	matching->shifted_handles.query =
+		database_prepare(db, "SELECT 1 FROM shifts WHERE handle = ?");
+	matching->ticket = database_prepare(
+		db, "SELECT sequence FROM tickets WHERE process_id = ? AND ticket = ?");
+	matching->shift = database_prepare(
+		db,
+		"SELECT past, amount, total FROM shifts WHERE handle = ? AND peer = ? AND tag = ? "
+		"AND is_receive = ? AND past <= ? ORDER BY past DESC LIMIT 1");
+	return matching->shifted_handles.query && matching->ticket && matching->shift ? 0 : -1;
 }
 
 int messages_visit_sides(sqlite3 *db, sqlite3 *comms, int64_t process_base, side_visitor *visit,
 			 void *context)
 {
-	if (database_run(db, "%s", prepare_sql) < 0)
-		return -1;
-
+	AUTO_CLOSE_TABLES struct table_file tables;
 	AUTO_FREE struct matching *matching = allocate(1, sizeof(*matching));
-	AUTO_FINALIZE sqlite3_stmt *process =
-		database_prepare(db, "SELECT process_id FROM _threads WHERE thread_id = ?");
 	AUTO_FINALIZE sqlite3_stmt *handle = database_prepare(
 		comms, "SELECT own_slot, peer_slots FROM _mpi_handles WHERE slot = ?");
-	AUTO_FINALIZE sqlite3_stmt *shifted =
-		database_prepare(db, "SELECT 1 FROM shifts WHERE handle = ?");
-	AUTO_FINALIZE sqlite3_stmt *ticket = database_prepare(
-		db, "SELECT sequence FROM tickets WHERE process_id = ? AND ticket = ?");
-	AUTO_FINALIZE sqlite3_stmt *shift = database_prepare(
-		db,
-		"SELECT past, amount, total FROM shifts WHERE handle = ? AND peer = ? AND tag = ? "
-		"AND is_receive = ? AND past <= ? ORDER BY past DESC LIMIT 1");
 
-	if (!process || !handle || !shifted || !ticket || !shift)
+	if (table_file_open(&tables, db) < 0 || !handle)
 		return -1;
-	matching->processes.query = process;
+	matching->threads = scanner_open(&tables, catalog_table("_threads"));
 	matching->handles.query = handle;
-	matching->shifted_handles.query = shifted;
-	matching->ticket = ticket;
-	matching->shift = shift;
 	matching->process_base = process_base;
 	matching->visit = visit;
 	matching->context = context;
-	return read_sides(matching, db);
+
+	int result = prepare_renumbering(matching, db, &tables)
+			     ?: sides_list(db, &tables, take_side, matching);
+
+	scanner_close(&matching->threads);
+	sqlite3_finalize(matching->shifted_handles.query);
+	sqlite3_finalize(matching->ticket);
+	sqlite3_finalize(matching->shift);
+	return result;
 }
 
 int messages_diagnose_lone_sides(sqlite3 *db, const int64_t lone[2])

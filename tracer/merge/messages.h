@@ -18,12 +18,12 @@ int messages_list_sides(sqlite3 *db);
 typedef void side_visitor(void *context, struct side *side);
 
 /* Visits the sides in a report, whose process ids are `process_base` lower than those in `comms`.
- */
+ * It must have no uncommitted change. */
 int messages_visit_sides(sqlite3 *db, sqlite3 *comms, int64_t process_base, side_visitor *visit,
 			 void *context);
 
 /* Fills a draft's _mpi_messages. messages_store() is a pair_visitor, with a store as its context.
- */
+ * The store is a loader (tracer/report/loader.h), with its rules. */
 struct message_store *messages_store_new(sqlite3 *db, sqlite3 *comms);
 void messages_store(void *context, const struct side *send, const struct side *receive);
 

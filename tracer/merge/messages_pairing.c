@@ -1,5 +1,5 @@
-/* A hash join: a side waits in a table until its partner comes. If there could be too many for
- * that, they are first dealt into piles, which wait in a temporary table and are joined in turn.
+/* A hash join: a side waits in a table until its partner comes. Once too many wait, they
+ * and the rest are dealt into piles, which wait in a temporary table and are joined in turn.
  * Neighbouring numbers stay together, both in the table and in a pile, so messages come out nearly
  * in the order of their events, and a query that looks those up finds their pages in its cache. */
 #include "tracer/merge/messages_pairing.h"
@@ -33,7 +33,7 @@ struct pairing {
 	uint32_t first_free;
 
 	uint32_t pile_count;
-	struct block *blocks; /* the top of each pile; NULL if there is only one */
+	struct block *blocks; /* the top of each pile; NULL while there are none */
 	sqlite3_stmt *insert;
 };
 
@@ -51,7 +51,7 @@ uint64_t side_neighbourhood(const struct side *side)
 			 (uint64_t)side->sequence >> RUN_BITS);
 }
 
-static void visit_alone(const struct pairing *pairing, const struct side *side)
+static void visit_alone(struct pairing *pairing, const struct side *side)
 {
 	pairing->visit(pairing->context, side->is_receive ? NULL : side,
 		       side->is_receive ? side : NULL);
@@ -59,8 +59,7 @@ static void visit_alone(const struct pairing *pairing, const struct side *side)
 
 /* Threads that use one channel at once may be numbered in another order than the library took
  * them in. Unequal sizes prove that, and then it is unknown who the partners are. */
-static void visit_pair(const struct pairing *pairing, const struct side *send,
-		       const struct side *receive)
+static void visit_pair(struct pairing *pairing, const struct side *send, const struct side *receive)
 {
 	if (send->bytes == receive->bytes || send->bytes == RECORD_NULL ||
 	    receive->bytes == RECORD_NULL) {
@@ -117,11 +116,12 @@ static void join(struct pairing *pairing, const struct side *side)
 	make_wait(pairing, bucket, side);
 }
 
-static void visit_waiting(struct pairing *pairing)
+static void take_waiting(struct pairing *pairing,
+			 void (*take)(struct pairing *, const struct side *))
 {
 	vector_for_each(side, &pairing->waiting)
 		if (side->sequence != RECORD_NULL)
-			visit_alone(pairing, side);
+			take(pairing, side);
 	memset(pairing->buckets, 0, pairing->bucket_count * sizeof(*pairing->buckets));
 	pairing->waiting.count = 0;
 	pairing->first_free = 0;
@@ -139,13 +139,6 @@ struct pairing *pairing_new(sqlite3 *db, int64_t most_sides, pair_visitor *visit
 	while (pairing->bucket_count < most_sides && pairing->bucket_count < PILE_SIDES)
 		pairing->bucket_count *= 2;
 	pairing->buckets = allocate(pairing->bucket_count, sizeof(*pairing->buckets));
-	if (pairing->pile_count == 1)
-		return pairing;
-	pairing->blocks = allocate(pairing->pile_count, sizeof(struct block));
-	if (database_run(db, "CREATE TEMP TABLE piles (pile, sides);"
-			     "CREATE INDEX temp.by_pile ON piles (pile)") == 0)
-		pairing->insert = database_prepare(db, "INSERT INTO piles VALUES (?, ?)");
-	pairing->failed = !pairing->insert;
 	return pairing;
 }
 
@@ -162,20 +155,36 @@ static void store_block(struct pairing *pairing, uint32_t pile)
 	sqlite3_reset(pairing->insert);
 }
 
+static void deal(struct pairing *pairing, const struct side *side)
+{
+	uint32_t pile = (uint32_t)(hash_run(side) >> 32) % pairing->pile_count;
+	struct block *block = &pairing->blocks[pile];
+
+	block->sides[block->count++] = *side;
+	if (block->count == BLOCK_SIDES)
+		store_block(pairing, pile);
+}
+
+static void start_piles(struct pairing *pairing)
+{
+	pairing->blocks = allocate(pairing->pile_count, sizeof(struct block));
+	if (database_run(pairing->db, "CREATE TEMP TABLE piles (pile, sides);"
+				      "CREATE INDEX temp.by_pile ON piles (pile)") == 0)
+		pairing->insert = database_prepare(pairing->db, "INSERT INTO piles VALUES (?, ?)");
+	pairing->failed = !pairing->insert;
+	take_waiting(pairing, deal);
+}
+
 void pairing_add(struct pairing *pairing, const struct side *side)
 {
-	if (side->sequence == RECORD_NULL) {
+	if (!pairing->blocks && pairing->waiting.count == PILE_SIDES)
+		start_piles(pairing);
+	if (side->sequence == RECORD_NULL)
 		visit_alone(pairing, side);
-	} else if (!pairing->blocks) {
+	else if (pairing->blocks)
+		deal(pairing, side);
+	else
 		join(pairing, side);
-	} else {
-		uint32_t pile = (uint32_t)(hash_run(side) >> 32) % pairing->pile_count;
-		struct block *block = &pairing->blocks[pile];
-
-		block->sides[block->count++] = *side;
-		if (block->count == BLOCK_SIDES)
-			store_block(pairing, pile);
-	}
 }
 
 static int join_pile(struct pairing *pairing, uint32_t pile)
@@ -202,10 +211,11 @@ int pairing_finish(struct pairing *pairing)
 	int result = pairing->failed ? -1 : 0;
 
 	sqlite3_finalize(pairing->insert);
-	for (uint32_t pile = 0; result == 0 && pile < pairing->pile_count; pile++) {
-		if (pairing->blocks)
-			result = join_pile(pairing, pile);
-		visit_waiting(pairing);
+	take_waiting(pairing, visit_alone);
+	for (uint32_t pile = 0; result == 0 && pairing->blocks && pile < pairing->pile_count;
+	     pile++) {
+		result = join_pile(pairing, pile);
+		take_waiting(pairing, visit_alone);
 	}
 	free(pairing->waiting.items);
 	free(pairing->buckets);

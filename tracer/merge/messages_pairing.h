@@ -15,9 +15,9 @@ struct side {
 	int64_t other_event;
 	int64_t bytes;
 	int64_t time;
-	uint32_t next;	 /* the pairing's own */
-	int domain : 31; /* of the time's clock; for the caller to set and to read */
 	bool is_receive : 1;
+	int domain : 31; /* of the time's clock; for the caller to set and to read */
+	uint32_t next;	 /* the pairing's own */
 };
 
 /* Takes a message. One of its sides may be NULL. */

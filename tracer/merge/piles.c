@@ -1,29 +1,30 @@
 #include "tracer/merge/piles.h"
 
-#include <zstd.h>
-
 #include "tracer/base/failure.h"
+#include "tracer/log/varint.h"
 #include "tracer/merge/messages.h"
 #include "tracer/merge/roster.h"
 #include "tracer/report/rows.h"
 
 enum {
-	BLOCK_SIDES = 256,
+	BLOCK_BYTES = 16 * 1024,
 	BLOCK_TRIPS = 1024,
-	/* Unpacked, the sides would take more disk than the report. */
-	PACKING_LEVEL = 1,
-	PACKED_BYTES = ZSTD_COMPRESSBOUND(BLOCK_SIDES * sizeof(struct side)),
+	SIDE_WORDS = sizeof(struct side) / sizeof(uint64_t),
+	SIDE_MAX_BYTES = SIDE_WORDS * VARINT_MAX_BYTES,
 };
 
+/* Whole, the sides would take more disk than the report. So each word of one is stored as its
+ * difference from that word of the side before. */
 struct block {
 	int count;
-	struct side sides[BLOCK_SIDES];
+	size_t size;
+	uint64_t before[SIDE_WORDS];
+	uint8_t bytes[BLOCK_BYTES];
 };
 
 struct dealing {
 	sqlite3 *comms;
 	sqlite3_stmt *insert;
-	ZSTD_CCtx *zstd;
 	int pile_count;
 	struct block *blocks; /* the top of each pile */
 	struct placed_input *input;
@@ -60,23 +61,28 @@ static int insert_blob(sqlite3_stmt *insert, const void *bytes, size_t size)
 	return result;
 }
 
+static void pack_side(struct block *block, const struct side *side)
+{
+	uint64_t words[SIDE_WORDS];
+	uint8_t *out = block->bytes + block->size;
+
+	memcpy(words, side, sizeof(words));
+	for (int index = 0; index < SIDE_WORDS; index++)
+		out = put_difference(out, words[index], &block->before[index]);
+	block->size = (size_t)(out - block->bytes);
+	block->count++;
+}
+
 static void store_block(struct dealing *dealing, int pile)
 {
 	struct block *block = &dealing->blocks[pile];
-	char packed[PACKED_BYTES];
 
 	if (block->count && !dealing->failed) {
-		size_t size = ZSTD_compressCCtx(dealing->zstd, packed, sizeof(packed), block->sides,
-						(size_t)block->count * sizeof(struct side),
-						PACKING_LEVEL);
-
-		/* With room for the bound, it fails only for want of memory. */
-		must_have(ZSTD_isError(size) ? NULL : dealing);
 		sqlite3_bind_int(dealing->insert, 2, pile);
 		sqlite3_bind_int(dealing->insert, 3, block->count);
-		dealing->failed = insert_blob(dealing->insert, packed, size) < 0;
+		dealing->failed = insert_blob(dealing->insert, block->bytes, block->size) < 0;
 	}
-	block->count = 0;
+	memset(block, 0, offsetof(struct block, bytes));
 }
 
 static int64_t merged_event(const struct placed_input *input, int64_t event)
@@ -99,19 +105,18 @@ static void deal_side(void *context, struct side *side)
 	side->time = input->has_clock && side->time != RECORD_NULL
 			     ? clock_map_moment(&input->clock, side->time).time_ns
 			     : RECORD_NULL;
-	block->sides[block->count++] = *side;
-	if (block->count == BLOCK_SIDES)
+	pack_side(block, side);
+	if (block->size > BLOCK_BYTES - SIDE_MAX_BYTES)
 		store_block(dealing, pile);
 }
 
 static int deal_input(void *context, struct placed_input *input)
 {
 	struct dealing *dealing = context;
-	AUTO_CLOSE sqlite3 *db = report_open_part(input->path);
 
 	dealing->input = input;
-	if (!db || messages_visit_sides(db, dealing->comms, input->id_bases[COLUMN_PROCESS],
-					deal_side, dealing) < 0)
+	if (messages_visit_sides(input->db, dealing->comms, input->id_bases[COLUMN_PROCESS],
+				 deal_side, dealing) < 0)
 		return -1;
 	return dealing->failed ? -1 : 0;
 }
@@ -127,16 +132,12 @@ static int deal_share(struct piece *piece, sqlite3 *db)
 		return -1;
 
 	AUTO_FREE struct block *blocks = allocate((size_t)pile_count, sizeof(*blocks));
-	struct dealing dealing = {.comms = comms,
-				  .insert = insert,
-				  .zstd = must_have(ZSTD_createCCtx()),
-				  .pile_count = pile_count,
-				  .blocks = blocks};
+	struct dealing dealing = {
+		.comms = comms, .insert = insert, .pile_count = pile_count, .blocks = blocks};
 	int result = roster_visit(piece, deal_input, &dealing);
 
 	for (int pile = 0; result == 0 && pile < pile_count; pile++)
 		store_block(&dealing, pile);
-	ZSTD_freeCCtx(dealing.zstd);
 	return dealing.failed ? -1 : result;
 }
 
@@ -208,24 +209,22 @@ static void take_message(void *context, const struct side *send, const struct si
 		store_trips(pile);
 }
 
-struct unpacking {
-	ZSTD_DCtx *zstd;
-	struct pairing *pairing;
-};
-
-static int add_block(void *context, sqlite3_stmt *row)
+static int add_block(void *pairing, sqlite3_stmt *row)
 {
-	const struct unpacking *unpacking = context;
-	struct side sides[BLOCK_SIDES];
-	const void *packed = sqlite3_column_blob(row, 0);
-	size_t size = ZSTD_decompressDCtx(unpacking->zstd, sides, sizeof(sides), packed,
-					  (size_t)sqlite3_column_bytes(row, 0));
+	uint8_t bytes[BLOCK_BYTES + SIDE_MAX_BYTES] = {0};
+	uint64_t words[SIDE_WORDS] = {0};
+	const void *stored = sqlite3_column_blob(row, 0);
+	size_t size = (size_t)sqlite3_column_bytes(row, 0);
+	const uint8_t *in = bytes;
+	struct side side;
 
-	if (ZSTD_isError(size))
-		return fail("a temporary file is damaged");
-	for (size_t index = 0; index < size / sizeof(*sides); index++)
-		pairing_add(unpacking->pairing, &sides[index]);
-	return 0;
+	if (stored && size <= BLOCK_BYTES)
+		for (memcpy(bytes, stored, size); in < bytes + size;) {
+			for (int index = 0; index < SIDE_WORDS; index++)
+				take_difference(&in, &words[index]);
+			pairing_add(pairing, memcpy(&side, words, sizeof(side)));
+		}
+	return (size_t)(in - bytes) == size ? 0 : fail("a temporary file is damaged");
 }
 
 static int pair_pile(const struct piece *piece, sqlite3 *messages, sqlite3 *trips)
@@ -241,14 +240,12 @@ static int pair_pile(const struct piece *piece, sqlite3 *messages, sqlite3 *trip
 		"SELECT sides FROM blocks WHERE pile = %d ORDER BY rowid", piece->number);
 	struct pile pile = {.store = messages_store_new(messages, comms),
 			    .insert_trips = piece->round->has_several_clocks ? insert : NULL};
-	struct unpacking unpacking = {must_have(ZSTD_createDCtx()),
-				      pairing_new(messages, piece->round->pile_sides[piece->number],
-						  take_message, &pile)};
-	int result = visit_files(piece, WORK_SIDES, query, add_block, &unpacking);
+	struct pairing *pairing =
+		pairing_new(messages, piece->round->pile_sides[piece->number], take_message, &pile);
+	int result = visit_files(piece, WORK_SIDES, query, add_block, pairing);
 	int64_t lone[2] = {0};
 
-	ZSTD_freeDCtx(unpacking.zstd);
-	result |= pairing_finish(unpacking.pairing);
+	result |= pairing_finish(pairing);
 	result |= messages_store_finish(pile.store, lone);
 	store_trips(&pile);
 	if (result < 0 || pile.failed)

@@ -36,7 +36,7 @@ struct roster *roster_begin(const char *path)
 	    report_add_table(roster->draft.db, catalog_table("_names")) == 0 &&
 	    database_run(roster->draft.db,
 			 "CREATE TABLE inputs (number INTEGER PRIMARY KEY, share, path, id_bases, "
-			 "name_ids); CREATE INDEX by_share ON inputs (share)") == 0)
+			 "last_ids, name_ids); CREATE INDEX by_share ON inputs (share)") == 0)
 		roster->insert_name = database_prepare(
 			roster->draft.db, "INSERT INTO _names VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
 	if (roster->insert_name)
@@ -113,12 +113,13 @@ static void bind_bytes(sqlite3_stmt *insert, int parameter, const void *bytes, s
 int roster_add_input(struct roster *roster, int number, int share, const char *path)
 {
 	AUTO_FREE char *whole_path = absolute_path(path);
-	AUTO_FINALIZE sqlite3_stmt *insert =
-		database_prepare(roster->draft.db, "INSERT INTO inputs VALUES (%d, %d, %Q, ?, ?)",
-				 number, share, whole_path);
+	AUTO_FINALIZE sqlite3_stmt *insert = database_prepare(
+		roster->draft.db, "INSERT INTO inputs VALUES (%d, %d, %Q, ?, ?, ?)", number, share,
+		whole_path);
 
 	bind_bytes(insert, 1, roster->id_bases, sizeof(roster->id_bases));
-	bind_bytes(insert, 2, roster->new_name_ids.items,
+	bind_bytes(insert, 2, roster->last_ids, sizeof(roster->last_ids));
+	bind_bytes(insert, 3, roster->new_name_ids.items,
 		   roster->new_name_ids.count * sizeof(int64_t));
 	if (database_step(insert) < 0)
 		return -1;
@@ -161,6 +162,7 @@ enum roster_column {
 	NUMBER,
 	PATH,
 	ID_BASES,
+	LAST_IDS,
 	NAME_IDS,
 	MAP,
 	KNOTS
@@ -181,11 +183,17 @@ static int visit_row(sqlite3_stmt *row, input_visitor *visit, void *context)
 	size_t knots = (size_t)sqlite3_column_bytes(row, KNOTS) / sizeof(struct knot);
 	AUTO_FREE int64_t *name_ids = allocate(names, sizeof(*name_ids));
 	AUTO_FREE struct knot *knot_list = allocate(knots, sizeof(*knot_list));
-	struct placed_input input = {.path = database_text(row, PATH),
+	AUTO_CLOSE sqlite3 *db = report_open_part(database_text(row, PATH));
+	AUTO_CLOSE_TABLES struct table_file tables = {0};
+	struct placed_input input = {.db = db,
+				     .tables = &tables,
 				     .name_ids = name_ids,
 				     .name_count = names,
 				     .has_clock = sqlite3_column_type(row, MAP) != SQLITE_NULL};
 
+	if (!db || table_file_open(&tables, db) < 0)
+		return -1;
+	read_bytes(row, LAST_IDS, input.last_ids, sizeof(input.last_ids));
 	read_bytes(row, ID_BASES, input.id_bases, sizeof(input.id_bases));
 	read_bytes(row, NAME_IDS, name_ids, names * sizeof(*name_ids));
 	read_bytes(row, MAP, &input.clock, sizeof(input.clock));
@@ -206,7 +214,7 @@ int roster_visit(struct piece *piece, input_visitor *visit, void *context)
 
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
 		roster,
-		"SELECT number, path, id_bases, name_ids, map, knots FROM inputs "
+		"SELECT number, path, id_bases, last_ids, name_ids, map, knots FROM inputs "
 		"LEFT JOIN clocks USING (number) WHERE share %s %d ORDER BY share, number",
 		piece->number == ALL_SHARES ? ">" : "=", piece->number);
 	int result;

@@ -6,6 +6,7 @@
 #include "tracer/clock/clock_map.h"
 #include "tracer/merge/round.h"
 #include "tracer/report/report.h"
+#include "tracer/report/scanner.h"
 
 enum {
 	ID_KINDS = COLUMN_EVENT + 1,
@@ -13,8 +14,10 @@ enum {
 };
 
 struct placed_input {
-	const char *path;
+	sqlite3 *db;
+	const struct table_file *tables;
 	int64_t id_bases[ID_KINDS]; /* by column type */
+	int64_t last_ids[ID_KINDS]; /* its own */
 	int64_t *name_ids;	    /* by the input's own, less 1 */
 	size_t name_count;
 	bool has_clock;

@@ -28,6 +28,12 @@ int database_fail(sqlite3 *db)
 	return fail("%s", sqlite3_errmsg(db));
 }
 
+int database_fail_with(int code)
+{
+	latest_code = code;
+	return fail("%s", sqlite3_errstr(code));
+}
+
 int database_run(sqlite3 *db, const char *format, ...)
 {
 	va_list arguments;

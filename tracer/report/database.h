@@ -25,6 +25,8 @@ static inline void close_indirectly(sqlite3 **db)
 
 /* Words SQLite's latest error, and returns -1. */
 int database_fail(sqlite3 *db);
+/* The same for an extended result code. */
+int database_fail_with(int code);
 
 /* Whether this thread's latest such error was for want of disk or memory, and so no input's fault.
  */

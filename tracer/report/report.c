@@ -1,12 +1,14 @@
 #include "tracer/report/report.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "tracer/base/failure.h"
 #include "tracer/base/files.h"
 #include "tracer/base/scratch.h"
+#include "tracer/report/pages.h"
 #include "tracer/report/rows.h"
 #include "tracer/report/shards.h"
 
@@ -15,6 +17,13 @@ enum {
 	SMALL_PAGE_BYTES = 1024,
 	LARGE_PAGE_BYTES = 8192,
 	LARGE_REPORT_BYTES = 8 * 1024 * 1024,
+};
+
+/* The file of an empty report. Making the schema takes longer than converting a small log, so a
+ * process that converts many does that once. */
+struct blank {
+	size_t size;
+	uint8_t bytes[];
 };
 
 static const char *sql_type(enum column_type type)
@@ -70,7 +79,8 @@ char *report_uri(const char *path)
 	return file_uri(path, "mode=ro&immutable=1");
 }
 
-static int begin(struct report_draft *draft, const char *path, int page_bytes)
+static int begin(struct report_draft *draft, const char *path, int page_bytes,
+		 const struct blank *blank)
 {
 	*draft = (struct report_draft){.scratch_path = path ? scratch_beside(path) : NULL};
 
@@ -79,9 +89,10 @@ static int begin(struct report_draft *draft, const char *path, int page_bytes)
 		SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
 
 	/* Made here, so that the umask alone decides who may read it, and errno tells why not. */
-	if (path && !create_file(draft->scratch_path, "", 0))
-		return fail("%m");
-	if (sqlite3_open_v2(uri ? uri : ":memory:", &draft->db, flags, NULL) != SQLITE_OK) {
+	if (path && !create_file(draft->scratch_path, blank ? (const void *)blank->bytes : "",
+				 blank ? blank->size : 0)) {
+		fail("%m");
+	} else if (sqlite3_open_v2(uri ? uri : ":memory:", &draft->db, flags, NULL) != SQLITE_OK) {
 		database_fail(draft->db);
 	} else if (database_run(draft->db,
 				"PRAGMA page_size = %d; PRAGMA journal_mode = OFF;"
@@ -96,16 +107,37 @@ static int begin(struct report_draft *draft, const char *path, int page_bytes)
 
 int report_begin_part(struct report_draft *draft, const char *path)
 {
-	return begin(draft, path, LARGE_PAGE_BYTES);
+	return begin(draft, path, LARGE_PAGE_BYTES, NULL);
+}
+
+static int keep_blank(sqlite3 *db, struct blank *_Atomic *kept)
+{
+	struct page_file pages;
+
+	if (database_run(db, "COMMIT; BEGIN") < 0 || page_file_open(&pages, db) < 0)
+		return -1;
+
+	size_t size = (size_t)pages.page_count * pages.page_bytes;
+	struct blank *blank = allocate(1, sizeof(*blank) + size);
+	struct blank *none = NULL;
+	int result = pages_read(&pages, 1, pages.page_count, blank->bytes);
+
+	blank->size = size;
+	if (result < 0 || !atomic_compare_exchange_strong(kept, &none, blank))
+		free(blank);
+	return result;
 }
 
 int report_begin(struct report_draft *draft, const char *path, int64_t expected_bytes)
 {
+	static struct blank *_Atomic blanks[2];
 	bool is_small = expected_bytes < LARGE_REPORT_BYTES;
+	const struct blank *blank = path ? blanks[is_small] : NULL;
 
-	if (begin(draft, path, is_small ? SMALL_PAGE_BYTES : LARGE_PAGE_BYTES) < 0)
+	if (begin(draft, path, is_small ? SMALL_PAGE_BYTES : LARGE_PAGE_BYTES, blank) < 0)
 		return -1;
-	if (create_schema(draft->db) == 0)
+	if (blank || (create_schema(draft->db) == 0 &&
+		      (!path || keep_blank(draft->db, &blanks[is_small]) == 0)))
 		return 0;
 	report_abandon(draft);
 	return -1;

@@ -11,7 +11,6 @@
 
 enum {
 	BATCH_ROWS = 512,
-	MAX_COLUMNS = RECORD_MAX_FIELDS + 2,
 };
 
 struct batch_cursor {
@@ -40,7 +39,7 @@ static int connect_function(sqlite3 *db, void *unused, int count, const char *co
 
 	(void)unused, (void)count, (void)arguments, (void)error;
 	sqlite3_str_appendall(schema, "CREATE TABLE x (");
-	for (int column = 0; column < MAX_COLUMNS; column++)
+	for (int column = 0; column < MAX_TABLE_COLUMNS; column++)
 		sqlite3_str_appendf(schema, "c%d, ", column);
 	sqlite3_str_appendall(schema, "batch HIDDEN)");
 
@@ -142,15 +141,6 @@ void rows_register(sqlite3 *db)
 	sqlite3_create_module(db, FUNCTION, &module, NULL);
 }
 
-void row_batch_init(struct row_batch *batch, sqlite3 *db, const struct table *table)
-{
-	assert(table->column_count <= MAX_COLUMNS);
-	*batch = (struct row_batch){
-		.db = db, .table = table, .capacity = BATCH_ROWS, .greatest_key = INT64_MIN};
-	batch->cells =
-		allocate((size_t)BATCH_ROWS * (size_t)table->column_count, sizeof(union cell));
-}
-
 /* A key comes twice only when a program ends a range twice; then the first end stands. */
 static sqlite3_stmt *prepare_insert(struct row_batch *batch, bool leaves_key)
 {
@@ -202,6 +192,32 @@ static int insert_rows(struct row_batch *batch)
 	return result;
 }
 
+void row_batch_init(struct row_batch *batch, sqlite3 *db, const struct table *table)
+{
+	assert(table->column_count <= MAX_TABLE_COLUMNS);
+	*batch = (struct row_batch){.db = db,
+				    .table = table,
+				    .sink = insert_rows,
+				    .capacity = BATCH_ROWS,
+				    .greatest_key = INT64_MIN};
+	batch->cells =
+		allocate((size_t)BATCH_ROWS * (size_t)table->column_count, sizeof(union cell));
+}
+
+union cell *row_batch_add_copy(struct row_batch *batch, const union cell *cells)
+{
+	const struct column *columns = batch->table->columns;
+	int count = batch->table->column_count;
+	union cell *row = row_batch_add(batch);
+
+	for (int index = 0; index < count; index++) {
+		row[index] = cells[index];
+		if (columns[index].type == COLUMN_TEXT)
+			row[index].text = copy_text(cells[index].text);
+	}
+	return row;
+}
+
 static void free_texts(const struct row_batch *batch)
 {
 	int width = batch->table->column_count;
@@ -215,7 +231,7 @@ static void free_texts(const struct row_batch *batch)
 int row_batch_flush(struct row_batch *batch)
 {
 	if (batch->count) {
-		batch->failed = batch->failed || insert_rows(batch) < 0;
+		batch->failed = batch->failed || batch->sink(batch) < 0;
 		free_texts(batch);
 	}
 	batch->count = 0;

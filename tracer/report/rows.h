@@ -6,6 +6,10 @@
 #include "tracer/report/catalog.h"
 #include "tracer/report/database.h"
 
+enum {
+	MAX_TABLE_COLUMNS = RECORD_MAX_FIELDS + 2,
+};
+
 /* By the column's type. RECORD_NULL, NaN and NULL become SQL's NULL. */
 union cell {
 	int64_t integer;
@@ -16,7 +20,8 @@ union cell {
 struct row_batch {
 	sqlite3 *db;
 	const struct table *table;
-	sqlite3_stmt *inserts[2]; /* with the keys, and without */
+	int (*sink)(struct row_batch *batch); /* takes the rows; a loader sets its own */
+	sqlite3_stmt *inserts[2];	      /* with the keys, and without */
 	int64_t greatest_key;
 	union cell *cells;
 	int capacity;
@@ -37,6 +42,9 @@ int row_batch_flush(struct row_batch *batch);
 
 /* Flushes, and frees what the batch holds. */
 int row_batch_finish(struct row_batch *batch);
+
+/* Adds a row, with copies of its texts, and returns its cells. */
+union cell *row_batch_add_copy(struct row_batch *batch, const union cell *cells);
 
 /* A new row's cells, all of which the caller fills. */
 static inline union cell *row_batch_add(struct row_batch *batch)
