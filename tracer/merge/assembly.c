@@ -1,7 +1,8 @@
 /* Messages are matched first, since they may move the clocks; so no event is copied twice.
  *
- * A report of one file has one writer, which copies the inputs itself, about as fast as a disk
- * takes them. With one clock, it copies while the others match.
+ * A report of one file has one writer. A large crew makes shards for it, whose rows it only
+ * appends. Otherwise it copies the inputs itself; with one clock, it does that while the others
+ * match.
  */
 #include "tracer/merge/assembly.h"
 
@@ -16,6 +17,9 @@
 enum {
 	/* Of inputs, for each pile. Their sides mostly fit in a pairing's memory. */
 	PILE_BYTES = 16 * 1024 * 1024,
+	/* Appending a shard's row takes nearly half as long as making it, so fewer would gain
+	 * nothing. */
+	LEAST_COPYING_THREADS = 4,
 };
 
 /* One writer takes some minutes for this. */
@@ -29,6 +33,7 @@ struct assembly {
 	struct piece lead; /* stands for all shares */
 	struct report_draft draft;
 	bool is_sharded;
+	bool crew_copies;
 	bool is_copied;
 };
 
@@ -71,6 +76,23 @@ static int copy_and_show(void *loader, struct placed_input *input)
 	return copy_input(loader, input);
 }
 
+static int append_pieces(struct assembly *assembly, enum work_kind kind, int count,
+			 const char *what)
+{
+	struct loader *loader = loader_begin(assembly->draft.db);
+	int result = 0;
+
+	progress_step(what, count);
+	for (int number = 0; result == 0 && number < count; number++) {
+		const char *path = work_file(assembly, kind, number);
+
+		result = copy_piece(loader, path);
+		scratch_remove(path);
+		progress_advance(1);
+	}
+	return loader_finish(loader, result);
+}
+
 static int copy_inputs(struct assembly *assembly)
 {
 	sqlite3 *db = assembly->draft.db;
@@ -78,10 +100,16 @@ static int copy_inputs(struct assembly *assembly)
 	assembly->is_copied = true;
 	if (copy_part(db, work_file(assembly, WORK_ROSTER, 0), NULL) < 0)
 		return -1;
-	if (assembly->is_sharded) {
+	if (assembly->crew_copies) {
 		start_round(assembly, WORK_SHARD);
-		return finish_round(assembly, "merging")
-			       ?: sharding_copy_small_tables(&assembly->lead, db);
+
+		int result = finish_round(assembly, "merging");
+
+		if (result == 0 && assembly->is_sharded)
+			return sharding_copy_small_tables(&assembly->lead, db);
+		return result
+			       ?: append_pieces(assembly, WORK_SHARD, assembly->round.share_count,
+						"storing events");
 	}
 	progress_step("merging", assembly->round.input_count);
 
@@ -103,7 +131,7 @@ static int match_messages(struct assembly *assembly)
 	int result = 0;
 
 	start_round(assembly, WORK_SIDES);
-	if (!round->has_several_clocks && !assembly->is_sharded)
+	if (!round->has_several_clocks && !assembly->crew_copies)
 		result = copy_inputs(assembly);
 	result = result ?: finish_round(assembly, "reading messages");
 	if (result < 0 || piles_count(&assembly->lead, round->pile_sides) < 0)
@@ -134,17 +162,6 @@ static int tighten_clocks(struct assembly *assembly)
 	return moved <= 0 ? moved : piles_replay(&assembly->lead, alignment) ?: write_clocks(assembly);
 }
 
-static int add_pile(struct loader *loader, const char *path)
-{
-	AUTO_CLOSE sqlite3 *pile = report_open_part(path);
-	AUTO_CLOSE_TABLES struct table_file tables = {0};
-
-	progress_advance(1);
-	if (!pile || table_file_open(&tables, pile) < 0)
-		return -1;
-	return loader_append_all(loader, &tables, catalog_table("_mpi_messages"));
-}
-
 static int add_messages(struct assembly *assembly)
 {
 	sqlite3 *db = assembly->draft.db;
@@ -152,17 +169,8 @@ static int add_messages(struct assembly *assembly)
 
 	if (result < 0 || assembly->is_sharded)
 		return result;
-
-	struct loader *loader = loader_begin(db);
-
-	progress_step("storing messages", assembly->round.pile_count);
-	for (int pile = 0; result == 0 && pile < assembly->round.pile_count; pile++) {
-		const char *path = work_file(assembly, WORK_MESSAGES, pile);
-
-		result = add_pile(loader, path);
-		scratch_remove(path);
-	}
-	return loader_finish(loader, result);
+	return append_pieces(assembly, WORK_MESSAGES, assembly->round.pile_count,
+			     "storing messages");
 }
 
 static int list_inputs(sqlite3 *db, const struct merge_inputs *inputs)
@@ -214,6 +222,11 @@ int assemble(struct merge_inputs *inputs, const struct merge_request *request, s
 		.is_sharded = request->shards == SHARDS_ALWAYS ||
 			      (request->shards == SHARDS_IF_LARGE && bytes > MAX_ONE_FILE_BYTES),
 	};
+
+	assembly.crew_copies =
+		assembly.is_sharded ||
+		MIN(crew_threads(crew), inputs->share_count) >= LEAST_COPYING_THREADS;
+
 	int result = report_begin(&assembly.draft, request->output, bytes) ?: fill_draft(&assembly);
 
 	if (result == BAD_INPUT)

@@ -95,6 +95,32 @@ static bool is_shared(const struct table *table)
 	       table->columns->type == COLUMN_INT;
 }
 
+static int add_shared_rows(struct loader *loader, const struct table_file *file,
+			   const struct table *table)
+{
+	AUTO_CLOSE_SCANNER struct scanner rows = scanner_open(file, table);
+	int result;
+
+	while ((result = scanner_next(&rows)) > 0)
+		row_batch_add_copy(loader_batch(loader, table), rows.cells);
+	return result;
+}
+
+int copy_piece(struct loader *loader, const char *path)
+{
+	AUTO_CLOSE sqlite3 *piece = report_open_part(path);
+	AUTO_CLOSE_TABLES struct table_file file = {0};
+	int result = piece ? table_file_open(&file, piece) : -1;
+
+	for (int index = 0; result == 0 && index < catalog_table_count; index++) {
+		const struct table *table = &catalog_tables[index];
+
+		result = is_shared(table) ? add_shared_rows(loader, &file, table)
+					  : loader_append_all(loader, &file, table);
+	}
+	return result;
+}
+
 static bool part_has(sqlite3 *db, const struct table *table)
 {
 	return sqlite3_table_column_metadata(db, "part", table->name, NULL, NULL, NULL, NULL, NULL,

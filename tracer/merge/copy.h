@@ -17,6 +17,9 @@ int copy_input(void *loader, struct placed_input *input);
 /* A piece of WORK_SHARD. */
 int copy_make_shard(struct piece *piece, const char *path);
 
+/* Appends all rows of a file of WORK_SHARD or WORK_MESSAGES. */
+int copy_piece(struct loader *loader, const char *path);
+
 typedef bool table_test(const struct table *table);
 
 /* Appends, as they are, the rows of one of merge's own files, which are to be few. It ends the

@@ -307,6 +307,11 @@ const char *crew_folder(const struct crew *crew)
 	return crew->folder;
 }
 
+int crew_threads(const struct crew *crew)
+{
+	return crew->size.threads * (crew->size.launch ? count_tasks(crew) : 1);
+}
+
 const char *crew_file(struct crew *crew, const struct round *round, enum work_kind kind, int number)
 {
 	AUTO_FREE char *name = work_name(round, kind, number);

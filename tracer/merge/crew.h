@@ -24,6 +24,9 @@ void crew_dismiss(struct crew *crew);
 
 const char *crew_folder(const struct crew *crew);
 
+/* In all tasks, if each has as many as the leader. */
+int crew_threads(const struct crew *crew);
+
 /* Names a file of the work folder, and has a fatal signal remove it. */
 const char *crew_file(struct crew *crew, const struct round *round, enum work_kind kind,
 		      int number);

@@ -10,6 +10,7 @@
 #include "tracer/base/map.h"
 #include "tracer/base/progress.h"
 #include "tracer/log/reader.h"
+#include "tracer/merge/excerpt.h"
 #include "tracer/report/run_folder.h"
 
 enum {
@@ -21,6 +22,7 @@ enum {
 struct survey {
 	struct merge_inputs *inputs;
 	struct roster *roster;
+	sqlite3 *excerpt;
 	struct map tasks; /* by step and rank: the number, from 1, of the file that has it */
 	const struct merge_input *first;
 };
@@ -79,8 +81,8 @@ static int check_tasks(struct survey *survey, const struct merge_input *input, s
 {
 	const struct merge_input *files = survey->inputs->files.items;
 	AUTO_FINALIZE sqlite3_stmt *task = database_prepare(
-		db, "SELECT step, rank, (SELECT count(DISTINCT clock_domain) > 1 FROM _tasks), "
-		    "EXISTS (SELECT 1 FROM sqlite_master WHERE name = '_shards') FROM _tasks");
+		db,
+		"SELECT step, rank, (SELECT count(DISTINCT clock_domain) > 1 FROM _tasks) FROM _tasks");
 	int count = 0;
 	int found;
 
@@ -88,9 +90,9 @@ static int check_tasks(struct survey *survey, const struct merge_input *input, s
 		long long key[] = {sqlite3_column_int64(task, 0), sqlite3_column_int64(task, 1)};
 		int64_t *holder = map_at(&survey->tasks, key, sizeof(key));
 
-		if (sqlite3_column_int(task, 2) || sqlite3_column_int(task, 3))
-			fail("%s is already merged %s; give its rank files instead", input->path,
-			     sqlite3_column_int(task, 2) ? "from several hosts" : "into shards");
+		if (sqlite3_column_int(task, 2))
+			fail("%s is already merged from several hosts; give its rank files instead",
+			     input->path);
 		else if (*holder)
 			fail("%s and %s both hold rank %lld of step %lld; leave one out",
 			     files[*holder - 1].path, input->path, key[1], key[0]);
@@ -121,9 +123,19 @@ static int check_run(struct survey *survey, const struct merge_input *input, sql
 	return INPUTS_REFUSED;
 }
 
-static int survey_report(struct survey *survey, struct merge_input *input, sqlite3 *db)
+static int survey_report(struct survey *survey, struct merge_input *input, sqlite3 *whole)
 {
 	struct merge_inputs *inputs = survey->inputs;
+	sqlite3 *db = survey->excerpt;
+	bool is_sharded;
+
+	if (excerpt_fill(db, whole, &is_sharded) < 0)
+		return database_ran_out() ? -1 : BAD_INPUT;
+	if (is_sharded) {
+		fail("%s is already merged into shards; give its rank files instead", input->path);
+		return INPUTS_REFUSED;
+	}
+
 	int tasks = check_run(survey, input, db) ?: check_tasks(survey, input, db);
 	int64_t has_mpi;
 
@@ -140,7 +152,7 @@ static int survey_report(struct survey *survey, struct merge_input *input, sqlit
 
 static int survey_file(struct survey *survey, struct merge_input *input)
 {
-	AUTO_CLOSE sqlite3 *db = report_open(report_path(input));
+	AUTO_CLOSE sqlite3 *db = report_open_lightly(report_path(input));
 
 	if (!db) {
 		input->problem = copy_text(failure_message());
@@ -194,7 +206,10 @@ static void forget_survey(struct merge_inputs *inputs)
 
 int inputs_survey(struct merge_inputs *inputs, const char *roster_path)
 {
-	struct survey survey = {.inputs = inputs, .roster = roster_begin(roster_path)};
+	AUTO_CLOSE sqlite3 *excerpt = excerpt_new();
+	struct survey survey = {.inputs = inputs,
+				.excerpt = excerpt,
+				.roster = excerpt ? roster_begin(roster_path) : NULL};
 
 	if (!survey.roster)
 		return -1;

@@ -18,7 +18,7 @@ enum work_kind {
 	WORK_DIGEST,   /* takes from a share what is needed to identify communicators */
 	WORK_SIDES,    /* deals the sides of a share's messages into piles */
 	WORK_MESSAGES, /* pairs the sides of one pile */
-	WORK_SHARD,    /* copies a share, for a report that stays in shards */
+	WORK_SHARD,    /* copies a share */
 	/* These are only files. */
 	WORK_LOG_LIST,
 	WORK_CONVERTED,

@@ -19,7 +19,7 @@ struct loaded_table {
 
 struct loader {
 	sqlite3 *db;
-	bool is_in_memory; /* then it has no pages, and SQLite inserts all rows */
+	bool is_nameless; /* then it may have no file, and SQLite inserts all rows */
 	bool failed;
 	struct table_file file;
 	struct loaded_table *tables; /* by the catalog's */
@@ -34,9 +34,9 @@ struct loader *loader_begin(sqlite3 *db)
 
 	loader->db = db;
 	loader->tables = allocate((size_t)catalog_table_count, sizeof(*loader->tables));
-	loader->is_in_memory = !path || !*path;
+	loader->is_nameless = !path || !*path;
 	loader->failed =
-		!loader->is_in_memory &&
+		!loader->is_nameless &&
 		(database_run(
 			 db,
 			 "PRAGMA locking_mode = NORMAL; PRAGMA main.page_count; COMMIT; BEGIN") <
@@ -102,7 +102,7 @@ struct row_batch *loader_batch(struct loader *loader, const struct table *table)
 	if (!loaded->batch.table) {
 		row_batch_init(&loaded->batch, loader->db, table);
 		loaded->batch.failed =
-			loader->failed || (!loader->is_in_memory && start_tree(loader, loaded) < 0);
+			loader->failed || (!loader->is_nameless && start_tree(loader, loaded) < 0);
 	}
 	return &loaded->batch;
 }
@@ -112,11 +112,18 @@ int loader_append_all(struct loader *loader, const struct table_file *file,
 {
 	AUTO_CLOSE_SCANNER struct scanner scanner = scanner_open(file, table);
 	struct tree_row row;
-	int result = row_batch_flush(loader_batch(loader, table));
-	struct tree_writer *tree = loader->tables[table - catalog_tables].tree;
+	int result = scanner.tree ? tree_next(scanner.tree, &row) : 0;
 
-	while (result == 0 && scanner.tree && (result = tree_next(scanner.tree, &row)) > 0)
-		result = tree_append(tree, tree_last_key(tree) + 1, row.bytes, row.size);
+	if (result > 0 && row_batch_flush(loader_batch(loader, table)) < 0)
+		return -1;
+	for (struct tree_writer *tree = loader->tables[table - catalog_tables].tree; result > 0;) {
+		int64_t key = table->columns->is_key ? row.key : tree_last_key(tree) + 1;
+
+		if (key <= tree_last_key(tree))
+			return pages_damaged();
+		result = tree_append(tree, key, row.bytes, row.size)
+				 ?: tree_next(scanner.tree, &row);
+	}
 	return result;
 }
 
@@ -152,7 +159,7 @@ int loader_finish(struct loader *loader, int result)
 	result = result ?: -loader->failed;
 	for (int index = 0; index < catalog_table_count; index++)
 		result = complete_table(&loader->tables[index], result);
-	if (result == 0 && !loader->is_in_memory)
+	if (result == 0 && !loader->is_nameless)
 		result = hand_back(loader);
 	for (int index = 0; index < catalog_table_count; index++) {
 		char *strays = loader->tables[index].stray_name;

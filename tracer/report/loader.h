@@ -14,7 +14,8 @@ struct loader *loader_begin(sqlite3 *db);
 /* The loader's batch for one of the catalog's tables, which the draft must have. */
 struct row_batch *loader_batch(struct loader *loader, const struct table *table);
 
-/* Appends the rows of a table without a key as they are, from one of merge's own files. */
+/* Appends a table's rows as they are, from one of merge's own files. Any keys must go on growing.
+ */
 int loader_append_all(struct loader *loader, const struct table_file *file,
 		      const struct table *table);
 

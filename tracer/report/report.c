@@ -92,7 +92,7 @@ static int begin(struct report_draft *draft, const char *path, int page_bytes,
 	if (path && !create_file(draft->scratch_path, blank ? (const void *)blank->bytes : "",
 				 blank ? blank->size : 0)) {
 		fail("%m");
-	} else if (sqlite3_open_v2(uri ? uri : ":memory:", &draft->db, flags, NULL) != SQLITE_OK) {
+	} else if (sqlite3_open_v2(uri ? uri : "", &draft->db, flags, NULL) != SQLITE_OK) {
 		database_fail(draft->db);
 	} else if (database_run(draft->db,
 				"PRAGMA page_size = %d; PRAGMA journal_mode = OFF;"
@@ -183,11 +183,16 @@ int report_finish(struct report_draft *draft, const char *path, int result)
 	return result;
 }
 
+static int fail_as_damaged(const char *path)
+{
+	return fail("%s is damaged (%s); copy it again, or merge the rank files anew", path,
+		    failure_message());
+}
+
 static int check_format(sqlite3 *db, const char *path)
 {
 	int64_t application = 0;
 	int64_t format = 0;
-	int64_t runs = 0;
 	bool readable = database_integer(db, &application, "PRAGMA application_id") == 0 &&
 			database_integer(db, &format, "PRAGMA user_version") == 0;
 
@@ -198,10 +203,7 @@ static int check_format(sqlite3 *db, const char *path)
 	if (format > REPORT_FORMAT)
 		return fail("%s has format %lld, and this trace reads up to %d; use a newer trace",
 			    path, (long long)format, REPORT_FORMAT);
-	if (!readable || database_integer(db, &runs, "SELECT count(*) FROM _run") < 0)
-		return fail("%s is damaged (%s); copy it again, or merge the rank files anew", path,
-			    failure_message());
-	return 0;
+	return readable ? 0 : fail_as_damaged(path);
 }
 
 sqlite3 *report_open_part(const char *path)
@@ -220,14 +222,28 @@ sqlite3 *report_open_part(const char *path)
 	return NULL;
 }
 
-sqlite3 *report_open(const char *path)
+sqlite3 *report_open_lightly(const char *path)
 {
 	sqlite3 *db = report_open_part(path);
 
-	if (db && check_format(db, path) == 0) {
+	if (db && check_format(db, path) == 0)
+		return db;
+	sqlite3_close_v2(db);
+	return NULL;
+}
+
+sqlite3 *report_open(const char *path)
+{
+	sqlite3 *db = report_open_lightly(path);
+	int64_t runs;
+
+	if (!db)
+		return NULL;
+	if (database_integer(db, &runs, "SELECT count(*) FROM _run") == 0) {
 		shards_register(db);
 		return db;
 	}
+	fail_as_damaged(path);
 	sqlite3_close_v2(db);
 	return NULL;
 }

@@ -19,8 +19,8 @@ struct report_draft {
 	const char *scratch_path;
 };
 
-/* Starts an empty report beside `path`, or in memory for NULL, within a transaction. The expected
- * size chooses the page size. */
+/* Starts an empty report beside `path`, or a nameless one for NULL, within a transaction. The
+ * expected size chooses the page size. */
 int report_begin(struct report_draft *draft, const char *path, int64_t expected_bytes);
 
 /* The same for a part of a report, or one of merge's own files. It starts with no tables. */
@@ -43,6 +43,8 @@ int report_finish(struct report_draft *draft, const char *path, int result);
 
 /* Opens a finished report for reading, or fails with the cause and the cure. */
 sqlite3 *report_open(const char *path);
+/* The same, but damage to the schema shows only at the first query. */
+sqlite3 *report_open_lightly(const char *path);
 sqlite3 *report_open_part(const char *path);
 
 /* How SQLite is to name a finished report. The caller frees it. */

@@ -78,18 +78,28 @@ void scanner_close(struct scanner *scanner)
 	tree_reader_free(scanner->tree);
 }
 
+static int take_row(struct scanner *scanner, int found, const struct tree_row *row)
+{
+	return found > 0 ? row_decode(scanner->table, row, scanner->cells) ?: 1 : found;
+}
+
 int scanner_next(struct scanner *scanner)
 {
 	struct tree_row row;
-	int found = scanner->tree ? tree_next(scanner->tree, &row) : 0;
 
-	return found > 0 ? row_decode(scanner->table, &row, scanner->cells) ?: 1 : found;
+	return scanner->tree ? take_row(scanner, tree_next(scanner->tree, &row), &row) : 0;
+}
+
+int scanner_last(struct scanner *scanner)
+{
+	struct tree_row row;
+
+	return scanner->tree ? take_row(scanner, tree_last(scanner->tree, &row), &row) : 0;
 }
 
 int scanner_find(struct scanner *scanner, int64_t key)
 {
 	struct tree_row row;
-	int found = scanner->tree ? tree_find(scanner->tree, key, &row) : 0;
 
-	return found > 0 ? row_decode(scanner->table, &row, scanner->cells) ?: 1 : found;
+	return scanner->tree ? take_row(scanner, tree_find(scanner->tree, key, &row), &row) : 0;
 }

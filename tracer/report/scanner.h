@@ -34,6 +34,7 @@ struct scanner {
 struct scanner scanner_open(const struct table_file *file, const struct table *table);
 void scanner_close(struct scanner *scanner);
 
-/* As tree_next() and tree_find(). */
+/* As tree_next(), tree_last() and tree_find(). */
 int scanner_next(struct scanner *scanner);
+int scanner_last(struct scanner *scanner);
 int scanner_find(struct scanner *scanner, int64_t key);

@@ -266,6 +266,16 @@ static int enter_leaf_of(struct tree_reader *tree, int64_t key)
 	return 0;
 }
 
+int tree_last(struct tree_reader *tree, struct tree_row *row)
+{
+	if (enter_leaf_of(tree, INT64_MAX) < 0)
+		return -1;
+	if (!tree->leaf->cell_count)
+		return 0;
+	tree->leaf->next_cell = tree->leaf->cell_count - 1;
+	return read_row(tree, row);
+}
+
 static inline bool has_key_at(const struct tree_reader *tree, uint64_t index, int64_t key)
 {
 	return index < tree->leaf->cell_count && key_at(tree, tree->leaf, (uint32_t)index) == key;

@@ -16,5 +16,6 @@ void tree_reader_free(struct tree_reader *tree);
 
 /* These return 1 for a row, 0 for none, or -1. A reader is for one of them alone. */
 int tree_next(struct tree_reader *tree, struct tree_row *row);
+int tree_last(struct tree_reader *tree, struct tree_row *row);
 /* It is quickest for a key near the last one. */
 int tree_find(struct tree_reader *tree, int64_t key, struct tree_row *row);
