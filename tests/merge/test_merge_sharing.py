@@ -50,7 +50,7 @@ def test_messages_tighten_the_clocks_before_events_are_copied(large_run):
         """SELECT host, error_ns, e.start - first_value(e.start) OVER (
                     PARTITION BY (event_id - 1) % ? ORDER BY e.rank)
            FROM events e JOIN processes USING (process_id) JOIN clocks USING (host)
-           WHERE name = 'step'""",
+           WHERE e.name = 'step'""",
         LARGE.events_a_rank,
     )
     assert len(starts) == LARGE.ranks * LARGE.steps
