@@ -36,7 +36,7 @@ def test_a_query_gives_the_same_rows(sharded, query):
     assert ask(sharded, "sharded", query) == ask(sharded, "large", query)
 
 
-@pytest.mark.parametrize("command", ["stats"])
+@pytest.mark.parametrize("command", ["stats", "analyze"])
 def test_a_command_gives_the_same_output(sharded, command):
     expected = sharded(command, "large", "--format", "json").stdout
     assert "MPI_" in expected

@@ -1,11 +1,12 @@
 """However the work is shared, the report is the one that a single thread makes."""
 
+import glob
 import os
 import re
 import signal
 
 import pytest
-from harness import MPI_FAMILIES, finish, need, run, wait_until
+from harness import MPI_FAMILIES, finish, need, run, start, wait_until
 from merge.generated import LARGE, MESSAGES_A_STEP, STEP_NS, Size, ask, contents, leftovers
 
 
@@ -130,3 +131,22 @@ def test_an_interrupted_merge_leaves_nothing(trace, large):
     os.kill(leader.pid, signal.SIGTERM)
     finish(leader, -signal.SIGTERM)
     assert [path.name for path in trace.folder.iterdir()] == ["large.ranks"]
+
+
+def test_ctrl_c_leaves_a_whole_report_or_nothing(trace, generate):
+    """Each merge is interrupted in another round, unless it ends first."""
+    generate(trace.folder, "run", LARGE, "--logs")
+    statuses = []
+    for round_file in ("0-converted-0", "1-sides-0", "1-events-0"):
+        command = ["env", "--default-signal=INT", trace.path, "merge", "run", "--threads", 4]
+        merge = start(command, trace.folder)
+        pattern = f".trace-partial-*/{round_file}"
+        wait_until(lambda: merge.poll() is not None or glob.glob(pattern, root_dir=trace.folder))
+        merge.send_signal(signal.SIGINT)
+        statuses.append(finish(merge, None).returncode)
+        if (trace.folder / "run.sqlite").exists():
+            events = trace.report("run").value("SELECT count(*) FROM events")
+            assert events == LARGE.ranks * LARGE.events_a_rank
+            (trace.folder / "run.sqlite").unlink()
+        assert [path.name for path in trace.folder.iterdir()] == ["run.ranks"]
+    assert -signal.SIGINT in statuses

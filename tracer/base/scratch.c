@@ -15,6 +15,7 @@
 
 enum {
 	ABANDONED_AFTER_S = 24 * 60 * 60,
+	MAX_SWEEPS = 10,
 };
 
 /* Never freed, so that the signal handler can always walk the list. */
@@ -24,18 +25,34 @@ struct scratch {
 };
 
 static struct scratch *_Atomic scratches;
+static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
+/* Other threads go on making files until their folder is gone. */
 static void on_fatal_signal(int number)
 {
-	for (struct scratch *each = scratches; each; each = each->next)
-		if (unlink(each->path) != 0)
-			rmdir(each->path);
+	bool is_clean = false;
+
+	for (int tries = 0; tries < MAX_SWEEPS && !is_clean; tries++) {
+		is_clean = true;
+		for (struct scratch *each = scratches; each; each = each->next)
+			if (unlink(each->path) != 0 && errno != ENOENT && rmdir(each->path) != 0)
+				is_clean = false;
+	}
 	raise(number);
+}
+
+void scratch_hold_signals(sigset_t *before)
+{
+	sigset_t held;
+
+	sigemptyset(&held);
+	for (size_t index = 0; index < COUNT_OF(fatal); index++)
+		sigaddset(&held, fatal[index]);
+	pthread_sigmask(SIG_BLOCK, &held, before);
 }
 
 static void remove_on_signals(void)
 {
-	static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 	struct sigaction cleanup = {.sa_handler = on_fatal_signal, .sa_flags = SA_RESETHAND};
 	struct sigaction before;
 

@@ -2,6 +2,7 @@
  * ends the process removes them; what SIGKILL leaves, scratch_sweep() finds. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -21,6 +22,9 @@ const char *scratch_within(const char *folder, const char *name);
 
 /* Removes the file, if it still has its temporary name. */
 void scratch_remove(const char *path);
+
+/* Blocks those signals in this thread. `before` gets its mask, and may be NULL. */
+void scratch_hold_signals(sigset_t *before);
 
 /* Removes the temporary files in `folder` whose makers are known to be gone, or all of them. */
 void scratch_sweep(const char *folder, bool all);

@@ -120,6 +120,7 @@ static void *keep_pulsing(void *context)
 {
 	struct crew *crew = context;
 
+	scratch_hold_signals(NULL);
 	for (int polls = 1; crew->has_pulser; polls++) {
 		usleep(POLL_US);
 		if (polls % POLLS_PER_S == 0)

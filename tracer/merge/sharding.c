@@ -12,6 +12,7 @@
 #include "common/ticks.h"
 #include "tracer/base/failure.h"
 #include "tracer/base/files.h"
+#include "tracer/base/scratch.h"
 #include "tracer/merge/copy.h"
 #include "tracer/report/rows.h"
 #include "tracer/report/shards.h"
@@ -158,9 +159,15 @@ int sharding_commit(const struct piece *lead, struct report_draft *draft, const 
 		SHARD_PREFIX "%08x-", (unsigned)hash_word((uint64_t)getpid(), (uint64_t)host_ns()));
 	AUTO_FREE int64_t *last_rowids = allocate((size_t)catalog_table_count, sizeof(int64_t));
 	struct sharding sharding = {lead, draft->db, folder, prefix, last_rowids};
+	sigset_t signals;
+
+	/* A signal in between would leave shards that no report has. */
+	scratch_hold_signals(&signals);
+
 	int result = report_finish(draft, output, take_shards(&sharding));
 
 	remove_shards(folder, prefix, result < 0);
+	pthread_sigmask(SIG_SETMASK, &signals, NULL);
 	return result;
 }
 
