@@ -17,6 +17,8 @@ enum {
 	SMALL_PAGE_BYTES = 1024,
 	LARGE_PAGE_BYTES = 8192,
 	LARGE_REPORT_BYTES = 8 * 1024 * 1024,
+	/* A version that has PRAGMA writable_schema = RESET. */
+	FIRST_SQLITE_WITH_RESET = 3037000,
 };
 
 /* The file of an empty report. Making the schema takes longer than converting a small log, so a
@@ -52,6 +54,36 @@ int report_add_table(sqlite3 *db, const struct table *table)
 			    report_table_columns(table));
 }
 
+/* CREATE VIEW reads through the whole schema table each time. Storing the statements as it would,
+ * and loading them once, takes a fraction of that, which every rank's file pays. */
+static int store_views(sqlite3 *db)
+{
+	static const char opening[] = "\nCREATE VIEW ";
+	AUTO_FINALIZE sqlite3_stmt *insert =
+		database_prepare(db, "INSERT INTO sqlite_master VALUES ('view', ?1, ?1, 0, ?2)");
+
+	for (const char *view = catalog_views; (view = strstr(view, opening)); view++) {
+		const char *name = view + strlen(opening);
+
+		sqlite3_reset(insert);
+		sqlite3_bind_text(insert, 1, name, (int)strcspn(name, " \n("), SQLITE_STATIC);
+		sqlite3_bind_text(insert, 2, view + 1, (int)(strstr(view, ";\n") - view - 1),
+				  SQLITE_STATIC);
+		if (database_step(insert) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int create_views(sqlite3 *db)
+{
+	if (sqlite3_libversion_number() < FIRST_SQLITE_WITH_RESET)
+		return database_run(db, "%s", catalog_views);
+	if (database_run(db, "PRAGMA writable_schema = ON") < 0 || store_views(db) < 0)
+		return -1;
+	return database_run(db, "PRAGMA writable_schema = RESET; SELECT * FROM run WHERE 0");
+}
+
 static int create_schema(sqlite3 *db)
 {
 	if (database_run(db, "PRAGMA application_id = %d; PRAGMA user_version = %d",
@@ -60,7 +92,7 @@ static int create_schema(sqlite3 *db)
 	for (int index = 0; index < catalog_table_count; index++)
 		if (report_add_table(db, &catalog_tables[index]) < 0)
 			return -1;
-	return database_run(db, "%s", catalog_views);
+	return create_views(db);
 }
 
 /* Every byte that a URI could take for syntax is escaped. */
