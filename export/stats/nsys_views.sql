@@ -66,9 +66,10 @@ FROM nvtx_ranges WHERE selected(process_id, start, end) AND ifnull(end_tid, tid)
 -- module nsys_tree: The same, nested. Start/end ranges have no place in nvtx_pushpop_trace
 CREATE TEMP VIEW nsys_tree AS
 WITH RECURSIVE nested AS (
-    SELECT *, enclosing(event_id, start, end, 1) OVER (
+    -- Without the cast, SQLite makes no index on `parent`.
+    SELECT *, CAST(enclosing(event_id, start, end, 1) OVER (
                   PARTITION BY process_id, tid ORDER BY start, end DESC, event_id
-                  ROWS UNBOUNDED PRECEDING) AS parent
+                  ROWS UNBOUNDED PRECEDING) AS INTEGER) AS parent
     FROM nsys_ranges
     WHERE style = 'PushPop' OR (SELECT name FROM current_report) != 'nvtx_pushpop_trace'
 ), tree AS (
