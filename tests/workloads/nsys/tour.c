@@ -26,7 +26,7 @@ static void annotate(void)
 		.messageType = NVTX_MESSAGE_TYPE_REGISTERED,
 		.message.registered = nvtxDomainRegisterStringA(domain, "sweep"),
 	};
-	nvtxRangeId_t whole = nvtxRangeStartA("whole, \"quoted\"");
+	nvtxRangeId_t whole = nvtxRangeStartA("whole, of it");
 
 	nvtxDomainNameCategoryA(domain, 3, "smoothing");
 	for (int round = 0; round < ROUNDS; round++) {

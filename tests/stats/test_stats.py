@@ -1,0 +1,195 @@
+"""`trace stats`: its own reports, their filters and their output."""
+
+import random
+import re
+import statistics
+
+import pytest
+from harness import ROOT
+from stats.runs import ask, csv_rows, event, make, pick, recorded
+
+SPREAD = "total_ns ranks rank_min_ns rank_mean_ns rank_max_ns max_rank"
+
+
+@pytest.fixture
+def stats(trace):
+    """Asks a report of two ocean ranks and one of ice, which hangs."""
+    first = [
+        event("nvtx", "step", 0, 400),
+        event("mpi", "MPI_Send", 100, 110),
+        event("mpi", "MPI_Test", 200, 300, count=50),
+        event("mpi", "MPI_Send", 500, 530),
+        event("nvtx", "tick", 600, 600, kind="mark"),
+        event("gpu", "k", 100, 300),
+        event("gpu", "k", 200, 400),
+        event("gpu", "k", 250, 260),
+        event("gpu", "k", 700, 900),
+    ]
+    second = [event("nvtx", "step", 100, 900, domain="sea"), event("mpi", "MPI_Send", 300, 500)]
+    third = [event("mpi", "MPI_Send", 0, 60), event("mpi", "MPI_Recv", 800, None)]
+    make(trace, ("ocean", first), ("ocean", second), ("ice", third))
+    return lambda report, *words: ask(trace, "stats", "made", "--report", report, *words)
+
+
+def test_calls_with_their_spread(stats):
+    assert pick(stats("calls"), f"name calls min_ns max_ns unfinished {SPREAD}") == [
+        ("MPI_Send", 4, 10, 200, 0, 300, 3, 40, 100, 200, 1),
+        ("MPI_Test", 50, 100, 100, 0, 100, 1, 100, 100, 100, 0),
+        ("MPI_Recv", 0, None, None, 1, 0, 1, 0, 0, 0, 2),
+    ]
+
+
+def test_ranks_programs_ranges_and_marks(stats):
+    assert pick(stats("ranks"), "rank program wall_ns events mpi_ns mpi_percent kernel_ns") == [
+        (0, "ocean", 1000, 9, 140, 14.0, 610),
+        (1, "ocean", 1000, 2, 200, 20.0, 0),
+        (2, "ice", 1000, 2, 60, 6.0, 0),
+    ]
+    assert pick(stats("programs"), "program ranks mpi_min_ns mpi_mean_ns mpi_max_ns") == [
+        ("ocean", 2, 140, 170, 200),
+        ("ice", 1, 60, 60, 60),
+    ]
+    assert pick(stats("ranges"), "domain name total_ns") == [
+        ("sea", "step", 800),
+        (None, "step", 400),
+    ]
+    assert pick(stats("marks"), "name count") == [("tick", 1)]
+
+
+def test_overlapping_work_keeps_a_gpu_busy_once(stats):
+    assert pick(stats("gpus"), "span_ns busy_ns kernel_ns") == [(800, 500, 610)]
+    assert pick(stats("gpus", "--time", "350/800"), "span_ns busy_ns") == [(450, 150)]
+
+
+@pytest.mark.parametrize(
+    "words, calls, total_ns",
+    [
+        ("--ranks 0,2", 3, 100),
+        ("--ranks 1-2", 2, 260),
+        ("--program oc*", 3, 240),
+        ("--program ocean --ranks 1-2", 1, 200),
+        ("--time 105/400", 2, 105),
+        ("--time /0.1us", 1, 60),
+        ("--filter-time 500/", 1, 30),
+        ("--range step", 2, 210),
+        ("--range step@sea", 1, 200),
+        ("--range step --time 400/", 1, 100),
+    ],
+)
+def test_filters(stats, words, calls, total_ns):
+    rows = pick(stats("calls", *words.split()), "name calls total_ns")
+    assert ("MPI_Send", calls, total_ns) in rows
+
+
+def test_totals_of_random_events(trace):
+    chance = random.Random(7)
+    spans = [
+        (rank, f"f{chance.randrange(4)}", start, start + chance.randrange(1, 90))
+        for rank in range(5)
+        for start in sorted(chance.sample(range(900), 60))
+    ]
+    make(trace, *(("p", [event("osrt", *s[1:]) for s in spans if s[0] == r]) for r in range(5)))
+    chosen = [span for span in spans if span[0] > 0 and span[3] > 200 and span[2] < 700]
+    words = ("stats", "made", "--ranks", "1-4", "--time", "200/700", "--report")
+    own, foreign = ask(trace, *words, "calls"), ask(trace, *words, "osrt_sum")
+    assert len(own) == len(foreign) == 4
+    for row in own:
+        cut = [(s[0], min(s[3], 700) - max(s[2], 200)) for s in chosen if s[1] == row["name"]]
+        sums = [sum(ns for owner, ns in cut if owner == rank) for rank in range(1, 5)]
+        expected = (sum(sums), 4, min(sums), sum(sums) // 4, max(sums), sums.index(max(sums)) + 1)
+        assert pick([row], SPREAD) == [expected]
+    for row in foreign:
+        whole = [end - start for _, name, start, end in chosen if name == row["Name"]]
+        assert (row["Total Time (ns)"], row["Med (ns)"]) == (sum(whole), statistics.median(whole))
+        assert row["StdDev (ns)"] == pytest.approx(statistics.stdev(whole), abs=0.051)
+
+
+def test_gpu_work_belongs_to_the_range_of_its_launch(trace):
+    recorded(trace, "halo")
+    words = ("stats", "halo", "--range", "compute", "--report")
+    kernels = ask(trace, *words, "kernels")
+    assert pick(kernels, "name count") == [("spin(long long)", 10), ("void scale<2>(float*)", 10)]
+    assert kernels[0]["max_rank"] == 1
+    assert kernels[0]["rank_max_ns"] == pytest.approx(5 * 8e6, rel=0.01)
+    assert ask(trace, *words, "copies") == []
+    assert [row["Instances"] for row in ask(trace, *words, "cuda_gpu_sum")] == [10, 10]
+
+
+def test_messages_collectives_and_copies(trace):
+    recorded(trace, "halo")
+
+    def rows(report, columns):
+        return sorted(pick(ask(trace, "stats", "halo", "--report", report), columns))
+
+    assert rows("messages", "src_rank dst_rank messages bytes unmatched") == [
+        (0, 1, 5, 5 * 4096, 0),
+        (1, 0, 5, 5 * 4096, 0),
+    ]
+    assert rows("message_sizes", "from_bytes to_bytes messages") == [(1025, 4096, 10)]
+    assert rows("collectives", "name calls send_bytes ranks") == [("MPI_Allreduce", 10, 40, 2)]
+    assert rows("copies", "direction count bytes") == [
+        ("device to host", 10, 10 * 4096),
+        ("host to device", 10, 10 * 4096),
+    ]
+
+
+def test_constructs_and_messages_of_one_program(trace):
+    recorded(trace, "ocean")
+    rows = ask(trace, "stats", "ocean", "--report", "constructs")
+    launches = [row for row in rows if row["name"] == "launch"]
+    assert sorted(pick(launches, "function count")) == [("advect", 5), ("mix", 5), ("mix", 5)]
+    assert ask(trace, "stats", "ocean", "--report", "messages", "--ranks", "1") == []
+    chosen = ask(trace, "stats", "ocean", "--report", "messages", "--program", "ocean")
+    assert (2, 0, 5) in pick(chosen, "src_rank dst_rank messages")
+
+
+def test_default_output_has_units_and_only_what_there_is(stats, trace):
+    text = trace("stats", "made").stdout
+    assert re.findall(r"\((\w+)\)$", text, re.M) == ["ranks", "calls", "ranges", "kernels"]
+    assert re.search(r"^1\.00 us|  1\.00 us ", text, re.M)
+    assert {row["report"] for row in stats("calls,ranges")} == {"calls", "ranges"}
+
+
+def test_a_long_table_says_what_it_left_out(trace):
+    make(trace, ("p", [event("mpi", f"call{index}", 0, 1) for index in range(20)]))
+    assert "... and 8 more" in trace("stats", "made").stdout
+    assert trace("stats", "made", "--report", "calls").stdout.count(" call") == 1 + 1 + 20
+
+
+def test_output_files(stats, trace):
+    trace("stats", "made.nsys-rep", "-r", "calls,cuda_gpu_kern_sum:base", "-f", "csv", "-o", ".")
+    assert len(csv_rows((trace.folder / "made_calls.csv").read_text())) == 1 + 3
+    assert csv_rows((trace.folder / "made_cuda_gpu_kern_sum_base.csv").read_text())[1][-1] == "k"
+
+
+def test_every_report_runs_on_an_empty_run_and_is_documented(trace):
+    make(trace, ("p", []))
+    names = [line.split()[0] for line in trace("stats", "--help-reports").stdout.splitlines()]
+    rows = ask(trace, "stats", "made", "--report", ",".join(names), "--timeunit", "ms")
+    assert [row["report"] for row in rows] == ["ranks", "programs"]
+    manual = "".join(
+        (ROOT / "docs" / page).read_text() for page in ("man/trace-stats.1", "nsys.md")
+    )
+    assert [name for name in names if not re.search(rf"[ `]{name}\b", manual)] == []
+
+
+@pytest.mark.parametrize(
+    "words, cure",
+    [
+        ("--report gpukernsum", "--help-reports"),
+        ("--report calls:base", "takes no argument"),
+        ("--report cuda_gpu_sum:short", "choose base"),
+        ("--ranks 9", "--report ranks"),
+        ("--ranks one", "such as 0,8-15"),
+        ("--program air", "--report ranks"),
+        ("--range nap", "--report ranges"),
+        ("--time 5s", "FROM/TO"),
+        ("--time 2s/1s", "earlier time first"),
+        ("--timeunit days", "choose ns"),
+        ("--format xml", "table, csv or json"),
+        ("--output missing/x", "another BASE"),
+    ],
+)
+def test_bad_input(stats, trace, words, cure):
+    done = trace("stats", "made", *words.split(), status=2)
+    assert cure in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
