@@ -6,6 +6,7 @@
 #include "tools/trace/arguments.h"
 #include "tools/trace/commands.h"
 #include "tracer/base/failure.h"
+#include "tracer/base/progress.h"
 
 struct request {
 	bool wants_json;
@@ -38,10 +39,12 @@ static int analyze(const char *report, const struct request *request)
 
 	if (!db)
 		return -1;
+	progress_step("analysing", 0);
 
 	int result = analysis_begin(&analysis, db)
 			     ?: analysis_find(&analysis, request->threshold_percent);
 
+	progress_end();
 	if (result == 0 && request->wants_json)
 		summary_print_json(stdout, &analysis);
 	else if (result == 0)
