@@ -4,6 +4,7 @@
 #include "export/view/assets.h"
 #include "export/view/index/study.h"
 #include "export/view/overview/overview.h"
+#include "tracer/base/progress.h"
 
 static int write_page(const struct tracks *tracks, const struct layout *layout, FILE *out)
 {
@@ -32,11 +33,13 @@ static int write_page(const struct tracks *tracks, const struct layout *layout, 
 int html_write(const struct tracks *tracks, FILE *out)
 {
 	struct layout layout = {0};
-	bool is_ready = index_build(tracks, "temp") == 0 &&
-			study_findings(tracks->db, "temp") == 0 &&
-			layout_read(&layout, tracks->db) == 0;
-	int result = is_ready ? write_page(tracks, &layout, out) : -1;
+	int result = index_build(tracks, "temp");
 
+	progress_step("analysing", 0);
+	result = result ?: study_findings(tracks->db, "temp") ?: layout_read(&layout, tracks->db);
+	progress_end();
+	if (result == 0)
+		result = write_page(tracks, &layout, out);
 	layout_free(&layout);
 	return result;
 }

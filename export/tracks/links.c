@@ -8,9 +8,25 @@ enum {
 	MAX_STEPPED_IDS = 32,
 };
 
+/* A rank's own file has its messages only as a view, whose rows have no numbers. A copy in
+ * `schema` then hides the report's empty table. */
+static int number_messages(sqlite3 *db, const char *schema)
+{
+	int64_t has_table;
+
+	if (database_integer(db, &has_table, "SELECT EXISTS (SELECT 1 FROM _mpi_messages)") < 0)
+		return -1;
+	return has_table ? 0
+			 : database_run(db,
+					"CREATE TABLE %s._mpi_messages AS SELECT * FROM _mpi_pairs",
+					schema);
+}
+
 int links_build(const struct tracks *tracks, const char *schema)
 {
 	progress_step("sorting messages and launches", 0);
+	if (number_messages(tracks->db, schema) < 0)
+		return -1;
 	return database_run(
 		tracks->db,
 		"CREATE TABLE %s.track_links (event_id, role, number,"

@@ -16,6 +16,7 @@
 #include "tracer/base/progress.h"
 #include "tracer/base/scratch.h"
 #include "tracer/report/report.h"
+#include "tracer/report/shards.h"
 
 #define INDEX_SUFFIX ".trace-index"
 #define STUDY_SUFFIX ".trace-study"
@@ -96,6 +97,12 @@ static int attach(sqlite3 *db, const char *path, const char *schema)
 	return database_run(db, "ATTACH %Q AS %s", uri, schema);
 }
 
+static int attach_report(const struct cache *cache, sqlite3 *db)
+{
+	shards_register(db);
+	return attach(db, cache->report, "report");
+}
+
 /* The finished files never change, so they are read as reports are: without locks. */
 static sqlite3 *open_finished(const char *path)
 {
@@ -137,7 +144,7 @@ static int make_file(const struct cache *cache, const char *path,
 					 "PRAGMA page_size = %d; PRAGMA journal_mode = OFF;"
 					 "PRAGMA synchronous = OFF; PRAGMA temp.journal_mode = OFF",
 					 PAGE_BYTES) < 0 ||
-			    attach(db, cache->report, "report") < 0 || fill(cache, db) < 0))
+			    attach_report(cache, db) < 0 || fill(cache, db) < 0))
 		result = -1;
 	sqlite3_close_v2(db);
 	progress_end();
@@ -198,7 +205,7 @@ sqlite3 *cache_connect(const struct cache *cache)
 {
 	sqlite3 *db = open_finished(cache->index);
 
-	if (db && attach(db, cache->report, "report") == 0)
+	if (db && attach_report(cache, db) == 0)
 		return db;
 	sqlite3_close_v2(db);
 	return NULL;

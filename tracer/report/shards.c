@@ -46,6 +46,7 @@ struct sharded_table {
 	sqlite3_vtab base;
 	sqlite3 *db;
 	struct shard_set *set;
+	char *schema;
 	char *name;
 	bool is_keyed; /* the first column is the rowid */
 	bool is_listed;
@@ -77,8 +78,8 @@ static int list_spans(struct sharded_table *table)
 {
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
 		table->db,
-		"SELECT file, first, last, base FROM main._shards WHERE table_name = %Q ORDER BY 2",
-		table->name);
+		"SELECT file, first, last, base FROM %Q._shards WHERE table_name = %Q ORDER BY 2",
+		table->schema, table->name);
 	int result;
 
 	table->spans.count = 0;
@@ -110,7 +111,7 @@ static void close_file(struct shard_set *set, struct shard_file *file)
 static int open_file(const struct sharded_table *table, struct shard_file *file)
 {
 	struct shard_set *set = table->set;
-	AUTO_FREE char *folder = folder_of(sqlite3_db_filename(table->db, "main"));
+	AUTO_FREE char *folder = folder_of(sqlite3_db_filename(table->db, table->schema));
 	AUTO_FREE char *path = format_text("%s/%s", folder, file->name);
 
 	for (size_t tries = set->files.count; tries && set->open_count >= MAX_OPEN_FILES; tries--) {
@@ -308,6 +309,7 @@ static int connect_table(sqlite3 *db, void *set, int count, const char *const *a
 			 sqlite3_vtab **made, char **error)
 {
 	enum {
+		SCHEMA = 1,
 		TABLE_NAME = 3,
 		FIRST_COLUMN
 	};
@@ -330,6 +332,7 @@ static int connect_table(sqlite3 *db, void *set, int count, const char *const *a
 
 	*table = (struct sharded_table){.db = db,
 					.set = set,
+					.schema = copy_text(arguments[SCHEMA]),
 					.name = copy_text(arguments[TABLE_NAME]),
 					.is_keyed = has_suffix(arguments[FIRST_COLUMN], " KEY")};
 	*made = &table->base;
@@ -356,6 +359,7 @@ static int disconnect_table(sqlite3_vtab *base)
 				*listed = file->spans.items[--file->spans.count];
 	}
 	free(table->spans.items);
+	free(table->schema);
 	free(table->name);
 	free(table);
 	return SQLITE_OK;

@@ -6,9 +6,10 @@
  * @typedef {{track_id: number, rank_id: number, pid: number, program: string, kind: string,
  *   name: string, unit: string, is_of_host: number, length: number, rows: number,
  *   hidden: number}} Track
- * @typedef {{rank_id: number | null, message: string, start: number, end: number | null}} Loss
+ * @typedef {{rank_id: number | null, message: string, lost: number | null, start: number,
+ *   end: number | null}} Loss
  * @typedef {{name: string, start: number, end: number, events: number, has_samples: boolean,
- *   ranks: Rank[], tracks: Track[], losses: Loss[]}} Report
+ *   sources: string[], ranks: Rank[], tracks: Track[], losses: Loss[]}} Report
  * @typedef {{name: string, source: string, kind: string}} Name
  * @typedef {number[]} Piece the fields are named in PIECE
  * @typedef {{track_id: number, rows: Piece[][], stalls: Piece[]}} TrackPieces

@@ -17,7 +17,9 @@ import { count, duration, percent } from "./words.js";
 
 const BOX_HEIGHT = 21;
 const NARROWEST_SHARE = 0.001;
+const NARROWEST_NAMED_SHARE = 0.02;
 const ROOT = "root";
+const MPI_CALL = /^p?mpi_/i; // samples in one have MPI's colour
 
 class FlameGraph {
   /**
@@ -41,7 +43,8 @@ class FlameGraph {
     const nodes = parent.ids.flatMap((id) => this.byParent.get(id) || []);
     return [...grouped(nodes, (node) => `${node.source} ${node.name}`).values()].map((same) => ({
       name: String(same[0].name),
-      source: same[0].source,
+      source: same[0].source === "sample" && (parent.source === "mpi" || MPI_CALL.test(same[0].name))
+        ? "mpi" : same[0].source,
       ns: same.reduce((sum, node) => sum + node.total_ns, 0),
       count: same.reduce((sum, node) => sum + (node.count || 0), 0),
       ids: same.map((node) => node.id),
@@ -57,12 +60,13 @@ class FlameGraph {
    */
   place(box, depth, left, width) {
     const { fill, ink } = box.source ? coloursOf(box) : { fill: "var(--compute)", ink: "inherit" };
-    const element = make("button", box.name);
+    const element = make("button", width < NARROWEST_NAMED_SHARE ? "" : box.name);
     const counted = box.count ? `, ${count(box.count, this.noun)}` : "";
     const lines = [box.name, `${duration(box.ns)}, ${percent(box.ns / this.root.ns)} of all${counted}`];
     Object.assign(element.style, {
       top: `${depth * BOX_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%`, background: fill, color: ink,
     });
+    element.setAttribute("aria-label", box.name);
     element.onclick = () => this.show(box);
     element.onpointermove = (event) => showTooltip(lines, event);
     element.onpointerleave = (event) => showTooltip([], event);

@@ -10,9 +10,18 @@ import { showOverview } from "./overview.js";
 import { forgetColours } from "./palette.js";
 import { Timeline } from "./timeline.js";
 
-const LEGEND = {
-  compute: "computing", mpi: "MPI", gpu: "GPU", cuda: "CUDA call", nvtx: "NVTX", osrt: "OS call", other: "other",
-};
+const LEGEND = new Map([
+  ["compute", "computing"], ["mpi", "MPI"], ["gpu", "GPU work"], ["cuda", "CUDA call"], ["nvtx", "NVTX range"],
+  ["osrt", "OS call"],
+]);
+
+/** @param {string[]} sources those without a colour of their own share one */
+function showLegend(sources) {
+  const shown = [...LEGEND].filter(([name]) => name === "compute" || sources.includes(name));
+  const others = sources.filter((name) => !LEGEND.has(name));
+  if (others.length) shown.push(["other", others.join(", ")]);
+  for (const [name, words] of shown) byId("legend").append(make(`i.${name}`), words);
+}
 
 function applyTheme() {
   const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
@@ -43,7 +52,7 @@ async function start() {
   }
 
   document.title = byId("title").textContent = report.name;
-  for (const [name, words] of Object.entries(LEGEND)) byId("legend").append(make(`i.${name}`), words);
+  showLegend(report.sources);
   buttons.forEach((button) => button.addEventListener("click", () => {
     address.set({ tab: String(button.dataset.tab) });
     showTab();

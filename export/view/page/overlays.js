@@ -138,13 +138,14 @@ export function paintPath(frame, heights, report) {
 /**
  * @param {Heights} heights
  * @param {import("./api.js").Report} report
- * @returns {{start: number, end: number, top: number, bottom: number, message: string}[]}
+ * @returns {{start: number, end: number, top: number, bottom: number, message: string, label: string}[]}
  */
 export function lossAreas(heights, report) {
   const ofAll = { top: 0, bottom: 4 };
-  return report.losses.map(({ rank_id, start, end, message }) => {
+  return report.losses.map(({ rank_id, start, end, message, lost }) => {
     const { top, bottom } = rank_id === null ? ofAll : heights.ranks.get(rank_id) || ofAll;
-    return { start, end: end === null ? report.end : end, top, bottom, message };
+    const label = lost ? "events lost" : "not recorded";
+    return { start, end: end === null ? report.end : end, top, bottom, message, label };
   });
 }
 
@@ -153,12 +154,12 @@ export function lossAreas(heights, report) {
  * @param {ReturnType<typeof lossAreas>} areas
  */
 export function paintLosses(frame, areas) {
-  for (const { start, end, top, bottom } of areas) {
+  for (const { start, end, top, bottom, label } of areas) {
     const [left, width] = extent(frame, start, end);
     hatch(frame.pen, [left, top, width, bottom - top], colour("alarm"));
     frame.pen.fillStyle = colour("alarm");
     frame.pen.fillRect(left, top, 1, bottom - top);
-    if (width > 90 && bottom - top > 12) frame.pen.fillText("events lost", left + 6, top + 12);
+    if (width > 90 && bottom - top > 12) frame.pen.fillText(label, left + 6, top + 12);
   }
 }
 

@@ -1,21 +1,31 @@
 // Shows the overview, which the server writes, and waits with it for the analysis.
 
-import { request } from "./api.js";
+import { ask, request } from "./api.js";
 import { byId } from "./dom.js";
 
-const POLL_MS = 700;
+const POLL_MS = 500;
 
-let timer = 0;
 let shown = "";
+let isWaiting = false;
+
+async function awaitAnalysis() {
+  if (isWaiting) return;
+  isWaiting = true;
+  try {
+    while ((await ask("analyze", {}, "")).analysis === "running") {
+      await new Promise((resume) => setTimeout(resume, POLL_MS));
+    }
+  } finally {
+    isWaiting = false;
+  }
+  await showOverview();
+}
 
 export async function showOverview() {
   const markup = await (await request("overview")).text();
   // The server has escaped all text, and the page's policy would run no script from here.
   if (markup !== shown) byId("overview").innerHTML = shown = markup;
-  clearTimeout(timer);
-  if (document.getElementById("analysing") && !byId("overview").hidden) {
-    timer = window.setTimeout(showOverview, POLL_MS);
-  }
+  if (document.getElementById("analysing")) awaitAnalysis();
   const button = document.getElementById("analyze");
   if (button) button.onclick = () => request("analyze", {}, "").then(showOverview);
 }

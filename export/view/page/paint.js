@@ -19,9 +19,10 @@ import { amount, moment } from "./words.js";
  */
 
 const TICK_WIDTH = 130;
-const LABEL_MIN_WIDTH = 26;
+const LABEL_MIN_WIDTH = 44;
+const CROWD_LABEL_MIN_WIDTH = 110;
 const LETTER_MIN_WIDTH = 4;
-const FULL = 255;
+const HEAT_COLOURS = ["compute", "cuda", "mpi", "gpu"];
 
 /**
  * @param {{span: import("./api.js").Span, width: number}} frame
@@ -73,7 +74,8 @@ export function paintRuler(frame) {
   for (const time of times) {
     const x = Math.round(xOf(frame, time));
     frame.pen.fillRect(x, 6, 1, 20);
-    frame.pen.fillText(moment(time, step, frame.span.to), x + 5, 13);
+    const text = moment(time, step, frame.span.to);
+    if (x + 5 + frame.pen.measureText(text).width < frame.width) frame.pen.fillText(text, x + 5, 13);
   }
 }
 
@@ -136,7 +138,7 @@ function paintLane(frame, pieces, top, styles) {
     pen.fillStyle = style.fill;
     pen.fillRect(left, top, width > 3 && !isCrowd ? width - 1 : width, height);
     if (piece[PIECE.IS_OPEN]) hatch(pen, [left, top, width, height], "#fff9");
-    if (width < LABEL_MIN_WIDTH) continue;
+    if (width < (isCrowd ? CROWD_LABEL_MIN_WIDTH : LABEL_MIN_WIDTH)) continue;
     const text = isCrowd ? `mostly ${name.name}` : name.name;
     pen.globalAlpha = style.isDim ? 0.45 : 1;
     pen.fillStyle = style.isDim || density < 0.5 ? colour("ink") : style.ink;
@@ -170,16 +172,17 @@ function paintCounter(frame, { top, height }, pieces, unit) {
 }
 
 /**
- * GPU work comes first, since a host that waits in MPI meanwhile is not idle.
+ * GPU work comes first, since a host that waits meanwhile is not idle.
  * @param {Uint8Array} shares
  * @param {number} cell
- * @returns {number[]} the parts of the cell that show compute, MPI and GPU
+ * @returns {number[]} the parts of the cell that show each of HEAT_COLOURS
  */
 function partsOf(shares, cell) {
-  const alive = shares[cell * SHARES] / FULL;
-  const gpu = Math.min(alive, shares[cell * SHARES + 2] / FULL);
-  const mpi = Math.min(alive - gpu, shares[cell * SHARES + 1] / FULL);
-  return [alive - mpi - gpu, mpi, gpu];
+  const alive = shares[cell * SHARES];
+  const gpu = Math.min(alive, shares[cell * SHARES + 2]);
+  const mpi = Math.min(alive - gpu, shares[cell * SHARES + 1]);
+  const cuda = Math.min(alive - gpu - mpi, shares[cell * SHARES + 3]);
+  return [alive - gpu - mpi - cuda, cuda, mpi, gpu];
 }
 
 /**
@@ -189,21 +192,23 @@ function partsOf(shares, cell) {
  * @returns {HTMLCanvasElement}
  */
 function heatPicture({ columns, rows, shares }, barHeight) {
-  const inks = ["compute", "mpi", "gpu"].map(channels);
+  const inks = HEAT_COLOURS.map(channels);
   const image = new ImageData(columns, barHeight || rows);
-  for (let pixel = 0; pixel < image.width * image.height; pixel++) {
-    let parts = partsOf(shares, barHeight ? pixel % columns : pixel);
-    const alive = parts[0] + parts[1] + parts[2];
-    if (barHeight) {
-      const level = (Math.floor(pixel / columns) + 0.5) / barHeight * alive;
-      const shown = Number(level >= parts[0]) + Number(level >= parts[0] + parts[1]);
-      parts = parts.map((_, index) => index === shown ? alive : 0);
+  const { data } = image;
+  for (let cell = 0; cell < columns * rows; cell++) {
+    const alive = shares[cell * SHARES];
+    const parts = partsOf(shares, cell);
+    for (let line = 0, part = 0, reach = parts[0]; alive && line < barHeight; line++) {
+      while (reach * barHeight < (line + 0.5) * alive) reach += parts[++part];
+      for (let channel = 0; channel < 3; channel++) data[4 * (line * columns + cell) + channel] = inks[part][channel];
+      data[4 * (line * columns + cell) + 3] = alive;
     }
-    for (let channel = 0; channel < 3; channel++) {
-      image.data[4 * pixel + channel] = (parts[0] * inks[0][channel] + parts[1] * inks[1][channel] +
-        parts[2] * inks[2][channel]) / alive;
+    for (let channel = 0; !barHeight && channel < 3; channel++) {
+      let mixed = 0;
+      for (let part = 0; part < parts.length; part++) mixed += parts[part] * inks[part][channel];
+      data[4 * cell + channel] = mixed / alive;
     }
-    image.data[4 * pixel + 3] = alive * FULL;
+    data[4 * cell + 3] = alive;
   }
   const picture = Object.assign(document.createElement("canvas"), { width: columns, height: image.height });
   /** @type {CanvasRenderingContext2D} */ (picture.getContext("2d")).putImageData(image, 0, 0);

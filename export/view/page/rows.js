@@ -120,7 +120,7 @@ export class Tree {
       key: `r${rank.rank_id}`,
       kind: "rank",
       label: `rank ${rank.rank}`,
-      note: tracks.length ? "" : "no events",
+      note: tracks.length ? "at a glance" : "no events",
       ranks: [rank],
       children: trackBranches(tracks.filter((track) => track.kind !== "counter"))
         .concat(folder(`c${rank.rank_id}`, "counters", counters)),

@@ -7,7 +7,7 @@ import { ask, request, whole } from "./api.js";
  * @typedef {import("./api.js").Span} Span
  * @typedef {import("./rows.js").Row} Row
  * @typedef {{span: Span, columns: number, rows: number, shares: Uint8Array,
- *   picture?: HTMLCanvasElement}} Heat a cell has three shares of 255: alive, in MPI, GPU busy
+ *   picture?: HTMLCanvasElement}} Heat a cell has shares of 255: alive, in MPI, GPU busy, in CUDA
  * @typedef {object} Scene
  * @property {Map<number, import("./api.js").TrackPieces>} tracks
  * @property {Record<number, import("./api.js").Name>} names
@@ -18,7 +18,7 @@ import { ask, request, whole } from "./api.js";
  * @typedef {{span: Span, width: number, rows: Row[], arrows: boolean, path: boolean}} Wish
  */
 
-export const SHARES = 3;
+export const SHARES = 4;
 const STRIP_CELL_WIDTH = 2;
 const MAP_CELL_WIDTH = 5;
 const MAX_WIDTH = 8192;

@@ -19,8 +19,25 @@ import { count, duration, moment } from "./words.js";
 
 const SHORTEST_SPAN_NS = 20;
 const INDENT = 12;
+const RANK_MARK_PIXELS = 40;
 const SLACK_PIXELS = 3;
 const SMALLEST_SHOWN_SHARE = 1 / 200;
+
+/**
+ * @param {import("./api.js").Rank[]} ranks
+ * @param {number} height of their heat map
+ * @returns {HTMLElement[]} the numbers of some, to stand beside it
+ */
+function rankMarks(ranks, height) {
+  const stride = 2 ** Math.ceil(Math.log2(ranks.length * RANK_MARK_PIXELS / height));
+  const marks = [];
+  for (let index = stride; index < ranks.length; index += stride) {
+    const mark = make("span.mark.hint", `rank ${ranks[index].rank}`);
+    mark.style.top = `${height * index / ranks.length}px`;
+    marks.push(mark);
+  }
+  return marks;
+}
 
 export class Timeline {
   /** @param {import("./api.js").Report} report */
@@ -196,6 +213,7 @@ export class Timeline {
     label.title = `${branch.label} ${branch.note}`;
     Object.assign(label.style,
       { top: `${top}px`, height: `${height}px`, paddingLeft: `${6 + (depth + Number(!opens)) * INDENT}px` });
+    if (branch.kind === "group" && !isOpen) label.append(...rankMarks(branch.ranks, height));
     if (opens) {
       label.setAttribute("aria-expanded", String(isOpen));
       label.onclick = () => {
@@ -231,7 +249,7 @@ export class Timeline {
 
   /**
    * @param {number} eventId
-   * @param {{moves?: boolean, reveals?: boolean}} [how] whether to bring its time and row into view
+   * @param {{moves?: boolean, reveals?: boolean}} how whether to bring its time and row into view
    */
   async choose(eventId, { moves = false, reveals = moves } = {}) {
     const question = ++this.question;

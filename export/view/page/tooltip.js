@@ -35,14 +35,15 @@ function pieceAt(pieces, { time, slackNs }) {
 function heatHit({ span, columns, rows, shares }, { branch, top, height }, { time, y }) {
   const column = Math.floor((time - span.from) / (span.to - span.from) * columns);
   const line = Math.floor((y - top) / height * rows);
-  const [alive, mpi, gpu] = shares.subarray((line * columns + column) * SHARES);
+  const [alive, mpi, gpu, cuda] = shares.subarray((line * columns + column) * SHARES);
   if (column < 0 || column >= columns || !alive) return null;
   const [first, next] = [line, line + 1].map((at) => Math.floor(at * branch.ranks.length / rows));
   const rank = branch.ranks[first];
   const others = next - first > 1 ? ` and ${next - first - 1} more` : "";
   const lines = [
     `rank ${rank.rank}${others}: ${rank.program} on ${rank.host}`,
-    `${percent(mpi / alive)} in MPI${gpu ? `, GPU ${percent(gpu / alive)} busy` : ""}`,
+    `${percent(mpi / alive)} in MPI` + (cuda ? `, ${percent(cuda / alive)} in CUDA calls` : "") +
+      (gpu ? `, GPU ${percent(gpu / alive)} busy` : ""),
   ];
   return { lines, rankId: rank.rank_id };
 }

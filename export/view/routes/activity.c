@@ -1,5 +1,5 @@
-/* The heat map: how much of each cell of time some ranks lived, were in MPI, and kept a GPU busy.
- */
+/* The heat map: how much of each cell of time some ranks lived, were in MPI or in CUDA calls, and
+ * kept a GPU busy. */
 #include "export/view/routes/routes.h"
 
 #include <math.h>
@@ -15,6 +15,7 @@ enum share {
 	SHARE_ALIVE,
 	SHARE_MPI,
 	SHARE_GPU,
+	SHARE_CUDA,
 	SHARES,
 };
 
@@ -70,6 +71,7 @@ static int add_share(struct heat *heat, const struct indexed_rank *rank, enum sh
 	const struct window *window = &heat->window;
 	/* Crowds of at most a cell keep their time near where it was spent. */
 	int shift = window->shift ? window->shift - 1 : 0;
+	bool has_lanes = false;
 
 	for (size_t id = rank->first_track; id < rank->first_track + rank->track_count; id++) {
 		struct lane_span span;
@@ -81,8 +83,10 @@ static int add_share(struct heat *heat, const struct indexed_rank *rank, enum sh
 		    lane_read(reader, &span, shift, (struct piece_sink){spread, heat}) < 0)
 			return -1;
 		fold_lane(heat);
+		has_lanes = true;
 	}
-	fold_rank(heat, share);
+	if (has_lanes)
+		fold_rank(heat, share);
 	return 0;
 }
 
@@ -93,9 +97,10 @@ static int add_rank(struct heat *heat, const struct indexed_rank *rank)
 				     .busy_ns = rank->end - rank->start});
 	fold_lane(heat);
 	fold_rank(heat, SHARE_ALIVE);
-	return add_share(heat, rank, SHARE_MPI, ROW_IN_MPI) < 0
-		       ? -1
-		       : add_share(heat, rank, SHARE_GPU, ROW_GPU_BUSY);
+	if (add_share(heat, rank, SHARE_MPI, ROW_IN_MPI) < 0 ||
+	    add_share(heat, rank, SHARE_GPU, ROW_GPU_BUSY) < 0)
+		return -1;
+	return add_share(heat, rank, SHARE_CUDA, ROW_IN_CUDA);
 }
 
 static void put_row(struct heat *heat, size_t ranks)

@@ -10,6 +10,23 @@ static void put_study_state(FILE *out, enum study_state state)
 	fprintf(out, "\"analysis\":\"%s\"", words[state]);
 }
 
+static int put_sources(FILE *out, sqlite3 *db)
+{
+	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
+		db,
+		"SELECT DISTINCT source FROM view_calls JOIN _names USING (name_id) ORDER BY 1");
+	bool has_items = false;
+	int result;
+
+	fputs("\"sources\":[", out);
+	while ((result = database_step(row)) > 0) {
+		reply_comma(out, &has_items);
+		reply_text(out, database_text(row, 0));
+	}
+	fputs("],", out);
+	return result;
+}
+
 int route_report(struct request *request)
 {
 	static const char *const parts[][2] = {
@@ -19,7 +36,8 @@ int route_report(struct request *request)
 		 " rows, hidden FROM view_tracks"},
 		{"losses", "SELECT rank_id, code, message, lost, d.start, d.end FROM diagnostics d"
 			   " LEFT JOIN view_ranks USING (step, rank)"
-			   " WHERE d.start IS NOT NULL AND (severity != 'info' OR lost)"},
+			   " WHERE d.start IS NOT NULL AND (lost OR code IN"
+			   " ('events-dropped', 'cut-short', 'still-running', 'duration'))"},
 	};
 	const struct layout *layout = request->layout;
 	sqlite3 *db = request->session->db;
@@ -33,6 +51,8 @@ int route_report(struct request *request)
 	fprintf(out, ",\"start\":%lld,\"end\":%lld,\"events\":%lld,\"has_samples\":%s,",
 		(long long)layout->start, (long long)layout->end, (long long)layout->events,
 		has_samples ? "true" : "false");
+	if (put_sources(out, db) < 0)
+		return -1;
 	put_study_state(out, request->study.state);
 	for (size_t index = 0; index < COUNT_OF(parts); index++) {
 		fprintf(out, ",\"%s\":", parts[index][0]);

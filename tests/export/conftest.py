@@ -1,0 +1,1 @@
+from view.reports import generated, halo, made, story  # noqa: F401

@@ -1,0 +1,173 @@
+#!/usr/bin/env python3
+"""The viewer on a small and a large report with as many ranks: how long Chromium takes from a
+change of address to the finished picture, and the memory of the server and of the tab."""
+
+import argparse
+import contextlib
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+
+GENERATOR = Path(__file__).resolve().parents[2] / "build/tools/benchmarks/scale/generate-run"
+SMALL_EVENTS = 1_000_000
+FLAGS = ["--headless", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
+FLAGS += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--window-size=1400,1000"]
+
+# Gives the milliseconds until no request is under way and nothing is left to draw.
+SHOW = """
+const [address, done] = arguments;
+const start = performance.now();
+const original = window.fetch;
+let pending = 0;
+window.fetch = (...what) => {
+  pending++;
+  return original(...what).finally(() => pending--);
+};
+const isBusy = () => pending || document.querySelector("main[aria-busy=true]:not([hidden])");
+const check = () => {
+  if (isBusy()) return setTimeout(check, 1);
+  window.fetch = original;
+  done([performance.now() - start, document.getElementById("trouble").textContent]);
+};
+window.addEventListener("hashchange", () => setTimeout(check, 1), { once: true });
+location.hash = address;"""
+
+
+def peak_mib(pid: int) -> float:
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+
+
+def cpu_seconds(pid: int) -> float:
+    """Reads the clock that clock_getcpuclockid() would name."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def descendants(pid: int) -> Iterator[int]:
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        for child in map(int, children.read_text().split()):
+            yield child
+            yield from descendants(child)
+
+
+def ask(trace: str, report: Path, query: str) -> int:
+    command = [trace, "sql", str(report), f"SELECT ({query}) AS value", "--format", "json"]
+    return int(json.loads(subprocess.check_output(command))[0]["value"])
+
+
+def generate(trace: str, name: Path, ranks: int, events: int) -> Path:
+    subprocess.run([GENERATOR, name, "--ranks", str(ranks), "--events", str(events)], check=True)
+    subprocess.run([trace, "merge", name], check=True)
+    return name.with_suffix(".sqlite")
+
+
+class Viewing:
+    """A server, and a browser of its own."""
+
+    def __init__(self, trace: str, report: Path, cache: Path, stack: contextlib.ExitStack) -> None:
+        began = time.monotonic()
+        command = [trace, "view", str(report), "--cache", str(cache), "--time-limit", "100s"]
+        self.server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+        stack.callback(self.server.terminate)
+        assert self.server.stdout
+        url = self.server.stdout.readline().decode()
+        self.opening = time.monotonic() - began, cpu_seconds(self.server.pid)
+
+        options = webdriver.ChromeOptions()
+        for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
+            options.add_argument(flag)
+        self.service = Service(shutil.which("chromedriver") or "chromedriver")
+        self.browser = webdriver.Chrome(service=self.service, options=options)
+        stack.callback(self.browser.quit)
+        self.browser.set_script_timeout(200)
+        self.browser.get(url)
+        self.facts = self.report_facts()
+        while self.report_facts()["analysis"] == "running":
+            time.sleep(1)
+
+    def report_facts(self) -> dict[str, Any]:
+        script = "return fetch('api/v1/report').then((answer) => answer.json())"
+        return dict(self.browser.execute_script(script))
+
+    def views(self) -> dict[str, str]:
+        end, middle = self.facts["end"], self.facts["end"] * 9 // 10
+        opened = "tab=timeline" + "".join(f"&reveal=0.{rank}" for rank in range(8))
+        return {
+            "Overview": "tab=overview",
+            "Whole run, all ranks": "tab=timeline",
+            "Whole run, 8 ranks open": opened,
+            "1 ms, all ranks": f"tab=timeline&from={middle}&to={middle + 10**6}",
+            "1 ms, 8 ranks open": f"{opened}&from={middle}&to={middle + 10**6}",
+            "An event's details": f"tab=timeline&event={self.facts['events'] // 2}",
+            "Statistics of half the run": f"{opened}&select_from={end // 2}&select_to={end}",
+        }
+
+    def show(self, view: str, turn: int) -> tuple[float, float]:
+        """Milliseconds in all, and of the server's CPU."""
+        before = cpu_seconds(self.server.pid)
+        ms, trouble = self.browser.execute_async_script(SHOW, f"{self.views()[view]}&turn={turn}")
+        if trouble:
+            raise SystemExit(f"{view}: {trouble}")
+        return ms, 1000 * (cpu_seconds(self.server.pid) - before)
+
+    def tab_mib(self) -> float:
+        return max(
+            peak_mib(pid)
+            for pid in descendants(self.service.process.pid)
+            if b"--type=renderer" in Path(f"/proc/{pid}/cmdline").read_bytes()
+        )
+
+
+def print_row(label: str, small: float, large: float) -> None:
+    print(f"| {label} | {small:.1f} | {large:.1f} | {large / small:.2f} |", flush=True)
+
+
+def compare(pair: list[Viewing], repeats: int) -> None:
+    small, large = pair
+    print(f"{len(large.facts['ranks']):,} ranks; medians of {repeats}\n")
+    print(f"| | {small.facts['events']:,} events | {large.facts['events']:,} events | Ratio |")
+    print("|---|---|---|---|")
+    for view in small.views():
+        turns = [[each.show(view, turn) for each in pair] for turn in range(repeats)]
+        for kind, label in enumerate([f"{view} (ms)", "&emsp;the server's CPU"]):
+            medians = [statistics.median(turn[side][kind] for turn in turns) for side in (0, 1)]
+            print_row(label, medians[0], medians[1])
+    print_row("First opening, to index (s)", small.opening[0], large.opening[0])
+    print_row("&emsp;the server's CPU", small.opening[1], large.opening[1])
+    print_row("Server's peak (MiB)", peak_mib(small.server.pid), peak_mib(large.server.pid))
+    print_row("Tab's peak (MiB)", small.tab_mib(), large.tab_mib())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trace", default="trace", help="the command to measure")
+    parser.add_argument("--ranks", type=int, default=64)
+    parser.add_argument("--events", type=int, default=100_000_000, help="of the large report")
+    parser.add_argument("--large", type=Path, help="a report of generate-run's, to save making one")
+    parser.add_argument("--small", type=Path, help="the same")
+    parser.add_argument("--cache", type=Path, help="keep the indexes here, for another run")
+    parser.add_argument("--repeats", type=int, default=7)
+    options = parser.parse_args()
+    trace = options.trace
+
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        large = options.large or generate(trace, folder / "large", options.ranks, options.events)
+        ranks = ask(trace, large, "SELECT count(DISTINCT rank) FROM processes")
+        small = options.small or generate(trace, folder / "small", ranks, SMALL_EVENTS)
+        cache = options.cache or folder / "cache"
+        compare([Viewing(trace, each, cache, stack) for each in (small, large)], options.repeats)
+
+
+if __name__ == "__main__":
+    main()
