@@ -110,8 +110,8 @@ export function showEvent({ place, links, views }, report, choose, close) {
     if (!rows) body.append(make("p.hint", `The view ${view} takes long to search; ask it in SQL.`));
     for (const row of rows || []) {
       const fields = Object.entries(row).filter(([column, value]) => value !== null && !SKIPPED_COLUMNS.has(column));
-      if (!said.has(String(fields))) body.append(...facets(view, fields));
-      said.add(String(fields));
+      if (!fields.every((field) => said.has(String(field)))) body.append(...facets(view, fields));
+      for (const field of fields) said.add(String(field));
     }
   }
   show(String(event.name), body, close);

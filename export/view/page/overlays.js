@@ -77,8 +77,10 @@ function paintArrow(frame, heights, { kind, from, to }) {
   if (!from || !to) return;
   const { pen, width } = frame;
   const arrival = kind === "message" && to.end !== null ? to.end : to.start;
-  const [fromY, toY] = [from, to].map((place) => laneOf(frame, heights, place))
-    .map(({ top, height }) => top + height / 2);
+  const [source, target] = [from, to].map((place) => laneOf(frame, heights, place));
+  // From edge to edge, so as not to cross the names.
+  const fromY = source.top + (source.top <= target.top ? source.height : 0);
+  const toY = target.top + (source.top < target.top ? 0 : target.height);
   const [fromX, toX] = [xOf(frame, from.start), xOf(frame, arrival)];
   const angle = Math.atan2(toY - fromY, toX - fromX);
   // A dashed line that reaches far beyond the canvas takes long to draw.
