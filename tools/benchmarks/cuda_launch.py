@@ -91,7 +91,7 @@ def main() -> None:
         trace = [str(Path(shutil.which(options.trace) or options.trace).resolve())]
         trace += ["-t", "cuda", "-f", "true", "-o", "timed"]
         discard = ["env", f"CUDA_INJECTION64_PATH={folder}/discard.so"]
-        tools = {
+        tools: dict[str, list[str]] = {
             "bare": [],
             DISCARDING: [*discard, "DISCARD=transfers,calls"],
             "trace": trace,

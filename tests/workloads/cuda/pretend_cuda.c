@@ -9,6 +9,8 @@
 #include <string.h>
 #include <time.h>
 
+/* NOLINTBEGIN(misc-unused-parameters): the signatures are NVIDIA's. */
+
 #define DRIVER_CALL(name) CUPTI_DRIVER_TRACE_CBID_##name
 
 enum {
@@ -25,7 +27,9 @@ struct {
 
 static int setting(const char *name, int otherwise)
 {
-	return getenv(name) ? (int)strtol(getenv(name), NULL, 10) : otherwise;
+	const char *value = getenv(name);
+
+	return value ? (int)strtol(value, NULL, 10) : otherwise;
 }
 
 /* Its arguments do not matter, so it need not have the header's type. */
@@ -220,7 +224,8 @@ void return_to(uint32_t correlation)
 
 void copy(int to_device, int from_device)
 {
-	cuMemcpy_params arguments = {to_device * GPU_ADDRESSES + 8, from_device * GPU_ADDRESSES, 8};
+	cuMemcpy_params arguments = {(CUdeviceptr)to_device * GPU_ADDRESSES + 8,
+				     (CUdeviceptr)from_device * GPU_ADDRESSES, 8};
 
 	call(DRIVER_CALL(cuMemcpy), &arguments, NULL, CUDA_SUCCESS);
 
@@ -236,3 +241,5 @@ void synchronize(CUresult result)
 {
 	call(DRIVER_CALL(cuCtxSynchronize), NULL, NULL, result);
 }
+
+/* NOLINTEND(misc-unused-parameters) */

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* NOLINTBEGIN(misc-unused-parameters): the signatures are NVIDIA's. */
+
 #define CHECK(call) ((call) == CUPTI_SUCCESS ? (void)0 : abort())
 
 static size_t buffer_bytes = 8 << 20;
@@ -67,3 +69,5 @@ int InitializeInjection(void)
 		follow_launches();
 	return 1;
 }
+
+/* NOLINTEND(misc-unused-parameters) */
