@@ -37,7 +37,7 @@ bool activity_next(struct activity_reader *reader, struct span *rest, struct act
 	if (rest->start >= rest->end)
 		return false;
 	for (; reader->position < thread->event_count; reader->position++) {
-		uint32_t event = thread->events[reader->position];
+		uint32_t event = thread_event(thread, reader->position);
 
 		if (model->events[event].start > rest->start) {
 			end = least(end, model->events[event].start);

@@ -8,15 +8,16 @@ enum {
 	MIN_PATIENCE_NS = 1000 * 1000 * 1000,
 };
 
-int analysis_begin(struct analysis *analysis, sqlite3 *db)
+int analysis_begin(struct analysis *analysis, struct reading *reading)
 {
 	struct model *model = &analysis->model;
 	struct needs needs = {0};
 
 	*analysis = (struct analysis){.findings.model = model};
 
-	int result = model_load(model, db) ?: needs_load(&needs, model);
+	int result = model_load(model, reading) ?: needs_load(&needs, model, reading);
 
+	reading_dismiss(reading);
 	if (result == 0) {
 		analysis->replayed = replay(model, &needs);
 		analysis->efficiency = efficiency_find(model, analysis->replayed);

@@ -24,8 +24,9 @@ struct analysis {
 	VECTOR(struct coupling) couplings;
 };
 
-/* Fills the fields before the blank line. Call analysis_end() even if it fails. */
-int analysis_begin(struct analysis *analysis, sqlite3 *db);
+/* Fills the fields before the blank line, and dismisses the reading's helpers. Call analysis_end()
+ * even if it fails. */
+int analysis_begin(struct analysis *analysis, struct reading *reading);
 
 /* Fills the rest. A cost below this part of its ranks' time is no finding. */
 int analysis_find(struct analysis *analysis, double threshold_percent);

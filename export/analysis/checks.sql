@@ -66,14 +66,16 @@ SELECT p.step, group_concat(p.rank), group_concat(p.rank), sum(k.end - e.start),
            || duration_words(k.end - e.start) || '.',
        'A kernel did not end; the last launches name it.',
        'SELECT rank, start, kernel FROM cuda_launches ORDER BY start DESC LIMIT 20'
-FROM (SELECT 1 FROM _processes WHERE end_reason IN ('kill', 'cut-short')
+FROM (SELECT 1 FROM _processes WHERE end_reason IN ('kill', 'cut-short', 'capture-stopped')
       AND process_id IN (SELECT process_id FROM _cuda_start) LIMIT 1)
 CROSS JOIN _events e
 CROSS JOIN _names n ON n.name_id = e.name_id AND n.source = 'cuda'
 CROSS JOIN _threads t ON t.thread_id = e.thread_id
 CROSS JOIN _processes p ON p.process_id = t.process_id
 CROSS JOIN _tasks k ON k.task_id = p.task_id
-WHERE e.duration IS NULL AND p.end_reason IN ('kill', 'cut-short')
+WHERE e.duration IS NULL AND p.end_reason IN ('kill', 'cut-short', 'capture-stopped')
+  AND (p.step, p.rank) NOT IN (SELECT step, rank FROM _diagnostics
+                               WHERE code IN ('max-size', 'disk-full', 'recorder-died'))
   AND k.end - e.start > max(1e9, e.start - p.start)
 GROUP BY p.step, n.name;
 
@@ -89,7 +91,9 @@ SELECT step, ranks, ranks, NULL, start, start, allocate_event,
        'Free it when it is no longer needed.',
        'SELECT rank, site, count(*) AS blocks, sum(bytes) AS bytes FROM gpu_allocations '
            || 'WHERE leaked GROUP BY 1, 2 ORDER BY 4 DESC'
-FROM leaks WHERE total >= 1000000 ORDER BY total DESC LIMIT 3;
+-- Libraries keep pools until the end. They are known by a site without a line of source.
+FROM leaks WHERE total >= 1000000 AND (blocks >= 100 OR ifnull(site, '') NOT GLOB '* in *.so*')
+ORDER BY total DESC LIMIT 3;
 
 -- module gpu_pageable_copy: Copies from or to memory that is not pinned
 SELECT step, group_concat(DISTINCT rank), group_concat(DISTINCT rank), sum(duration), start,

@@ -402,10 +402,11 @@ static bool can_be_stuck(const struct model *model)
 	vector_for_each(thread, &model->threads) {
 		size_t count = thread->mpi_count ? thread->event_count : 0;
 
-		while (count && !model_is_mpi(model, thread->events[count - 1]))
+		while (count && !model_is_mpi(model, thread_event(thread, count - 1)))
 			count--;
-		if (count && (model->events[thread->events[count - 1]].is_open ||
-			      strstr(model_name(model, thread->events[count - 1])->text, "Test")))
+		if (count &&
+		    (model->events[thread_event(thread, count - 1)].is_open ||
+		     strstr(model_name(model, thread_event(thread, count - 1))->text, "Test")))
 			return true;
 	}
 	return false;

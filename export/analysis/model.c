@@ -12,6 +12,13 @@ enum {
 	SPIN_PERIOD_NS = 20 * 1000,
 	MAX_EVENTS = (1 << 30) - 1,
 	MAX_ID = 1 << 28, /* of a name or thread */
+
+	BYTES_AN_EVENT = 48, /* with its part of the other arrays */
+	DEFAULT_MEMORY_BYTES = 768 << 20,
+	/* A walk through time is at one place in three arrays for each thread, and the kernel maps
+	 * 64 KiB at each fault. With less room it would do nothing but fault. */
+	RESIDENT_BYTES = 64 << 20,
+	RESIDENT_BYTES_A_THREAD = 176 << 10,
 };
 
 typedef VECTOR(uint32_t) index_list;
@@ -173,24 +180,33 @@ static void load_event(void *state, const int64_t *values)
 	};
 	unfold_polls(loading, &model->events[index], model_is_mpi(model, index) ? values[5] : 1,
 		     follows);
-	thread->event_count += model_name(model, index)->class != NAME_GPU;
+	if (model_name(model, index)->class == NAME_GPU)
+		return;
+	if (!thread->event_count)
+		thread->first_event = index;
+	else if (index != thread->first_event + thread->event_count ||
+		 model->events[index].start < model->events[index - 1].start)
+		thread->needs_order = true;
+	thread->event_count++;
 	thread->mpi_count += model_is_mpi(model, index);
 }
 
-static int load_events(struct loading *loading)
+static int load_events(struct loading *loading, const struct reading *reading)
 {
 	struct model *model = loading->model;
 	int64_t count;
 
-	if (database_integer(model->db, &count, "SELECT count(*) FROM _events") < 0)
+	if (reading_count(reading, LARGE_EVENTS, &count) < 0)
 		return -1;
 	if (count > MAX_EVENTS)
 		return fail("the report has more than %d events; merge fewer ranks", MAX_EVENTS);
 	loading->capacity = (size_t)count + 1;
-	model->events = allocate(loading->capacity, sizeof(*model->events));
+	if ((uint64_t)count * BYTES_AN_EVENT > (reading->memory_bytes ?: DEFAULT_MEMORY_BYTES))
+		model->spill = spill_begin(RESIDENT_BYTES +
+					   RESIDENT_BYTES_A_THREAD * model->threads.count);
+	model->events = spill_allocate(model->spill, loading->capacity, sizeof(*model->events));
 	model->event_count = 1;
-	return scan_rows(model->db, "event_id, thread_id, name_id, start, duration, count",
-			 "_events", load_event, loading);
+	return reading_scan(reading, LARGE_EVENTS, load_event, loading);
 }
 
 static int by_start(const void *left, const void *right, void *state)
@@ -203,20 +219,6 @@ static int by_start(const void *left, const void *right, void *state)
 	       order_of(events[other].end, events[one].end) ?: order_of(one, other);
 }
 
-static void sort_events(struct model *model, struct thread *thread)
-{
-	const struct event *events = model->events;
-
-	for (size_t position = 1; position < thread->event_count; position++) {
-		if (events[thread->events[position]].start <
-		    events[thread->events[position - 1]].start) {
-			qsort_r(thread->events, thread->event_count, sizeof(uint32_t), by_start,
-				model->events);
-			return;
-		}
-	}
-}
-
 /* Returns the MPI call that the thread never left, or NULL. One that others follow has only lost
  * its end, except that MPI_Finalize runs callbacks. */
 static const struct event *close_calls(struct model *model, const struct thread *thread)
@@ -224,9 +226,9 @@ static const struct event *close_calls(struct model *model, const struct thread 
 	struct event *open = NULL;
 
 	for (size_t position = 0; position < thread->event_count; position++) {
-		struct event *event = &model->events[thread->events[position]];
+		struct event *event = &model->events[thread_event(thread, position)];
 
-		if (!model_is_mpi(model, thread->events[position]))
+		if (!model_is_mpi(model, thread_event(thread, position)))
 			continue;
 		if (open && model->names.items[open->name].class != NAME_MPI_FINALIZE)
 			open->end = event->start;
@@ -240,15 +242,15 @@ static void find_spans(struct model *model, struct thread *thread)
 	const struct event *endless = close_calls(model, thread);
 	struct span seen = {INT64_MAX, INT64_MIN};
 	const struct event *init = NULL;
-	const struct event *finalize = NULL;
 
 	for (size_t position = 0; position < thread->event_count; position++) {
-		const struct event *event = &model->events[thread->events[position]];
+		const struct event *event = &model->events[thread_event(thread, position)];
 		enum name_class class = model->names.items[event->name].class;
 
 		seen = (struct span){least(seen.start, event->start), most(seen.end, event->end)};
 		init = class == NAME_MPI_INIT ? event : init;
-		finalize = class == NAME_MPI_FINALIZE ? event : finalize;
+		if (class == NAME_MPI_FINALIZE)
+			thread->finalize = thread_event(thread, position);
 	}
 	if (!thread->event_count)
 		seen = thread->life;
@@ -259,13 +261,16 @@ static void find_spans(struct model *model, struct thread *thread)
 	thread->work_end = endless ? endless->start : thread->life.end;
 	thread->active.start = init ? init->end : seen.start;
 	thread->active.end = endless || thread->ends_suddenly ? thread->work_end : seen.end;
-	thread->active.end =
-		most(thread->active.start, finalize ? finalize->start : thread->active.end);
+	if (thread->finalize)
+		thread->active.end = model->events[thread->finalize].start;
+	thread->active.end = most(thread->active.start, thread->active.end);
 }
 
 static void finish_thread(struct model *model, struct thread *thread)
 {
-	sort_events(model, thread);
+	if (thread->order)
+		qsort_r(thread->order, thread->event_count, sizeof(uint32_t), by_start,
+			model->events);
 	find_spans(model, thread);
 
 	struct rank *rank = &model->ranks.items[thread->rank];
@@ -278,18 +283,25 @@ static void finish_thread(struct model *model, struct thread *thread)
 
 static void order_threads(struct model *model)
 {
-	uint32_t *next = model->thread_order = allocate(model->event_count, sizeof(*next));
+	size_t count = 0;
+
+	vector_for_each(thread, &model->threads)
+		count += thread->needs_order ? thread->event_count : 0;
+
+	uint32_t *next = model->thread_order = spill_allocate(model->spill, count, sizeof(*next));
 
 	vector_for_each(thread, &model->threads) {
-		thread->events = next;
+		if (!thread->needs_order)
+			continue;
+		thread->order = next;
 		next += thread->event_count;
 		thread->event_count = 0;
 	}
-	for (uint32_t event = 1; event < model->event_count; event++) {
+	for (uint32_t event = 1; count && event < model->event_count; event++) {
 		struct thread *thread = &model->threads.items[model->events[event].thread];
 
-		if (model_name(model, event)->class != NAME_GPU)
-			thread->events[thread->event_count++] = event;
+		if (thread->order && model_name(model, event)->class != NAME_GPU)
+			thread->order[thread->event_count++] = event;
 	}
 	for (size_t thread = 1; thread < model->threads.count; thread++)
 		finish_thread(model, &model->threads.items[thread]);
@@ -374,13 +386,14 @@ static int load_gpus(struct model *model)
 	return result;
 }
 
-int model_load(struct model *model, sqlite3 *db)
+int model_load(struct model *model, const struct reading *reading)
 {
+	sqlite3 *db = reading->db;
 	struct loading loading = {.model = model};
 
 	*model = (struct model){.db = db};
 
-	int result = load_names(&loading) ?: load_threads(&loading) ?: load_events(&loading);
+	int result = load_names(&loading) ?: load_threads(&loading) ?: load_events(&loading, reading);
 
 	if (result == 0) {
 		order_threads(model);
@@ -404,13 +417,14 @@ void model_free(struct model *model)
 		free(thread->stalls.items);
 	vector_for_each(rank, &model->ranks)
 		free(rank->program);
-	free(model->events);
+	spill_free(model->spill, model->events);
 	free(model->names.items);
 	free(model->threads.items);
 	free(model->ranks.items);
 	free(model->gpu_work.items);
 	free(model->id_runs.items);
-	free(model->thread_order);
+	spill_free(model->spill, model->thread_order);
+	spill_end(model->spill);
 }
 
 uint32_t model_event(const struct model *model, int64_t event_id)
@@ -454,7 +468,7 @@ size_t model_events_before(const struct model *model, uint32_t thread, int64_t t
 	const struct thread *own = &model->threads.items[thread];
 
 	return COUNT_LEADING(position, own->event_count,
-			     model->events[own->events[position]].start < time);
+			     model->events[thread_event(own, position)].start < time);
 }
 
 int64_t model_clock_error_ns(const struct model *model, uint32_t one, uint32_t other)

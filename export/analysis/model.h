@@ -7,6 +7,8 @@
 
 #include <stdbool.h>
 
+#include "export/analysis/reading.h"
+#include "export/analysis/spill.h"
 #include "tracer/base/memory.h"
 #include "tracer/report/database.h"
 
@@ -36,7 +38,8 @@ struct event {
 	uint32_t thread;
 	uint32_t name : 31;
 	uint32_t is_open : 1;
-};
+	uint32_t first_need; /* needs.c's; kept here so that a walk touches fewer pages */
+} __attribute__((packed, aligned(4)));
 
 struct span {
 	int64_t start;
@@ -51,12 +54,17 @@ struct thread {
 	/* From MPI_Init to MPI_Finalize or an MPI call that never ended; failing those, from its
 	 * first event to its last, or to a sudden end. */
 	struct span active;
-	int64_t work_end; /* the start of that endless call, or else the end of `life` */
+	int64_t work_end;  /* the start of that endless call, or else the end of `life` */
+	uint32_t finalize; /* its MPI_Finalize */
 	bool ends_suddenly;
 	bool was_stopped; /* recording ended before the process did */
 	int64_t clock_domain;
 	int64_t clock_error_ns;
-	uint32_t *events; /* on the host, by start */
+	/* Its events on the host, by start, are those from `first_event` on, unless it has `order`.
+	 */
+	uint32_t first_event;
+	uint32_t *order;
+	bool needs_order;
 	size_t event_count;
 	size_t mpi_count;
 	VECTOR(struct span) stalls;
@@ -87,6 +95,7 @@ struct id_run {
 
 struct model {
 	sqlite3 *db;
+	struct spill *spill; /* for every array that grows with the events */
 	struct event *events;
 	size_t event_count;
 	VECTOR(struct name) names;
@@ -94,10 +103,10 @@ struct model {
 	VECTOR(struct rank) ranks;	  /* by step and number */
 	VECTOR(struct gpu_work) gpu_work; /* by process and end */
 	VECTOR(struct id_run) id_runs;
-	uint32_t *thread_order; /* holds the threads' `events` */
+	uint32_t *thread_order; /* holds the threads' `order` */
 };
 
-int model_load(struct model *model, sqlite3 *db);
+int model_load(struct model *model, const struct reading *reading);
 void model_free(struct model *model);
 
 uint32_t model_event(const struct model *model, int64_t event_id);
@@ -110,6 +119,11 @@ size_t model_events_before(const struct model *model, uint32_t thread, int64_t t
 
 /* A bound on the error of the difference between two events' times. */
 int64_t model_clock_error_ns(const struct model *model, uint32_t one, uint32_t other);
+
+static inline uint32_t thread_event(const struct thread *thread, size_t position)
+{
+	return thread->order ? thread->order[position] : thread->first_event + (uint32_t)position;
+}
 
 static inline const struct name *model_name(const struct model *model, uint32_t event)
 {

@@ -1,6 +1,8 @@
 #include "export/analysis/needs.h"
 
-#include "export/query/scan.h"
+#include <fnmatch.h>
+#include <string.h>
+
 #include "mpi/codes.h"
 #include "tracer/base/failure.h"
 #include "tracer/base/map.h"
@@ -30,7 +32,7 @@ struct loading {
 	struct arrival *arrivals;
 	size_t arrival_count;
 	size_t arrival_capacity;
-	bool *has_request; /* by event */
+	VECTOR(uint32_t) requests; /* the calls that began non-blocking collectives */
 };
 
 static void add_need(struct needs *needs, uint32_t event, enum need_kind kind, uint32_t other)
@@ -38,13 +40,15 @@ static void add_need(struct needs *needs, uint32_t event, enum need_kind kind, u
 	if (needs->count == MAX_NEEDS)
 		return;
 	if (needs->count == needs->capacity) {
-		/* Not a vector, whose zeroing would make the spare room resident. */
-		needs->capacity *= 2;
-		needs->list =
-			must_have(reallocarray(needs->list, needs->capacity, sizeof(*needs->list)));
+		struct need *larger =
+			spill_allocate(needs->spill, needs->capacity *= 2, sizeof(*larger));
+
+		memcpy(larger, needs->list, needs->count * sizeof(*larger));
+		spill_free(needs->spill, needs->list);
+		needs->list = larger;
 	}
-	needs->list[needs->count] = (struct need){other, needs->first[event], kind};
-	needs->first[event] = (uint32_t)needs->count++;
+	needs->list[needs->count] = (struct need){other, needs->events[event].first_need, kind};
+	needs->events[event].first_need = (uint32_t)needs->count++;
 }
 
 static void add_pair(const struct loading *loading, int64_t event_id, enum need_kind kind,
@@ -108,13 +112,11 @@ static void add_finalizes(struct loading *loading)
 {
 	const struct model *model = loading->model;
 
-	for (uint32_t event = 1; event < model->event_count; event++) {
-		if (model_name(model, event)->class == NAME_MPI_FINALIZE) {
-			int64_t step = model->ranks.items[model_thread(model, event)->rank].step;
+	vector_for_each(thread, &model->threads) {
+		int64_t step = model->ranks.items[thread->rank].step;
 
-			add_arrival(loading,
-				    (struct arrival){0, (int32_t)(-1 - step), event, false});
-		}
+		add_arrival(loading,
+			    (struct arrival){0, (int32_t)(-1 - step), thread->finalize, false});
 	}
 }
 
@@ -133,8 +135,8 @@ static void form_meetings(struct loading *loading)
 	size_t count = loading->arrival_count;
 
 	qsort(loading->arrivals, count, sizeof(*loading->arrivals), by_meeting);
-	needs->members = allocate(count, sizeof(*needs->members));
-	needs->meetings = allocate(count + 1, sizeof(*needs->meetings));
+	needs->members = spill_allocate(needs->spill, count, sizeof(*needs->members));
+	needs->meetings = spill_allocate(needs->spill, count + 1, sizeof(*needs->meetings));
 	for (uint32_t index = 0; index < count; index++) {
 		const struct arrival *arrival = &loading->arrivals[index];
 		uint32_t event = needs->members[index] = arrival->event;
@@ -165,62 +167,69 @@ static void load_completion(void *state, const int64_t *values)
 
 	if (!event || event == request)
 		return;
-	loading->has_request[request] = true;
-	for (uint32_t at = needs->first[request]; at; at = needs->list[at].next)
+	*vector_push(&loading->requests) = request;
+	for (uint32_t at = needs->events[request].first_need; at; at = needs->list[at].next)
 		if (needs->list[at].kind >= NEED_MEETING)
 			add_need(needs, event, needs->list[at].kind, needs->list[at].other);
 }
 
-static int load_meetings(struct loading *loading)
+/* Whether the run made a call that can begin a collective and leave it to another to end it. */
+static bool has_requests(const struct model *model)
 {
-	const struct model *model = loading->model;
-	sqlite3 *db = model->db;
-	int64_t rows;
+	vector_for_each(name, &model->names)
+		if (name->class >= NAME_MPI &&
+		    fnmatch("MPI_@(I!(nit*|*send*|*recv*|*probe)|Start*|File_*|Comm_idup*)",
+			    name->text, FNM_EXTMATCH) == 0)
+			return true;
+	return false;
+}
 
-	if (database_integer(db, &rows,
-			     "SELECT (SELECT count(*) FROM _mpi_collective) + "
-			     "(SELECT count(*) FROM _mpi_started_collective)") < 0)
-		return -1;
-	loading->arrival_capacity = (size_t)rows + model->threads.count;
-	loading->arrivals = allocate(loading->arrival_capacity, sizeof(*loading->arrivals));
+static int load_meetings(struct loading *loading, const struct reading *reading)
+{
+	sqlite3 *db = reading->db;
+
 	add_finalizes(loading);
 	if (scan_rows(db, "slot, comm_id, own_slot - peer_slots", "_mpi_handles", load_handle,
 		      loading) < 0 ||
-	    scan_rows(db, "event_id, comm, instance, root", "_collective_calls", load_arrival,
+	    reading_scan(reading, LARGE_COLLECTIVES, load_arrival, loading) < 0 ||
+	    scan_rows(db, "event_id, comm, instance, root", "_mpi_started_collective", load_arrival,
 		      loading) < 0)
 		return -1;
 	form_meetings(loading);
-	loading->has_request = allocate(model->event_count, sizeof(bool));
-	if (rows &&
+	/* The query reads every completion, which most runs can be spared. */
+	if (has_requests(loading->model) &&
 	    scan_rows(db, "event_id, request", "_collective_ends", load_completion, loading) < 0)
 		return -1;
-	for (size_t event = 0; event < model->event_count; event++)
-		if (loading->has_request[event])
-			loading->needs->first[event] = 0;
+	vector_for_each(request, &loading->requests)
+		loading->needs->events[*request].first_need = 0;
 	return 0;
 }
 
-int needs_load(struct needs *needs, const struct model *model)
+int needs_load(struct needs *needs, struct model *model, const struct reading *reading)
 {
 	struct loading loading = {.model = model, .needs = needs};
+	int64_t collectives;
+	int64_t started;
 
-	*needs = (struct needs){
-		.first = allocate(model->event_count, sizeof(*needs->first)),
-		.list = allocate(1, sizeof(*needs->list)),
-		.count = 1,
-		.capacity = 1,
-	};
+	*needs = (struct needs){.spill = model->spill, .events = model->events, .count = 1};
+	if (reading_count(reading, LARGE_COLLECTIVES, &collectives) < 0 ||
+	    database_integer(model->db, &started, "SELECT count(*) FROM _mpi_started_collective") <
+		    0)
+		return -1;
+	needs->capacity = model->event_count / 2 + 1;
+	needs->list = spill_allocate(needs->spill, needs->capacity, sizeof(*needs->list));
+	loading.arrival_capacity = (size_t)(collectives + started) + model->threads.count;
+	loading.arrivals =
+		spill_allocate(needs->spill, loading.arrival_capacity, sizeof(*loading.arrivals));
 
-	int result = load_meetings(&loading);
+	int result = load_meetings(&loading, reading);
 
 	map_clear(&loading.handle_numbers);
 	free(loading.handles.items);
-	free(loading.arrivals);
-	free(loading.has_request);
+	spill_free(needs->spill, loading.arrivals);
+	free(loading.requests.items);
 	if (result == 0)
-		result = scan_rows(model->db,
-				   "send_event, recv_event, send_done_event, recv_post_event",
-				   "messages", load_message, &loading);
+		result = reading_scan(reading, LARGE_MESSAGES, load_message, &loading);
 	if (result == 0)
 		result = scan_rows(model->db, "event_id, send_event", "_probed_sends", load_probe,
 				   &loading);
@@ -231,9 +240,8 @@ int needs_load(struct needs *needs, const struct model *model)
 
 void needs_free(struct needs *needs)
 {
-	free(needs->first);
-	free(needs->list);
-	free(needs->meetings);
-	free(needs->members);
+	spill_free(needs->spill, needs->list);
+	spill_free(needs->spill, needs->meetings);
+	spill_free(needs->spill, needs->members);
 	*needs = (struct needs){0};
 }

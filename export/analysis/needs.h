@@ -26,7 +26,8 @@ struct meeting {
 };
 
 struct needs {
-	uint32_t *first; /* by event: where its list begins in `list` */
+	struct spill *spill;
+	struct event *events; /* the model's: `first_need` is where an event's list begins */
 	struct need *list;
 	size_t count;
 	size_t capacity;
@@ -36,10 +37,10 @@ struct needs {
 };
 
 #define needs_for_each(need, needs, event)                                                         \
-	for (const struct need *(need) = &(needs)->list[(needs)->first[event]];                    \
+	for (const struct need *(need) = &(needs)->list[(needs)->events[event].first_need];        \
 	     (need) != (needs)->list; (need) = &(needs)->list[(need)->next])
 
-int needs_load(struct needs *needs, const struct model *model);
+int needs_load(struct needs *needs, struct model *model, const struct reading *reading);
 void needs_free(struct needs *needs);
 
 /* Whether `other` began in time to have held up `event`, as far as the clocks can tell. */

@@ -90,15 +90,15 @@ static uint32_t first_of_process(const struct model *model, uint32_t thread)
  * wait, or began one that is. */
 static int64_t last_worked(const struct model *model, uint32_t thread, int64_t time)
 {
-	const uint32_t *events = model->threads.items[thread].events;
 	size_t count = model_events_before(model, thread, time);
 
 	if (!count)
 		return INT64_MIN;
 
-	const struct event *last = &model->events[events[count - 1]];
+	uint32_t event = thread_event(&model->threads.items[thread], count - 1);
+	const struct event *last = &model->events[event];
 
-	if (model_name(model, events[count - 1])->class == NAME_THREAD_WAIT || last->end > time)
+	if (model_name(model, event)->class == NAME_THREAD_WAIT || last->end > time)
 		return last->start;
 	return last->end;
 }
@@ -146,7 +146,7 @@ static struct place before_host(const struct model *model, const struct waits *w
 	uint32_t first = first_of_process(model, place.thread);
 
 	for (size_t count = model_events_before(model, place.thread, place.time); count; count--) {
-		uint32_t event = thread->events[count - 1];
+		uint32_t event = thread_event(thread, count - 1);
 
 		if (wait && model->events[event].start < wait_end(wait))
 			break;
@@ -160,8 +160,8 @@ static struct place before_host(const struct model *model, const struct waits *w
 	if (wait)
 		return (struct place){wait_end(wait), wait->late_thread, 0};
 	if (first != place.thread && thread->event_count)
-		return (struct place){least(place.time, model->events[thread->events[0]].start),
-				      first, 0};
+		return (struct place){
+			least(place.time, model->events[thread_event(thread, 0)].start), first, 0};
 	return (struct place){least(place.time, thread->life.start), 0, 0};
 }
 

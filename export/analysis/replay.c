@@ -24,7 +24,7 @@ struct errand {
 struct replay {
 	const struct model *model;
 	const struct needs *needs;
-	int64_t *ideal_starts; /* by event */
+	int64_t *ideal_starts; /* by event, less NOT_REACHED, so that a fresh array has none */
 	struct runner *runners;
 	struct gathering *gatherings;
 	struct replayed *results;
@@ -35,8 +35,8 @@ struct replay {
  */
 static uint32_t await(const struct replay *replay, uint32_t other, int64_t *ready)
 {
-	if (replay->ideal_starts[other] != NOT_REACHED)
-		*ready = most(*ready, replay->ideal_starts[other]);
+	if (replay->ideal_starts[other])
+		*ready = most(*ready, replay->ideal_starts[other] + NOT_REACHED);
 	else if (!replay->runners[replay->model->events[other].thread].is_on_stack)
 		return other;
 	return 0;
@@ -90,13 +90,13 @@ static uint32_t run(const struct replay *replay, struct errand errand)
 	struct runner *runner = &replay->runners[errand.thread];
 
 	for (; runner->position < thread->event_count; runner->position++) {
-		uint32_t index = thread->events[runner->position];
+		uint32_t index = thread_event(thread, runner->position);
 		const struct event *event = &model->events[index];
 		struct span real = {most(event->start, runner->real_ns),
 				    least(event->end, thread->active.end)};
 		int64_t ready = runner->ideal_ns + real.start - runner->real_ns;
 
-		replay->ideal_starts[index] = ready;
+		replay->ideal_starts[index] = ready - NOT_REACHED;
 		if (index == errand.event)
 			return 0;
 		if (!model_is_mpi(model, index) || real.start >= real.end)
@@ -113,14 +113,15 @@ static uint32_t run(const struct replay *replay, struct errand errand)
 	}
 	/* A damaged report can make a call need something that is in no thread's list. */
 	if (errand.event)
-		replay->ideal_starts[errand.event] = model->events[errand.event].start;
+		replay->ideal_starts[errand.event] =
+			model->events[errand.event].start - NOT_REACHED;
 	return 0;
 }
 
 struct replayed *replay(const struct model *model, const struct needs *needs)
 {
 	size_t threads = model->threads.count;
-	AUTO_FREE int64_t *starts = allocate(model->event_count, sizeof(*starts));
+	int64_t *starts = spill_allocate(model->spill, model->event_count, sizeof(*starts));
 	AUTO_FREE struct runner *runners = allocate(threads, sizeof(*runners));
 	AUTO_FREE struct gathering *gatherings =
 		allocate(needs->meeting_count, sizeof(*gatherings));
@@ -128,8 +129,6 @@ struct replayed *replay(const struct model *model, const struct needs *needs)
 	struct replay replay = {model,	 needs,	     starts,
 				runners, gatherings, allocate(threads, sizeof(struct replayed))};
 
-	for (size_t event = 0; event < model->event_count; event++)
-		starts[event] = NOT_REACHED;
 	for (size_t thread = 0; thread < threads; thread++)
 		runners[thread].real_ns = runners[thread].ideal_ns =
 			model->threads.items[thread].active.start;
@@ -153,5 +152,6 @@ struct replayed *replay(const struct model *model, const struct needs *needs)
 			runners[thread].ideal_ns +
 			most(0, model->threads.items[thread].active.end - runners[thread].real_ns);
 	}
+	spill_free(model->spill, starts);
 	return replay.results;
 }

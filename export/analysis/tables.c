@@ -164,7 +164,8 @@ int tables_make(sqlite3 *db, const struct sql_module *table)
 
 	if (database_run(db, "SAVEPOINT filling") < 0)
 		return -1;
-	if (analysis_begin(&filling.analysis, db) == 0 && database_run(db, "%s", table->sql) == 0)
+	if (analysis_begin(&filling.analysis, &(struct reading){.db = db}) == 0 &&
+	    database_run(db, "%s", table->sql) == 0)
 		filling.insert = prepare_insert(db, table->name);
 	if (filling.insert)
 		fillers[table - analysis_tables](&filling);

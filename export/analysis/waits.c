@@ -44,8 +44,8 @@ static struct wait *find_in_thread(struct waits *waits, struct wait *last,
 	int64_t covered = INT64_MIN;
 
 	for (size_t position = 0; position < thread->event_count; position++) {
-		const struct event *event = &model->events[thread->events[position]];
-		struct wait wait = wait_of(model, needs, thread->events[position]);
+		const struct event *event = &model->events[thread_event(thread, position)];
+		struct wait wait = wait_of(model, needs, thread_event(thread, position));
 
 		if (!wait.late_event || event->is_open)
 			continue;
@@ -70,14 +70,13 @@ static struct wait *find_in_thread(struct waits *waits, struct wait *last,
 void waits_find(struct waits *waits, const struct model *model, const struct needs *needs)
 {
 	size_t threads = model->threads.count;
-	size_t most_waits = 1;
 
-	vector_for_each(thread, &model->threads)
-		most_waits += thread->event_count;
 	/* What is not used of it is never resident. */
-	*waits = (struct waits){.list = allocate(most_waits, sizeof(*waits->list)),
-				.thread_first = allocate(threads + 1, sizeof(uint32_t)),
-				.hints = allocate(threads, sizeof(uint32_t))};
+	*waits = (struct waits){
+		.spill = model->spill,
+		.list = spill_allocate(model->spill, needs->count, sizeof(*waits->list)),
+		.thread_first = allocate(threads + 1, sizeof(uint32_t)),
+		.hints = allocate(threads, sizeof(uint32_t))};
 
 	struct wait *last = waits->list;
 
@@ -91,7 +90,7 @@ void waits_find(struct waits *waits, const struct model *model, const struct nee
 
 void waits_free(struct waits *waits)
 {
-	free(waits->list);
+	spill_free(waits->spill, waits->list);
 	free(waits->thread_first);
 	free(waits->hints);
 }

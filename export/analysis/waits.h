@@ -24,6 +24,7 @@ struct wait {
 };
 
 struct waits {
+	struct spill *spill;
 	struct wait *list;	/* by thread and time; the first is empty, and means none */
 	uint32_t *thread_first; /* by thread, and one more */
 	uint32_t *hints;	/* by thread: what was last found */

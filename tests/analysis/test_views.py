@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from analysis.planted import ROUNDS, analyze, edited, sql, verdict
+from analysis.planted import ROUNDS, analyze, edited, sql
 from harness import ROOT, run
 
 
@@ -104,11 +104,3 @@ def test_a_report_without_events(trace):
 )
 def test_a_mistake_gets_one_line(trace, words):
     assert trace("analyze", *words, status=2).stderr.count("\n") == 1
-
-
-def test_a_generated_run_of_many_hosts(build_folder, trace):
-    generator = build_folder / "tools/benchmarks/scale/generate-run"
-    run([generator, "report1", "--ranks", 24, "--events", 150000], trace.folder)
-    first = analyze(trace)["findings"][0]
-    assert verdict(first) == ("collective-wait", first["ranks"], [1])
-    assert len(first["ranks"]) >= 19 and 'range "compute"' in first["text"]

@@ -134,6 +134,11 @@ static struct piece piece_of(struct crew *crew, int number)
 	return (struct piece){crew->folder, &crew->notice.round, number, 0};
 }
 
+static int make(const struct crew *crew, struct piece *piece)
+{
+	return crew->size.make ? crew->size.make(crew->size.context, piece) : piece_make(piece);
+}
+
 static char *claim_name(const struct round *round, int number)
 {
 	AUTO_FREE char *name = work_name(round, round->kind, number);
@@ -154,7 +159,7 @@ static bool try_next_piece(struct crew *crew)
 
 	if (crew->size.launch && !create_file(claim, "", 0))
 		return true;
-	if (piece_make(&piece) == 0)
+	if (make(crew, &piece) == 0)
 		crew->own_pieces++;
 	else
 		unlink(claim);
@@ -369,7 +374,7 @@ int crew_finish(struct crew *crew, int *bad_input)
 		if (await_piece(crew, &piece, deadline_ns))
 			continue;
 
-		int result = piece_make(&piece);
+		int result = make(crew, &piece);
 
 		*bad_input = piece.bad_input;
 		if (result < 0)
@@ -385,11 +390,11 @@ void crew_stop(struct crew *crew)
 	join_workers(crew);
 }
 
-void crew_tell(const struct crew *crew)
+void crew_tell(const struct crew *crew, const char *deed)
 {
 	int tasks = crew->size.launch ? count_tasks(crew) : 1;
 
 	if (tasks > 1)
-		say("%d tasks merged; the first did %d of the %d pieces that can be shared", tasks,
-		    crew->own_pieces, crew->all_pieces);
+		say("%d tasks %s; the first did %d of the %d pieces that can be shared", tasks,
+		    deed, crew->own_pieces, crew->all_pieces);
 }

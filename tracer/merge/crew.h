@@ -12,6 +12,9 @@ struct crew_size {
 	int threads;	    /* 0: one for each core that we may run on, as far as memory allows */
 	const char *launch; /* the same in all tasks of a job; NULL for a process on its own */
 	int tasks;	    /* 0 if unknown */
+	/* For other work than a merge: it takes the place of piece_make(). */
+	int (*make)(void *context, const struct piece *piece);
+	void *context;
 };
 
 struct crew;
@@ -41,4 +44,4 @@ int crew_finish(struct crew *crew, int *bad_input);
 void crew_stop(struct crew *crew);
 
 /* For a job: says how many tasks came, and how much they did. */
-void crew_tell(const struct crew *crew);
+void crew_tell(const struct crew *crew, const char *deed);

@@ -84,7 +84,7 @@ static int lead(struct merge_inputs *inputs, const struct merge_request *request
 	if (result < 0)
 		return fail("cannot write %s: %s; use `trace merge` with -o in another folder",
 			    request->output, failure_message());
-	crew_tell(crew);
+	crew_tell(crew, "merged");
 	return 0;
 }
 

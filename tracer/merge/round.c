@@ -15,6 +15,7 @@ static const struct {
 	[WORK_SIDES] = {"sides", piles_deal},
 	[WORK_MESSAGES] = {"messages", piles_pair},
 	[WORK_SHARD] = {"events", copy_make_shard},
+	[WORK_ROWS] = {"rows", NULL},
 	[WORK_LOG_LIST] = {"log-list", NULL},
 	[WORK_CONVERTED] = {"converted", NULL},
 	[WORK_ROSTER] = {"roster", NULL},

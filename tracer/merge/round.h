@@ -19,6 +19,7 @@ enum work_kind {
 	WORK_SIDES,    /* deals the sides of a share's messages into piles */
 	WORK_MESSAGES, /* pairs the sides of one pile */
 	WORK_SHARD,    /* copies a share */
+	WORK_ROWS,     /* packs rows for an analysis; `attempt` says of which table */
 	/* These are only files. */
 	WORK_LOG_LIST,
 	WORK_CONVERTED,
