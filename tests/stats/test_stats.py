@@ -193,3 +193,10 @@ def test_every_report_runs_on_an_empty_run_and_is_documented(trace):
 def test_bad_input(stats, trace, words, cure):
     done = trace("stats", "made", *words.split(), status=2)
     assert cure in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
+
+
+def test_mpi_files(trace, workloads):
+    program = workloads.build("stats/files.c", compiler="mpicc.openmpi")
+    trace("-o", "io", "mpirun.openmpi", "-n", "1", program)
+    rows = pick(ask(trace, "stats", "io", "-r", "mpi_files"), "operation calls bytes path")
+    assert sorted(rows) == [("read", 1, 40, "data"), ("write", 2, 800, "data")]

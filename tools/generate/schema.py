@@ -30,20 +30,24 @@ INTRODUCTION = """\
 
 <!-- Made by tools/generate/schema.py from the views.sql files. -->
 
-A report is a SQLite file that any client reads; [sql.md](sql.md) has queries to start from. Views and
-columns are only ever added. Names that start with `_` are private, and may change.
+A report is a SQLite file that any client reads; [sql.md](sql.md) has queries to start from.
+Views and columns are only ever added. Names that start with `_` are private, and may change.
 
 A column means the same in every view that has it:
 
 | Column | Meaning |
 |---|---|
-| `start`, `end`, `time`, `*_start`, `*_end` | Nanoseconds from the run's start, on the merged clock. `end` is NULL if no end was seen |
+| `start`, `end`, `time`, `*_start`, `*_end` | Nanoseconds from the run's start, on the merged \
+clock. `end` is NULL if no end was seen |
 | `duration`, `*_ns` | Nanoseconds |
 | `event_id`, `*_event` | A row of `events` |
-| `process_id` | A row of `processes`. Unlike `pid` and `tid`, the `_id` columns are unique across hosts |
+| `process_id` | A row of `processes`. Unlike `pid` and `tid`, the `_id` columns are unique \
+across hosts |
 | `step` | The run's launches and spawned worlds, from 0 |
-| `rank`, `*_rank`, `peer`, `root` | In `MPI_COMM_WORLD`; without MPI, the launcher's task id, or 0. Only `comm_rank` counts within a communicator |
-| `source` | `mpi`, `nvtx`, `cuda` (host calls), `gpu` (device work), `openacc`, `nccl`, `osrt` or `openmp` |
+| `rank`, `*_rank`, `peer`, `root` | In `MPI_COMM_WORLD`; without MPI, the launcher's task id, \
+or 0. Only `comm_rank` counts within a communicator |
+| `source` | `mpi`, `nvtx`, `cuda` (host calls), `gpu` (device work), `openacc`, `nccl`, \
+`osrt` or `openmp` |
 | `count` | In `events`: 1, except for a loop of polling calls that was folded into one event |
 | `device` | The process's own CUDA index |
 """
