@@ -210,8 +210,8 @@ def test_exports_of_the_real_nsys(trace, nsys, workloads):
     report = merge(trace)
     assert (
         report.rows(
-            """SELECT tag, count(*), sum(bytes), sum(recv_end > send_start), count(DISTINCT src_rank)
-           FROM messages GROUP BY tag"""
+            """SELECT tag, count(*), sum(bytes), sum(recv_end > send_start),
+                      count(DISTINCT src_rank) FROM messages GROUP BY tag"""
         )
         == [
             (1, 1, 4000, 1, 1),
