@@ -192,7 +192,8 @@ def test_gpu_work_survives_a_round_trip_through_nsys_tables(trace, name):
     trace("merge", "tables.sqlite", "-o", "again")
     for query in (
         """SELECT rank, name, symbol, duration, start - launch_start, range_name, device_uuid,
-                  stream, grid_x, block_x, registers, occupancy, graph FROM kernels ORDER BY start""",
+                  stream, grid_x, block_x, registers, occupancy, graph
+           FROM kernels ORDER BY start""",
         """SELECT rank, direction, duration, bytes, src_memory, dst_memory, start - launch_start,
                   range_name FROM gpu_copies ORDER BY start""",
         "SELECT rank, name, kernel FROM cuda_launches WHERE NOT captured AND error IS NULL "
