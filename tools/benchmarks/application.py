@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ALL_SOURCES = "cuda,openacc,mpi,nvtx,nccl,osrt,openmp"
-VARIANTS = {
+VARIANTS: dict[str, list[str] | None] = {
     "bare": None,
     "default sources": [],
     "everything, at 1 kHz": ["-t", ALL_SOURCES, "-s", "system-wide", "--sampling-frequency=1000"],
@@ -160,7 +160,7 @@ def take_turns(options: argparse.Namespace) -> dict[str, list[Run]]:
 def student_975(freedom: int) -> float:
     """Abramowitz and Stegun 26.7.5, at 97.5%. It is within 1% from two degrees of freedom."""
     terms = [1.959964, 2.372271, 2.822499, 2.555850, 1.589534]
-    return sum(term / freedom**power for power, term in enumerate(terms))
+    return sum(term / math.pow(freedom, power) for power, term in enumerate(terms))
 
 
 def slow_down(runs: list[Run], bare: list[Run]) -> tuple[float, float, float]:

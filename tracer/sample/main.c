@@ -98,8 +98,8 @@ int main(int argc, char *argv[])
 	if (pthread_mutex_trylock(&session->sampler.alive) != 0)
 		return 1;
 	raise_file_limit();
-	unsetenv("DEBUGINFOD_URLS"); /* a compute node may wait long for a server that it cannot
-					reach */
+	/* A compute node may wait long for a server that it cannot reach. */
+	unsetenv("DEBUGINFOD_URLS");
 	outlet_init(session, argv[1]);
 	if ((settings.sampling != SAMPLE_NONE || settings.records_switches) &&
 	    sched_getaffinity(pid, sizeof(home_cpus), &home_cpus) == 0)
