@@ -136,6 +136,7 @@ static struct tally *add(struct tally_sheet *sheet, const struct call *call, uin
 {
 	if (is_unknown_child())
 		return NULL;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes a found tally for NULL. */
 	if (sheet->count == SHEET_TALLIES ||
 	    sheet->text_bytes + NAME_MAX_BYTES + PATH_MAX + 2 >= SHEET_TEXT_BYTES)
 		sheet_empty(sheet);
@@ -161,7 +162,7 @@ static uint32_t add_path_of(struct tally_sheet *sheet, int descriptor)
 	do
 		*--start = (char)('0' + descriptor % 10);
 	while (descriptor /= 10);
-	start = memcpy(start - strlen(folder), folder, strlen(folder));
+	start = memcpy(start - (sizeof(folder) - 1), folder, sizeof(folder) - 1);
 
 	ssize_t length = readlink(start, sheet->texts + sheet->text_bytes, PATH_MAX);
 

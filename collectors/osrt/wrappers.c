@@ -43,7 +43,7 @@
 /* A lock that is free costs one try, and is neither timed nor counted. */
 #define WRAP_TRIED(name, try, type, busy, gives)                                                   \
 	DESCRIBE(name, name, name, LOCK, .result = (gives))                                        \
-	SYMBOL(name, (type * lock))                                                                \
+	SYMBOL(name, (__typeof__(type) *lock))                                                     \
 	{                                                                                          \
 		int result = try(lock);                                                            \
                                                                                                    \

@@ -23,8 +23,9 @@ static long cpu_us(void)
 /* A macro, so that the time is its user's own. */
 #define BURN(ms)                                                                                   \
 	for (long until = cpu_us() + 1000L * (ms); cpu_us() < until;)                              \
-		for (int step = 0; step < 100000; step++)                                          \
-	sink = sink * 0.5 + step
+		for (int step = 0; step < 100000; step++) {                                        \
+			sink = sink * 0.5 + step;                                                  \
+		}
 
 KEPT static void seventy(void)
 {
