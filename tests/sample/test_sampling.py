@@ -161,7 +161,7 @@ def test_without_perf_it_says_so_and_traces_the_rest(trace, busy, workloads):
     report = trace.report()
     assert "perf_event_paranoid" in done.stderr
     assert report.value("SELECT count(*) FROM backtraces WHERE stack LIKE '%;naps;sleep_ms'") == 10
-    assert report.value("SELECT sum(cpu_ns) FROM node_cpu_use WHERE program = 'busy'") > 0
+    assert report.value("SELECT sum(value) FROM node_counters WHERE name = 'cpu-busy'") > 0
 
 
 def start_held(trace, script, *options):
