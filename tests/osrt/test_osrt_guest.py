@@ -49,6 +49,11 @@ def test_a_linked_allocator(compare, workloads, allocator):
     compare(workloads.build("osrt/blocking.c", library(allocator)), "allocate")
 
 
+def test_a_preloaded_librarys_descriptors_never_become_the_report(compare, workloads):
+    scribbler = workloads.build("osrt/scribbler.c", "-shared", "-fPIC")
+    compare(workloads.build("osrt/blocking.c"), "files", env={"LD_PRELOAD": str(scribbler)})
+
+
 @pytest.mark.parametrize("scene", ["allocate", "cancel"])
 def test_address_sanitizer(compare, workloads, scene):
     compare(workloads.build("osrt/blocking.c", "-fsanitize=address"), scene)

@@ -8,6 +8,22 @@
 
 #include "tracer/base/files.h"
 
+/* The number stays taken. The user's preloaded libraries are in this process too, and one that
+ * still writes to its descriptor, as tcmalloc's unwinder does, must not find a report there. */
+static void retire_descriptor(int descriptor)
+{
+	close(descriptor);
+	if (descriptor <= STDERR_FILENO)
+		return;
+
+	int null = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+	if (null >= 0 && null != descriptor) {
+		dup3(null, descriptor, O_CLOEXEC);
+		close(null);
+	}
+}
+
 void close_descriptors(int kept, int also_kept)
 {
 	text_list names = list_folder("/proc/self/fd");
@@ -17,7 +33,7 @@ void close_descriptors(int kept, int also_kept)
 		int descriptor = (int)strtol(*name, NULL, 10);
 
 		if (descriptor != STDERR_FILENO && descriptor != kept && descriptor != also_kept)
-			close(descriptor);
+			retire_descriptor(descriptor);
 	}
 	text_list_free(&names);
 	/* No file of ours may become a standard stream. */
