@@ -209,6 +209,8 @@ def test_hostile_names_stay_text(page, view, story):
     for name in HOSTILE_NAMES:
         page.element("#next").click()
         shows("#details h2", [name])
+    for name in HOSTILE_NAMES:
+        page.driver.get("{}#tab=timeline&from={}&to={}".format(viewer.url, *times_of(story, name)))
         page.mouse("mouseMoved", *page.place_of(name.translate({9: " ", 10: " ", 13: " "})))
         shows("#tooltip b", [name])
 

@@ -83,11 +83,11 @@ class Viewing:
         url = self.server.stdout.readline().decode()
         self.opening = time.monotonic() - began, cpu_seconds(self.server.pid)
 
-        options = webdriver.ChromeOptions()
+        options: Any = webdriver.ChromeOptions()
         for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
             options.add_argument(flag)
         self.service = Service(shutil.which("chromedriver") or "chromedriver")
-        self.browser = webdriver.Chrome(service=self.service, options=options)
+        self.browser: Any = webdriver.Chrome(service=self.service, options=options)
         stack.callback(self.browser.quit)
         self.browser.set_script_timeout(200)
         self.browser.get(url)

@@ -38,7 +38,8 @@ function resultTable({ columns, rows, has_more }) {
   const heads = columns.map((column, index) =>
     make(rows.some((row) => typeof row[index] === "number") ? "th.number" : "th", column));
   const lines = rows.map((row) => make("tr", ...row.map((value, index) => cell(columns[index], value))));
-  const size = has_more ? `The first ${count(rows.length, "row")}; trace sql prints them all.` : count(rows.length, "row");
+  const counted = count(rows.length, "row");
+  const size = has_more ? `The first ${counted}; trace sql prints them all.` : counted;
   return make("div", make("p.hint", size), make("table", make("tr", ...heads), ...lines));
 }
 

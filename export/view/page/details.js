@@ -54,7 +54,8 @@ function facets(title, fields) {
   const plain = fields.filter(([column]) => !STACK_COLUMNS.has(column)).map(([column, value]) =>
     make("div", make("dt", column.replace(/_/g, " ")), make("dd.text", inWords(column, value))));
   const stacks = fields.filter(([column]) => STACK_COLUMNS.has(column)).map(([, value]) =>
-    make("section", make("h3", "backtrace, innermost first"), make("pre", String(value).split(";").reverse().join("\n"))));
+    make("section", make("h3", "backtrace, innermost first"),
+      make("pre", String(value).split(";").reverse().join("\n"))));
   const facet = make("section", make("h3", title.replace(/_/g, " ")), make("dl", ...plain));
   return plain.length ? [facet, ...stacks] : stacks;
 }

@@ -13,6 +13,7 @@ enum {
 	/* Most views find an event by its key. One that has to search is not waited for. */
 	VIEW_TIME_LIMIT_NS = 300 * 1000 * 1000,
 	MAX_VIEW_ROWS = 100,
+	PLACE_END = 4, /* a column of prepare_place() */
 };
 
 struct linking {
@@ -222,13 +223,17 @@ static int put_view(struct request *request, const char *view, int64_t event_id,
 }
 
 /* Any public view with a column `event_id` counts, so a new source needs no code here. nsys's views
- * have capitals, and `waits` has to be worked out for the whole run. */
-static int put_views(struct request *request, int64_t event_id)
+ * have capitals. Those named here are worked out for the whole run, which is worth the wait only to
+ * learn what a call that never ended was waiting for. */
+static int put_views(struct request *request, int64_t event_id, bool has_ended)
 {
 	AUTO_FINALIZE sqlite3_stmt *view = database_prepare(
 		request->session->db,
 		"SELECT name FROM report.sqlite_master WHERE type = 'view'"
-		" AND name GLOB '[a-z]*' AND name = lower(name) AND name != 'waits'");
+		" AND name GLOB '[a-z]*' AND name = lower(name)"
+		" AND name NOT IN ('waits', 'mpi_completions', 'mpi_open_requests')"
+		" AND NOT (%d AND name IN ('mpi_pending', 'blocked_calls'))",
+		has_ended);
 	bool has_items = false;
 	int result;
 
@@ -254,7 +259,8 @@ static int put_event(struct linking *linking, int64_t event_id)
 	putc('{', request->out);
 	if (put_links(linking) < 0 || put_place(linking, "place", event_id) < 0)
 		return -1;
-	return put_views(request, event_id);
+	return put_views(request, event_id,
+			 database_nullable(linking->place, PLACE_END) != RECORD_NULL);
 }
 
 int route_event(struct request *request)
