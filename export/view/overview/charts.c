@@ -7,9 +7,9 @@
 
 enum {
 	MATRIX_SIDE = 360,
-	MATRIX_MARGIN = 48,
+	MATRIX_MARGIN = 62,
 	LARGEST_CELL = 40,
-	LABEL_ROOM = 28,
+	LABEL_ROOM = 40,
 };
 
 struct band {
@@ -168,7 +168,7 @@ static void put_matrix_frame(FILE *out, const band_list *bands, double cell)
 	html(out,
 	     "<svg class=\"matrix\" width=\"%f\" height=\"%f\"><g transform=\"translate(%d %d)\">"
 	     "<text x=\"%f\" y=\"-26\">to rank</text>"
-	     "<text transform=\"rotate(-90)\" x=\"%f\" y=\"-36\">from rank</text>"
+	     "<text transform=\"rotate(-90)\" x=\"%f\" y=\"-50\">from rank</text>"
 	     "<rect class=\"ground\" width=\"%f\" height=\"%f\"/>\n",
 	     side + 2 * MATRIX_MARGIN, side + MATRIX_MARGIN + 12, MATRIX_MARGIN, MATRIX_MARGIN,
 	     side / 2, -side / 2, side, side);
