@@ -110,19 +110,36 @@ WITH polling AS (
 ), posted AS (
     SELECT comm_id, rank, peer, tag FROM pending WHERE operation = 'receive'
     UNION ALL SELECT comm_id, rank, peer, tag FROM mpi_open_requests WHERE operation = 'receive'
-), arrived AS (
-    SELECT comm_id, instance, step, rank, name FROM collectives
+), missing AS (
+    -- Once for each collective, and not for each of its thousands of calls.
+    SELECT DISTINCT m.comm_id, instance, name, m.step, m.rank
+    FROM (SELECT DISTINCT comm_id, instance, request_name AS name FROM pending
+          WHERE operation = 'collective' AND instance IS NOT NULL)
+    JOIN communicator_members m USING (comm_id)
+    EXCEPT
+    SELECT comm_id, instance, name, step, rank FROM collectives
     WHERE instance IN (SELECT instance FROM pending)
+), members AS (
+    SELECT comm_id, step, rank FROM communicator_members LIMIT -1
+), partners AS (
+    SELECT p.*, m.step AS peer_step, m.rank AS peer_rank FROM pending p
+    JOIN members m ON m.comm_id = p.comm_id AND m.rank = p.peer WHERE p.operation != 'collective'
+    UNION ALL
+    SELECT p.*, m.step, m.rank FROM pending p
+    JOIN members m ON m.comm_id = p.comm_id AND (m.rank != p.rank OR m.step != p.step)
+    WHERE p.peer_kind = 'any'
+), unfinalized AS (
+    SELECT step, rank FROM _processes WHERE world_size IS NOT NULL AND process_id NOT IN (
+        SELECT process_id FROM _events CROSS JOIN _threads USING (thread_id)
+        WHERE name_id IN (SELECT name_id FROM _names WHERE name = 'MPI_Finalize'))
+    LIMIT -1
 ), edges AS (
     SELECT p.*, m.step AS peer_step, m.rank AS peer_rank FROM pending p
-    JOIN communicator_members m ON m.comm_id = p.comm_id
-    WHERE CASE WHEN p.operation = 'collective' THEN NOT EXISTS (
-                   SELECT 1 FROM arrived a WHERE a.comm_id = p.comm_id AND a.instance = p.instance
-                   AND a.step = m.step AND a.rank = m.rank AND a.name = p.request_name)
-               WHEN p.peer_kind = 'any' THEN m.rank != p.rank OR m.step != p.step
-               ELSE m.rank = p.peer END
-      AND CASE WHEN p.operation = 'collective' THEN 1
-               WHEN p.operation = 'send' THEN p.request IN (SELECT send_event FROM unreceived)
+    JOIN missing m ON m.comm_id = p.comm_id AND m.instance = p.instance AND m.name = p.request_name
+    WHERE p.operation = 'collective'
+    UNION ALL
+    SELECT * FROM partners p
+    WHERE CASE WHEN p.operation = 'send' THEN p.request IN (SELECT send_event FROM unreceived)
                    AND NOT EXISTS (
                        SELECT 1 FROM posted r WHERE r.comm_id = p.comm_id AND r.rank = p.peer
                        AND ifnull(r.peer, p.rank) = p.rank AND ifnull(r.tag, p.tag) = p.tag)
@@ -131,10 +148,7 @@ WITH polling AS (
                    AND u.src_rank = ifnull(p.peer, u.src_rank) AND u.tag = ifnull(p.tag, u.tag)) END
     UNION ALL
     SELECT p.*, q.step, q.rank FROM pending p
-    JOIN _processes q ON q.step = p.step AND q.world_size IS NOT NULL
-    WHERE p.name = 'MPI_Finalize' AND q.process_id NOT IN (
-        SELECT process_id FROM _events CROSS JOIN _threads USING (thread_id)
-        WHERE name_id IN (SELECT name_id FROM _names WHERE name = 'MPI_Finalize'))
+    JOIN unfinalized q ON q.step = p.step WHERE p.name = 'MPI_Finalize'
 )
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.request_name, e.operation,
        e.comm_id, c.name AS comm_name, e.tag, e.instance, e.peer_step, e.peer_rank,
