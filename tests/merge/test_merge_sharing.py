@@ -28,18 +28,16 @@ def pieces_done(messages, tasks):
 
 def test_each_message_is_matched_with_its_true_partner(large_run):
     report = large_run.report("large")
-    assert (
-        report.rows(
-            """SELECT count(*), sum(s.rank = src_rank AND r.rank = dst_rank AND send_start < recv_end
+    counts = report.rows(
+        """SELECT count(*), sum(s.rank = src_rank AND r.rank = dst_rank AND send_start < recv_end
                                 AND s.name = 'MPI_Isend' AND r.name = 'MPI_Waitall'
                                 AND (send_event - 1) % ?1 / 13 = (recv_event - 1) % ?1 / 13),
                   count(DISTINCT send_event), count(DISTINCT recv_post_event)
            FROM messages JOIN events s ON s.event_id = send_event
                          JOIN events r ON r.event_id = recv_event""",
-            LARGE.events_a_rank,
-        )
-        == [(LARGE.ranks * LARGE.steps * MESSAGES_A_STEP,) * 4]
+        LARGE.events_a_rank,
     )
+    assert counts == [(LARGE.ranks * LARGE.steps * MESSAGES_A_STEP,) * 4]
     assert report.value("SELECT count(*) FROM events") == LARGE.ranks * LARGE.events_a_rank
     assert report.rows("SELECT * FROM diagnostics") == []
 

@@ -281,19 +281,33 @@ static inline bool has_key_at(const struct tree_reader *tree, uint64_t index, in
 	return index < tree->leaf->cell_count && key_at(tree, tree->leaf, (uint32_t)index) == key;
 }
 
+/* As search_page(), but it first tries the place after the last row that was read. */
+static inline uint32_t search_leaf(const struct tree_reader *tree, int64_t key)
+{
+	const struct level *leaf = tree->leaf;
+	uint32_t next = leaf->next_cell;
+
+	if (next && tree->last_key < key &&
+	    (next == leaf->cell_count || key_at(tree, leaf, next) >= key))
+		return next;
+	return search_page(tree, leaf, key);
+}
+
 int tree_find(struct tree_reader *tree, int64_t key, struct tree_row *row)
 {
 	if ((!tree->leaf || key <= tree->leaf_keys[0] || key > tree->leaf_keys[1]) &&
 	    enter_leaf_of(tree, key) < 0)
 		return -1;
 
-	/* Where it is if the keys have no gaps; then, if it is the next row. */
 	struct level *leaf = tree->leaf;
+	/* Where it is if the keys have no gaps. */
 	uint64_t index = leaf->next_cell + ((uint64_t)key - (uint64_t)tree->last_key) - 1;
 
-	if (!has_key_at(tree, index, key) && !has_key_at(tree, index = leaf->next_cell, key) &&
-	    !has_key_at(tree, index = search_page(tree, leaf, key), key))
-		return 0;
+	if (!has_key_at(tree, index, key)) {
+		index = search_leaf(tree, key);
+		if (!has_key_at(tree, index, key))
+			return 0;
+	}
 	leaf->next_cell = (uint32_t)index;
 	return read_row(tree, row);
 }
