@@ -1,8 +1,10 @@
 """What tools/benchmarks/scale/generate.c writes, and ways to compare reports."""
 
+import contextlib
 import csv
 import hashlib
 import io
+import sqlite3
 from dataclasses import dataclass
 
 STEP_NS = 500_000
@@ -28,6 +30,11 @@ class Size:
 # Six hosts, and enough bytes for several shares and piles.
 LARGE = Size(48, 400)
 SMALL = Size(3, 20)
+
+
+def change(path, sql):
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        db.executescript(sql)
 
 
 def contents(report):

@@ -1,19 +1,12 @@
 """What REPORT may be, and what becomes of files that are missing, damaged or not ours."""
 
-import contextlib
 import os
 import random
 import shutil
-import sqlite3
 
 import pytest
 from harness import Report, run
-from merge.generated import SMALL, Size, ask, leftovers, ranks_in
-
-
-def change(path, sql):
-    with contextlib.closing(sqlite3.connect(path)) as db:
-        db.executescript(sql)
+from merge.generated import SMALL, Size, ask, change, leftovers, ranks_in
 
 
 def overwrite(path, offset, data):

@@ -2,12 +2,13 @@
 
 import glob
 import os
+import random
 import re
 import signal
 
 import pytest
 from harness import MPI_FAMILIES, finish, need, run, start, wait_until
-from merge.generated import LARGE, MESSAGES_A_STEP, STEP_NS, Size, ask, contents, leftovers
+from merge.generated import LARGE, MESSAGES_A_STEP, STEP_NS, Size, ask, change, contents, leftovers
 
 
 def as_task(rank, count):
@@ -74,6 +75,19 @@ def test_threads_give_the_serial_report_on_one_clock(trace, generate):
     assert contents(trace.report(1)) == contents(trace.report(3))
     matched = trace.report(3).value("SELECT count(*) FROM messages WHERE send_start < recv_end")
     assert matched == size.ranks * size.steps * MESSAGES_A_STEP
+
+
+def test_rows_that_ranks_have_in_common_are_kept_once(trace, large):
+    """Their keys are hashes, so they come in no order."""
+    keys = [
+        random.Random(number).randrange(-(2**63), 2**63) for number in range(LARGE.ranks + 2)
+    ]
+    for rank in range(LARGE.ranks):
+        values = ", ".join(f"({key})" for key in keys[rank : rank + 3])
+        change(large / f"rank-{rank}.sqlite", f"INSERT INTO _stack (rowid) VALUES {values}")
+    for options in (["--threads", 1], ["--threads", 4], ["--shards"]):
+        trace("merge", "large", *options)
+        assert trace.report("large").column("SELECT rowid FROM _stack") == sorted(keys)
 
 
 def test_logs_give_the_report_that_rank_files_give(trace, generate, serial):

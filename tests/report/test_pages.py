@@ -7,6 +7,7 @@ import sqlite3
 import pytest
 from fuzzing import build_fuzzer, fuzz
 from harness import Report, run
+from merge.generated import change
 
 SOURCES = ["tracer/report/tree_*.c", "tracer/report/row_format.c", "tracer/report/pages.c"]
 TABLES = ["_events", "_names", "_clocks", "_mpi_completed"]
@@ -21,11 +22,6 @@ def tables(workloads, product_flags):
 
 def rows_of(path):
     return [Report(path).rows(f"SELECT * FROM {table}") for table in TABLES]
-
-
-def change(path, sql):
-    with contextlib.closing(sqlite3.connect(path)) as db:
-        db.executescript(sql)
 
 
 # From a lone root to a tree of three levels.

@@ -25,8 +25,17 @@ struct digesting {
  * ratio spread those evenly over time, and over a program's repeating calls. */
 static bool is_in_sample(int64_t instance, uint64_t sample_size, uint64_t calls)
 {
-	return instance != RECORD_NULL &&
-	       (uint32_t)instance * UINT32_C(0x9e3779b9) < (sample_size << 32) / calls;
+	uint32_t place = (uint32_t)instance * UINT32_C(0x9e3779b9);
+
+	return instance != RECORD_NULL && place < (sample_size << 32) / calls;
+}
+
+static int copy_if_found(struct loader *loader, struct placed_input *input, struct scanner *rows,
+			 int64_t event)
+{
+	int found = scanner_find(rows, event);
+
+	return found > 0 ? copy_row(loader, input, rows) : found;
 }
 
 static int take_sample(const struct digesting *digesting, struct placed_input *input,
@@ -38,7 +47,6 @@ static int take_sample(const struct digesting *digesting, struct placed_input *i
 	AUTO_CLOSE_SCANNER struct scanner events = scanner_open(tables, catalog_table("_events"));
 	AUTO_CLOSE_SCANNER struct scanner errors =
 		scanner_open(tables, catalog_table("_mpi_error"));
-	struct scanner *const details[] = {&events, &errors};
 	int result = 0;
 
 	while (result == 0 && (result = scanner_next(&calls)) > 0) {
@@ -46,10 +54,9 @@ static int take_sample(const struct digesting *digesting, struct placed_input *i
 		if (!is_in_sample(calls.cells[COLLECTIVE_INSTANCE].integer, digesting->sample_size,
 				  count))
 			continue;
-		result = copy_row(digesting->loader, input, &calls);
-		for (size_t index = 0; result == 0 && index < COUNT_OF(details); index++)
-			if ((result = scanner_find(details[index], calls.cells->integer)) > 0)
-				result = copy_row(digesting->loader, input, details[index]);
+		result = copy_row(digesting->loader, input, &calls)
+			?: copy_if_found(digesting->loader, input, &events, calls.cells->integer)
+			?: copy_if_found(digesting->loader, input, &errors, calls.cells->integer);
 	}
 	return result;
 }

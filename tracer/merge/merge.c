@@ -50,7 +50,7 @@ static int check_output(const struct merge_inputs *inputs, const struct merge_re
 			db, &is_merged,
 			"SELECT EXISTS (SELECT 1 FROM _inputs) OR NOT EXISTS (SELECT 1 FROM _tasks)");
 	sqlite3_close_v2(db);
-	if (is_merged && run_id && strcmp(run_id, inputs->run_id) == 0)
+	if (is_merged && run_id && inputs->run_id && strcmp(run_id, inputs->run_id) == 0)
 		return 0;
 	return fail("%s exists, and is no readable merge of this run; give -o another name, or -f "
 		    "to overwrite it",

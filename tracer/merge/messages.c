@@ -14,6 +14,7 @@
 enum {
 	LOOKUP_ENTRIES = 1 << 14,
 	LOOKUP_VALUES = 3,
+	MAX_PARAMETERS = 5,
 	SLOT_COMM_SHIFT = 33,
 	THREAD_PROCESS = 1, /* its place in a row of _threads */
 };
@@ -64,10 +65,11 @@ static const char prepare_sql[] =
 	"  FROM _mpi_shift";
 
 /* Runs a query whose parameters and columns are integers. */
-static void ask(bool *failed, sqlite3_stmt *query, const int64_t *parameters,
+static void ask(bool *failed, sqlite3_stmt *query, const int64_t parameters[MAX_PARAMETERS],
 		int64_t values[LOOKUP_VALUES])
 {
-	for (int index = 0; index < sqlite3_bind_parameter_count(query); index++)
+	for (int index = 0; index < MAX_PARAMETERS && index < sqlite3_bind_parameter_count(query);
+	     index++)
 		sqlite3_bind_int64(query, index + 1, parameters[index]);
 
 	int found = database_step(query);
@@ -86,7 +88,7 @@ static struct answer look_up(bool *failed, struct lookup *lookup, int64_t key)
 
 	if (!answer->is_filled || answer->key != key) {
 		*answer = (struct answer){.is_filled = true, .key = key};
-		ask(failed, lookup->query, &key, answer->values);
+		ask(failed, lookup->query, (int64_t[MAX_PARAMETERS]){key}, answer->values);
 	}
 	return *answer;
 }
@@ -201,7 +203,7 @@ static void add_side(struct matching *matching, const struct own_side *own)
 
 		if (matching->ticket)
 			ask(&matching->failed, matching->ticket,
-			    (int64_t[]){process, side.sequence}, redeemed);
+			    (int64_t[MAX_PARAMETERS]){process, side.sequence}, redeemed);
 		side.sequence = redeemed[0];
 	}
 	if (side.sequence != RECORD_NULL && has_shifts &&

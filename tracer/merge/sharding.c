@@ -75,8 +75,8 @@ static int list_rows(struct sharding *sharding, sqlite3 *shard, const char *name
 	sharding->last_rowids[index] = base + last;
 	return database_run(sharding->db,
 			    "INSERT INTO _shards VALUES (%Q, '%q/%q', %lld, %lld, %lld)",
-			    table->name, base_name(sharding->folder), name,
-			    (long long)(base + first), (long long)(base + last), (long long)base);
+			    table->name, base_name(sharding->folder), name, (long long)base + first,
+			    (long long)base + last, (long long)base);
 }
 
 static int take_shard(struct sharding *sharding, enum work_kind kind, int number)

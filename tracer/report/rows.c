@@ -242,8 +242,8 @@ int row_batch_finish(struct row_batch *batch)
 {
 	int result = row_batch_flush(batch);
 
-	for (size_t index = 0; index < COUNT_OF(batch->inserts); index++)
-		sqlite3_finalize(batch->inserts[index]);
+	sqlite3_finalize(batch->inserts[false]);
+	sqlite3_finalize(batch->inserts[true]);
 	free(batch->cells);
 	*batch = (struct row_batch){0};
 	return result;
