@@ -1,11 +1,10 @@
 #!/usr/bin/env python3
 """The time and memory of `trace analyze` on generated runs, beside one full GROUP BY scan of their
-events. Each figure is the median of runs that take turns."""
+events. The commands take turns, and the run with the median CPU time counts."""
 
 import argparse
 import os
 import shutil
-import statistics
 import subprocess
 import tempfile
 import time
@@ -38,7 +37,7 @@ def measure(trace: str, report: Path, repeats: int) -> list[Cost]:
     """Of the analysis, and then of each scan."""
     commands = [["analyze", report], *(["sql", report, scan] for scan in SCANS.values())]
     turns = [[cost_of(trace, *command) for command in commands] for _ in range(repeats)]
-    return [Cost(*map(statistics.median, zip(*costs))) for costs in zip(*turns)]
+    return [sorted(costs, key=lambda cost: cost.cpu_s)[repeats // 2] for costs in zip(*turns)]
 
 
 def generate(trace: str, name: Path, ranks: int, events: int) -> Path:

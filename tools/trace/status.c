@@ -21,7 +21,8 @@ static const struct option_row rows[] = {
 static int print_hangs(sqlite3 *db, FILE *file)
 {
 	struct analysis analysis;
-	int result = analysis_begin(&analysis, &(struct reading){.db = db}) ?: analysis_find_hangs(&analysis);
+	int result = analysis_begin(&analysis, &(struct reading){.db = db})
+			     ?: analysis_find_hangs(&analysis);
 
 	if (analysis.findings.list.count)
 		putc('\n', file);
