@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +38,7 @@ def measure(trace: str, report: Path, repeats: int) -> list[Cost]:
     """Of the analysis, and then of each scan."""
     commands = [["analyze", report], *(["sql", report, scan] for scan in SCANS.values())]
     turns = [[cost_of(trace, *command) for command in commands] for _ in range(repeats)]
-    return [sorted(costs, key=lambda cost: cost.cpu_s)[repeats // 2] for costs in zip(*turns)]
+    return [sorted(costs, key=attrgetter("cpu_s"))[repeats // 2] for costs in zip(*turns)]
 
 
 def generate(trace: str, name: Path, ranks: int, events: int) -> Path:
