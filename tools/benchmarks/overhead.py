@@ -207,7 +207,7 @@ def main() -> None:
         "--clock",
         choices=["wall", "cpu"],
         default="wall",
-        help="for the time of an event; the thread's CPU time suits a busy machine, but has no stalls",
+        help="for an event's time; the thread's CPU time suits a busy machine, but omits stalls",
     )
     options = parser.parse_args()
 
