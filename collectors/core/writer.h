@@ -22,6 +22,7 @@ struct text {
 #define TEXT_CONSTANT(chars) ((struct text){(chars), true})
 
 enum {
+	CLAIM_AHEAD_BYTES = 1024,
 	TEXT_HINT_BITS = 9,
 	TEXT_CACHE_ENTRIES = TEXT_IDS / 2,
 	TEXT_CACHE_BYTES = 256 * 1024,
@@ -175,6 +176,18 @@ WRITER_INLINE void writer_prefetch(void)
 		prefetch_for_writing(writer->ring->words + ((writer->head + 16) & writer->mask));
 }
 
+/* The recorder's core holds the lines that it has read. A store to one takes long to land, and the
+ * program's next atomic operation waits for it. So they are claimed ahead of time. */
+WRITER_INLINE uint64_t *writer_claim_ahead(uint64_t *position)
+{
+#if defined(__x86_64__)
+	__asm__ volatile("prefetchw %c1(%0)" : : "r"(position), "i"(CLAIM_AHEAD_BYTES));
+#else
+	__builtin_prefetch((char *)position + CLAIM_AHEAD_BYTES, 1);
+#endif
+	return position;
+}
+
 WRITER_INLINE uint64_t *writer_reserve(struct writer *writer, uint32_t words, enum need need)
 {
 	if (unlikely(writer->head + words > writer->limit) &&
@@ -182,7 +195,7 @@ WRITER_INLINE uint64_t *writer_reserve(struct writer *writer, uint32_t words, en
 		writer_leave(writer);
 		return NULL;
 	}
-	return writer_position(writer);
+	return writer_claim_ahead(writer_position(writer));
 }
 
 WRITER_INLINE void writer_publish(struct writer *writer, uint32_t words)
