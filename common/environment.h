@@ -7,6 +7,8 @@
 
 #define SESSION_VARIABLE "TRACE_SESSION"
 #define CHOICE_VARIABLE "TRACE_CHOICE"
+/* A random number, the same in all that one MPI_Comm_spawn starts. */
+#define SPAWN_VARIABLE "TRACE_MPI_SPAWN"
 /* Every collector's file name starts so, which is how we know our own entries. */
 #define COLLECTOR_PREFIX "libtrace-"
 /* AddressSanitizer otherwise refuses to start behind a preloaded library. */

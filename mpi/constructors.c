@@ -10,9 +10,15 @@
 /* For constructors that are not collective over a parent: how often each key has come up. */
 static struct word_table repeats;
 
+/* hash_word() begins with an exclusive or, under which small numbers collide. */
+static uint64_t hash_pair(uint64_t first, uint64_t second)
+{
+	return hash_word(hash_word(UINT64_C(1) << 62, first), second);
+}
+
 static uint64_t with_repeat(int64_t parent, uint64_t key)
 {
-	word slot = hash_word(key, (uint64_t)parent);
+	word slot = hash_pair(key, (uint64_t)parent);
 
 	state_lock();
 
@@ -22,7 +28,7 @@ static uint64_t with_repeat(int64_t parent, uint64_t key)
 	state_unlock();
 	if (!is_counted)
 		note_no_memory();
-	return hash_word(key, is_counted ? count : ticks_now());
+	return hash_pair(key, is_counted ? count : ticks_now());
 }
 
 static uint64_t hash_text(word text)
@@ -45,7 +51,7 @@ static struct lineage instance_of(const struct call *call, uint64_t which)
 {
 	const struct envelope *collective = &call->operation.envelope;
 
-	return child_of(call, collective->comm, hash_word((uint64_t)collective->sequence, which));
+	return child_of(call, collective->comm, hash_pair((uint64_t)collective->sequence, which));
 }
 
 void before_constructor(struct call *call, word comm)
@@ -103,16 +109,16 @@ void after_group_subset(struct call *call, word comm, word tag, word made)
 	uint64_t which = members.hash;
 
 	if (!which)
-		which = hash_word((uint64_t)members_leader(handle_at(made), comm),
+		which = hash_pair((uint64_t)members_leader(handle_at(made), comm),
 				  (uint64_t)members.shape.size);
 	comm_add(handle_at(made), &members.shape,
-		 child_of(call, parent, with_repeat(parent, hash_word(which, (uint32_t)tag))));
+		 child_of(call, parent, with_repeat(parent, hash_pair(which, (uint32_t)tag))));
 }
 
 static void add_in_world(struct call *call, word made, const struct members *members, uint64_t tag)
 {
 	struct lineage lineage = child_of(call, members->hash ? COMM_WORLD : RECORD_NULL,
-					  with_repeat(COMM_WORLD, hash_word(members->hash, tag)));
+					  with_repeat(COMM_WORLD, hash_pair(members->hash, tag)));
 
 	lineage.side = members->side;
 	comm_add(handle_at(made), &members->shape, lineage);
@@ -157,8 +163,8 @@ void after_intercomm(struct call *call, word leader, word peer_comm, word remote
 		return;
 	}
 	if (call->comm->rank == (int)leader)
-		link = (int64_t)(hash_word((uint32_t)tag, (uint32_t)comm_find(peer_comm)->rank) +
-				 hash_word((uint32_t)tag, (uint32_t)remote_leader));
+		link = (int64_t)(hash_pair((uint32_t)tag, (uint32_t)comm_find(peer_comm)->rank) +
+				 hash_pair((uint32_t)tag, (uint32_t)remote_leader));
 	add_half(made, instance_of(call, 0), link);
 }
 

@@ -6,13 +6,13 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "common/environment.h"
 #include "common/executable.h"
 #include "common/hash.h"
 #include "mpi/constructors.h"
 #include "mpi/event.h"
 #include "mpi/members.h"
 
-#define LINK_VARIABLE "TRACE_MPI_SPAWN"
 #define ENV_PROGRAM "/usr/bin/env"
 
 struct command {
@@ -22,7 +22,7 @@ struct command {
 
 struct spawn {
 	int64_t link;
-	char setting[sizeof(LINK_VARIABLE) + 32];
+	char setting[sizeof(SPAWN_VARIABLE) + 32];
 	int count;
 	const char **programs;
 	const char *const **argvs;
@@ -91,7 +91,7 @@ static struct spawn *wrap_commands(int count, word infos, const char *const *pro
 		return NULL;
 	if (getrandom(&spawn->link, sizeof(spawn->link), GRND_NONBLOCK) < 0)
 		spawn->link = (int64_t)hash_word(ticks_now(), (uint64_t)getpid());
-	snprintf(spawn->setting, sizeof(spawn->setting), LINK_VARIABLE "=%" PRId64, spawn->link);
+	snprintf(spawn->setting, sizeof(spawn->setting), SPAWN_VARIABLE "=%" PRId64, spawn->link);
 	spawn->count = count;
 	spawn->programs = (void *)(spawn->commands + count);
 	spawn->argvs = (void *)(spawn->programs + count);
@@ -148,7 +148,7 @@ void after_spawn(struct call *call, word made)
 
 void spawn_find_parent(void)
 {
-	const char *link = getenv(LINK_VARIABLE);
+	const char *link = getenv(SPAWN_VARIABLE);
 	word parent = 0;
 
 	mpi.Comm_get_parent((word)&parent);

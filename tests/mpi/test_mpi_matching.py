@@ -44,8 +44,11 @@ def test_events_that_were_not_kept_never_make_a_wrong_pair(trace, workloads, opt
         assert report.value(f"SELECT count(*) FROM {table} WHERE sequence % 251 != bytes") == 0
 
 
-def test_spawned_worlds_are_steps_of_their_own(trace, workloads):
-    trace(*OPEN_MPI.launch(2, OPEN_MPI.build(workloads, "spawn.c")))
+@each_library
+def test_spawned_worlds_are_steps_of_their_own(trace, workloads, mpi):
+    if mpi is MPICH:
+        pytest.skip("Debian's MPICH cannot spawn")
+    trace(*mpi.launch(2, mpi.build(workloads, "spawn.c")))
     found = trace.report().rows(
         """SELECT tag, step, src_rank, dst_step, dst_rank FROM messages
            WHERE send_start < recv_end"""
@@ -58,6 +61,10 @@ def test_spawned_worlds_are_steps_of_their_own(trace, workloads):
     assert sorted(found) == sorted(expected)
     worlds = "SELECT step FROM communicators WHERE name = 'MPI_COMM_WORLD' ORDER BY 1"
     assert trace.report().column(worlds) == [0, 1, 2]
+    freed = "SELECT count(*) FROM collectives WHERE name = 'MPI_Comm_free' GROUP BY comm_id"
+    assert sorted(trace.report().column(freed)) == [2] * 8 + [4] * 2
+    made = "SELECT count(*) FROM communicators WHERE made_by = 'MPI_Comm_split'"
+    assert trace.report().value(made) == 8
 
 
 @each_library

@@ -185,7 +185,8 @@ int launch_spawned_task(const char *run_folder, char *const words[])
 		return EXIT_NO_PROGRAM;
 	if (read_runs_plan(run_folder, &plan) < 0 || identify(LAUNCHER_NONE, &identity) < 0)
 		program_exec_untraced(command.items);
-	snprintf(plan.launch, sizeof(plan.launch), "%s", identity.launch);
+	/* Hydra may give two worlds of a job the same name. */
+	snprintf(plan.launch, sizeof(plan.launch), "%s", getenv(SPAWN_VARIABLE) ?: identity.launch);
 
 	int step = claim_step(run_folder, &plan);
 

@@ -10,11 +10,13 @@
 #include "tracer/base/memory.h"
 #include "tracer/report/database.h"
 
+/* Keep the kinds of identity apart. They are far from any number that is hashed into them, which
+ * could otherwise cancel one. */
+#define SEED_WORLD (UINT64_C(1) << 60)
+#define SEED_LONE (UINT64_C(2) << 60)
+#define SEED_JOINED (UINT64_C(3) << 60)
+
 enum {
-	/* Keep the kinds of identity apart. */
-	SEED_WORLD = 1,
-	SEED_LONE,
-	SEED_JOINED,
 	/* A larger `comm` comes from a damaged file. */
 	MAX_COMM = 1 << 28,
 };

@@ -1,5 +1,5 @@
 /* Two parents spawn two children, twice. Each exchanges a message with its opposite, and then one
- * with its neighbour in the merged communicator. */
+ * with its neighbour in the merged communicator, which is then split in the same way twice. */
 #include <mpi.h>
 #include <stddef.h>
 
@@ -15,6 +15,12 @@ static void talk(MPI_Comm inter, int is_child)
 	MPI_Comm_rank(merged, &rank);
 	MPI_Sendrecv_replace(data, 2, MPI_INT, (rank + 1) % 4, 2, (rank + 3) % 4, 2, merged,
 			     MPI_STATUS_IGNORE);
+	for (int turn = 0; turn < 2; turn++) {
+		MPI_Comm half;
+
+		MPI_Comm_split(merged, rank % 2, 0, &half);
+		MPI_Comm_free(&half);
+	}
 	MPI_Comm_free(&merged);
 	MPI_Comm_disconnect(&inter);
 }
