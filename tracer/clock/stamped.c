@@ -158,8 +158,10 @@ static int64_t first_departure_since(int descriptor, int64_t wall_ns)
 {
 	int64_t first_ns = 0;
 	int64_t stamp_ns;
+	/* Given no buffer at all, qemu 7 reports an empty message for ever. */
+	struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1}, .msg_iovlen = 1};
 
-	while (receive(descriptor, (struct msghdr){0}, MSG_ERRQUEUE, &stamp_ns) >= 0)
+	while (receive(descriptor, message, MSG_ERRQUEUE, &stamp_ns) >= 0)
 		if (stamp_ns >= wall_ns && (!first_ns || stamp_ns < first_ns))
 			first_ns = stamp_ns;
 	return first_ns;
