@@ -1,5 +1,8 @@
 """The recipe for Spack 1.0 and later. It builds the git checkout that it is part of."""
 
+# Spack's modules exist only inside Spack.
+# mypy: disable-error-code="import, misc"
+
 from pathlib import Path
 
 from spack.package import depends_on, license, requires, variant, version
