@@ -39,6 +39,8 @@ static struct page page_of(sqlite3_stmt *row, int level)
 			     data, data + sqlite3_column_bytes(row, 2)};
 }
 
+/* If the partial index were a candidate, SQLite would plan a statement anew for each level bound.
+ */
 static int prepare(struct lane_reader *reader)
 {
 	sqlite3 *db = reader->db;
@@ -49,13 +51,15 @@ static int prepare(struct lane_reader *reader)
 		if (!reader->pages[index] &&
 		    !(reader->pages[index] = database_prepare(
 			      db,
-			      "SELECT first, last, data FROM %s.view_pages "
+			      "SELECT first, last, data FROM %s.view_pages INDEXED BY view_page_order "
 			      "WHERE lane = ? AND level = ? AND last > ? ORDER BY last",
 			      reader->schema)))
 			return -1;
 	if (!reader->length)
 		reader->length = database_prepare(
-			db, "SELECT max(last) FROM %s.view_pages WHERE lane = ? AND level = ?",
+			db,
+			"SELECT max(last) FROM %s.view_pages INDEXED BY view_page_order "
+			"WHERE lane = ? AND level = ?",
 			reader->schema);
 	reader->block_at = database_prepare(
 		db,
