@@ -322,7 +322,7 @@ static OUT_OF_LINE int64_t arrive_slowly(struct receive *receive, int source, in
 					 event_ref event)
 {
 	struct comm *comm = receive->comm;
-	bool was_wild = is_wildcard(receive->peer, receive->tag);
+	bool was_wild = receive->channel && is_wildcard(receive->peer, receive->tag);
 
 	if (was_wild) {
 		unlist(receive);

@@ -33,7 +33,9 @@ static uint64_t with_repeat(int64_t parent, uint64_t key)
 
 static uint64_t hash_text(word text)
 {
-	return hash_bytes(0, word_pointer(text), text ? strlen(word_pointer(text)) : 0);
+	const char *chars = text ? word_pointer(text) : "";
+
+	return hash_bytes(0, chars, strlen(chars));
 }
 
 static bool has_made(const struct call *call, word made)

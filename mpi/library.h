@@ -11,18 +11,15 @@
 #include "mpi/types.h"
 
 /* A library may lack those of MPI 4. */
-#define LIBRARY_FUNCTIONS(X)                                                                       \
-	X(Init)                                                                                    \
-	X(Query_thread)                                                                            \
-	X(Error_string)                                                                            \
-	X(Type_size_x)                                                                             \
-	X(Request_get_status)                                                                      \
-	X(Info_get_valuelen)                                                                       \
-	X(Comm_rank) X(Comm_size) X(Comm_group) X(Comm_remote_group) X(Comm_test_inter)            \
-		X(Comm_get_parent) X(Group_size) X(Group_rank) X(Group_translate_ranks)            \
-			X(Group_free) X(Group_from_session_pset) X(Topo_test) X(Cartdim_get)       \
-				X(Cart_shift) X(Graph_neighbors_count)                             \
-					X(Dist_graph_neighbors_count)
+/* clang-format off */
+#define LIBRARY_FUNCTIONS(X) \
+	X(Init) X(Query_thread) X(Error_string) X(Type_size_x) \
+	X(Request_get_status) X(Info_get_valuelen) X(Comm_rank) X(Comm_size) \
+	X(Comm_group) X(Comm_remote_group) X(Comm_test_inter) X(Comm_get_parent) \
+	X(Group_size) X(Group_rank) X(Group_translate_ranks) X(Group_free) \
+	X(Group_from_session_pset) X(Topo_test) X(Cartdim_get) X(Cart_shift) \
+	X(Graph_neighbors_count) X(Dist_graph_neighbors_count)
+/* clang-format on */
 
 #define DECLARE_FUNCTION(name) function name;
 

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -25,10 +26,10 @@ def timed(*command: object) -> tuple[float, float]:
 
 def merge_seconds(trace: str, name: Path) -> float:
     """CPU time."""
-    before = os.times()
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run([trace, "merge", name], check=True, stderr=subprocess.DEVNULL)
-    after = os.times()
-    return after.children_user + after.children_system - sum(before[2:4])
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def measure(trace: str, program: Path, pattern: str, calls: int, rounds: int) -> str:
@@ -37,7 +38,7 @@ def measure(trace: str, program: Path, pattern: str, calls: int, rounds: int) ->
     loop = (program, pattern, calls)
     tracing = (trace, "-t", "mpi", "--no-merge", "-f", "-o", name)
     turns = [(*timed(*loop), timed(*tracing, *loop)[0]) for _ in range(rounds)]
-    bare, clock, traced = map(min, zip(*turns))
+    bare, clock, traced = (min(turn[column] for turn in turns) for column in range(3))
     log_bytes = sum(path.stat().st_size for path in logs.iterdir() if path.is_file())
     seconds = merge_seconds(trace, name)
     report_bytes = report.stat().st_size
