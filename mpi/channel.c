@@ -184,10 +184,8 @@ static void enlist(struct channel *channel, struct receive *receive)
 	channel->listed++;
 }
 
-static void unlist(struct receive *receive)
+static void unlist(struct channel *channel, struct receive *receive)
 {
-	struct channel *channel = receive->channel;
-
 	*(receive->previous ? &receive->previous->next : &channel->first) = receive->next;
 	*(receive->next ? &receive->next->previous : &channel->last) = receive->previous;
 	channel->listed--;
@@ -272,7 +270,7 @@ static void number_receives(struct comm *comm, struct channel *channel, event_re
 		struct receive *receive = channel->first;
 		int64_t sequence = channel->received++;
 
-		unlist(receive);
+		unlist(channel, receive);
 		channel->arrived -=
 			receive->state == STATE_ARRIVING || receive->state == STATE_ARRIVED;
 		if (receive->state == STATE_ARRIVED) {
@@ -325,7 +323,7 @@ static OUT_OF_LINE int64_t arrive_slowly(struct receive *receive, int source, in
 	bool was_wild = receive->channel && is_wildcard(receive->peer, receive->tag);
 
 	if (was_wild) {
-		unlist(receive);
+		unlist(receive->channel, receive);
 		comm->wildcards--;
 		receive->number = RECORD_NULL;
 
@@ -335,7 +333,7 @@ static OUT_OF_LINE int64_t arrive_slowly(struct receive *receive, int source, in
 			enlist(channel, receive);
 	}
 	if (receive->channel && unlikely(comm->is_uncounted)) {
-		unlist(receive);
+		unlist(receive->channel, receive);
 		receive->number = RECORD_NULL;
 	}
 	if (receive->channel) {
@@ -365,7 +363,7 @@ int64_t receive_arrived(struct receive *receive, int source, int tag, event_ref 
 
 	int64_t sequence = channel->received++;
 
-	unlist(receive);
+	unlist(channel, receive);
 	free_receive(receive);
 	return sequence;
 }
@@ -375,7 +373,7 @@ OUT_OF_LINE void receive_withdraw(struct receive *receive, event_ref event)
 	struct comm *comm = receive->comm;
 
 	if (receive->channel)
-		unlist(receive);
+		unlist(receive->channel, receive);
 	else
 		channel_take_back(&(struct envelope){comm->number, receive->peer, receive->tag, 0,
 						     receive->number},

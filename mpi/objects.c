@@ -160,12 +160,12 @@ static struct references references_of(const struct object *object, int64_t tag)
 	word count = items ? bytes / sizeof(*items) : 0;
 	/* Most relocations of a large library come first, and name no symbol. */
 	word unnamed = tag == DT_RELA ? dynamic_value(object, DT_RELACOUNT) : 0;
+	const char *names = dynamic_pointer(object, DT_STRTAB);
 
-	if (unnamed >= count)
+	if (unnamed >= count || !names)
 		return (struct references){0};
 	return (struct references){items + unnamed, count - unnamed,
-				   dynamic_pointer(object, DT_SYMTAB),
-				   dynamic_pointer(object, DT_STRTAB)};
+				   dynamic_pointer(object, DT_SYMTAB), names};
 }
 
 static const Elf64_Sym *symbol_of(struct references references, size_t index)
