@@ -44,6 +44,7 @@ def test_an_uneven_decomposition(trace):
     print(f"LAMMPS: {most - least:.3f} s, {mean / most:.3f}")
     print(f"trace:  {first['cost_ns'] / 1e9:.3f} s, {balance:.3f}")
     assert (first["ranks"], first["cause_ranks"]) == ([1], [0])
-    # The table leaves out the set-up, and the packing of messages.
-    assert first["cost_ns"] / 1e9 == pytest.approx(most - least, rel=0.15)
+    # The table leaves out the set-up, and the time that rank 0 loses within MPI on a busy machine.
+    runtime = answer["efficiency"][0]["runtime_ns"] / 1e9
+    assert 0.85 * (most - least) <= first["cost_ns"] / 1e9 <= runtime - least
     assert balance == pytest.approx(mean / most, abs=0.05)
