@@ -72,6 +72,22 @@ static int check_events(sqlite3 *db)
 	return 0;
 }
 
+/* Warns of what the run lacks. Returns 1 if it was cut short; else 0, or -1. */
+static int check_wholeness(sqlite3 *db)
+{
+	AUTO_FINALIZE sqlite3_stmt *flaw = database_prepare(db, "%s", sql_of("flaws"));
+	int result = check_events(db) < 0 ? -1 : database_step(flaw);
+
+	if (result <= 0)
+		return result;
+
+	bool is_cut_short = sqlite3_column_int(flaw, 0);
+
+	say("warning: %s %s, so its times may be too low: %s", sqlite3_db_filename(db, "main"),
+	    is_cut_short ? "was cut short" : "lacks events", database_text(flaw, 1));
+	return is_cut_short;
+}
+
 int diff_print(sqlite3 *before, sqlite3 *after, double limit_percent, struct printer *printer)
 {
 	sqlite3 *db = NULL;
@@ -81,13 +97,17 @@ int diff_print(sqlite3 *before, sqlite3 *after, double limit_percent, struct pri
 	printer->title = "Time on the rank that spent most in each";
 	sqlite3_open(":memory:", &db);
 
-	bool has_failed = check_events(before) < 0 || check_events(after) < 0 ||
-			  database_run(must_have(db), "%s", sql_of("tables")) < 0 ||
-			  gather(before, db, false) < 0 || gather(after, db, true) < 0 ||
-			  query_print(db, sql_of("changes"), printer) < 0 ||
-			  printer_finish(printer) < 0;
+	int is_cut_short = check_wholeness(before) < 0 ? -1 : check_wholeness(after);
+	bool has_failed =
+		is_cut_short < 0 || database_run(must_have(db), "%s", sql_of("tables")) < 0 ||
+		gather(before, db, false) < 0 || gather(after, db, true) < 0 ||
+		query_print(db, sql_of("changes"), printer) < 0 || printer_finish(printer) < 0;
 	int result = has_failed ? -1 : limit_percent < 0 ? 0 : judge(db, limit_percent);
 
+	if (result == 0 && limit_percent >= 0 && is_cut_short) {
+		say("a run that was cut short cannot pass --fail-over; run it again to its end");
+		result = 1;
+	}
 	sqlite3_close_v2(db);
 	return result;
 }

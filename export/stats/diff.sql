@@ -39,3 +39,25 @@ WHERE percent > ?1 AND name NOT IN ('MPI_Init', 'MPI_Init_thread', 'MPI_Finalize
                        WHEN source IN ('run', 'nvtx') THEN max(1e7, run_ns / 100)
                        ELSE max(1e7, run_ns * ?1 / 100) END
 ORDER BY source = 'run', change_ns DESC LIMIT 1;
+
+-- module flaws: Why a run's times are too low, the worst first. A program may end its helpers with SIGTERM
+WITH endings AS (
+    SELECT *, world_size NOT NULL OR (task_id, parent_pid) NOT IN (SELECT task_id, pid FROM _processes)
+              OR parent_pid IS NULL AS is_main
+    FROM _processes
+)
+SELECT 1 AS is_cut_short, program || ' died of signal ' || signal FROM endings
+WHERE signal != 13 AND signal != 15 OR is_main AND signal NOT NULL
+UNION ALL
+SELECT 1, program || ' exited with status ' || exit_status FROM endings WHERE is_main AND exit_status
+UNION ALL
+SELECT 1, 'a task was killed with its recorder, or still runs' FROM _tasks WHERE NOT complete
+UNION ALL
+SELECT 1, message FROM diagnostics
+WHERE code IN ('disk-full', 'max-size', 'recorder-died', 'damaged-log', 'damaged-file')
+UNION ALL
+SELECT 0, message FROM diagnostics
+WHERE lost > 0 OR severity != 'info' AND code IN (
+    'cut-short', 'still-running', 'missing-ranks', 'keep-last', 'duration', 'events-dropped',
+    'no-buffer', 'buffer-overwritten', 'unknown-records')
+LIMIT 1;

@@ -1,6 +1,7 @@
 """`trace diff`, on a report and copies of it with known changes."""
 
 import json
+import signal
 
 import pytest
 from analysis.planted import edited
@@ -61,3 +62,34 @@ def test_names_that_only_one_run_has(trace, report):
 def test_a_mistake_is_not_taken_for_a_verdict(trace, report):
     for words in ([], ["absent"], [report.path, "--fail-over", "-1"]):
         assert trace("diff", report.path, *words, status=2).stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    "script, status, cause",
+    [
+        ("kill -ABRT $$", -signal.SIGABRT, "died of signal 6"),
+        ("kill -TERM $$", -signal.SIGTERM, "died of signal 15"),
+        ("sh -c 'kill -KILL $$'; true", 0, "died of signal 9"),
+        ("exit 3", 3, "exited with status 3"),
+        ("sh -c 'kill -TERM $$'; sh -c 'exit 1'; true", 0, None),
+    ],
+)
+def test_a_run_that_was_cut_short_does_not_pass(trace, script, status, cause):
+    trace("-t", "nvtx", "-o", "old", "true")
+    trace("-t", "nvtx", "-o", "new", "sh", "-c", f"ulimit -c 0; {script}", status=status)
+    said = trace("diff", "old", "new", "--fail-over", 10**6, status=1 if cause else 0).stderr
+    if cause:
+        assert cause in said and "cannot pass" in said
+        assert "new.sqlite was cut short" in trace("diff", "old", "new").stderr
+        assert "new.sqlite was cut" in trace("diff", "new", "old", "--fail-over", 10**6).stderr
+
+
+@pytest.mark.parametrize(
+    "code, words, status", [("events-dropped", "lacks events", 0), ("disk-full", "cut short", 1)]
+)
+def test_losses_are_warned_of(trace, report, code, words, status):
+    assert trace("diff", report.path, report.path).stderr == ""
+    loss = f"""INSERT INTO _diagnostics (severity, code, message, lost)
+               VALUES ('warning', '{code}', 'the cause', 7)"""
+    said = trace("diff", report.path, edited(report, trace, loss), "--fail-over", 5, status=status)
+    assert f"{words}, so its times may be too low: the cause" in said.stderr

@@ -27,7 +27,7 @@ static int take_limit(void *context, const char *text)
 }
 
 static const struct option_row rows[] = {
-	{"fail-over", 0, "PERCENT", take_limit, "exit with 1 if something got slower by more"},
+	{"fail-over", 0, "PERCENT", take_limit, "exit with 1 if slower by more, or cut short"},
 	{"format", 'f', "table|csv|json", take_format, "default table"},
 };
 
