@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "export/query/functions.h"
+#include "export/query/polls.h"
 #include "export/query/scan.h"
 #include "tracer/base/map.h"
 
@@ -70,11 +71,14 @@ static struct cell *cell_of(struct totals *totals, struct cell_key key)
 
 static void count(struct totals *totals, struct cell *cell, int64_t duration, int64_t calls)
 {
+	/* Of folded polls only the mean is known. For nsys's reports they are one call. */
+	int64_t each = calls > 1 && totals->rules == TOTALS_OWN ? duration / calls : duration;
+
 	cell->events++;
 	cell->calls += calls;
 	cell->total_ns += duration;
-	cell->min_ns = duration < cell->min_ns ? duration : cell->min_ns;
-	cell->max_ns = duration > cell->max_ns ? duration : cell->max_ns;
+	cell->min_ns = each < cell->min_ns ? each : cell->min_ns;
+	cell->max_ns = each > cell->max_ns ? each : cell->max_ns;
 	if (totals->rules == TOTALS_NSYS)
 		*vector_push(&cell->durations) = duration;
 }
@@ -99,6 +103,8 @@ static void add_event(void *state, const int64_t *values)
 		cell->unfinished++;
 	else if (totals->rules == TOTALS_NSYS)
 		count(totals, cell, end - start, values[4]);
+	else if (polls_are_sparse(end - start, values[4]))
+		count(totals, cell, 0, values[4]);
 	else
 		count(totals, cell, selection_overlap(totals->selection, start, end), values[4]);
 }

@@ -12,7 +12,7 @@
 #include "export/stats/selection.h"
 
 enum totals_rules {
-	TOTALS_OWN,  /* an event is cut to the chosen time */
+	TOTALS_OWN,  /* an event is cut to the chosen time, and sparse polls add no time */
 	TOTALS_NSYS, /* it counts whole, and an open range ends with the last NVTX event */
 };
 

@@ -23,7 +23,7 @@
 
 enum {
 	/* Raise it when the files' contents change. */
-	CACHE_FORMAT = 1,
+	CACHE_FORMAT = 2,
 	KEPT_UNUSED_S = 7 * 24 * 60 * 60,
 	PAGE_BYTES = 16 * 1024,
 };

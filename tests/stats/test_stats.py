@@ -34,7 +34,7 @@ def stats(trace):
 def test_calls_with_their_spread(stats):
     assert pick(stats("calls"), f"name calls min_ns max_ns unfinished {SPREAD}") == [
         ("MPI_Send", 4, 10, 200, 0, 300, 3, 40, 100, 200, 1),
-        ("MPI_Test", 50, 100, 100, 0, 100, 1, 100, 100, 100, 0),
+        ("MPI_Test", 50, 2, 2, 0, 100, 1, 100, 100, 100, 0),
         ("MPI_Recv", 0, None, None, 1, 0, 1, 0, 0, 0, 2),
     ]
 
@@ -54,6 +54,29 @@ def test_ranks_programs_ranges_and_marks(stats):
         (None, "step", 400),
     ]
     assert pick(stats("marks"), "name count") == [("tick", 1)]
+
+
+def test_polls_with_work_between_them_are_the_programs_time(trace):
+    polls = [
+        event("mpi", "MPI_Test", 0, 200_000, count=10),
+        event("mpi", "MPI_Test", 200_000, 230_000),
+        event("mpi", "MPI_Iprobe", 300_000, 500_010, count=10),
+        event("cuda", "cudaEventQuery", 600_000, 900_000, count=3),
+    ]
+    make(trace, ("p", polls), end=1_000_000)
+    rows = ask(trace, "stats", "made", "-r", "calls")
+    assert pick(rows, "name calls total_ns min_ns max_ns") == [
+        ("MPI_Test", 11, 230_000, 20_000, 30_000),
+        ("MPI_Iprobe", 10, 0, 0, 0),
+        ("cudaEventQuery", 3, 0, 0, 0),
+    ]
+    assert pick(ask(trace, "stats", "made", "-r", "ranks"), "mpi_percent cuda_ns") == [(23.0, 0)]
+    cut = ask(trace, "stats", "made", "-r", "ranks", "--time", "190us/310us")
+    assert pick(cut, "wall_ns mpi_ns") == [(120_000, 40_000)]
+    trace("export", "made", "-o", "made.html")
+    page = (trace.folder / "made.html").read_text()
+    assert re.findall(r'class="number">([\d.]+)%', page) == ["23.0"]
+    assert re.search(r'>MPI_Iprobe<td>mpi<td class="number">10<td class="number">0\b', page)
 
 
 def test_overlapping_work_keeps_a_gpu_busy_once(stats):

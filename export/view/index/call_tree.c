@@ -1,5 +1,7 @@
 #include "export/view/index/call_tree.h"
 
+#include "export/query/polls.h"
+
 enum {
 	/* Past this, a caller's new names share one node, which has no children. */
 	MAX_NAMED_CALLS = 50 * 1000,
@@ -50,7 +52,8 @@ void call_tree_enter(struct call_tree *tree, const struct walked_event *event)
 	struct call *call = &tree->calls.items[call_id];
 
 	call->calls += event->count;
-	call->total_ns += event->end - event->start;
+	if (!polls_are_sparse(event->end - event->start, event->count))
+		call->total_ns += event->end - event->start;
 	if (call->name_id)
 		path->items[event->depth] = call_id;
 }

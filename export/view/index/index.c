@@ -1,5 +1,6 @@
 #include "export/view/index/index.h"
 
+#include "export/query/polls.h"
 #include "export/tracks/counters.h"
 #include "export/tracks/walk.h"
 #include "export/view/index/call_tree.h"
@@ -50,7 +51,8 @@ static int enter(void *context, const struct walked_event *event)
 	int row = row_of(indexing, event);
 
 	call_tree_enter(&indexing->calls, event);
-	if ((role == NAME_MPI || role == NAME_CUDA) && event->end > indexing->outer_end) {
+	if ((role == NAME_MPI || role == NAME_CUDA) && event->end > indexing->outer_end &&
+	    !polls_are_sparse(event->end - event->start, event->count)) {
 		struct piece call = {.start = event->start, .end = event->end};
 
 		if (call.start < indexing->outer_end)

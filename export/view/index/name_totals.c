@@ -1,5 +1,7 @@
 #include "export/view/index/name_totals.h"
 
+#include "export/query/polls.h"
+
 enum {
 	/* Most rows have only a few names, and need no hashing. */
 	NAMES_IN_TURN = 12,
@@ -10,7 +12,14 @@ struct name_total total_of_event(const struct piece *event, int64_t from, int64_
 	int64_t ns =
 		(event->end < to ? event->end : to) - (event->start > from ? event->start : from);
 
-	return (struct name_total){event->name_id, 1 + event->folded, ns, ns, ns};
+	if (event->folded <= 0)
+		return (struct name_total){event->name_id, 1, ns, ns, ns};
+
+	int64_t calls = 1 + event->folded;
+
+	if (polls_are_sparse(event->end - event->start, calls))
+		ns = 0;
+	return (struct name_total){event->name_id, calls, ns, ns / calls, ns / calls};
 }
 
 /* Returns the count of names for a new one. */

@@ -1,0 +1,17 @@
+/* A loop of polls that found nothing is one event, which spans whatever the program did between
+ * them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+	/* The analysis has the same rule. */
+	POLLS_MAX_PERIOD_NS = 20 * 1000,
+};
+
+/* Whether the event's polls came so far apart that its time was the program's, and not theirs. */
+static inline bool polls_are_sparse(int64_t duration, int64_t calls)
+{
+	return calls > 1 && duration / calls > POLLS_MAX_PERIOD_NS;
+}
