@@ -24,13 +24,16 @@ named AS (
 SELECT step, rank, wall_ns, ifnull(events, 0) AS events, ifnull(mpi_ns, 0) AS mpi_ns,
        round(100.0 * ifnull(mpi_ns, 0) / wall_ns, 1) AS mpi_percent, ifnull(cuda_ns, 0) AS cuda_ns,
        ifnull(kernel_ns, 0) AS kernel_ns, host, program
-FROM (SELECT step, rank, max(end) - min(start) AS wall_ns FROM selected_processes GROUP BY 1, 2)
+FROM (SELECT step, rank,
+             ifnull(sum(range_ns(process_id, start, end)), max(end) - min(start)) AS wall_ns
+      FROM selected_processes GROUP BY 1, 2)
 JOIN named USING (step, rank) LEFT JOIN used USING (step, rank)
 ORDER BY step, rank;
 
 -- module programs: Time of each program, over its ranks
 WITH by_rank AS (
-    SELECT step, rank, program, max(end) - min(start) AS wall_ns, ifnull(sum(mpi_ns), 0) AS mpi_ns,
+    SELECT step, rank, program, ifnull(sum(mpi_ns), 0) AS mpi_ns,
+           ifnull(sum(range_ns(process_id, start, end)), max(end) - min(start)) AS wall_ns,
            ifnull(sum(kernel_ns), 0) AS kernel_ns
     FROM selected_processes LEFT JOIN (
         SELECT process_id, sum(total_ns * (source = 'mpi')) AS mpi_ns,
@@ -73,7 +76,8 @@ WITH work AS (
                           ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS busy_until
     FROM gpu_work WHERE selected(process_id, start, end, launch_start)
 ), sums AS (
-    SELECT step, rank, process_id, device, selected_ns(min(start), max(end)) AS span_ns,
+    SELECT step, rank, process_id, device, selected_ns(min(start), max(end)) AS whole_ns,
+           sum(range_ns(process_id, ifnull(busy_until, start), start)) AS idle_in_range_ns,
            sum(max(0, selected_ns(max(start, ifnull(busy_until, start)), end))) AS busy_ns,
            sum(selected_ns(start, end) * (kind IN ('kernel', 'graph'))) AS kernel_ns,
            sum(selected_ns(start, end) * (kind IN ('copy', 'memset'))) AS memory_ns
@@ -81,7 +85,8 @@ WITH work AS (
 )
 SELECT step, rank, device, span_ns, busy_ns, round(100.0 * busy_ns / span_ns, 1) AS busy_percent,
        kernel_ns, memory_ns, uuid, name
-FROM sums LEFT JOIN _cuda_device USING (process_id, device) ORDER BY step, rank, device;
+FROM (SELECT *, ifnull(busy_ns + idle_in_range_ns, whole_ns) AS span_ns FROM sums)
+LEFT JOIN _cuda_device USING (process_id, device) ORDER BY step, rank, device;
 
 -- module constructs: Time in each OpenACC construct, by its place in the source
 SELECT sum(selected_ns(start, end)) AS total_ns, count(*) AS count, sum(bytes) AS bytes,

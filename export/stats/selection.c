@@ -23,7 +23,7 @@ struct selection {
 	bool by_range;
 };
 
-static bool is_in_range(const struct chosen_process *process, int64_t time)
+static size_t ranges_begun_by(const struct chosen_process *process, int64_t time)
 {
 	size_t low = 0;
 	size_t high = process->ranges.count;
@@ -36,7 +36,14 @@ static bool is_in_range(const struct chosen_process *process, int64_t time)
 		else
 			high = middle;
 	}
-	return low && time <= process->ranges.items[low - 1].end;
+	return low;
+}
+
+static bool is_in_range(const struct chosen_process *process, int64_t time)
+{
+	size_t begun = ranges_begun_by(process, time);
+
+	return begun && time <= process->ranges.items[begun - 1].end;
 }
 
 bool selection_has(const struct selection *selection, int64_t process_id, int64_t begun,
@@ -81,6 +88,35 @@ static void selected_ns(sqlite3_context *context, int count, sqlite3_value **val
 		sqlite3_result_int64(context, selection_overlap(sqlite3_user_data(context),
 								sqlite3_value_int64(values[0]),
 								sqlite3_value_int64(values[1])));
+}
+
+static int64_t time_in_ranges(const struct selection *selection,
+			      const struct chosen_process *process, int64_t start, int64_t end)
+{
+	size_t begun = ranges_begun_by(process, start);
+	int64_t total = 0;
+
+	for (size_t index = begun ? begun - 1 : 0;
+	     index < process->ranges.count && process->ranges.items[index].start < end; index++) {
+		struct interval range = process->ranges.items[index];
+		int64_t ns = selection_overlap(selection, range.start > start ? range.start : start,
+					       range.end < end ? range.end : end);
+
+		total += ns > 0 ? ns : 0;
+	}
+	return total;
+}
+
+static void range_ns(sqlite3_context *context, int count, sqlite3_value **values)
+{
+	const struct selection *selection = sqlite3_user_data(context);
+	uint64_t id = (uint64_t)sqlite3_value_int64(values[0]);
+
+	if (id < selection->processes.count && selection->processes.items[id].ranges.count)
+		sqlite3_result_int64(context,
+				     time_in_ranges(selection, &selection->processes.items[id],
+						    sqlite3_value_int64(values[1]),
+						    sqlite3_value_int64(values[count - 1])));
 }
 
 static int choose_processes(struct selection *selection, sqlite3 *db, const struct filter *filter)
@@ -155,6 +191,7 @@ struct selection *selection_new(sqlite3 *db, const struct filter *filter)
 					NULL, NULL);
 	sqlite3_create_function(db, "selected_ns", 2, SQLITE_UTF8, selection, selected_ns, NULL,
 				NULL);
+	sqlite3_create_function(db, "range_ns", 3, SQLITE_UTF8, selection, range_ns, NULL, NULL);
 	/* Before the ranges are known, as no process begins within one. */
 	if (database_run(db,
 			 "CREATE TEMP TABLE selected_processes AS SELECT process_id, step, rank, "
@@ -162,6 +199,9 @@ struct selection *selection_new(sqlite3 *db, const struct filter *filter)
 			 "FROM _processes WHERE selected(process_id, start, end)",
 			 (long long)selection->time.start, (long long)selection->time.end) < 0 ||
 	    (filter->range && choose_ranges(selection, db, filter->range) < 0))
+		goto failed;
+	if (filter->range && database_run(db, "DELETE FROM selected_processes "
+					      "WHERE range_ns(process_id, start, end) IS NULL") < 0)
 		goto failed;
 	return selection;
 failed:

@@ -18,8 +18,9 @@ struct selection;
 
 /* Fails for a filter that is badly written or that matches nothing. Gives `db`, for as long as the
  * selection lives, the table `selected_processes` (with `start` and `end` cut to the time filter)
- * and two functions: selected(process_id, start, end[, launch_start]), and selected_ns(start, end)
- * for a duration that is cut likewise. */
+ * and three functions: selected(process_id, start, end[, launch_start]); selected_ns(start, end)
+ * for a duration that is cut likewise; and range_ns(process_id, start, end) for the part of that in
+ * which the chosen range was open, or NULL if none is chosen. */
 struct selection *selection_new(sqlite3 *db, const struct filter *filter);
 void selection_free(struct selection *selection);
 

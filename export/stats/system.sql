@@ -37,8 +37,8 @@ FROM sampled_stacks CROSS JOIN stacks USING (stack_id) GROUP BY stack ORDER BY s
 
 -- module files default: Time and bytes of each file, pipe and socket
 WITH calls AS (
-    SELECT process_id, name, path, 1 AS calls, duration AS total_ns, duration AS max_ns, bytes,
-           error IS NOT NULL AS errors
+    SELECT process_id, name, path, 1 AS calls, selected_ns(start, end) AS total_ns,
+           selected_ns(start, end) AS max_ns, bytes, error IS NOT NULL AS errors
     FROM osrt_calls WHERE kind = 'io' AND selected(process_id, start, end)
     UNION ALL
     SELECT process_id, name, path, calls, total_ns, NULL, bytes, errors
@@ -54,11 +54,12 @@ GROUP BY path ORDER BY 1 DESC, path;
 
 -- module locks default: Waits for each lock, with where the longest was
 WITH waits AS (
-    SELECT process_id, step, rank, pid, tid, name, address, duration, stack_id
+    SELECT process_id, step, rank, pid, tid, name, address, selected_ns(start, end) AS duration,
+           stack_id
     FROM osrt_calls WHERE kind = 'lock' AND selected(process_id, start, end)
     UNION ALL
-    SELECT p.process_id, step, rank, pid, tid, 'OpenMP ' || name, address, duration, NULL
-    FROM (SELECT e.start, duration, address, n.name, t.tid, t.process_id
+    SELECT p.process_id, step, rank, pid, tid, 'OpenMP ' || name, address, ns, NULL
+    FROM (SELECT selected_ns(e.start, e.start + duration) AS ns, address, n.name, t.tid, t.process_id
           FROM _openmp_lock CROSS JOIN _events e USING (event_id)
           CROSS JOIN _names n USING (name_id) CROSS JOIN _threads t USING (thread_id)
           WHERE selected(process_id, e.start, e.start + duration))

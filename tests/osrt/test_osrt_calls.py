@@ -91,6 +91,9 @@ def test_only_the_contended_lock_is_an_event_and_it_has_a_backtrace(play, trace)
     assert stack.startswith("_start;") and stack.endswith(";contended;wait_for_mutex")
     assert totals_of(report, "pthread_mutex_lock") == 1
     assert "wait_for_mutex" in trace("stats", "report1", "--report", "locks").stdout
+    start = report.value("SELECT start FROM events WHERE name = 'pthread_mutex_lock'")
+    cut = trace("stats", "report1", "-r", "locks", "-f", "csv", "--time", f"{start}/{start + 9}")
+    assert [row["total_ns"] for row in csv.DictReader(cut.stdout.splitlines())] == ["9"]
 
 
 def totals_of(report, name):

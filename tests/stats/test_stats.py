@@ -104,6 +104,28 @@ def test_filters(stats, words, calls, total_ns):
     assert ("MPI_Send", calls, total_ns) in rows
 
 
+@pytest.mark.parametrize(
+    "words, expected",
+    [
+        ("--range step", [(0, 400, 27.5), (1, 800, 25.0)]),
+        ("--range step@sea", [(1, 800, 25.0)]),
+        ("--range step --time 250/450", [(0, 150, 33.3), (1, 200, 75.0)]),
+        ("--time 250/450", [(0, 200, 25.0), (1, 200, 75.0), (2, 200, 0.0)]),
+    ],
+)
+def test_shares_are_of_the_chosen_time(stats, words, expected):
+    assert pick(stats("ranks", *words.split()), "rank wall_ns mpi_percent") == expected
+
+
+def test_the_time_between_ranges_is_left_out(trace):
+    steps = [event("nvtx", "step", *span) for span in ((0, 100), (20, 50), (500, 600), (900, None))]
+    work = [event("gpu", "k", 50, 150), event("gpu", "k", 550, 600), event("mpi", "m", 500, 530)]
+    make(trace, ("p", steps + work), ("p", []))
+    words = ("stats", "made", "--range", "step", "-r")
+    assert pick(ask(trace, *words, "programs"), "ranks wall_ns mpi_percent") == [(1, 300, 10.0)]
+    assert pick(ask(trace, *words, "gpus"), "span_ns busy_ns") == [(200, 150)]
+
+
 def test_totals_of_random_events(trace):
     chance = random.Random(7)
     spans = [
