@@ -70,7 +70,7 @@ def test_damaged_file_is_named_and_the_rest_are_merged(slurm, damage):
     slurm.run("trace -o r srun -N3 -n3 ./prog1")
     path = slurm.folder / "r.ranks/rank-1.sqlite"
     path.write_bytes(content := DAMAGES[damage](path.read_bytes()))
-    assert "rank-1.sqlite" in slurm.trace("merge", "r").stderr
+    assert "rank-1.sqlite" in slurm.trace("merge", "r", "-f").stderr
     assert slurm.traced("r") == ranks_of("prog1", 3, without=1)
     codes = "SELECT code FROM diagnostics WHERE severity != 'info' ORDER BY 1"
     assert slurm.trace.report("r").column(codes) == ["damaged-file", "missing-ranks"]

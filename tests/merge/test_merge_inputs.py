@@ -72,6 +72,41 @@ def test_a_merge_outlives_its_rank_files(trace, small):
     assert ranks_in(trace, "small") == [0, 1, 2]
 
 
+@pytest.mark.parametrize("fault", ["deleted", "truncated", "events", "all", "log"])
+def test_a_merge_that_would_lose_a_rank_needs_force(trace, generate, fault):
+    folder = generate(trace.folder, "run", SMALL, *(["--logs"] if fault == "log" else []))
+    whole = trace.merged("run").path.read_bytes()
+    for path in folder.glob("rank-*" if fault == "all" else "rank-1.*"):
+        if fault == "deleted":
+            path.unlink()
+        else:
+            FAULTS.get(fault, FAULTS["truncated"])[0](path)
+    # A file of another size makes the report outdated.
+    with open(next(folder.glob("rank-2.*")), "ab") as file:
+        file.write(bytes(8))
+
+    assert "is not replaced" in trace("sql", "run", "SELECT 1").stderr
+    assert "-f to lose that rank" in trace("merge", "run", status=2).stderr
+    assert trace.report("run").path.read_bytes() == whole
+    assert not leftovers(trace.folder)
+    if fault != "all":
+        trace("merge", "run", "-f")
+        assert trace.report("run").path.read_bytes() != whole
+
+
+def test_the_end_of_a_run_keeps_a_rank_that_only_its_report_has(trace, subject):
+    script = f"mpiexec.mpich -n 2 {subject} plain 3; {trace.path} merge r; rm r.ranks/rank-1.*"
+    assert "is not replaced" in trace("-o", "r", "sh", "-c", script).stderr
+    assert trace.report("r").value("SELECT count(*) FROM events WHERE rank = 1") == 3
+
+
+def test_a_merge_of_a_running_script_is_replaced_after_its_next_launch(trace, subject):
+    wait = "until test -s r.ranks/local.log; do sleep 0.02; done"
+    script = f"{subject} plain 1; {wait}; {trace.path} merge r; mpiexec.mpich -n 1 ./none; true"
+    assert "is not replaced" not in trace("-o", "r", "sh", "-c", script).stderr
+    assert trace.report("r").rows("SELECT step, complete FROM _tasks") == [(1, 1)]
+
+
 def test_some_ranks_can_be_merged_and_their_merge_with_others(trace, small):
     trace("merge", small / "rank-0.sqlite", small / "rank-2.sqlite", "-o", "even")
     assert ranks_in(trace, "even") == [0, 2]
@@ -159,7 +194,7 @@ def test_random_damage_never_stops_a_merge(trace, small):
             overwrite(
                 path, chance.randrange(len(intact) * 9 // 10, len(intact)), chance.randbytes(1)
             )
-        trace("merge", "small")
+        trace("merge", "small", "-f")
         counts = trace.report("small").column(
             "SELECT count(*) FROM events WHERE rank IN (0, 2) GROUP BY rank"
         )

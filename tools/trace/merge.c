@@ -58,7 +58,8 @@ static int take_threads(void *context, const char *value)
 
 static const struct option_row rows[] = {
 	{"output", 'o', "NAME", take_output, "default: the run's name, or `merged` for several"},
-	{"force-overwrite", 'f', NULL, take_overwrite, "replace a file that is not of this run"},
+	{"force-overwrite", 'f', NULL, take_overwrite,
+	 "replace any file, also one with more ranks"},
 	{"shards", 0, NULL, take_shards, "keep the events in NAME.shards; default: above 32 GiB"},
 	{"threads", 0, "N", take_threads, "default: one for each core, up to 16"},
 };

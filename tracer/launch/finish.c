@@ -197,8 +197,7 @@ static bool is_last_to_leave(const struct task *task)
 static bool has_missed_files(const char *report, const char *folder)
 {
 	sqlite3 *db = report_open(report);
-	bool lacks_inputs;
-	bool missed = db && merge_is_outdated(db, folder, &lacks_inputs);
+	bool missed = db && merge_is_outdated(db, folder);
 
 	sqlite3_close_v2(db);
 	return missed;
@@ -220,7 +219,12 @@ void finish_shared_run(const struct task *task)
 		return;
 	}
 	for (int tries = 0; tries < MAX_TRIES; tries++) {
-		if (merge_folder(task->run_folder, report, true) < 0) {
+		int result = merge_folder(task->run_folder, report, true);
+
+		/* A later task may have merged since the files were listed. */
+		if (result == MERGE_WOULD_LOSE && tries + 1 < MAX_TRIES)
+			continue;
+		if (result < 0) {
 			say("warning: %s", failure_message());
 			return;
 		}

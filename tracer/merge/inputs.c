@@ -7,7 +7,6 @@
 
 #include "tracer/base/failure.h"
 #include "tracer/base/files.h"
-#include "tracer/base/map.h"
 #include "tracer/base/progress.h"
 #include "tracer/log/reader.h"
 #include "tracer/merge/excerpt.h"
@@ -23,7 +22,6 @@ struct survey {
 	struct merge_inputs *inputs;
 	struct roster *roster;
 	sqlite3 *excerpt;
-	struct map tasks; /* by step and rank: the number, from 1, of the file that has it */
 	const struct merge_input *first;
 };
 
@@ -81,14 +79,14 @@ static int check_tasks(struct survey *survey, const struct merge_input *input, s
 {
 	const struct merge_input *files = survey->inputs->files.items;
 	AUTO_FINALIZE sqlite3_stmt *task = database_prepare(
-		db,
-		"SELECT step, rank, (SELECT count(DISTINCT clock_domain) > 1 FROM _tasks) FROM _tasks");
+		db, "SELECT step, rank, (SELECT count(DISTINCT clock_domain) > 1 FROM _tasks), "
+		    "complete FROM _tasks");
 	int count = 0;
 	int found;
 
 	for (; (found = database_step(task)) > 0; count++) {
 		long long key[] = {sqlite3_column_int64(task, 0), sqlite3_column_int64(task, 1)};
-		int64_t *holder = map_at(&survey->tasks, key, sizeof(key));
+		int64_t *holder = map_at(&survey->inputs->tasks, key, sizeof(key));
 
 		if (sqlite3_column_int(task, 2))
 			fail("%s is already merged from several hosts; give its rank files instead",
@@ -100,6 +98,8 @@ static int check_tasks(struct survey *survey, const struct merge_input *input, s
 			*holder = input - files + 1;
 		if (*holder != input - files + 1)
 			return INPUTS_REFUSED;
+		if (sqlite3_column_int(task, 3))
+			*map_at(&survey->inputs->complete_tasks, key, sizeof(key)) = *holder;
 	}
 	return found < 0 ? BAD_INPUT : count;
 }
@@ -200,6 +200,8 @@ static int survey_files(struct survey *survey)
 static void forget_survey(struct merge_inputs *inputs)
 {
 	free(inputs->run_id);
+	map_clear(&inputs->tasks);
+	map_clear(&inputs->complete_tasks);
 	alignment_free(inputs->alignment);
 	*inputs = (struct merge_inputs){.files = inputs->files};
 }
@@ -218,10 +220,18 @@ int inputs_survey(struct merge_inputs *inputs, const char *roster_path)
 
 	int result = roster_finish(survey.roster, roster_path, survey_files(&survey));
 
-	map_clear(&survey.tasks);
 	if (result == 0)
 		alignment_solve(inputs->alignment);
 	return result;
+}
+
+bool inputs_have_task(struct merge_inputs *inputs, int64_t step, int64_t rank, bool complete)
+{
+	long long key[] = {step, rank};
+	int64_t holder =
+		*map_at(complete ? &inputs->complete_tasks : &inputs->tasks, key, sizeof(key));
+
+	return holder && !inputs->files.items[holder - 1].problem;
 }
 
 int inputs_write_clocks(const struct merge_inputs *inputs, const char *path)

@@ -1,6 +1,7 @@
 /* The files that a merge reads: finding what each is, and surveying them. */
 #pragma once
 
+#include "tracer/base/map.h"
 #include "tracer/clock/alignment.h"
 #include "tracer/merge/roster.h"
 
@@ -16,7 +17,9 @@ struct merge_input {
 struct merge_inputs {
 	VECTOR(struct merge_input) files;
 	/* What the latest survey found. */
-	char *run_id; /* NULL if no file could be read */
+	char *run_id;	  /* NULL if no file could be read */
+	struct map tasks; /* by step and rank: the number, from 1, of the file that has it */
+	struct map complete_tasks; /* the same, of those that were recorded to their end */
 	struct alignment *alignment;
 	int64_t report_bytes;
 	int share_count;
@@ -35,6 +38,9 @@ bool input_follow_to_report(struct merge_input *input);
 /* Reads of each file what the others' places depend on, writes the roster and fits the clocks.
  * Returns INPUTS_REFUSED for files that must not be merged with each other. */
 int inputs_survey(struct merge_inputs *inputs, const char *roster_path);
+
+/* Whether a readable file has the task and, if that is asked for, has it to its end. */
+bool inputs_have_task(struct merge_inputs *inputs, int64_t step, int64_t rank, bool complete);
 
 /* Writes how each input's times are placed now. */
 int inputs_write_clocks(const struct merge_inputs *inputs, const char *path);

@@ -79,20 +79,13 @@ static bool needs_merge(sqlite3 *db, const struct report_place *place)
 {
 	AUTO_FREE char *run_id = report_run_id(db);
 	AUTO_FREE char *folders_id = run_folder_id(AT_FDCWD, place->folder);
-	bool lacks_inputs;
 
 	if (run_id && folders_id && strcmp(run_id, folders_id) != 0) {
 		say("warning: %s is from another run than %s, and is read as it is", place->file,
 		    place->folder);
 		return false;
 	}
-	if (!merge_is_outdated(db, place->folder, &lacks_inputs))
-		return false;
-	if (lacks_inputs)
-		say("warning: %s has newer files than %s, but lacks others; the report is read as "
-		    "it is, and `trace merge` makes it anew",
-		    place->folder, place->file);
-	return !lacks_inputs;
+	return merge_is_outdated(db, place->folder);
 }
 
 static sqlite3 *open_merged(const struct report_place *place)
@@ -104,9 +97,13 @@ static sqlite3 *open_merged(const struct report_place *place)
 			return db;
 		sqlite3_close_v2(db);
 	}
-	if (merge_folder(place->folder, place->file, false) < 0)
-		return NULL;
-	return open_and_warn(place->file);
+
+	int result = merge_folder(place->folder, place->file, false);
+
+	if (result != MERGE_WOULD_LOSE)
+		return result < 0 ? NULL : open_and_warn(place->file);
+	say("warning: %s has changed, but %s", place->folder, failure_message());
+	return report_open(place->file);
 }
 
 sqlite3 *report_open_named(const char *name)
