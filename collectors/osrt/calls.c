@@ -130,12 +130,18 @@ static void set_busy(bool busy)
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
-/* Leaves `start` 0 if the call is not to be recorded. */
-static void visit_begin(struct visit *visit)
+/* Whether a signal handler has interrupted our own work, or the core's. */
+static bool is_reentered(void)
 {
 	const struct writer *writer = trace_core_writer;
 
-	if (unlikely(is_busy || (writer && writer->busy))) {
+	return is_busy || (writer && writer->busy);
+}
+
+/* Leaves `start` 0 if the call is not to be recorded. */
+static void visit_begin(struct visit *visit)
+{
+	if (unlikely(is_reentered())) {
 		trace_core_count_dropped();
 		return;
 	}
@@ -267,6 +273,12 @@ static void read_result(struct visit *visit, raw result)
 	case GIVES_STATUS_OF_LINE:
 		visit->bytes = failed ? 0 : (int64_t)strlen(text);
 		break;
+	case GIVES_CHARACTER:
+		visit->bytes = !failed;
+		break;
+	case GIVES_FIELDS:
+		failed = failed && stream_failed(visit);
+		break;
 	case GIVES_STREAM:
 		failed = !result;
 		break;
@@ -326,4 +338,29 @@ raw call_timed(struct call *call, const raw arguments[6], const void *caller)
 	read_result(&visit, result);
 	follow_descriptors(&visit, result);
 	return result;
+}
+
+void call_counted(const struct call *call, const raw arguments[6], int64_t bytes)
+{
+	if (!osrt.is_on || !capture_is_on())
+		return;
+	if (unlikely(is_reentered())) {
+		trace_core_count_dropped();
+		return;
+	}
+
+	int saved_errno = errno;
+
+	set_busy(true);
+
+	struct tally_sheet *sheet = sheet_of_thread(true);
+	struct tally *tally =
+		sheet ? tally_for_descriptor(sheet, call, descriptor_of(call, arguments)) : NULL;
+
+	if (tally) {
+		tally->calls++;
+		tally->bytes += bytes;
+	}
+	set_busy(false);
+	errno = saved_errno;
 }

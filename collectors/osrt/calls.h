@@ -30,6 +30,8 @@ enum result {
 	GIVES_ITEMS,	      /* a count of items, whose size is in the argument `extra` */
 	GIVES_LINE,	      /* its first argument, filled, or NULL */
 	GIVES_STATUS_OF_LINE, /* a status; its first argument is the text written */
+	GIVES_CHARACTER,      /* the one written, negative on failure */
+	GIVES_FIELDS, /* a count of fields, negative on failure and at the end of the file */
 	GIVES_DESCRIPTOR,
 	GIVES_STREAM,
 };
@@ -62,3 +64,6 @@ static inline libc_function call_next(struct call *call)
 
 /* Makes the call for a wrapper that will return to `caller`. */
 raw call_timed(struct call *call, const raw arguments[6], const void *caller);
+
+/* Adds a call that moved `bytes` to the totals, with no time and no event. */
+void call_counted(const struct call *call, const raw arguments[6], int64_t bytes);

@@ -51,6 +51,34 @@
 	}
 #define WRAP_LOCK(name, try, type) WRAP_TRIED(name, try, type, EBUSY, GIVES_ERROR)
 
+/* The call is the target's. The source gets its bytes under a name of their own. */
+#define WRAP_COPY(shown, symbol, from, to)                                                         \
+	DESCRIBE(symbol, shown, symbol, DESCRIPTOR(to), .result = GIVES_SIZE)                      \
+	SYMBOL(symbol, (WORDS))                                                                    \
+	{                                                                                          \
+		static const struct call source = {.name = #shown " (read)", DESCRIPTOR(from)};    \
+		raw result = TIMED(&call_##symbol, a, b, c, d, e, f);                              \
+                                                                                                   \
+		if (result >= 0)                                                                   \
+			call_counted(&source, (const raw[6]){a, b, c, d, e, f}, result);           \
+		return result;                                                                     \
+	}
+
+/* A character that fits into the stream's buffer is not worth two readings of the clock. */
+#define WRAP_PUT(name, called, parameters, stream)                                                 \
+	DESCRIBE(name, name, called, STREAM(1), .result = GIVES_CHARACTER)                         \
+	SYMBOL(name, parameters)                                                                   \
+	{                                                                                          \
+		if ((stream)->_IO_write_ptr >= (stream)->_IO_write_end)                            \
+			return TIMED(&call_##name, character, (raw)(stream));                      \
+                                                                                                   \
+		raw result = call_next(&call_##name)(character, (raw)(stream), 0, 0, 0, 0);        \
+                                                                                                   \
+		call_counted(&call_##name, (const raw[6]){character, (raw)(stream)},               \
+			     (int)result >= 0);                                                    \
+		return result;                                                                     \
+	}
+
 /* Not timed: these only change what a descriptor means. `change` may use `result`. */
 #define FOLLOW(name, change)                                                                       \
 	DESCRIBE(name, name, name, .result = GIVES_NOTHING)                                        \
@@ -106,9 +134,10 @@ WRAP(writev,			DESCRIPTOR(0), .result = GIVES_SIZE)
 WRAP_64(pwritev,		DESCRIPTOR(0), .result = GIVES_SIZE)
 WRAP(pwritev2,			DESCRIPTOR(0), .result = GIVES_SIZE)
 WRAP_AS(pwritev2, pwritev64v2,	DESCRIPTOR(0), .result = GIVES_SIZE)
-WRAP_64(sendfile,		DESCRIPTOR(0), .result = GIVES_SIZE)
-WRAP(copy_file_range,		DESCRIPTOR(2), .result = GIVES_SIZE)
-WRAP(splice,			DESCRIPTOR(2), .result = GIVES_SIZE)
+WRAP_COPY(sendfile, sendfile, 1, 0)
+WRAP_COPY(sendfile, sendfile64, 1, 0)
+WRAP_COPY(copy_file_range, copy_file_range, 0, 2)
+WRAP_COPY(splice, splice, 0, 2)
 WRAP_64(fstat,			DESCRIPTOR(0), .result = GIVES_STATUS)
 WRAP_AS(fstat, __fxstat,	DESCRIPTOR(1), .result = GIVES_STATUS)
 WRAP_AS(fstat, __fxstat64,	DESCRIPTOR(1), .result = GIVES_STATUS)
@@ -144,6 +173,16 @@ WRAP(fwrite,			STREAM(3), .result = GIVES_ITEMS, .extra = 1)
 WRAP(fgets,			STREAM(2), .result = GIVES_LINE)
 WRAP_AS(fgets, __fgets_chk,	STREAM(3), .result = GIVES_LINE)
 WRAP(fputs,			STREAM(1), .result = GIVES_STATUS_OF_LINE)
+WRAP(fflush_unlocked,		STREAM(0), .result = GIVES_STATUS)
+WRAP(fread_unlocked,		STREAM(3), .result = GIVES_ITEMS, .extra = 1)
+WRAP_AS(fread_unlocked, __fread_unlocked_chk, STREAM(4), .result = GIVES_ITEMS, .extra = 2)
+WRAP(fwrite_unlocked,		STREAM(3), .result = GIVES_ITEMS, .extra = 1)
+WRAP(fgets_unlocked,		STREAM(2), .result = GIVES_LINE)
+WRAP_AS(fgets_unlocked, __fgets_unlocked_chk, STREAM(3), .result = GIVES_LINE)
+WRAP(fputs_unlocked,		STREAM(1), .result = GIVES_STATUS_OF_LINE)
+WRAP_PUT(fputc, fputc,		(raw character, FILE *file), file)
+WRAP_PUT(putc, putc,		(raw character, FILE *file), file)
+WRAP_PUT(putchar, putc,		(raw character), stdout)
 WRAP(getline,			STREAM(2), .result = GIVES_SIZE)
 WRAP(getdelim,			STREAM(3), .result = GIVES_SIZE)
 WRAP_AS(getdelim, __getdelim,	STREAM(3), .result = GIVES_SIZE)
@@ -252,6 +291,18 @@ WRAP_FORMATTING(__fprintf_chk, (raw stream, raw flag, raw format, ...), call_che
 		stream, flag)
 WRAP_FORMATTING(printf, (raw format, ...), call_printf, (raw)stdout)
 WRAP_FORMATTING(__printf_chk, (raw flag, raw format, ...), call_checked_printf, (raw)stdout, flag)
+
+/* Each standard of C has a family of its own. */
+#define WRAP_SCANNING(prefix)                                                                      \
+	WRAP_AS(vfscanf, prefix##vfscanf, STREAM(0), .result = GIVES_FIELDS)                       \
+	DESCRIBE(prefix##fscanf, fscanf, prefix##vfscanf, STREAM(0), .result = GIVES_FIELDS)       \
+	DESCRIBE(prefix##scanf, scanf, prefix##vfscanf, STREAM(0), .result = GIVES_FIELDS)         \
+	WRAP_FORMATTING(prefix##fscanf, (raw stream, raw format, ...), call_##prefix##fscanf,      \
+			stream)                                                                    \
+	WRAP_FORMATTING(prefix##scanf, (raw format, ...), call_##prefix##scanf, (raw)stdin)
+
+WRAP_SCANNING(__isoc99_)
+WRAP_SCANNING(__isoc23_)
 
 /* The C library's function ignores the second argument. */
 SYMBOL(puts, (raw text))

@@ -166,6 +166,21 @@ def test_io_report_has_a_row_for_each_file(play, trace):
     assert (rows["third"]["written_bytes"], rows["third"]["read_bytes"]) == ("9", "9")
 
 
+@pytest.mark.parametrize("threshold", ["0", "10s"])
+def test_copies_characters_and_scans_are_counted(trace, workloads, threshold):
+    program = workloads.build("osrt/copies.c", "-fno-inline")
+    assert trace("-t", "osrt", "--osrt-threshold", threshold, program).stdout == "!"
+    report = trace.report()
+    assert totals(report, "fputc") == {"text": (4001, 4000)}
+    assert totals(report, "sendfile (read)") == {"text": (1, 1000)}
+    assert (totals_of(report, "fscanf"), totals_of(report, "putchar")) == (2001, 1)
+    table = trace("stats", "report1", "--report", "files", "--format", "csv").stdout
+    rows = {os.path.basename(row["path"]): row for row in csv.DictReader(table.splitlines())}
+    columns = ("written_bytes", "read_bytes", "errors")
+    assert [rows["text"][column] for column in columns] == ["38000", "1230", "1"]
+    assert [rows["copy"][column] for column in columns] == ["1200", "0", "0"]
+
+
 @pytest.mark.parametrize(
     "option",
     [
