@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, run
+from stats.runs import event, make
 
 PASSIVE = {"OMP_WAIT_POLICY": "passive"}
 
@@ -67,6 +68,21 @@ def test_a_region_has_its_source_line(play):
 def test_tasks(play):
     found = counts(play("tasks"))
     assert (found["task"], found["taskwait"]) == (24, 1)
+
+
+def test_the_manuals_query_takes_no_task_for_waiting(trace):
+    spans = [
+        ("work", 0, 1000),
+        ("task", 10, 90),  # run at once, in no wait
+        ("wait", 100, 1000),
+        ("task", 100, 200),
+        ("task", 200, 700),
+        ("wait", 300, 600),
+        ("task", 350, 590),
+    ]
+    make(trace, ("p", [event("openmp", kind, *span, kind=kind) for kind, *span in spans]))
+    query = (ROOT / "docs/system.md").read_text().split("```sql")[-1].split("```")[0]
+    assert trace.report("made").rows(query) == [(0, 77, 300 + 50 + 10)]
 
 
 def test_every_shape_of_region(play):
