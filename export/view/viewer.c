@@ -8,7 +8,7 @@
 enum {
 	/* The analysis keeps every event in memory. On a shared host, more is the user's choice. */
 	MAX_EVENTS_STUDIED_UNASKED = 4 * 1000 * 1000,
-	STEPS_BETWEEN_CLOCK_READS = 1000,
+	STEPS_BETWEEN_CLOCK_READS = 100,
 };
 
 int64_t deadline_in(int64_t ns)

@@ -87,6 +87,18 @@ def test_sql_has_limits_and_says_so(view, story):
     assert viewer.route("sql", " " * 2**21) == (400, b"the query is longer than 1 MiB")
 
 
+def test_no_value_is_so_long_that_one_call_outlasts_the_limit(view, story):
+    viewer = view(story)
+    search = "SELECT instr(hex(zeroblob({})), hex(zeroblob({})) || 'b')"
+    assert viewer.ask("sql", search.format(40_000, 10))["results"][0]["rows"] == [[0]]
+    for query, cause in [
+        (search.format(100_000, 10), b"too big"),
+        ("SELECT 'a' LIKE hex(zeroblob(501))", b"too complex"),
+    ]:
+        status, answer = viewer.route("sql", query)
+        assert status == 400 and cause in answer
+
+
 def test_it_prints_the_tunnel_and_keeps_a_private_index(trace, story, tmp_path):
     report = Path(shutil.copy(story.path, tmp_path))
 

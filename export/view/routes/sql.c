@@ -8,7 +8,10 @@
 enum {
 	MAX_ROWS_SHOWN = 1000,
 	MAX_ANSWER_BYTES = 8 * 1024 * 1024,
-	MAX_VALUE_BYTES = 4 * 1024 * 1024,
+	/* The deadline cannot end a call such as instr() or LIKE, whose time is the product of its
+	 * arguments' lengths. This still holds a row with a name and a symbol of the longest. */
+	MAX_VALUE_BYTES = 128 * 1024,
+	MAX_PATTERN_BYTES = 1000,
 };
 
 static int put_result(FILE *out, sqlite3_stmt *statement)
@@ -63,6 +66,7 @@ int route_sql(struct request *request)
 		return -1;
 	query_guard(db);
 	sqlite3_limit(db, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
+	sqlite3_limit(db, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, MAX_PATTERN_BYTES);
 	deadline_watch(db, &request->session->deadline_ns);
 
 	int result = put_results(request->out, db, request->body);
