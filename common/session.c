@@ -41,17 +41,23 @@ void session_unmap(struct session *session)
 }
 
 /* The file is allocated in full, or a store into it could raise SIGBUS. */
+bool file_size_is_allowed(size_t bytes)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= bytes)
+		return true;
+	errno = EFBIG;
+	return false;
+}
+
 void *session_create_file(const char *path, size_t bytes)
 {
-	struct rlimit size_limit;
 	void *memory = MAP_FAILED;
 	int result;
 
-	/* Growing a file past the limit would raise SIGXFSZ. */
-	if (getrlimit(RLIMIT_FSIZE, &size_limit) == 0 && size_limit.rlim_cur < bytes) {
-		errno = EFBIG;
+	if (!file_size_is_allowed(bytes))
 		return NULL;
-	}
 
 	int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 

@@ -92,6 +92,9 @@ struct session {
 struct session *session_map(const char *folder);
 void session_unmap(struct session *session);
 
+/* Growing a file past `ulimit -f` would raise SIGXFSZ. Sets errno if it would. */
+bool file_size_is_allowed(size_t bytes);
+
 /* Makes a file and maps it, zeroed. Returns NULL, with errno, on failure. */
 void *session_create_file(const char *path, size_t bytes);
 

@@ -4,7 +4,7 @@ import os
 import socket
 
 import pytest
-from harness import finish
+from harness import finish, run
 
 
 @pytest.mark.parametrize(
@@ -53,6 +53,22 @@ def test_a_missing_program_overwrites_nothing(trace):
 
     assert "no-such-program" in line
     assert trace.report("run").value("SELECT run_id FROM run") == before
+
+
+@pytest.mark.parametrize("kib", [0, 1, 200])
+@pytest.mark.parametrize(
+    "line, status, words",
+    [
+        ("ulimit -f {}; trace touch started", 2, "raise `ulimit -f`"),
+        ("mpiexec.mpich -n 1 bash -c 'ulimit -f {}; trace touch started'", 0, "runs untraced"),
+        ("trace bash -c 'ulimit -f {}; mpiexec.mpich -n 1 touch started'", 0, "traced: "),
+    ],
+)
+def test_a_low_limit_on_file_size_is_explained(trace, kib, line, status, words):
+    env = {"PATH": f"{trace.path.parent}:{os.environ['PATH']}"}
+    assert words in run(["bash", "-c", line.format(kib)], trace.folder, status, env=env).stderr
+    assert (trace.folder / "started").exists() == (status == 0)
+    assert line.startswith("trace") or not list(trace.folder.glob("*.ranks"))
 
 
 def test_a_source_that_only_nsys_has_is_a_warning(trace):

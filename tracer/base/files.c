@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/session.h"
+
 bool has_prefix(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -88,6 +90,9 @@ bool write_at(int file, const void *bytes, size_t size, off_t offset)
 
 bool create_file(const char *path, const void *bytes, size_t size)
 {
+	if (!file_size_is_allowed(size))
+		return false;
+
 	int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 
 	if (file < 0)

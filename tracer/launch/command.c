@@ -67,6 +67,8 @@ static int run_outermost(const struct launch_request *request, const struct outp
 	static struct task task;
 	unsigned long long id[2];
 
+	if (session_check_limits() < 0)
+		return -1;
 	if (getrandom(id, sizeof(id), 0) != sizeof(id))
 		return fail("cannot make an id for the run: %m");
 	plan.settings = request->settings;
@@ -102,6 +104,8 @@ static int run_as_task(const struct launch_request *request, const struct output
 	static struct plan plan;
 	static struct task task;
 
+	if (session_check_limits() < 0)
+		program_exec_untraced(request->command);
 	plan.settings = request->settings;
 	for (int time = 1;; time++) {
 		snprintf(plan.run_id, sizeof(plan.run_id), "%s #%d", identity->launch, time);

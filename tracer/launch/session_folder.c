@@ -1,9 +1,6 @@
 #include "tracer/launch/session_folder.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -65,21 +62,13 @@ static void init_life_sign(pthread_mutex_t *alive)
 	pthread_mutexattr_destroy(&attributes);
 }
 
-/* Preallocated, since a store to a hole of a full file system is a SIGBUS. */
 static struct session *create_control(const char *folder)
 {
 	AUTO_FREE char *draft = format_text("%s/draft", folder);
 	AUTO_FREE char *path = format_text("%s/" SESSION_CONTROL_FILE, folder);
-	int file = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	struct session *session = MAP_FAILED;
+	struct session *session = session_create_file(draft, sizeof(*session));
 
-	if (file < 0)
-		return NULL;
-	errno = posix_fallocate(file, 0, sizeof(*session));
-	if (!errno)
-		session = mmap(NULL, sizeof(*session), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-	close(file);
-	if (session == MAP_FAILED)
+	if (!session)
 		return NULL;
 	init_life_sign(&session->supervisor_alive);
 	init_life_sign(&session->recorder_alive);
@@ -107,10 +96,19 @@ static int create_in(const char *parent, struct open_session *open)
 	return -1;
 }
 
+int session_check_limits(void)
+{
+	if (file_size_is_allowed(sizeof(struct session)))
+		return 0;
+	return fail("the limit on a file's size leaves no room for buffers; raise `ulimit -f`");
+}
+
 int session_create(struct open_session *open)
 {
 	const char *temporary = getenv("TMPDIR") ?: "/tmp";
 
+	if (session_check_limits() < 0)
+		return -1;
 	if (create_in("/dev/shm", open) == 0 || create_in(temporary, open) == 0)
 		return 0;
 	return fail("there is no room for buffers in /dev/shm or in %s (%s); free some space there",

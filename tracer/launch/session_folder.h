@@ -10,6 +10,9 @@ struct open_session {
 	char *folder;
 };
 
+/* Fails if no folder at all could hold a session. */
+int session_check_limits(void);
+
 /* Makes a session whose supervisor is this process, and clears those that killed runs left. */
 int session_create(struct open_session *open);
 
