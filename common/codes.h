@@ -1,5 +1,8 @@
-/* The numbers in the int fields of common/records.def. Logs hold them, so they never change. */
+/* The codes in the fields of common/records.def. Logs hold them, so they never change. */
 #pragma once
+
+/* The code of a note that capture was off for a part of the run. */
+#define PAUSED_CODE "paused"
 
 enum severity {
 	SEVERITY_INFO,

@@ -147,9 +147,15 @@ void before_abort(struct call *call, word comm)
 /* Both the call that pauses and the call that resumes are recorded. */
 void before_pcontrol(struct call *call, word level)
 {
+	static atomic_flag has_paused;
+
 	if ((int)level > 0)
-		capture_pause(false);
+		capture_pause(PAUSED_BY_PROGRAM, false);
 	before_timed(call);
-	if ((int)level == 0)
-		capture_pause(true);
+	if ((int)level != 0)
+		return;
+	capture_pause(PAUSED_BY_PROGRAM, true);
+	if (!atomic_flag_test_and_set(&has_paused))
+		trace_core_note(SEVERITY_INFO, PAUSED_CODE, RECORD_NULL,
+				"the program paused recording with MPI_Pcontrol(0)");
 }

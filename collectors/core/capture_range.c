@@ -18,7 +18,7 @@ static bool switch_capture(enum capture_trigger trigger, bool opens)
 	    !atomic_compare_exchange_strong(&switches, &seen, seen + 1))
 		return false;
 	trace_core_record(FACT_CAPTURE_SWITCH(.opens = opens));
-	capture_pause(!opens);
+	capture_pause(PAUSED_OUTSIDE_RANGE, !opens);
 	program.session->open_ranges += opens ? 1 : -1;
 	return true;
 }

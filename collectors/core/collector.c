@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "collectors/core/process.h"
 #include "common/futex.h"
@@ -81,6 +82,17 @@ void trace_core_give_up(enum source source, const char *code, const char *format
 	va_start(arguments, format);
 	post_note(note, format, arguments);
 	va_end(arguments);
+}
+
+void trace_core_check_injection(enum source source, const char *title, const char *variable)
+{
+	const char *tool = getenv(variable);
+
+	if (tool && !strstr(tool, "/" COLLECTOR_PREFIX) && trace_core_wants(source))
+		trace_core_give_up(source, "other-injection",
+				   "%s is not traced: %s names another tool, '%s'; unset it, or do "
+				   "not start that tool",
+				   title, variable, tool);
 }
 
 void trace_core_set_rank(int rank, int size)

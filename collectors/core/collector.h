@@ -21,10 +21,16 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
+/* Capture is on in a process only while none of these holds. */
+enum pause_cause {
+	PAUSED_OUTSIDE_RANGE = 1 << 0, /* --capture-range */
+	PAUSED_BY_PROGRAM = 1 << 1,    /* MPI_Pcontrol */
+};
+
 /* What every event reads. */
 struct collector_gate {
 	const _Atomic uint32_t *task_paused;
-	_Atomic uint32_t process_paused;
+	_Atomic uint32_t process_paused; /* a set of enum pause_cause */
 	bool use_counter;
 	bool watches_nvtx; /* --capture-range nvtx */
 };
@@ -44,10 +50,13 @@ static inline bool capture_is_on(void)
 		 atomic_load_explicit(&trace_core_gate.process_paused, memory_order_relaxed));
 }
 
-/* Pauses or resumes capture in this process, for all sources. */
-static inline void capture_pause(bool paused)
+/* Sets or lifts one cause's pause of this process, for all sources. */
+static inline void capture_pause(enum pause_cause cause, bool paused)
 {
-	atomic_store(&trace_core_gate.process_paused, paused);
+	if (paused)
+		atomic_fetch_or(&trace_core_gate.process_paused, cause);
+	else
+		atomic_fetch_and(&trace_core_gate.process_paused, ~(uint32_t)cause);
 }
 
 /* Whether this process records `source`. It may be asked before the core's constructor ran. */
@@ -79,6 +88,11 @@ EXPORTED void trace_core_explain(enum source source, const char *code, const cha
 /* The same for a source that the program does use, so it is told even if it was not asked for. */
 EXPORTED void trace_core_give_up(enum source source, const char *code, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
+
+/* For a source whose runtime loads the one tool that `variable` names. A value that the user has
+ * set is kept, and then this gives the source up. */
+EXPORTED void trace_core_check_injection(enum source source, const char *title,
+					 const char *variable);
 
 /* States the process's place in MPI_COMM_WORLD. */
 EXPORTED void trace_core_set_rank(int rank, int size);

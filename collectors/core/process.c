@@ -168,7 +168,8 @@ static void start_tracing(void)
 	on_exit(on_process_exit, NULL);
 	program.is_traced = true;
 	trace_core_gate.watches_nvtx = program.session->settings.capture.trigger == CAPTURE_BY_NVTX;
-	capture_pause(program.session->settings.capture.trigger != CAPTURE_ALWAYS);
+	capture_pause(PAUSED_OUTSIDE_RANGE,
+		      program.session->settings.capture.trigger != CAPTURE_ALWAYS);
 	trace_core_gate.task_paused = &program.session->paused;
 }
 

@@ -11,7 +11,6 @@
 #include "collectors/cuda/backtraces.h"
 #include "collectors/cuda/calls.h"
 #include "collectors/cuda/devices.h"
-#include "common/environment.h"
 #include "common/futex.h"
 
 #define SAMPLE_PERIOD_NS (250 * NS_PER_MS)
@@ -191,16 +190,9 @@ EXPORTED int InitializeInjection(void)
 	return 1;
 }
 
-/* The driver loads one tool, and a variable that the user has set keeps its value. */
 __attribute__((constructor)) static void check_injection(void)
 {
-	const char *tool = getenv("CUDA_INJECTION64_PATH");
-
-	if (tool && !strstr(tool, "/" COLLECTOR_PREFIX) && trace_core_wants(SOURCE_CUDA))
-		trace_core_give_up(SOURCE_CUDA, "other-injection",
-				   "CUDA is not traced: CUDA_INJECTION64_PATH names another tool, "
-				   "'%s'; unset it, or do not start that tool",
-				   tool);
+	trace_core_check_injection(SOURCE_CUDA, "CUDA", "CUDA_INJECTION64_PATH");
 }
 
 /* CUPTI serves one client, and the program must not be the one that it refuses. */

@@ -30,6 +30,11 @@ static const nvtx_function handlers[][MAX_SLOTS] = {
 			  SLOT(on_acquire_failed), SLOT(on_acquire_success), SLOT(on_releasing)},
 };
 
+__attribute__((constructor)) static void check_injection(void)
+{
+	trace_core_check_injection(SOURCE_NVTX, "NVTX", "NVTX_INJECTION64_PATH");
+}
+
 /* Returning 0 leaves all of NVTX doing nothing, as it does untraced. */
 EXPORTED int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id))
 {

@@ -210,7 +210,7 @@ SELECT min(message) || CASE WHEN count(*) > 1 THEN ' (and ' || (count(*) - 1) ||
                             ELSE '' END
 FROM diagnostics
 WHERE (severity != 'info' OR code IN ('missing-ranks', 'one-sided-messages', 'imported',
-                                      'duration', 'keep-last'))
+                                      'duration', 'keep-last', 'paused'))
   AND code NOT GLOB 'empty-*'
 GROUP BY code
 UNION ALL

@@ -9,14 +9,14 @@
 const struct source_info source_table[SOURCE_COUNT] = {
 	[SOURCE_CUDA] =
 		{"cuda", "libtrace-cuda.so", "CUDA_INJECTION64_PATH", true,
-		 "the program never initialised CUDA, or its runtime is newer than the driver; see `trace doctor`"},
-	[SOURCE_OPENACC] =
-		{"openacc", "libtrace-openacc.so", "ACC_PROFLIB", true,
-		 "the program ran no OpenACC construct, or has an ACC_PROFLIB of its own"},
+		 "the program never initialised CUDA, cleared CUDA_INJECTION64_PATH first, or has a runtime newer than the driver; see `trace doctor`"},
+	[SOURCE_OPENACC] = {"openacc", "libtrace-openacc.so", "ACC_PROFLIB", true,
+			    "the program ran no OpenACC construct, or set or cleared ACC_PROFLIB"},
 	[SOURCE_MPI] = {"mpi", "libtrace-mpi.so", NULL, true,
 			"MPI was never initialised, or it is linked statically"},
-	[SOURCE_NVTX] = {"nvtx", "libtrace-nvtx.so", "NVTX_INJECTION64_PATH", true,
-			 "the program made no NVTX ranges or marks"},
+	[SOURCE_NVTX] =
+		{"nvtx", "libtrace-nvtx.so", "NVTX_INJECTION64_PATH", true,
+		 "the program made no NVTX ranges or marks, or cleared NVTX_INJECTION64_PATH first"},
 	[SOURCE_NCCL] = {"nccl", "libtrace-nccl.so", NULL, true,
 			 "the program made no NCCL call, or links NCCL statically or by dlsym"},
 	[SOURCE_OSRT] = {"osrt", "libtrace-osrt.so", NULL, true,

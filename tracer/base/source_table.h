@@ -18,7 +18,7 @@ struct source_info {
 	const char *library;  /* NULL if this version has no collector for it */
 	const char *variable; /* through which the source's own runtime loads the library */
 	bool preloaded;
-	const char *why_empty; /* the usual reason that it records nothing */
+	const char *why_empty; /* what can make it record nothing while capture is on */
 };
 
 extern const struct source_info source_table[SOURCE_COUNT];

@@ -241,8 +241,26 @@ static bool is_explained(const struct story *story, int source)
 	return false;
 }
 
-static const char *why_empty(const struct story *story, int source)
+static bool was_ever_off(const struct story *story)
 {
+	vector_for_each(each, &story->notes)
+		if (strcmp(each->note.code, PAUSED_CODE) == 0)
+			return true;
+	return story_stop_ticks(story);
+}
+
+static bool lacks_events(const struct conversion *conversion)
+{
+	struct record_stream_total sum = sum_totals(conversion);
+
+	return !conversion->story.is_complete || conversion->log->damaged || sum.dropped_events ||
+	       sum.written_events > conversion->events + conversion->story.trimmed_events;
+}
+
+/* The program is blamed only if all that it did was watched, and kept. */
+static const char *why_empty(const struct conversion *conversion, int source)
+{
+	const struct story *story = &conversion->story;
 	bool has_world = false;
 
 	vector_for_each(image, &story->images)
@@ -251,8 +269,10 @@ static const char *why_empty(const struct story *story, int source)
 		return "this version of trace has no collector for it";
 	if (source == SOURCE_CUDA && !story->task.has_gpu)
 		return "the host has no GPU, or no NVIDIA driver";
-	if (story_stop_ticks(story) || (source == SOURCE_MPI && has_world))
-		return "the program made no such calls while capture was on";
+	if (lacks_events(conversion))
+		return "it has no event among those that were kept";
+	if (was_ever_off(story) || (source == SOURCE_MPI && has_world))
+		return "no such call was seen while capture was on";
 	return source_table[source].why_empty;
 }
 
@@ -281,7 +301,7 @@ static int add_empty_sources(struct conversion *conversion)
 		if (!has_events)
 			result |= diagnose_task(
 				conversion->db, about_task(conversion, severity, code, 0, 0),
-				"%s recorded nothing: %s", name, why_empty(story, source));
+				"%s recorded nothing: %s", name, why_empty(conversion, source));
 	}
 	return result;
 }

@@ -73,6 +73,36 @@ int64_t schedule_run(struct schedule *schedule, struct recorder *recorder)
 	return INT64_MAX;
 }
 
+static void add_note(struct recorder *recorder, enum severity severity, int64_t source,
+		     const char *code, const char *message)
+{
+	recorder_add(recorder, 0,
+		     FACT_NOTE(.severity = severity, .source = source, .lost = RECORD_NULL,
+			       .code = code, .message = message));
+}
+
+static void tell_of_delay(const struct schedule *schedule, struct recorder *recorder)
+{
+	if (schedule->has_begun)
+		add_note(recorder, SEVERITY_INFO, RECORD_NULL, PAUSED_CODE,
+			 "recording was off until --delay was over");
+	else
+		add_note(recorder, SEVERITY_WARNING, SOURCE_COUNT, "ended-before-delay",
+			 "the program ended before --delay was over, so nothing was recorded; give "
+			 "a shorter delay");
+}
+
+static void tell_of_range(struct recorder *recorder)
+{
+	if (recorder->session->range_opened || recorder->has_launched)
+		add_note(recorder, SEVERITY_INFO, RECORD_NULL, PAUSED_CODE,
+			 "recording was off outside the --capture-range");
+	else
+		add_note(recorder, SEVERITY_WARNING, SOURCE_COUNT, "range-never-opened",
+			 "nothing was recorded: the program never reached the cudaProfilerStart or "
+			 "the NVTX range that --capture-range waits for");
+}
+
 void schedule_finish(const struct schedule *schedule, struct recorder *recorder)
 {
 	log_file_finish_trim(&recorder->log, true);
@@ -80,19 +110,8 @@ void schedule_finish(const struct schedule *schedule, struct recorder *recorder)
 		start_trim(recorder);
 		log_file_finish_trim(&recorder->log, true);
 	}
-	if (recorder->session->settings.delay_ns && !schedule->has_begun)
-		recorder_add(recorder, 0,
-			     FACT_NOTE(.severity = SEVERITY_WARNING, .source = SOURCE_COUNT,
-				       .lost = RECORD_NULL, .code = "ended-before-delay",
-				       .message = "the program ended before --delay was over, so "
-						  "nothing was recorded; give a shorter delay"));
-	if (recorder->session->settings.capture.trigger != CAPTURE_ALWAYS &&
-	    !recorder->session->range_opened && !recorder->has_launched)
-		recorder_add(
-			recorder, 0,
-			FACT_NOTE(.severity = SEVERITY_WARNING, .source = SOURCE_COUNT,
-				  .lost = RECORD_NULL, .code = "range-never-opened",
-				  .message = "nothing was recorded: the program never reached the "
-					     "cudaProfilerStart or the NVTX range that "
-					     "--capture-range waits for"));
+	if (recorder->session->settings.delay_ns)
+		tell_of_delay(schedule, recorder);
+	if (recorder->session->settings.capture.trigger != CAPTURE_ALWAYS)
+		tell_of_range(recorder);
 }

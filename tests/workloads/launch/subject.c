@@ -107,6 +107,8 @@ static void obey(const char *verb, const char *value)
 		signal((int)number, count_signal);
 	if (strcmp(verb, "caught") == 0)
 		printf("caught %d\n", signals_got[number]);
+	if (strcmp(verb, "unset") == 0)
+		unsetenv(value);
 	if (strcmp(verb, "touch") == 0)
 		touch(value);
 	if (strcmp(verb, "say") == 0)
