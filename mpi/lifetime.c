@@ -137,9 +137,13 @@ void before_session_finalize(struct call *call, word session)
 
 /* MPICH aborts any communicator but the world by messages, and waits for ever on a member that
  * has meanwhile entered MPI_Finalize. So that call is not held up. */
-void before_abort(struct call *call, word comm)
+void before_abort(struct call *call, word comm, word errorcode)
 {
 	before_timed(call);
+	/* A launcher may kill the rank before it can exit with the code. */
+	if (call->event)
+		record_mpi_error(call->event,
+				 (struct record_mpi_error){(int)errorcode, TEXT("aborted")});
 	if (!mpi.is_mpich || handle_of(comm) == mpi.world)
 		trace_core_settle();
 }

@@ -60,7 +60,7 @@ void after_init(struct call *call);
 void after_finalize(struct call *call);
 void after_session_init(struct call *call, word session);
 void before_session_finalize(struct call *call, word session);
-void before_abort(struct call *call, word comm);
+void before_abort(struct call *call, word comm, word errorcode);
 void before_pcontrol(struct call *call, word level);
 
 /* point_to_point.c */

@@ -30,8 +30,12 @@ int analysis_begin(struct analysis *analysis, struct reading *reading)
 int analysis_find_hangs(struct analysis *analysis)
 {
 	/* A wait like those that have ended before is no sign of a hang. */
-	return find_hangs(&analysis->findings,
-			  most(MIN_PATIENCE_NS, 2 * analysis->waits.longest_ns));
+	int64_t patience_ns = most(MIN_PATIENCE_NS, 2 * analysis->waits.longest_ns);
+
+	if (find_hangs(&analysis->findings, patience_ns) < 0)
+		return -1;
+	find_standstill(&analysis->findings, patience_ns);
+	return find_differing_roots(&analysis->findings);
 }
 
 int analysis_find(struct analysis *analysis, double threshold_percent)

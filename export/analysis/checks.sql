@@ -28,13 +28,43 @@ JOIN (SELECT column1 AS signal, column2 AS word FROM (
      USING (signal)
 GROUP BY step, program, signal;
 
+-- module abort fault: Ranks called MPI_Abort, or exited with an error before MPI_Finalize
+WITH farewells AS (
+    SELECT t.process_id, n.name, e.event_id, e.start
+    FROM (SELECT 1 FROM _names WHERE name = 'MPI_Abort' UNION ALL
+          SELECT 1 FROM _processes WHERE world_size IS NOT NULL AND exit_status != 0 LIMIT 1)
+    CROSS JOIN _events e
+    CROSS JOIN _names n ON n.name_id = e.name_id
+    CROSS JOIN _threads t ON t.thread_id = e.thread_id
+    WHERE e.name_id IN (SELECT name_id FROM _names
+                        WHERE source = 'mpi' AND name IN ('MPI_Abort', 'MPI_Finalize'))
+), quitters AS (
+    SELECT p.step, p.rank, p.program, a.event_id, ifnull(a.start, p.end) AS time,
+           ifnull((SELECT code FROM _mpi_error WHERE event_id = a.event_id), p.exit_status) AS status
+    FROM _processes p
+    LEFT JOIN farewells a ON a.process_id = p.process_id AND a.name = 'MPI_Abort'
+    WHERE a.event_id IS NOT NULL
+       OR (p.world_size IS NOT NULL AND p.end_reason = 'exit' AND p.exit_status != 0
+           AND p.process_id NOT IN (SELECT process_id FROM farewells))
+)
+SELECT step, group_concat(rank), group_concat(rank), NULL, min(time), time, event_id,
+       rank_words(group_concat(rank)) || ' (' || program || ') '
+           || CASE WHEN event_id IS NULL THEN 'exited before MPI_Finalize' ELSE 'called MPI_Abort' END
+           || ifnull((SELECT ' at ' || file || ':' || line FROM call_sites s
+                      WHERE s.event_id = q.event_id), '')
+           || ifnull(' with status ' || status, '') || ', at ' || duration_words(time) || '.',
+       'Its output should say why; `trace status` lists the calls and ranges that were open.',
+       'SELECT step, rank, pid, program, exit_status, signal, end FROM processes ORDER BY end'
+FROM quitters q GROUP BY step, program, status, event_id IS NULL ORDER BY 5 LIMIT 10;
+
 -- module mpi_error fault: MPI calls failed
 SELECT step, group_concat(DISTINCT rank), group_concat(DISTINCT rank), NULL, min(start), end, event_id,
        name || ' failed ' || times_words(count(*)) || ' on ' || rank_words(group_concat(DISTINCT rank))
            || ': ' || ifnull(message, 'error ' || code) || '.',
        'Check its arguments; --mpi-call-sites records where it was called.',
        'SELECT * FROM mpi_errors ORDER BY start'
-FROM mpi_errors GROUP BY step, name, message; -- MPICH gives each failure a code of its own
+FROM mpi_errors WHERE name != 'MPI_Abort'
+GROUP BY step, name, message; -- MPICH gives each failure a code of its own
 
 -- module gpu_error fault: CUDA calls failed
 WITH errors AS (

@@ -3,6 +3,7 @@
 
 #include "export/analysis/activity.h"
 #include "export/analysis/finders.h"
+#include "export/analysis/progress.h"
 #include "export/query/words.h"
 #include "tracer/base/map.h"
 
@@ -30,6 +31,7 @@ struct node {
 	bool needs_any;
 	bool has_more_than_sends;
 	bool is_collective;
+	const char *doubt; /* why it may get on though its call is not answered */
 	VECTOR(struct edge) edges;
 	VECTOR(uint32_t) waiters;
 	size_t open_edges;
@@ -42,6 +44,7 @@ struct node {
 struct graph {
 	struct findings *findings;
 	const struct model *model;
+	int64_t patience_ns;
 	struct map numbers; /* by step and rank, from 1 */
 	VECTOR(struct node) nodes;
 };
@@ -71,14 +74,26 @@ static uint32_t node_at(struct graph *graph, sqlite3_stmt *row, int column)
 	return (uint32_t)*number - 1;
 }
 
+static const char *doubt_of(const struct model *model, uint32_t call)
+{
+	if (!model->events[call].is_open)
+		return "This is no hang if the program works between its polls, or gives up.";
+	if (progress_has_other_thread(model, model->events[call].thread, MIN_STUCK_NS))
+		return "This is no hang if another thread is still to do its part.";
+	return NULL;
+}
+
 static void add_edge(struct graph *graph, sqlite3_stmt *row)
 {
-	uint32_t call = model_event(graph->model, sqlite3_column_int64(row, 4));
-	const struct event *event = &graph->model->events[call];
-	struct span stuck = {event->start, model_thread(graph->model, call)->life.end};
+	const struct model *model = graph->model;
+	uint32_t call = model_event(model, sqlite3_column_int64(row, 4));
+	uint32_t thread = model->events[call].thread;
+	struct span stuck = progress_stuck_span(model, call);
+	const char *doubt = doubt_of(model, call);
 	bool is_send = sqlite3_column_int(row, 6);
 
-	if (stuck.end - stuck.start < MIN_STUCK_NS || (event->is_open && event->end < stuck.end))
+	if (stuck.end - stuck.start < (doubt ? graph->patience_ns : MIN_STUCK_NS) ||
+	    (doubt && progress_was_made(model, thread, graph->patience_ns)))
 		return;
 
 	uint32_t index = node_at(graph, row, 0);
@@ -94,6 +109,9 @@ static void add_edge(struct graph *graph, sqlite3_stmt *row)
 		node->needs_any = sqlite3_column_int(row, 5);
 		node->is_collective = sqlite3_column_int(row, 7);
 	}
+	/* Whichever thread gets on may then free the others. */
+	node->needs_any |= model->events[node->call].thread != thread;
+	node->doubt = node->doubt ?: doubt;
 	node->has_more_than_sends |= !is_send;
 	node->open_edges++;
 	*vector_push(&node->edges) = (struct edge){peer, copy_text(database_text(row, 8))};
@@ -276,8 +294,14 @@ static char *blame_cycle(const struct graph *graph, const node_list *cycle, stru
 static void tell_cycle(struct graph *graph, uint32_t start)
 {
 	node_list list = cycle_from(graph, start);
-	struct finding finding = {.kind = copy_text("deadlock")};
-	AUTO_FREE char *opening = blame_cycle(graph, &list, &finding);
+	const char *doubt = NULL;
+
+	vector_for_each(index, &list)
+		doubt = doubt ?: graph->nodes.items[*index].doubt;
+
+	struct finding finding = {.kind = copy_text(doubt ? "hang" : "deadlock")};
+	AUTO_FREE char *blame = blame_cycle(graph, &list, &finding);
+	AUTO_FREE char *opening = doubt ? format_text("%s %s", blame, doubt) : copy_text(blame);
 
 	add_waiters(graph, &list);
 	tell(graph, &list, &finding, opening);
@@ -305,7 +329,7 @@ static char *whereabouts(const struct model *model, uint32_t thread, int64_t now
 }
 
 /* Says what became of a rank that is in no blocked call, if others can be said to miss it. */
-static void learn_fate(const struct graph *graph, struct node *node, int64_t patience_ns)
+static void learn_fate(const struct graph *graph, struct node *node)
 {
 	const struct model *model = graph->model;
 	uint32_t thread =
@@ -317,8 +341,11 @@ static void learn_fate(const struct graph *graph, struct node *node, int64_t pat
 		struct span stuck = graph->nodes.items[*index].stuck;
 
 		last_waiter = most(last_waiter, stuck.end);
-		is_overdue |= stuck.end - stuck.start >= patience_ns;
+		is_overdue |= stuck.end - stuck.start >= graph->patience_ns;
 	}
+	/* It took the others down with it, and has a finding of its own. */
+	if (progress_is_abort(model, progress_last_call(model, thread)))
+		return;
 
 	AUTO_FINALIZE sqlite3_stmt *end = database_prepare(
 		model->db,
@@ -365,14 +392,14 @@ static void tell_missed(struct graph *graph, const struct node *first)
 	free(list.items);
 }
 
-static void tell_all(struct graph *graph, int64_t patience_ns)
+static void tell_all(struct graph *graph)
 {
 	const size_t *told = &graph->findings->list.count;
 
 	mark_free(graph);
 	vector_for_each(node, &graph->nodes) {
 		if (!node->call)
-			learn_fate(graph, node, patience_ns);
+			learn_fate(graph, node);
 		else if (!node->is_free && !node->is_told && *told < MAX_HANGS)
 			tell_cycle(graph, (uint32_t)(node - graph->nodes.items));
 	}
@@ -399,14 +426,10 @@ static void graph_free(struct graph *graph)
 /* Spares a finished run the query, which reads every event several times. */
 static bool can_be_stuck(const struct model *model)
 {
-	vector_for_each(thread, &model->threads) {
-		size_t count = thread->mpi_count ? thread->event_count : 0;
+	for (uint32_t thread = 1; thread < model->threads.count; thread++) {
+		uint32_t call = progress_last_call(model, thread);
 
-		while (count && !model_is_mpi(model, thread_event(thread, count - 1)))
-			count--;
-		if (count &&
-		    (model->events[thread_event(thread, count - 1)].is_open ||
-		     strstr(model_name(model, thread_event(thread, count - 1))->text, "Test")))
+		if (model->events[call].is_open || progress_is_poll(model, call))
 			return true;
 	}
 	return false;
@@ -418,13 +441,14 @@ int find_hangs(struct findings *findings, int64_t patience_ns)
 		return 0;
 
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(findings->model->db, "%s", edges_sql);
-	struct graph graph = {.findings = findings, .model = findings->model};
+	struct graph graph = {
+		.findings = findings, .model = findings->model, .patience_ns = patience_ns};
 	int result;
 
 	while ((result = database_step(row)) > 0)
 		add_edge(&graph, row);
 	if (result == 0)
-		tell_all(&graph, patience_ns);
+		tell_all(&graph);
 	graph_free(&graph);
 	return result;
 }

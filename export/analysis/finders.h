@@ -7,6 +7,12 @@
  * `patience_ns`. */
 int find_hangs(struct findings *findings, int64_t patience_ns);
 
+/* Steps whose ranks are all overdue in MPI, and of which find_hangs() had nothing to say. */
+void find_standstill(struct findings *findings, int64_t patience_ns);
+
+/* Adds to a step's first hang that an unfinished collective's roots differ, if they do. */
+int find_differing_roots(struct findings *findings);
+
 /* Ranks that kept others waiting. */
 void find_delays(struct analysis *analysis);
 

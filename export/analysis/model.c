@@ -62,6 +62,11 @@ static enum name_class class_of(const char *source, const char *kind, const char
 	return NAME_OTHER;
 }
 
+static bool awaits_input(const char *source, const char *name)
+{
+	return strcmp(source, "osrt") == 0 && fnmatch("*@(poll|select)*", name, FNM_EXTMATCH) == 0;
+}
+
 static void set_index(index_list *list, int64_t id, size_t index)
 {
 	if (id < 0 || id >= MAX_ID)
@@ -94,7 +99,8 @@ static int load_names(struct loading *loading)
 		if (!last->text || last->class != class || strcmp(last->text, text) != 0 ||
 		    strcmp(last->source, source) != 0)
 			*vector_push(&model->names) =
-				(struct name){copy_text(source), copy_text(text), class};
+				(struct name){copy_text(source), copy_text(text), class,
+					      awaits_input(source, text)};
 		set_index(&loading->names, sqlite3_column_int64(row, 0), model->names.count - 1);
 	}
 	return result;
@@ -242,18 +248,22 @@ static void find_spans(struct model *model, struct thread *thread)
 	const struct event *endless = close_calls(model, thread);
 	struct span seen = {INT64_MAX, INT64_MIN};
 	const struct event *init = NULL;
+	int64_t standby_ns = 0;
 
 	for (size_t position = 0; position < thread->event_count; position++) {
 		const struct event *event = &model->events[thread_event(thread, position)];
 		enum name_class class = model->names.items[event->name].class;
 
 		seen = (struct span){least(seen.start, event->start), most(seen.end, event->end)};
+		if (model->names.items[event->name].awaits_input)
+			standby_ns += event->end - event->start;
 		init = class == NAME_MPI_INIT ? event : init;
 		if (class == NAME_MPI_FINALIZE)
 			thread->finalize = thread_event(thread, position);
 	}
 	if (!thread->event_count)
 		seen = thread->life;
+	thread->is_standing_by = !thread->mpi_count && 2 * standby_ns > seen.end - seen.start;
 	/* Without MPI_Init, recording began late. */
 	thread->life.start =
 		thread->mpi_count && !init ? seen.start : least(thread->life.start, seen.start);

@@ -30,6 +30,7 @@ struct name {
 	char *source;
 	char *text;
 	enum name_class class;
+	bool awaits_input; /* poll() and its kin */
 };
 
 struct event {
@@ -58,6 +59,8 @@ struct thread {
 	uint32_t finalize; /* its MPI_Finalize */
 	bool ends_suddenly;
 	bool was_stopped; /* recording ended before the process did */
+	/* It mostly sat in poll() or the like, as the helpers that MPI and CUDA start do. */
+	bool is_standing_by;
 	int64_t clock_domain;
 	int64_t clock_error_ns;
 	/* Its events on the host, by start, are those from `first_event` on, unless it has `order`.
@@ -138,6 +141,20 @@ static inline const struct thread *model_thread(const struct model *model, uint3
 static inline bool model_is_mpi(const struct model *model, uint32_t event)
 {
 	return model_name(model, event)->class >= NAME_MPI;
+}
+
+static inline bool model_same_process(const struct model *model, uint32_t thread, uint32_t other)
+{
+	return other < model->threads.count &&
+	       model->threads.items[other].process_id == model->threads.items[thread].process_id;
+}
+
+/* A process's threads are next to each other, and its initial one is the first. */
+static inline uint32_t model_first_thread(const struct model *model, uint32_t thread)
+{
+	while (thread > 1 && model_same_process(model, thread, thread - 1))
+		thread--;
+	return thread;
 }
 
 static inline int64_t least(int64_t one, int64_t other)

@@ -73,19 +73,6 @@ static struct place before_work(const struct model *model, struct place place)
 	return (struct place){launched, work->launch ? launch->thread : place.thread, 0};
 }
 
-static bool same_process(const struct model *model, uint32_t thread, uint32_t other)
-{
-	return other < model->threads.count &&
-	       model->threads.items[other].process_id == model->threads.items[thread].process_id;
-}
-
-static uint32_t first_of_process(const struct model *model, uint32_t thread)
-{
-	while (same_process(model, thread, thread - 1) && thread > 1)
-		thread--;
-	return thread;
-}
-
 /* When the thread last showed that it was working, up to `time`: it ended an event that is no
  * wait, or began one that is. */
 static int64_t last_worked(const struct model *model, uint32_t thread, int64_t time)
@@ -108,9 +95,12 @@ static struct place waker_of(const struct model *model, uint32_t thread, struct 
 {
 	struct place waker = {.time = call.start};
 
-	for (uint32_t other = first_of_process(model, thread); same_process(model, thread, other);
-	     other++) {
-		int64_t time = other == thread ? INT64_MIN : last_worked(model, other, call.end);
+	for (uint32_t other = model_first_thread(model, thread);
+	     model_same_process(model, thread, other); other++) {
+		if (other == thread || model->threads.items[other].is_standing_by)
+			continue;
+
+		int64_t time = last_worked(model, other, call.end);
 
 		if (time > waker.time)
 			waker = (struct place){time, other, 0};
@@ -143,7 +133,7 @@ static struct place before_host(const struct model *model, const struct waits *w
 {
 	const struct thread *thread = &model->threads.items[place.thread];
 	const struct wait *wait = waits_latest(waits, place.thread, place.time - 1);
-	uint32_t first = first_of_process(model, place.thread);
+	uint32_t first = model_first_thread(model, place.thread);
 
 	for (size_t count = model_events_before(model, place.thread, place.time); count; count--) {
 		uint32_t event = thread_event(thread, count - 1);
@@ -241,7 +231,7 @@ void path_visit(const struct model *model, const struct waits *waits, piece_visi
 			last = rank->main_thread;
 		if (rank + 1 == end || rank[1].step != rank->step) {
 			visit_from(model, waits,
-				   threads[last].mpi_count ? last : first_of_process(model, last),
+				   threads[last].mpi_count ? last : model_first_thread(model, last),
 				   visit, state);
 			last = 0;
 		}

@@ -67,9 +67,10 @@ static struct path_profile profile_path(const struct analysis *analysis)
 static struct name name_of(const struct model *model, const struct path_share *share)
 {
 	if (share->index == model->names.count)
-		return (struct name){"gpu", "(before work starts)", NAME_GPU};
-	return share->index ? model->names.items[share->index]
-			    : (struct name){"host", "(outside any range or call)", NAME_OTHER};
+		return (struct name){"gpu", "(before work starts)", NAME_GPU, false};
+	return share->index
+		       ? model->names.items[share->index]
+		       : (struct name){.source = "host", .text = "(outside any range or call)"};
 }
 
 /* Text. */

@@ -88,14 +88,18 @@ SELECT step, src_rank, dst_step, dst_rank, count(*) AS messages, sum(bytes) AS b
 FROM messages GROUP BY step, src_rank, dst_step, dst_rank;
 
 -- One row: a rank that an unfinished MPI call still needs.
--- Whom each unfinished MPI call still needs. A call that ends a rank's record as a loop of polls
--- counts as unfinished, and as needing any one of the open requests.
+-- A loop of polls 20 us apart or less that lasts until its process's record ends counts as
+-- unfinished, and as needing any one of the open requests.
 CREATE VIEW blocked_calls AS
 WITH polling AS (
-    SELECT c.* FROM (SELECT max(event_id) AS event_id, count FROM _events
+    SELECT c.* FROM (SELECT max(event_id) AS event_id, count, duration FROM _events
                      WHERE name_id IN (SELECT name_id FROM _names WHERE source = 'mpi')
                      GROUP BY thread_id) last
-    CROSS JOIN _mpi_calls c USING (event_id) WHERE last.count > 1 AND c.name GLOB 'MPI_Test*'
+    CROSS JOIN _mpi_calls c USING (event_id)
+    CROSS JOIN _processes p USING (process_id)
+    CROSS JOIN _tasks k USING (task_id)
+    WHERE last.count > 1 AND c.name GLOB 'MPI_Test*' AND last.duration / last.count <= 20000
+      AND c.end + min(last.duration, 500000000) >= ifnull(p.end, k.end)
 ), pending AS (
     SELECT event_id, process_id, step, rank, name, start, ifnull(request_event, event_id) AS request,
            ifnull(request_name, name) AS request_name, operation, comm_id, peer, peer_kind, tag,

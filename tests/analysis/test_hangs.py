@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from analysis.planted import analyze, of_kind, verdict
+from analysis.planted import analyze, of_kind, sql, verdict
 from harness import wait_until
 
 
@@ -50,19 +50,57 @@ def test_a_skipped_collective(planted, trace):
     check_cost(planted, first)
 
 
-@pytest.mark.parametrize(
-    "scene, call",
-    [
-        ("polling-cycle", "rank 0 in MPI_Test for MPI_Irecv from rank 1 (tag 7, "),
-        ("wrong-tag", "rank 0 in MPI_Ssend to rank 1 (tag 8, "),
-    ],
-)
-def test_a_cycle_is_found_in_the_logs_of_a_job_killed_with_its_tracer(planted, trace, scene, call):
-    with planted.running(scene, 2, with_tracer=True):
+def test_a_cycle_is_found_in_the_logs_of_a_job_killed_with_its_tracer(planted, trace):
+    with planted.running("wrong-tag", 2, with_tracer=True):
         live_finding(trace, "deadlock")
     first = analyze(trace)["findings"][0]
     assert verdict(first) == ("deadlock", [0, 1], [0, 1])
-    assert call in first["text"]
+    assert "rank 0 in MPI_Ssend to rank 1 (tag 8, " in first["text"]
+
+
+@pytest.mark.parametrize(
+    "scene, words",
+    [
+        ("polling-cycle", "in MPI_Test for MPI_Irecv from rank "),
+        ("sparse-polls", "ranks 0-1 in a loop of MPI_Test."),
+        ("probing", "ranks 0-1 in a loop of MPI_Iprobe."),
+        ("listener-and-long-work", "no hang if another thread"),
+    ],
+)
+def test_what_may_yet_get_on_is_a_hedged_hang_and_never_a_deadlock(planted, trace, scene, words):
+    def is_told():
+        shown = " ".join(trace("status", "report1").stdout.split())
+        assert "deadlock" not in shown
+        return "1. hang" in shown and words in shown and "This is no hang if" in shown
+
+    with planted.running(scene, 2):
+        wait_until(is_told)
+    assert of_kind(analyze(trace), "deadlock") == []
+
+
+@pytest.mark.parametrize("scene", ["polls-then-work", "listener"])
+def test_an_open_receive_is_no_hang_while_the_rank_gets_on(planted, trace, scene):
+    trace(planted.launcher, "-n", 2, planted.program, scene, status=None)
+    assert sql(trace, "SELECT 1 FROM mpi_open_requests UNION SELECT 1 FROM mpi_pending")
+    answer = analyze(trace)
+    assert of_kind(answer, "deadlock") == of_kind(answer, "hang") == []
+
+
+def test_a_cycle_that_holds_every_thread(planted, trace):
+    with planted.running("listener-and-cycle", 2):
+        live_finding(trace, "deadlock")
+    assert verdict(analyze(trace)["findings"][0]) == ("deadlock", [0, 1], [0, 1])
+
+
+def test_roots_that_differ(planted, trace):
+    with planted.running("wrong-root", 2):
+        live = live_finding(trace, "hang")
+    first = analyze(trace)["findings"][0]
+    assert verdict(first) == ("hang", [0, 1], [])
+    check_cost(planted, first)
+    for text in (live, first["text"]):
+        assert "roots of MPI_Bcast differ: rank 0 named rank 1; rank 1 named rank 0." in text
+        assert "ranks 0-1 in MPI_Bcast" in text
 
 
 def test_a_rank_that_is_stuck_outside_mpi(planted, trace):
@@ -101,6 +139,22 @@ def test_a_crash_comes_first(planted, trace):
     findings = analyze(trace)["findings"]
     assert findings[0]["kind"] in ("crash", "deadlock") and findings[0]["cause_ranks"] == [1]
     assert any("died of SIGFPE" in finding["text"] for finding in findings)
+
+
+@pytest.mark.parametrize(
+    "scene, words",
+    [
+        ("abort", "called MPI_Abort with status 3,"),
+        ("exit", "exited before MPI_Finalize with status 4,"),
+    ],
+)
+def test_a_rank_that_gives_up(planted, trace, scene, words):
+    trace(planted.launcher, "-n", 2, planted.program, scene, status=None)
+    answer = analyze(trace)
+    [finding] = of_kind(answer, "abort")
+    assert verdict(finding) == ("abort", [1], [1]) and words in finding["text"]
+    assert of_kind(answer, "mpi-error") == []
+    assert scene == "exit" or answer["findings"][0] == finding
 
 
 def test_a_call_that_fails(planted, trace):

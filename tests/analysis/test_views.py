@@ -4,7 +4,7 @@ import re
 
 import pytest
 from analysis.planted import ROUNDS, analyze, edited, sql
-from harness import ROOT, run
+from harness import ROOT, need, run
 
 
 @pytest.mark.parametrize("name", ["chain", "slow-rank-nonblocking", "relay"])
@@ -29,6 +29,16 @@ def test_the_path_goes_through_the_ranks_in_turn_without_a_gap(scene):
     profile = {row["name"]: row["total_ns"] for row in analyze(trace)["critical_path"]["names"]}
     solving = trace.report().value("SELECT sum(duration) FROM events WHERE name = 'solve'")
     assert profile["solve"] == solving
+
+
+def test_the_path_keeps_off_open_mpis_progress_threads(trace, workloads):
+    program = workloads.build("analysis/planted.c", compiler="mpicc.openmpi", name="planted-ompi")
+    trace("-t", "mpi,nvtx,osrt", need("mpirun.openmpi"), "-n", 3, program, "slow-rank")
+    report = trace.report()
+    assert report.value("SELECT count(*) FROM osrt_calls WHERE tid != pid AND name GLOB '*poll*'")
+    pieces = sql(trace, "SELECT tid, range_name FROM critical_path")
+    assert {piece["tid"] for piece in pieces} <= set(report.column("SELECT pid FROM processes"))
+    assert "refine" in {piece["range_name"] for piece in pieces}
 
 
 def test_efficiency_tells_imbalance_from_taking_turns(scene):

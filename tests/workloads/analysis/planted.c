@@ -2,10 +2,13 @@
  * round, when its work ended by the host's clock, and last the time of printing. From these a test
  * works out the true waits.
  * Work is sleep, so that the ranks need no cores of their own. */
+#include <limits.h>
 #include <mpi.h>
 #include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -14,6 +17,7 @@ enum {
 	ROUNDS = 4,
 	WORK_MS = 30,
 	FAULT_MS = 120,
+	LONG_MS = 1500, /* enough to count as a hang */
 	TAG = 7,
 	LARGE_BYTES = 1 << 20,
 };
@@ -172,14 +176,89 @@ static void cycle(void)
 	receive_from(rank < 3 ? (rank + 1) % 3 : 0);
 }
 
-static void polling_cycle(void)
+/* Polls for a message that never comes. */
+static void test_in_vain(long polls, int pause_us)
 {
 	MPI_Request request;
+	int is_done;
 
 	announce();
 	MPI_Irecv(&value, 1, MPI_INT, 1 - rank, TAG, MPI_COMM_WORLD, &request);
-	for (int is_done = 0; !is_done; usleep(1000)) /* NOLINT(*MPI-Checker): MPI_Test ends it */
+	while (polls--) { /* NOLINT(*MPI-Checker): the job is killed first */
 		MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+		if (pause_us)
+			usleep(pause_us);
+	}
+}
+
+static void polling_cycle(void)
+{
+	test_in_vain(LONG_MAX, 0);
+}
+
+static void sparse_polls(void)
+{
+	test_in_vain(LONG_MAX, 1000);
+}
+
+static void polls_then_work(void)
+{
+	test_in_vain(1000, 0);
+	work("solve", LONG_MS);
+	raise(SIGKILL);
+}
+
+static void probing(void)
+{
+	announce();
+	for (int is_found = 0; !is_found; usleep(1000))
+		MPI_Iprobe(1 - rank, TAG, MPI_COMM_WORLD, &is_found, MPI_STATUS_IGNORE);
+}
+
+static void *listen_for_any(void *unused)
+{
+	int word;
+
+	MPI_Recv(&word, 1, MPI_INT, MPI_ANY_SOURCE, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+	return unused;
+}
+
+static void start_listener(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, listen_for_any, NULL);
+}
+
+/* Healthy until it is killed, with one call that is open all along. */
+static void listener(void)
+{
+	start_listener();
+	for (int slept_ms = 0; slept_ms < LONG_MS; slept_ms += 10 * WORK_MS) {
+		work("solve", 10 * WORK_MS);
+		sum();
+	}
+	raise(SIGKILL);
+}
+
+static void listener_and_long_work(void)
+{
+	start_listener();
+	announce();
+	work("solve", 1000 * 1000);
+}
+
+static void listener_and_cycle(void)
+{
+	start_listener();
+	announce();
+	MPI_Recv(&value, 1, MPI_INT, 1 - rank, TAG + 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void wrong_root(void)
+{
+	announce();
+	MPI_Bcast(&value, 1, MPI_INT, 1 - rank, MPI_COMM_WORLD);
 }
 
 static void skipped(void)
@@ -216,6 +295,22 @@ static void crash(void)
 	sum();
 }
 
+static void aborting(void)
+{
+	sum();
+	if (rank == 1)
+		MPI_Abort(MPI_COMM_WORLD, 3);
+	sum();
+}
+
+static void quitting(void)
+{
+	sum();
+	if (rank == 1)
+		exit(4);
+	sum();
+}
+
 static void refused(void)
 {
 	MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
@@ -238,6 +333,15 @@ static const struct {
 	{"late-receiver", late_receiver},
 	{"cycle", cycle},
 	{"polling-cycle", polling_cycle},
+	{"sparse-polls", sparse_polls},
+	{"polls-then-work", polls_then_work},
+	{"probing", probing},
+	{"listener", listener},
+	{"listener-and-long-work", listener_and_long_work},
+	{"listener-and-cycle", listener_and_cycle},
+	{"wrong-root", wrong_root},
+	{"abort", aborting},
+	{"exit", quitting},
 	{"skipped", skipped},
 	{"stuck-rank", stuck_rank},
 	{"wrong-tag", wrong_tag},
@@ -247,8 +351,13 @@ static const struct {
 
 int main(int argc, char *argv[])
 {
+	int provided;
+
 	program = strrchr(argv[0], '/');
-	MPI_Init(&argc, &argv);
+	if (strstr(argv[1], "listener"))
+		MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
+	else
+		MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
 	for (size_t scene = 0; scene < sizeof(scenes) / sizeof(*scenes); scene++)
