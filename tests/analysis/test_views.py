@@ -24,11 +24,21 @@ def test_the_matrix(scene):
 def test_the_path_goes_through_the_ranks_in_turn_without_a_gap(scene):
     trace = scene("relay").trace
     pieces = sql(trace, "SELECT rank, name, start, end FROM critical_path")
-    assert [piece["rank"] for piece in pieces if piece["name"] == "solve"] == [0, 1, 2, 3] * ROUNDS
+    # A rank that lost its core did not wait for its message, so that round's path begins with it.
+    waited = trace.report().rows(
+        """SELECT rank, event_id IN (SELECT event_id FROM waits) FROM events
+           WHERE name = 'MPI_Recv' ORDER BY rank, start"""
+    )
+    firsts = [
+        max([0] + [rank for rank, did in waited[n::ROUNDS] if not did]) for n in range(ROUNDS)
+    ]
+    solves = [piece for piece in pieces if piece["name"] == "solve"]
+    assert [piece["rank"] for piece in solves] == [r for first in firsts for r in range(first, 4)]
     assert all(one["end"] == next["start"] for one, next in zip(pieces, pieces[1:]))
     profile = {row["name"]: row["total_ns"] for row in analyze(trace)["critical_path"]["names"]}
-    solving = trace.report().value("SELECT sum(duration) FROM events WHERE name = 'solve'")
-    assert profile["solve"] == solving
+    whole = trace.report().rows("SELECT start, end FROM events WHERE name = 'solve'")
+    assert all((piece["start"], piece["end"]) in whole for piece in solves)
+    assert profile["solve"] == sum(piece["end"] - piece["start"] for piece in solves)
 
 
 def test_the_path_keeps_off_open_mpis_progress_threads(trace, workloads):
