@@ -239,7 +239,7 @@ static void word(const struct analysis *analysis, const struct delay *delay,
 	const struct wait *worst = delay->worst->worst;
 	AUTO_FREE char *victims = findings_who(findings, finding->step, &finding->ranks);
 	AUTO_FREE char *causes = findings_who(findings, cause->step, &finding->cause_ranks);
-	AUTO_FREE char *numbers = rank_set_numbers(&finding->ranks);
+	AUTO_FREE char *condition = rank_set_condition(&finding->ranks);
 	AUTO_FREE char *site = findings_site(findings, worst->late_event);
 	AUTO_FREE char *rival = explain_by_rival(analysis, delay);
 	AUTO_FREE char *reason = rival ? NULL : explain(analysis, delay);
@@ -263,8 +263,8 @@ static void word(const struct analysis *analysis, const struct delay *delay,
 					  : advice_for(delay->kind, is_coupled));
 	finding->query = format_text(
 		"SELECT rank, name, late_rank, count(*) AS waits, sum(wait_ns) AS wait_ns FROM waits "
-		"WHERE kind = '%s' AND step = %lld AND rank IN (%s) GROUP BY 1, 2, 3 ORDER BY 5 DESC",
-		finding->kind, (long long)finding->step, numbers);
+		"WHERE kind = '%s' AND step = %lld AND %s GROUP BY 1, 2, 3 ORDER BY 5 DESC",
+		finding->kind, (long long)finding->step, condition);
 }
 
 /* Returns false if nothing is left to tell. */

@@ -190,6 +190,7 @@ static void word(const struct findings *findings, struct charge *charge)
 	struct finding *finding = &charge->finding;
 	AUTO_FREE char *who = findings_who(findings, finding->step, &finding->ranks);
 	AUTO_FREE char *numbers = rank_set_numbers(&finding->ranks);
+	AUTO_FREE char *condition = rank_set_condition(&finding->ranks);
 	AUTO_FREE char *when = circumstance(findings->model, charge);
 
 	rank_set_read(&finding->cause_ranks, numbers);
@@ -199,12 +200,12 @@ static void word(const struct findings *findings, struct charge *charge)
 		words_duration(finding->cost_ns).text, findings_percent(findings, finding), when);
 	finding->advice = copy_text(advice[charge->key.why]);
 	finding->query = format_text(
-		"SELECT rank, %s step = %lld AND rank IN (%s) GROUP BY 1, 2 ORDER BY 4 DESC",
+		"SELECT rank, %s step = %lld AND %s GROUP BY 1, 2 ORDER BY 4 DESC",
 		charge->key.why == IDLE_NCCL
 			? "name, count(*) AS kernels, sum(duration) AS total_ns FROM kernels "
 			  "WHERE name GLOB 'nccl*' AND"
 			: "next_name, count(*) AS gaps, sum(idle_ns) AS idle_ns FROM gpu_idle WHERE",
-		(long long)finding->step, numbers);
+		(long long)finding->step, condition);
 }
 
 static int by_gpu_and_start(const void *left, const void *right, void *state)

@@ -8,6 +8,9 @@ enum {
 	/* Less than this for each rank is within the whims of a scheduler. */
 	MIN_COST_NS = 20 * 1000 * 1000,
 	MAX_RANK = 1 << 26,
+	MIN_SPAN_RANKS = 6,
+	/* SQLite refuses a chain of 1,000 ORs. */
+	MAX_SPANS = 100,
 };
 
 void rank_set_add(rank_set *set, int64_t rank)
@@ -38,6 +41,36 @@ char *rank_set_numbers(const rank_set *set)
 		fprintf(out, "%s%lld", rank == set->items ? "" : ", ", (long long)*rank);
 	fclose(out);
 	return must_have(text);
+}
+
+char *rank_set_condition(const rank_set *set)
+{
+	size_t shortest = MIN_SPAN_RANKS + set->count / MAX_SPANS;
+	AUTO_FREE char *spans = copy_text("");
+	rank_set others = {0};
+
+	for (size_t first = 0, end; first < set->count; first = end) {
+		for (end = first + 1; end < set->count && set->items[end] == set->items[end - 1] + 1;)
+			end++;
+		if (end - first < shortest) {
+			while (first < end)
+				*vector_push(&others) = set->items[first++];
+			continue;
+		}
+
+		AUTO_FREE char *earlier = spans;
+
+		spans = format_text("%s%srank BETWEEN %lld AND %lld", earlier, *earlier ? " OR " : "",
+				    (long long)set->items[first], (long long)set->items[end - 1]);
+	}
+
+	AUTO_FREE char *numbers = rank_set_numbers(&others);
+
+	free(others.items);
+	if (!*spans)
+		return format_text("rank IN (%s)", numbers);
+	return *numbers ? format_text("(%s OR rank IN (%s))", spans, numbers)
+			: format_text("(%s)", spans);
 }
 
 char *rank_set_words(const rank_set *set)

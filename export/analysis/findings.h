@@ -32,8 +32,10 @@ struct findings {
 void rank_set_add(rank_set *set, int64_t rank);
 /* Adds those of "1,5,2". */
 void rank_set_read(rank_set *set, const char *list);
-/* These return texts that the caller frees: "1, 2, 3" and "ranks 1-3". */
+/* These return texts that the caller frees: "1, 2, 3", "rank IN (1, 2, 3)" with BETWEEN for long
+ * spans, and "ranks 1-3". */
 char *rank_set_numbers(const rank_set *set);
+char *rank_set_condition(const rank_set *set);
 char *rank_set_words(const rank_set *set);
 
 /* As rank_set_words(), with the program's name if the run has several. */

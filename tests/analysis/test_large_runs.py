@@ -28,6 +28,12 @@ def test_the_slow_rank_is_found(answer):
     assert len(first["ranks"]) >= 19 and 'range "compute"' in first["text"]
 
 
+def test_a_query_for_many_ranks_is_short_and_finds_just_those(large, answer):
+    first = json.loads(answer)["findings"][0]
+    rows = json.loads(large("sql", "large", first["query"], "--format", "json").stdout)
+    assert "BETWEEN" in first["query"] and {row["rank"] for row in rows} == set(first["ranks"])
+
+
 def test_temporary_files_change_nothing(large, answer, tmp_path):
     done = large(*ANALYZE, "--memory", "1M", env={"TMPDIR": str(tmp_path)})
     assert (done.stdout, done.stderr, list(tmp_path.iterdir())) == (answer, "", [])
