@@ -29,6 +29,16 @@ static inline struct timespec timespec_from_ns(int64_t ns)
 	return (struct timespec){.tv_sec = ns / NS_PER_S, .tv_nsec = ns % NS_PER_S};
 }
 
+/* How long to sleep between rounds of background work. Ranks in lockstep all wait while any one of
+ * them lends its core, so every task works at the same moments: multiples of the period on the wall
+ * clock, which hosts roughly share. A beat that is about to come is the one that just woke us. */
+static inline int64_t ns_to_next_beat(int64_t period_ns)
+{
+	int64_t margin_ns = period_ns / 10;
+
+	return margin_ns + period_ns - (clock_ns(CLOCK_REALTIME) + margin_ns) % period_ns;
+}
+
 /* Without a trusted counter, ticks are host time. */
 static inline uint64_t ticks_read(bool use_counter)
 {

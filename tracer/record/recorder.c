@@ -198,7 +198,7 @@ void recorder_run(const struct recording *recording)
 	struct session *session = recording->session;
 	struct schedule schedule = {0};
 	struct recorder recorder;
-	int64_t period_end_ns = host_ns() + RECORDER_PERIOD_NS;
+	int64_t period_end_ns = host_ns() + ns_to_next_beat(RECORDER_PERIOD_NS);
 	int64_t written_ns = 0;
 
 	recorder_init(&recorder, recording);
@@ -215,7 +215,7 @@ void recorder_run(const struct recording *recording)
 				note_death_of_task(session);
 				break;
 			}
-			period_end_ns = host_ns() + RECORDER_PERIOD_NS;
+			period_end_ns = host_ns() + ns_to_next_beat(RECORDER_PERIOD_NS);
 			end_period(&recorder, &written_ns);
 		}
 

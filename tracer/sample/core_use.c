@@ -201,7 +201,7 @@ void core_use_start(void)
 bool core_use_wait(int stop, int64_t until_ns)
 {
 	for (int64_t now_ns = host_ns(); now_ns < until_ns; now_ns = host_ns()) {
-		if (perf_wait(&switches, stop, (int)((until_ns - now_ns) / NS_PER_MS) + 1))
+		if (perf_wait(&switches, stop, until_ns - now_ns))
 			return true;
 		perf_read(&switches, host_ns(), take_record);
 	}

@@ -18,12 +18,11 @@
 #include "tracer/sample/outlet.h"
 #include "tracer/sample/samples.h"
 
-enum {
-	/* Each round takes a core from a rank, so they are short only while backtraces come, or if
-	 * samples must begin and end sharply with a pause. A buffer that fills ends one early. */
-	SHORT_ROUND_MS = 20,
-	LONG_ROUND_MS = 100,
-};
+/* Each round takes a core from a rank, so they are short only while backtraces come, or if samples
+ * must begin and end sharply with a pause. A buffer that fills ends one early and off the beat,
+ * which at the default rate it does after 64 ms. */
+#define SHORT_ROUND_NS (RECORDER_PERIOD_NS / 4)
+#define LONG_ROUND_NS (RECORDER_PERIOD_NS / 2)
 
 static struct session *session;
 static int doorbell;
@@ -69,8 +68,9 @@ static void run(struct perf_set *events)
 		abort();
 	while (!session->sampler.must_stop && !session->finished &&
 	       !session_recorder_is_gone(session)) {
-		if (perf_wait(events, doorbell,
-			      was_busy || is_sharp ? SHORT_ROUND_MS : LONG_ROUND_MS))
+		int64_t round_ns = was_busy || is_sharp ? SHORT_ROUND_NS : LONG_ROUND_NS;
+
+		if (perf_wait(events, doorbell, ns_to_next_beat(round_ns)))
 			eventfd_read(doorbell, &rings);
 		outlet_is_open();
 		samples_drain(events);

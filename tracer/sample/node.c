@@ -66,7 +66,11 @@ static void watch(void)
 		length_ns = length_ns < SHORTEST_INTERVAL_NS ? SHORTEST_INTERVAL_NS : length_ns;
 		length_ns = length_ns > USUAL_INTERVAL_NS ? USUAL_INTERVAL_NS : length_ns;
 		length_ns = length_ns < cost_ns * COST_FACTOR ? cost_ns * COST_FACTOR : length_ns;
-		is_last = core_use_wait(stop, interval.end_ns + length_ns);
+
+		int64_t beat_ns = host_ns() + ns_to_next_beat(SHORTEST_INTERVAL_NS);
+		int64_t more_beats = (length_ns - 1) / SHORTEST_INTERVAL_NS;
+
+		is_last = core_use_wait(stop, beat_ns + more_beats * SHORTEST_INTERVAL_NS);
 	}
 	core_use_finish();
 }

@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/ticks.h"
+
 enum {
 	MIN_BUFFER_BYTES = 64 * 1024,
 	MAX_BUFFER_BYTES = 4 * 1024 * 1024,
@@ -80,18 +82,19 @@ int perf_add(struct perf_set *set, struct perf_event_attr attributes, pid_t pid,
 	return 0;
 }
 
-bool perf_wait(struct perf_set *set, int other, int timeout_ms)
+bool perf_wait(struct perf_set *set, int other, int64_t timeout_ns)
 {
+	struct timespec timeout = timespec_from_ns(timeout_ns);
 	struct pollfd waits[set->buffers.count + 1];
 	nfds_t count = 0;
 
 	waits[count++] = (struct pollfd){.fd = other, .events = POLLIN};
 	vector_for_each(buffer, &set->buffers)
 		waits[count++] = (struct pollfd){.fd = buffer->descriptor, .events = POLLIN};
-	poll(waits, count, timeout_ms);
+	ppoll(waits, count, &timeout, NULL);
 	/* Once all that was watched has ended, the events never block again. */
 	if (count > 1 && waits[1].revents & POLLHUP)
-		poll(waits, 1, timeout_ms);
+		ppoll(waits, 1, &timeout, NULL);
 	return waits[0].revents;
 }
 

@@ -43,7 +43,7 @@ int perf_add(struct perf_set *set, struct perf_event_attr attributes, pid_t pid,
 
 /* Sleeps until a buffer is filling, `other` is readable, or the time is over. Returns whether
  * `other` is. */
-bool perf_wait(struct perf_set *set, int other, int timeout_ms);
+bool perf_wait(struct perf_set *set, int other, int64_t timeout_ns);
 
 /* Hands over the records up to a time that has passed. A buffer that overflowed is enlarged. */
 void perf_read(struct perf_set *set, int64_t until_ns,
