@@ -45,7 +45,7 @@ SELECT run_id, version, start_utc_ns, (SELECT max(end) FROM _tasks) AS end FROM 
 -- An event costs two reads of this host's clock and its source's own work, which is taken from the
 -- benchmarks in docs/performance.md. GPU work is paid for in the call that launched it.
 CREATE VIEW overhead AS
-WITH work(source, ns) AS (VALUES ('nvtx', 5), ('mpi', 20), ('cuda', 500), ('gpu', 2000)),
+WITH work(source, ns) AS (VALUES ('nvtx', 20), ('mpi', 35), ('cuda', 400), ('gpu', 1150)),
 costs AS (
   SELECT task_id, min(tick_read_ns) AS tick_read_ns, max(recorder_cpu_ns) AS recorder_cpu_ns
   FROM _cost GROUP BY task_id
@@ -61,7 +61,7 @@ costs AS (
   FROM _stall JOIN _processes USING (process_id) GROUP BY 1
 ), tasks AS (
   SELECT t.step, t.rank, t.end - t.start AS wall_ns, ifnull(sum(n.events), 0) AS events,
-         CAST(total(n.events * (2 * c.tick_read_ns + ifnull(w.ns, 20))) AS INTEGER) AS events_ns,
+         CAST(total(n.events * (2 * c.tick_read_ns + ifnull(w.ns, 35))) AS INTEGER) AS events_ns,
          ifnull(s.ns, 0) AS stall_ns, c.recorder_cpu_ns
   FROM _tasks t
   LEFT JOIN costs c USING (task_id)
