@@ -16,7 +16,7 @@
 #define HOOKED(X)                                                                                  \
 	X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(wait4) X(waitid) X(_exit)
 
-#define DECLARE_NEXT(name) __typeof__(name) *name;
+#define DECLARE_NEXT(name) __typeof__(name) *(name);
 static struct {
 	HOOKED(DECLARE_NEXT)
 } next;

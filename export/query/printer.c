@@ -237,6 +237,8 @@ static void add_table_row(text_list *cells, sqlite3_stmt *statement, struct tabl
 /* The first two rows of `cells` are the heading, and room for the rule below it. */
 static void measure(text_list *cells, struct table_column *columns, size_t count)
 {
+	if (!count)
+		return;
 	for (size_t index = 0; index < cells->count; index++) {
 		int width = width_of(cells->items[index]);
 		struct table_column *column = &columns[index % count];

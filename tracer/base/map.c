@@ -39,8 +39,9 @@ int64_t *map_at(struct map *map, const void *key, size_t key_size)
 	struct map_entry *entry = find_entry(map, hash, key, key_size);
 
 	if (!entry->key) {
-		*entry = (struct map_entry){hash, allocate(key_size, 1), key_size, 0};
-		memcpy(entry->key, key, key_size);
+		void *copy = memcpy(allocate(key_size, 1), key, key_size);
+
+		*entry = (struct map_entry){hash, copy, key_size, 0};
 		map->count++;
 		map->key_bytes += key_size;
 	}

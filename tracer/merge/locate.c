@@ -1,5 +1,6 @@
 #include "tracer/merge/locate.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -112,6 +113,7 @@ sqlite3 *report_open_named(const char *name)
 
 	if (report_locate(name, &place) < 0)
 		return NULL;
+	assert(place.file);
 
 	sqlite3 *db = place.folder ? open_merged(&place) : open_file(place.file);
 

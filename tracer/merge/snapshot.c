@@ -119,7 +119,7 @@ sqlite3 *snapshot_open(const char *name)
 
 	text_list files = place.folder ? run_folder_files(place.folder) : (text_list){0};
 
-	if (run_files_have_log(&files))
+	if (files.count && run_files_have_log(&files))
 		db = open_running(&files, place.folder);
 	else if (files.count || path_exists(place.file))
 		db = report_open_named(name);

@@ -47,7 +47,7 @@ static int prepare(struct lane_reader *reader)
 
 	if (reader->block_at)
 		return 0;
-	for (size_t index = 0; index < COUNT_OF(reader->pages); index++)
+	for (size_t index = 0; index <= TALLY_LEVELS; index++)
 		if (!reader->pages[index] &&
 		    !(reader->pages[index] = database_prepare(
 			      db,
@@ -287,6 +287,6 @@ void lane_reader_free(struct lane_reader *reader)
 {
 	sqlite3_finalize(reader->block_at);
 	sqlite3_finalize(reader->length);
-	for (size_t index = 0; index < COUNT_OF(reader->pages); index++)
+	for (size_t index = 0; index <= TALLY_LEVELS; index++)
 		sqlite3_finalize(reader->pages[index]);
 }

@@ -3,7 +3,8 @@
 
 int main()
 {
-#if (defined(MPICH) && MPICH_NUMVERSION < 40100000) || (OMPI_BUILD_CXX_BINDINGS && OMPI_MAJOR_VERSION < 5)
+#if (defined(MPICH) && MPICH_NUMVERSION < 40100000) ||                                             \
+	(OMPI_BUILD_CXX_BINDINGS && OMPI_MAJOR_VERSION < 5)
 	MPI::Init();
 	for (int turn = 0; turn < 10; turn++)
 		MPI::COMM_WORLD.Barrier();
