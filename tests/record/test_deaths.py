@@ -34,6 +34,22 @@ def test_a_program_that_dies_loses_nothing(trace, subject, how):
     assert report.rows("SELECT exit_status, signal, end_reason FROM processes") == [ending]
 
 
+def test_a_dead_child_that_nobody_waits_for_is_not_running(trace, subject):
+    trace(subject, "neglect", "abort", "tick", 100)
+
+    report = trace.report()
+    endings = report.rows("SELECT end_reason, signal FROM processes ORDER BY end")
+    assert endings == [("kill", signal.SIGABRT), ("exit", None)]
+    assert codes(report) == ["cut-short"]
+
+
+def test_a_process_outlives_its_first_thread(trace, subject):
+    trace(subject, "hand-over", 40)
+
+    assert trace.report().value("SELECT count(end) FROM events") == 40
+    assert codes(trace.report()) == []
+
+
 @pytest.mark.parametrize("how", [*DEATHS, "MPI_Abort"])
 @pytest.mark.parametrize("launcher", ["mpirun", "srun"])
 def test_one_rank_fails_and_takes_the_job_down(trace, ranks_program, how, launcher, request):

@@ -1,9 +1,14 @@
 #include "tracer/base/process.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tracer/base/files.h"
@@ -62,4 +67,42 @@ void detach_from_program(int kept_descriptor)
 	setpgid(0, 0);
 	close_descriptors(kept_descriptor, -1);
 	use_any_core();
+}
+
+/* Not by the state in /proc, which is Z as soon as the first thread has ended. */
+bool process_has_ended(pid_t pid)
+{
+#ifdef SYS_pidfd_open
+	struct pollfd handle = {.fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN};
+
+	if (handle.fd >= 0) {
+		bool has_ended = poll(&handle, 1, 0) > 0;
+
+		close(handle.fd);
+		return has_ended;
+	}
+#endif
+	return kill(pid, 0) != 0 && errno == ESRCH;
+}
+
+int unreaped_signal(pid_t pid)
+{
+	enum {
+		FIELDS_FROM_STATE_TO_STATUS = 49
+	};
+	AUTO_FREE char *path = format_text("/proc/%d/stat", pid);
+	FILE *file = fopen(path, "re");
+	char line[2048];
+	const char *field = file && fgets(line, sizeof(line), file) ? strrchr(line, ')') : NULL;
+
+	if (file)
+		fclose(file);
+	if (!field || !has_prefix(field, ") Z"))
+		return 0;
+	for (int skipped = 0; field && skipped <= FIELDS_FROM_STATE_TO_STATUS; skipped++)
+		field = strchr(field + 1, ' ');
+
+	int status = field ? (int)strtol(field, NULL, 10) : 0;
+
+	return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 }

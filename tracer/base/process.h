@@ -1,5 +1,8 @@
-/* For the processes of ours that stand beside the program. */
+/* For the processes of ours that stand beside the program, and watch it. */
 #pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
 
 /* Closes all but standard error and these two; -1 is none. Whoever waits for the program to close
  * a pipe must not wait for us too. */
@@ -10,3 +13,9 @@ void use_any_core(void);
 
 /* Does both, and leaves the program's signals and process group. */
 void detach_from_program(int kept_descriptor);
+
+/* Whether all its threads have ended. Before Linux 5.3, only once its parent has waited for it. */
+bool process_has_ended(pid_t pid);
+
+/* The signal that killed a process for which nobody has waited yet; else 0. */
+int unreaped_signal(pid_t pid);

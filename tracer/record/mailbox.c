@@ -1,12 +1,12 @@
 /* What the recorder does with the facts that a task's processes post, and how it learns that a
  * process is gone. */
-#include <errno.h>
-#include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/choice.h"
 #include "common/futex.h"
 #include "tracer/base/files.h"
+#include "tracer/base/process.h"
 #include "tracer/record/state.h"
 
 enum {
@@ -22,12 +22,25 @@ static void end_image(struct recorder *recorder, struct live_image *image)
 	*image = recorder->images.items[--recorder->images.count];
 }
 
+/* Its parent may never ask. */
+static void add_unreaped_death(struct recorder *recorder, pid_t pid)
+{
+	int number = unreaped_signal(pid);
+
+	if (number)
+		recorder_add(recorder, 0,
+			     FACT_CHILD_ENDED(.pid = pid, .pid_namespace = own_pid_namespace(),
+					      .wait_status = W_EXITCODE(0, number)));
+}
+
 void notice_gone_images(struct recorder *recorder)
 {
 	for (size_t index = recorder->images.count; index-- > 0;) {
 		struct live_image *image = &recorder->images.items[index];
-		bool is_gone = kill(image->pid, 0) != 0 && errno == ESRCH;
+		bool is_gone = process_has_ended(image->pid);
 
+		if (is_gone)
+			add_unreaped_death(recorder, image->pid);
 		vector_for_each(other, &recorder->images)
 			is_gone |=
 				other->pid == image->pid && other->start_ticks > image->start_ticks;

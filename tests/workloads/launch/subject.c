@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -85,6 +87,37 @@ static void die(const char *how)
 	raise(strcmp(how, "segv") == 0 ? SIGSEGV : SIGKILL);
 }
 
+/* Returns when a child has died, which is left unreaped. */
+static void neglect_child(const char *how)
+{
+	siginfo_t info;
+	pid_t child = fork();
+
+	if (child == 0) {
+		nvtxMarkA("child");
+		die(how);
+	}
+	/* Not through libc, where the status would be overheard. */
+	syscall(SYS_waitid, P_PID, child, &info, WEXITED | WNOWAIT, NULL);
+}
+
+static void *tick_and_exit(void *count)
+{
+	for (long done = 0; done < *(const long *)count; done++, usleep(10 * 1000))
+		numbered_range();
+	exit(0);
+}
+
+static void hand_over(long ticks)
+{
+	static long count;
+	pthread_t heir;
+
+	count = ticks;
+	pthread_create(&heir, NULL, tick_and_exit, &count);
+	pthread_exit(NULL);
+}
+
 static void obey(const char *verb, const char *value)
 {
 	long number = strtol(value, NULL, 10);
@@ -113,6 +146,10 @@ static void obey(const char *verb, const char *value)
 		touch(value);
 	if (strcmp(verb, "say") == 0)
 		puts(value);
+	if (strcmp(verb, "neglect") == 0)
+		neglect_child(value);
+	if (strcmp(verb, "hand-over") == 0)
+		hand_over(number);
 	if (strcmp(verb, "die") == 0)
 		die(value);
 }
