@@ -144,6 +144,24 @@ def test_kill_ends_the_program_after_the_duration(trace, subject):
     assert accounts(trace.report()) == (5, {})
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        '$1 "$0" plain 5; "$0" await never',
+        '$1 "$0" plain 5 await never; "$0" await never',
+        'while :; do $1 "$0" plain 5 tick 200; done',
+    ],
+    ids=["after a launch", "during a launch", "in a loop of launches"],
+)
+def test_kill_ends_a_script_that_calls_a_launcher(trace, subject, script):
+    command = ["sh", "-c", script, subject, "mpiexec.mpich -n 1"]
+    trace("-d", "1", "--kill", "sigterm", *command, status=-15, timeout=30)
+
+    assert (
+        trace.report().value("SELECT count(*) FROM events WHERE name = 'plain' AND step = 0") == 5
+    )
+
+
 def test_a_program_that_ends_before_the_delay_is_explained(trace, subject):
     assert "before --delay was over" in trace("-y", "1h", subject, "plain", 5).stderr
 

@@ -105,7 +105,7 @@ static void take_fact(struct recorder *recorder, const uint64_t *record)
 			stream_open(recorder, (uint32_t)created.stream);
 		return;
 	case TYPE_LAUNCH:
-		recorder->has_launched = true;
+		recorder->launches++;
 		break;
 	case TYPE_CHILD_ENDED:
 		break;

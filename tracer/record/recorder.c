@@ -56,7 +56,7 @@ void recorder_write(struct recorder *recorder)
 /* Whoever starts launchers outlives their steps, and so links those that never run together. */
 static bool needs_probes(const struct recorder *recorder)
 {
-	return recorder->has_image || recorder->has_launched;
+	return recorder->has_image || recorder->launches;
 }
 
 static void take_facts(struct recorder *recorder)

@@ -3,21 +3,41 @@
 #include <signal.h>
 
 #include "common/sources.h"
+#include "tracer/launch/session_folder.h"
 
 /* The log holds up to a quarter more than --keep-last asks for, between trims. */
 #define TRIMS_PER_WINDOW 4
+/* How long a script may take to start its next launcher. One that is only half started when the
+ * script dies is not waited for, and its tasks would run on. */
+#define NEXT_LAUNCH_NS (200 * NS_PER_MS)
 
-static void end_capture(struct recorder *recorder)
+static void end_capture(struct schedule *schedule, struct recorder *recorder)
 {
-	struct session *session = recorder->session;
-	int signal_number = session->settings.kill_signal;
-	pid_t command = atomic_load(&session->command_pid);
-
-	atomic_store(&session->paused, 1);
+	atomic_store(&recorder->session->paused, 1);
 	recorder_add(recorder, 0, FACT_CAPTURE_STOP(.reason = STOP_DURATION));
-	/* A launcher's tasks keep their own time. */
-	if (!signal_number || recorder->has_launched)
-		return;
+	schedule->has_ended = true;
+	schedule->owes_kill = recorder->session->settings.kill_signal;
+	schedule->launches_at_end = recorder->launches;
+}
+
+/* A launcher's tasks keep their own time, and its caller must not take them down early. A later
+ * launch ends the wait, or a loop of launches would never be killed. */
+static bool spares_launcher(struct schedule *schedule, const struct recorder *recorder)
+{
+	struct open_session open = {recorder->session, (char *)recorder->recording->session_folder};
+
+	if (recorder->launches != schedule->launches_at_end)
+		return false;
+	if (session_running_launcher(&open))
+		schedule->spared_until_ns = host_ns() + RECORDER_PERIOD_NS + NEXT_LAUNCH_NS;
+	return host_ns() < schedule->spared_until_ns;
+}
+
+static void kill_programs(struct recorder *recorder)
+{
+	int signal_number = recorder->session->settings.kill_signal;
+	pid_t command = atomic_load(&recorder->session->command_pid);
+
 	notice_gone_images(recorder);
 	vector_for_each(image, &recorder->images)
 		if (image->pid != command)
@@ -64,12 +84,15 @@ int64_t schedule_run(struct schedule *schedule, struct recorder *recorder)
 		schedule->next_trim_ns = now_ns + settings->keep_last_ns / TRIMS_PER_WINDOW;
 		start_trim(recorder);
 	}
-	if (!settings->duration_ns || schedule->has_ended)
-		return INT64_MAX;
-	if (now_ns < end_ns)
-		return end_ns;
-	schedule->has_ended = true;
-	end_capture(recorder);
+	if (settings->duration_ns && !schedule->has_ended) {
+		if (now_ns < end_ns)
+			return end_ns;
+		end_capture(schedule, recorder);
+	}
+	if (schedule->owes_kill && !spares_launcher(schedule, recorder)) {
+		schedule->owes_kill = false;
+		kill_programs(recorder);
+	}
 	return INT64_MAX;
 }
 
@@ -94,7 +117,7 @@ static void tell_of_delay(const struct schedule *schedule, struct recorder *reco
 
 static void tell_of_range(struct recorder *recorder)
 {
-	if (recorder->session->range_opened || recorder->has_launched)
+	if (recorder->session->range_opened || recorder->launches)
 		add_note(recorder, SEVERITY_INFO, RECORD_NULL, PAUSED_CODE,
 			 "recording was off outside the --capture-range");
 	else

@@ -6,6 +6,9 @@
 struct schedule {
 	bool has_begun;
 	bool has_ended;
+	bool owes_kill;
+	int launches_at_end;
+	int64_t spared_until_ns;
 	int64_t next_trim_ns;
 };
 

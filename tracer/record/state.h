@@ -43,7 +43,7 @@ struct recorder {
 
 	bool log_is_wanted;
 	bool has_image;
-	bool has_launched;
+	int launches;
 	int64_t discarding_since_ns; /* 0 while threads' records are kept */
 };
 
