@@ -138,6 +138,19 @@ def test_delay_and_duration_choose_a_window_and_end_nothing(trace, subject):
     assert trace.report().value("SELECT end_reason FROM processes") == "capture-stopped"
 
 
+@pytest.mark.parametrize(
+    "outer, inner, records",
+    [("-y 0.01", "0.3", True), ("-y 1h", "0", True), ("-d 0.01", "0.3", False)],
+)
+def test_an_inner_delay_replaces_the_outer_one_but_revives_nothing(
+    trace, subject, outer, inner, records
+):
+    script = f'sleep 0.1; "$0" -y {inner} "$1" tick 70'
+    trace(*outer.split(), "sh", "-c", script, trace.path, subject)
+
+    assert numbers(trace.report())[1] == (69 if records else None)
+
+
 def test_kill_ends_the_program_after_the_duration(trace, subject):
     trace("-d", "0.5", "--kill", "sigterm", subject, "plain", 5, "await", "never", status=-15)
 

@@ -66,6 +66,18 @@ static bool trims(const struct schedule *schedule, const struct recorder *record
 	       !recorder->discarding_since_ns;
 }
 
+/* An inner `trace` may change the delay at any time, but capture that has ended stays off. */
+static void follow_delay(struct schedule *schedule, struct session *session, bool is_over)
+{
+	if (schedule->has_ended)
+		return;
+	schedule->has_begun = is_over;
+	schedule->was_delayed |= session->settings.delay_ns || session->paused;
+	/* Every event reads this line, so it is written only for a change. */
+	if (session->paused == is_over)
+		atomic_store(&session->paused, !is_over);
+}
+
 int64_t schedule_run(struct schedule *schedule, struct recorder *recorder)
 {
 	const struct settings *settings = &recorder->session->settings;
@@ -74,12 +86,9 @@ int64_t schedule_run(struct schedule *schedule, struct recorder *recorder)
 	int64_t now_ns = host_ns();
 
 	budget_scale(&recorder->budget, log_file_finish_trim(&recorder->log, false));
-	if (now_ns < begin_ns)
+	follow_delay(schedule, recorder->session, now_ns >= begin_ns);
+	if (!schedule->has_begun)
 		return begin_ns;
-	if (settings->delay_ns && !schedule->has_begun) {
-		schedule->has_begun = true;
-		atomic_store(&recorder->session->paused, 0);
-	}
 	if (trims(schedule, recorder) && now_ns >= schedule->next_trim_ns) {
 		schedule->next_trim_ns = now_ns + settings->keep_last_ns / TRIMS_PER_WINDOW;
 		start_trim(recorder);
@@ -133,7 +142,7 @@ void schedule_finish(const struct schedule *schedule, struct recorder *recorder)
 		start_trim(recorder);
 		log_file_finish_trim(&recorder->log, true);
 	}
-	if (recorder->session->settings.delay_ns)
+	if (schedule->was_delayed || recorder->session->settings.delay_ns)
 		tell_of_delay(schedule, recorder);
 	if (recorder->session->settings.capture.trigger != CAPTURE_ALWAYS)
 		tell_of_range(recorder);

@@ -4,6 +4,7 @@
 #include "tracer/record/state.h"
 
 struct schedule {
+	bool was_delayed;
 	bool has_begun;
 	bool has_ended;
 	bool owes_kill;
