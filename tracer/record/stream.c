@@ -6,6 +6,7 @@
 #include "common/codes.h"
 #include "common/futex.h"
 #include "tracer/record/state.h"
+#include "tracer/report/catalog.h"
 
 static char *ring_path(const struct recorder *recorder, uint32_t number)
 {
@@ -61,6 +62,10 @@ bool stream_is_filling(const struct stream *stream)
 static bool may_keep(struct recorder *recorder, uint64_t header)
 {
 	while (!budget_spend(&recorder->budget, header)) {
+		/* The last event that is kept must not lack its details. */
+		if (catalog_records[record_type(header)].role == ROLE_DETAIL)
+			return true;
+
 		enum stop_reason reason = budget_check(&recorder->budget, recorder->log.file,
 						       recorder->session->settings.max_bytes);
 
