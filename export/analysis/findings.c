@@ -50,7 +50,8 @@ char *rank_set_condition(const rank_set *set)
 	rank_set others = {0};
 
 	for (size_t first = 0, end; first < set->count; first = end) {
-		for (end = first + 1; end < set->count && set->items[end] == set->items[end - 1] + 1;)
+		for (end = first + 1;
+		     end < set->count && set->items[end] == set->items[end - 1] + 1;)
 			end++;
 		if (end - first < shortest) {
 			while (first < end)
@@ -60,8 +61,9 @@ char *rank_set_condition(const rank_set *set)
 
 		AUTO_FREE char *earlier = spans;
 
-		spans = format_text("%s%srank BETWEEN %lld AND %lld", earlier, *earlier ? " OR " : "",
-				    (long long)set->items[first], (long long)set->items[end - 1]);
+		spans = format_text("%s%srank BETWEEN %lld AND %lld", earlier,
+				    *earlier ? " OR " : "", (long long)set->items[first],
+				    (long long)set->items[end - 1]);
 	}
 
 	AUTO_FREE char *numbers = rank_set_numbers(&others);
