@@ -36,7 +36,8 @@ def prefix(request, tmp_path_factory):
     build_folder = request.getfixturevalue("build_folder")
     stage = tmp_path_factory.mktemp("installed")
     subprocess.run(
-        ["meson", "install", "--quiet", "-C", build_folder, "--destdir", stage], check=True
+        ["meson", "install", "--quiet", "--no-rebuild", "-C", build_folder, "--destdir", stage],
+        check=True,
     )
     return next(stage.rglob("bin/trace")).parent.parent
 
