@@ -51,6 +51,13 @@ struct sampler_link {
 	_Atomic uint32_t doorbell;
 };
 
+/* The bits of `paused`. */
+enum {
+	PAUSED_FOR_GOOD = 1,
+	PAUSED_FOR_DELAY = 2,
+	PAUSED_FOR_INNER = 4, /* outside the window of an inner `trace` */
+};
+
 struct session {
 	/* The supervisor sets these before anything else starts; an inner `trace` may change the
 	 * settings. */
@@ -60,7 +67,8 @@ struct session {
 	int32_t rank;	    /* -1 for the command of the outermost `trace` */
 	char trace_path[PATH_MAX];
 	char run_folder[PATH_MAX];
-	struct settings settings;
+	struct settings task_settings;
+	struct settings settings; /* in force: the task's, or those of an inner `trace` that runs */
 
 	/* Robust, and held for life by their namesakes: unlike a pid, that tells of a death in
 	 * any pid namespace. */
@@ -74,9 +82,10 @@ struct session {
 	_Atomic uint32_t recorder_gone;
 	_Atomic uint32_t finished; /* nobody will read what is recorded from now on */
 	_Atomic uint32_t finish_requested;
-	_Atomic bool range_opened; /* some process reached its --capture-range */
+	_Atomic uint32_t ranges_opened; /* how often a process reached its --capture-range */
 	_Atomic int32_t open_ranges;
-	_Atomic int32_t command_pid; /* 0 unless it runs */
+	_Atomic int32_t inner_windows; /* while there is one, it replaces the task's delay */
+	_Atomic int32_t command_pid;   /* 0 unless it runs */
 
 	alignas(64) _Atomic uint32_t doorbell;
 	_Atomic uint32_t last_image;

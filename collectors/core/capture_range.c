@@ -27,7 +27,7 @@ bool trace_core_range_opens(enum capture_trigger trigger)
 {
 	if (!program.is_traced || !switch_capture(trigger, true))
 		return false;
-	program.session->range_opened = true;
+	program.session->ranges_opened++;
 	return true;
 }
 

@@ -220,6 +220,11 @@ def test_an_inner_trace_turns_sampling_on(trace, busy):
     assert stacks(with_perf(trace.report()), "within")
 
 
+def test_sampling_goes_on_after_an_inner_trace(trace, busy):
+    trace("-s", "cpu", "sh", "-c", f"{trace.path} true; {busy} inlined")
+    assert stacks(with_perf(trace.report()), "within")
+
+
 @pytest.mark.parametrize("drops_root", [False, True])
 def test_a_stranger_on_one_ranks_core_is_named(unprivileged, drops_root):
     trace, user = unprivileged

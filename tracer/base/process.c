@@ -13,6 +13,75 @@
 
 #include "tracer/base/files.h"
 
+/* As proc(5) counts the fields of `stat`. */
+enum stat_field {
+	FIELD_STATE = 3,
+	FIELD_PARENT = 4,
+	FIELD_START = 22,
+	FIELD_EXIT_STATUS = 52,
+};
+
+/* -1 if there is none: only a zombie has an exit status, and it has nothing else. */
+static long long read_stat(pid_t pid, enum stat_field wanted)
+{
+	AUTO_FREE char *path = format_text("/proc/%d/stat", pid);
+	FILE *file = fopen(path, "re");
+	char line[2048];
+	const char *field = file && fgets(line, sizeof(line), file) ? strrchr(line, ')') : NULL;
+
+	if (file)
+		fclose(file);
+	if (!field || has_prefix(field, ") Z") != (wanted == FIELD_EXIT_STATUS))
+		return -1;
+	for (int number = FIELD_STATE; field && number <= (int)wanted; number++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoll(field, NULL, 10) : -1;
+}
+
+pid_t process_parent(pid_t pid)
+{
+	long long parent = read_stat(pid, FIELD_PARENT);
+
+	return parent < 0 ? 0 : (pid_t)parent;
+}
+
+char *process_lasting_name(pid_t pid)
+{
+	long long start = read_stat(pid, FIELD_START);
+
+	return start < 0 ? NULL : format_text("%d-%lld", pid, start);
+}
+
+pid_t process_by_lasting_name(const char *name)
+{
+	pid_t pid = (pid_t)strtol(name, NULL, 10);
+	AUTO_FREE char *current = process_lasting_name(pid);
+
+	return current && strcmp(current, name) == 0 ? pid : 0;
+}
+
+/* All are listed first, since a child loses its parent when that dies. */
+void process_signal_tree(pid_t pid, int signal_number)
+{
+	VECTOR(pid_t) tree = {0};
+
+	*vector_push(&tree) = pid;
+	for (size_t index = 0; index < tree.count; index++) {
+		pid_t parent = tree.items[index];
+		AUTO_FREE char *path = format_text("/proc/%d/task/%d/children", parent, parent);
+		FILE *children = fopen(path, "re");
+		char word[16];
+
+		while (children && fscanf(children, "%15s", word) == 1)
+			*vector_push(&tree) = (pid_t)strtol(word, NULL, 10);
+		if (children)
+			fclose(children);
+	}
+	vector_for_each(member, &tree)
+		kill(*member, signal_number);
+	free(tree.items);
+}
+
 /* The number stays taken. The user's preloaded libraries are in this process too, and one that
  * still writes to its descriptor, as tcmalloc's unwinder does, must not find a report there. */
 static void retire_descriptor(int descriptor)
@@ -87,22 +156,8 @@ bool process_has_ended(pid_t pid)
 
 int unreaped_signal(pid_t pid)
 {
-	enum {
-		FIELDS_FROM_STATE_TO_STATUS = 49
-	};
-	AUTO_FREE char *path = format_text("/proc/%d/stat", pid);
-	FILE *file = fopen(path, "re");
-	char line[2048];
-	const char *field = file && fgets(line, sizeof(line), file) ? strrchr(line, ')') : NULL;
-
-	if (file)
-		fclose(file);
-	if (!field || !has_prefix(field, ") Z"))
-		return 0;
-	for (int skipped = 0; field && skipped <= FIELDS_FROM_STATE_TO_STATUS; skipped++)
-		field = strchr(field + 1, ' ');
-
-	int status = field ? (int)strtol(field, NULL, 10) : 0;
+	long long field = read_stat(pid, FIELD_EXIT_STATUS);
+	int status = field < 0 ? 0 : (int)field;
 
 	return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 }

@@ -4,6 +4,18 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* 0 if there is none, or it cannot be seen. */
+pid_t process_parent(pid_t pid);
+
+/* With its start time, a pid names one process for good. NULL for one that has ended. */
+char *process_lasting_name(pid_t pid);
+
+/* 0 once that process has ended. */
+pid_t process_by_lasting_name(const char *name);
+
+/* Signals a process and its descendants. */
+void process_signal_tree(pid_t pid, int signal_number);
+
 /* Closes all but standard error and these two; -1 is none. Whoever waits for the program to close
  * a pipe must not wait for us too. */
 void close_descriptors(int kept, int also_kept);

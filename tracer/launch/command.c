@@ -9,10 +9,10 @@
 #include "common/ring.h"
 #include "tracer/base/failure.h"
 #include "tracer/base/files.h"
-#include "tracer/base/rank_list.h"
 #include "tracer/base/source_table.h"
 #include "tracer/launch/claim.h"
 #include "tracer/launch/finish.h"
+#include "tracer/launch/inner.h"
 #include "tracer/launch/installation.h"
 #include "tracer/launch/program.h"
 #include "tracer/launcher/launcher.h"
@@ -24,27 +24,13 @@ void launch_default_settings(struct settings *settings)
 	struct open_session open;
 
 	if (session_join(&open)) {
-		*settings = open.session->settings;
+		inner_settings_here(&open, settings);
 		settings->ranks[0] = '\0';
 		return;
 	}
 	*settings = (struct settings){.ring_bytes = RING_DEFAULT_BYTES,
 				      .system = DEFAULT_SYSTEM_SETTINGS};
 	snprintf(settings->choice, sizeof(settings->choice), "%u:", DEFAULT_SOURCES);
-}
-
-static _Noreturn void run_within(const struct open_session *open,
-				 const struct launch_request *request)
-{
-	struct session *session = open->session;
-	const struct settings *settings = &request->settings;
-	bool is_chosen = rank_list_has(settings->ranks, session->rank < 0 ? 0 : session->rank);
-
-	if (settings->delay_ns > session->settings.delay_ns)
-		atomic_store(&session->paused, 1);
-	session->settings = *settings;
-	session_wake_recorder(session);
-	program_exec_traced(request->command, open, is_chosen ? settings->choice : NULL);
 }
 
 static struct task task_for(const struct launch_request *request, const struct plan *plan,
@@ -141,7 +127,7 @@ int launch_command(const struct launch_request *request)
 	if (!program_exists(request->command[0]))
 		return EXIT_NO_PROGRAM;
 	if (session_join(&open))
-		run_within(&open, request);
+		inner_run(&open, request);
 	if (output_name_expand(request->output ?: DEFAULT_OUTPUT, &output) < 0)
 		return -1;
 

@@ -43,7 +43,8 @@ static _Noreturn void exec_with(char *const command[], char **environment)
 	_exit(cause == ENOENT ? EXIT_NO_PROGRAM : EXIT_CANNOT_RUN);
 }
 
-void program_exec_traced(char *const command[], const struct open_session *open, const char *choice)
+void program_exec_traced(char *const command[], const struct open_session *open, const char *choice,
+			 bool keeps_sampler)
 {
 	char path[PATH_MAX];
 	enum executable_kind kind = executable_find(command[0], path) == 0
@@ -52,8 +53,9 @@ void program_exec_traced(char *const command[], const struct open_session *open,
 
 	if (kind != EXECUTABLE_TRACEABLE && choice)
 		session_post_untraceable(open->session, choice, path, kind);
-	sampler_stop(open->session, NULL, NULL); /* an inner `trace` decides anew */
-	if (choice)
+	if (!keeps_sampler)
+		sampler_stop(open->session, NULL, NULL); /* an inner `trace` decides anew */
+	if (choice && !keeps_sampler)
 		sampler_start(open->session, open->folder, installation_sampler_path(),
 			      environment_untraced());
 	exec_with(command, kind == EXECUTABLE_FOREIGN ? environment_untraced()

@@ -12,7 +12,7 @@ bool program_exists(const char *name);
 
 /* Replaces this process, with the environment for the session. `choice` may be NULL. */
 _Noreturn void program_exec_traced(char *const command[], const struct open_session *open,
-				   const char *choice);
+				   const char *choice, bool keeps_sampler);
 
 /* Replaces this process, after warning that the latest failure leaves it untraced. */
 _Noreturn void program_exec_untraced(char *const command[]);

@@ -7,6 +7,7 @@
 #include "common/environment.h"
 #include "tracer/base/failure.h"
 #include "tracer/base/files.h"
+#include "tracer/base/process.h"
 
 #define LAUNCHER_FILE_PREFIX "launcher-"
 
@@ -123,31 +124,11 @@ bool session_join(struct open_session *open)
 	       !session_supervisor_is_gone(open->session);
 }
 
-/* With its start time, a pid names one process for good. NULL for one that has ended. */
-static char *launcher_file_name(pid_t pid)
-{
-	enum {
-		FIELDS_FROM_STATE_TO_START = 19
-	};
-	AUTO_FREE char *path = format_text("/proc/%d/stat", pid);
-	FILE *file = fopen(path, "re");
-	char line[1024];
-	const char *field = file && fgets(line, sizeof(line), file) ? strrchr(line, ')') : NULL;
-
-	if (file)
-		fclose(file);
-	if (!field || has_prefix(field, ") Z"))
-		return NULL;
-	for (int skipped = 0; field && skipped <= FIELDS_FROM_STATE_TO_START; skipped++)
-		field = strchr(field + 1, ' ');
-	return field ? format_text(LAUNCHER_FILE_PREFIX "%d-%lld", pid, strtoll(field, NULL, 10))
-		     : NULL;
-}
-
 void session_note_launcher(const struct open_session *open)
 {
-	AUTO_FREE char *name = launcher_file_name(getpid());
-	AUTO_FREE char *path = name ? format_text("%s/%s", open->folder, name) : NULL;
+	AUTO_FREE char *name = process_lasting_name(getpid());
+	AUTO_FREE char *path =
+		name ? format_text("%s/" LAUNCHER_FILE_PREFIX "%s", open->folder, name) : NULL;
 
 	if (path)
 		create_file(path, "", 0);
@@ -158,16 +139,9 @@ pid_t session_running_launcher(const struct open_session *open)
 	text_list names = list_folder(open->folder);
 	pid_t running = 0;
 
-	vector_for_each(name, &names) {
-		if (!has_prefix(*name, LAUNCHER_FILE_PREFIX))
-			continue;
-
-		pid_t pid = (pid_t)strtol(*name + strlen(LAUNCHER_FILE_PREFIX), NULL, 10);
-		AUTO_FREE char *current = launcher_file_name(pid);
-
-		if (current && strcmp(current, *name) == 0)
-			running = pid;
-	}
+	vector_for_each(name, &names)
+		if (!running && has_prefix(*name, LAUNCHER_FILE_PREFIX))
+			running = process_by_lasting_name(*name + strlen(LAUNCHER_FILE_PREFIX));
 	text_list_free(&names);
 	return running;
 }

@@ -10,6 +10,7 @@
 #include "tracer/base/failure.h"
 #include "tracer/base/files.h"
 #include "tracer/launch/finish.h"
+#include "tracer/launch/inner.h"
 #include "tracer/launch/installation.h"
 #include "tracer/launch/program.h"
 #include "tracer/launcher/launcher.h"
@@ -75,7 +76,7 @@ static int wrap_as_step(const struct open_session *open, const struct launcher_l
 		return -1;
 	plan.launcher = (int32_t)line->launcher;
 	plan.wraps_every_task = true;
-	plan.settings = session->settings;
+	inner_settings_here(open, &plan.settings);
 	snprintf(plan.settings.choice, sizeof(plan.settings.choice), "%s", choice);
 
 	int step = claim_step(session->run_folder, &plan);
@@ -114,7 +115,8 @@ int launch_step(const char *executable, char *const argv[])
 		/* --ranks may leave out the outermost command, but is meant for its launches. */
 		const char *choice =
 			getenv(CHOICE_VARIABLE)
-				?: (open.session->rank < 0 ? open.session->settings.choice : NULL);
+				?: (open.session->rank < 0 ? open.session->task_settings.choice
+							   : NULL);
 
 		if (choice && wrap_as_step(&open, &line, choice, &wrapped) < 0)
 			warn_of_untraced(open.session, base_name(argv[0]));

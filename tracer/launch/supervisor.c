@@ -13,6 +13,7 @@
 #include "tracer/base/process.h"
 #include "tracer/base/rank_list.h"
 #include "tracer/clock/probes.h"
+#include "tracer/launch/inner.h"
 #include "tracer/launch/installation.h"
 #include "tracer/launch/program.h"
 #include "tracer/launch/signals.h"
@@ -48,10 +49,10 @@ static void fill_session(struct session *session, const struct task *task)
 {
 	session->use_counter = counter_is_trusted();
 	session->rank = task->step < 0 ? -1 : task->rank;
-	session->settings = task->plan->settings;
+	session->settings = session->task_settings = task->plan->settings;
 	snprintf(session->trace_path, PATH_MAX, "%s", installation_trace_path());
 	snprintf(session->run_folder, PATH_MAX, "%s", task->run_folder);
-	atomic_store(&session->paused, session->settings.delay_ns > 0);
+	atomic_store(&session->paused, session->settings.delay_ns ? PAUSED_FOR_DELAY : 0);
 }
 
 static void describe_recording(struct supervisor *supervisor)
@@ -111,11 +112,13 @@ static _Noreturn void be_program(const struct supervisor *supervisor)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (getppid() != supervisor->pid)
 		raise(SIGKILL);
+	atomic_store(&session->command_pid, getpid());
 	session->ns_per_tick = clock_ns_per_tick(supervisor->recording.start,
 						 clock_reading_take(session->use_counter));
 	signals_restore(&supervisor->signals);
 	program_exec_traced(task->command, &supervisor->open,
-			    rank_list_has(settings->ranks, task->rank) ? settings->choice : NULL);
+			    rank_list_has(settings->ranks, task->rank) ? settings->choice : NULL,
+			    false);
 }
 
 /* Returns whether any child is left. */
@@ -225,7 +228,7 @@ static _Noreturn void be_finisher(const struct supervisor *supervisor)
 		recorder_salvage(&supervisor->recording);
 	remove_tree(supervisor->open.folder);
 	/* An inner `trace` may have changed them. */
-	plan.settings = supervisor->open.session->settings;
+	plan.settings = supervisor->open.session->task_settings;
 	task.plan = &plan;
 	task.finish(&task);
 	fflush(stdout);
@@ -292,6 +295,7 @@ int supervise(const struct task *task)
 	struct timespec settled = timespec_from_ns(clock_ns(CLOCK_MONOTONIC) + SETTLE_NS);
 
 	await_leftovers(&supervisor);
+	inner_check_all_ended(&supervisor.open);
 	end_recorder(&supervisor);
 	finish(&supervisor);
 	/* When the launcher learns of a failure it kills the other tasks, recorders and all. */

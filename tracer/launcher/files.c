@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/session.h"
 #include "tracer/base/failure.h"
 #include "tracer/base/memory.h"
 
@@ -50,7 +51,7 @@ char *small_file_read(const char *path, size_t *size)
 
 int small_file_write(const char *path, const char *text)
 {
-	FILE *file = fopen(path, "we");
+	FILE *file = file_size_is_allowed(strlen(text)) ? fopen(path, "we") : NULL;
 
 	if (!file)
 		return fail("cannot write %s: %m", path);

@@ -13,10 +13,10 @@
 
 static void end_capture(struct schedule *schedule, struct recorder *recorder)
 {
-	atomic_store(&recorder->session->paused, 1);
+	atomic_fetch_or(&recorder->session->paused, PAUSED_FOR_GOOD);
 	recorder_add(recorder, 0, FACT_CAPTURE_STOP(.reason = STOP_DURATION));
 	schedule->has_ended = true;
-	schedule->owes_kill = recorder->session->settings.kill_signal;
+	schedule->owes_kill = recorder->session->task_settings.kill_signal;
 	schedule->launches_at_end = recorder->launches;
 }
 
@@ -35,7 +35,7 @@ static bool spares_launcher(struct schedule *schedule, const struct recorder *re
 
 static void kill_programs(struct recorder *recorder)
 {
-	int signal_number = recorder->session->settings.kill_signal;
+	int signal_number = recorder->session->task_settings.kill_signal;
 	pid_t command = atomic_load(&recorder->session->command_pid);
 
 	notice_gone_images(recorder);
@@ -71,16 +71,24 @@ static void follow_delay(struct schedule *schedule, struct session *session, boo
 {
 	if (schedule->has_ended)
 		return;
+
+	/* In this order: an inner `trace` counts its window before it clears the bit. */
+	bool is_paused = session->paused & PAUSED_FOR_DELAY;
+	bool is_overridden = session->inner_windows;
+
 	schedule->has_begun = is_over;
-	schedule->was_delayed |= session->settings.delay_ns || session->paused;
+	schedule->was_delayed |= session->task_settings.delay_ns || is_paused;
+	schedule->was_overridden |= is_overridden;
 	/* Every event reads this line, so it is written only for a change. */
-	if (session->paused == is_over)
-		atomic_store(&session->paused, !is_over);
+	if (is_paused && is_over)
+		atomic_fetch_and(&session->paused, ~(uint32_t)PAUSED_FOR_DELAY);
+	else if (!is_paused && !is_over && !is_overridden)
+		atomic_fetch_or(&session->paused, PAUSED_FOR_DELAY);
 }
 
 int64_t schedule_run(struct schedule *schedule, struct recorder *recorder)
 {
-	const struct settings *settings = &recorder->session->settings;
+	const struct settings *settings = &recorder->session->task_settings;
 	int64_t begin_ns = recorder->recording->start.host_ns + settings->delay_ns;
 	int64_t end_ns = begin_ns + settings->duration_ns;
 	int64_t now_ns = host_ns();
@@ -90,7 +98,8 @@ int64_t schedule_run(struct schedule *schedule, struct recorder *recorder)
 	if (!schedule->has_begun)
 		return begin_ns;
 	if (trims(schedule, recorder) && now_ns >= schedule->next_trim_ns) {
-		schedule->next_trim_ns = now_ns + settings->keep_last_ns / TRIMS_PER_WINDOW;
+		schedule->next_trim_ns =
+			now_ns + recorder->session->settings.keep_last_ns / TRIMS_PER_WINDOW;
 		start_trim(recorder);
 	}
 	if (settings->duration_ns && !schedule->has_ended) {
@@ -115,7 +124,7 @@ static void add_note(struct recorder *recorder, enum severity severity, int64_t 
 
 static void tell_of_delay(const struct schedule *schedule, struct recorder *recorder)
 {
-	if (schedule->has_begun)
+	if (schedule->has_begun || schedule->was_overridden)
 		add_note(recorder, SEVERITY_INFO, RECORD_NULL, PAUSED_CODE,
 			 "recording was off until --delay was over");
 	else
@@ -126,7 +135,7 @@ static void tell_of_delay(const struct schedule *schedule, struct recorder *reco
 
 static void tell_of_range(struct recorder *recorder)
 {
-	if (recorder->session->range_opened || recorder->launches)
+	if (recorder->session->ranges_opened || recorder->launches)
 		add_note(recorder, SEVERITY_INFO, RECORD_NULL, PAUSED_CODE,
 			 "recording was off outside the --capture-range");
 	else
@@ -142,7 +151,7 @@ void schedule_finish(const struct schedule *schedule, struct recorder *recorder)
 		start_trim(recorder);
 		log_file_finish_trim(&recorder->log, true);
 	}
-	if (schedule->was_delayed || recorder->session->settings.delay_ns)
+	if (schedule->was_delayed || recorder->session->task_settings.delay_ns)
 		tell_of_delay(schedule, recorder);
 	if (recorder->session->settings.capture.trigger != CAPTURE_ALWAYS)
 		tell_of_range(recorder);

@@ -5,6 +5,7 @@
 
 struct schedule {
 	bool was_delayed;
+	bool was_overridden; /* by the window of an inner `trace` */
 	bool has_begun;
 	bool has_ended;
 	bool owes_kill;

@@ -97,11 +97,16 @@ static bool sampler_await(struct session *session, int64_t timeout_ns)
 	return result == ETIMEDOUT;
 }
 
+bool sampler_is_running(struct session *session)
+{
+	return sampler_await(session, 0);
+}
+
 bool sampler_stop(struct session *session, void (*meanwhile)(void *context), void *context)
 {
 	int64_t deadline_ns = host_ns() + STOP_LIMIT_NS;
 
-	if (!sampler_await(session, 0))
+	if (!sampler_is_running(session))
 		return false;
 	session->sampler.must_stop = true;
 	session_wake_sampler(session);

@@ -10,6 +10,8 @@ bool sampler_takes_backtraces(const struct settings *settings);
 void sampler_start(struct session *session, const char *session_folder, const char *executable,
 		   char *const environment[]);
 
+bool sampler_is_running(struct session *session);
+
 /* Has it write what it holds and end, and waits for that. The recorder, which must take those
  * records, passes a function to be called meanwhile. Returns whether there was a sampler. */
 bool sampler_stop(struct session *session, void (*meanwhile)(void *context), void *context);

@@ -1,0 +1,70 @@
+"""Several `trace` commands in one task: within each other, and after each other."""
+
+import os
+import signal
+
+import pytest
+from harness import finish, start, wait_until
+
+
+@pytest.fixture
+def shell(trace, subject):
+    """Starts a line of a shell that has `trace` and `subject` on its PATH."""
+    env = {"PATH": f"{trace.path.parent}:{subject.parent}:{os.environ['PATH']}"}
+    return lambda line: start(["sh", "-c", line], trace.folder, env=env)
+
+
+def plain_ranges(report):
+    return report.value("SELECT count(*) FROM events WHERE name = 'plain'")
+
+
+def warnings(report):
+    return report.column("SELECT code FROM diagnostics WHERE severity != 'info'")
+
+
+@pytest.mark.parametrize(
+    "inner, codes",
+    [
+        ("-d 0.01 --kill term subject await never", []),
+        ("--delay 1000 subject plain 7", ["ended-before-delay"]),
+        ("--capture-range nvtx --nvtx-capture never subject plain 7", ["range-never-opened"]),
+        ("--no-merge -t mpi subject plain 7", []),
+        ("--delay 1000 sh -c 'trace true; subject plain 7'", ["ended-before-delay"]),
+    ],
+)
+def test_the_options_of_an_inner_trace_end_with_its_command(trace, shell, inner, codes):
+    (trace.folder / "job").write_text(f"trace {inner}\nsubject plain 50\n")
+    finish(shell("trace sh job"))
+    assert plain_ranges(trace.report()) == 50
+    assert [code for code in warnings(trace.report()) if code != "empty-mpi"] == codes
+
+
+@pytest.mark.parametrize("inner, ranks", [("trace true;", [1]), ("trace --ranks 0", [0])])
+def test_a_launch_takes_the_ranks_of_the_trace_around_it(trace, shell, inner, ranks):
+    finish(shell(f"trace --ranks 1 sh -c '{inner} mpiexec.mpich -n 2 subject plain 1; true'"))
+    assert trace.report().column("SELECT rank FROM events") == ranks
+
+
+def test_an_inner_trace_passes_on_signals_and_the_status(trace, shell):
+    inner = "trace subject touch ready await never & echo $! >pid; wait $!"
+    job = shell(f"trace sh -c '{inner}; echo $?; trace sh -c \"exit 7\"; echo $?'")
+    pid = trace.folder / "pid"
+    wait_until(lambda: (trace.folder / "ready").exists() and pid.exists() and pid.read_text())
+    os.kill(int(pid.read_text()), signal.SIGTERM)
+    assert finish(job).stdout.split() == ["143", "7"]
+    assert trace.report().value("SELECT signal FROM processes WHERE program = 'subject'") == 15
+    assert warnings(trace.report()) == ["cut-short"]
+
+
+@pytest.mark.parametrize("meanwhile", ["kill -9 $!", "trace touch go"])
+def test_options_that_reach_beyond_their_command_are_a_warning(trace, shell, meanwhile):
+    script = f"trace --delay 999 subject touch on await go & subject await on; {meanwhile}; wait"
+    assert "inner `trace`" in finish(shell(f"trace sh -c '{script}'")).stderr
+    assert "inner-trace" in warnings(trace.report())
+
+
+def test_an_inner_name_gets_one_warning(trace, shell):
+    said = finish(shell("trace -o out mpiexec.mpich -n 2 trace -o a subject plain 1")).stderr
+    [warning] = [line for line in said.splitlines() if "warning" in line]
+    assert "ignores -o" in warning and f"{trace.folder}/out.sqlite" in warning
+    assert plain_ranges(trace.report("out")) == 2
