@@ -68,3 +68,24 @@ def test_an_inner_name_gets_one_warning(trace, shell):
     [warning] = [line for line in said.splitlines() if "warning" in line]
     assert "ignores -o" in warning and f"{trace.folder}/out.sqlite" in warning
     assert plain_ranges(trace.report("out")) == 2
+
+
+@pytest.mark.parametrize("launcher", ["mpiexec.mpich", "mpirun.openmpi"])
+@pytest.mark.parametrize("own", ["", "$PMI_RANK$PMIX_RANK"], ids=["shared", "per rank"])
+def test_each_call_in_a_task_is_a_run_of_its_own(trace, shell, launcher, own):
+    calls = f"trace -o a{own} subject plain 1; exec trace -o b{own} subject plain 2"
+    finish(shell(f"{launcher} -n 2 sh -c '{calls}'"))
+
+    def file(name, rank):
+        return f"{name}{rank if own else ''}.ranks/rank-{rank}.sqlite"
+
+    assert "different runs" in trace("merge", file("a", 0), file("b", 1), status=2).stderr
+    for name, count in ("a", 2), ("b", 4):
+        trace("merge", file(name, 0), file(name, 1), "-o", f"all-{name}")
+        assert plain_ranges(trace.report(f"all-{name}")) == count
+
+
+def test_tasks_share_a_name_although_one_has_made_another_run(trace, shell):
+    calls = "test $PMI_RANK = 1 || trace -o setup true; trace -o a subject plain 1"
+    finish(shell(f"mpiexec.mpich -n 2 sh -c '{calls}'"))
+    assert plain_ranges(trace.report("a")) == 2

@@ -61,17 +61,16 @@ static enum outcome create_folder(const char *folder, const struct claim *claim)
  * quicker task has put in its place. So one task alone removes the earlier run. */
 static enum outcome remove_earlier_run(int earlier, const char *folder, const struct claim *claim)
 {
-	const char *our_id = claim->plan->run_id;
 	AUTO_FREE char *id = run_folder_id(earlier, ".");
 	AUTO_FREE char *marker =
 		format_text("." RUN_STATE "/replaced-by-%llx",
-			    (unsigned long long)hash_bytes(0, our_id, strlen(our_id)));
+			    (unsigned long long)hash_bytes(0, claim->key, strlen(claim->key)));
 	AUTO_FREE char *trash = scratch_name(folder);
 	struct stat opened;
 	struct stat named;
 
 	if (fstat(earlier, &opened) != 0 || stat(folder, &named) != 0 ||
-	    opened.st_ino != named.st_ino || (id && strcmp(id, our_id) == 0))
+	    opened.st_ino != named.st_ino || (id && has_prefix(id, claim->key)))
 		return OUTCOME_UNSETTLED;
 	if (!id)
 		return fail(
@@ -116,7 +115,7 @@ static enum outcome try_name(const char *name, const struct claim *claim)
 	bool has_report = path_exists(report);
 	AUTO_FREE char *id = run_folder_id(AT_FDCWD, folder);
 
-	if (id && strcmp(id, claim->plan->run_id) == 0)
+	if (id && has_prefix(id, claim->key))
 		return OUTCOME_JOINED;
 	if (!overwrite && (has_folder || has_report))
 		return OUTCOME_TAKEN;

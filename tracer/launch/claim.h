@@ -9,7 +9,8 @@ struct claim {
 	const struct output_name *output;
 	const struct plan *plan;
 	bool overwrite;
-	bool is_shared; /* made by each task of a launch, which becomes step 0 */
+	bool is_shared;	 /* made by each task of a launch, which becomes step 0 */
+	const char *key; /* a folder whose id starts with this is the run's own */
 };
 
 /* Returns the name, whose NAME.ranks now holds the plan, or NULL. */

@@ -1,5 +1,6 @@
 /* A `trace` that the user wrote: finds out where it stands, and runs its command from there. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 #include "tracer/launch/inner.h"
 #include "tracer/launch/installation.h"
 #include "tracer/launch/program.h"
+#include "tracer/launch/turn.h"
 #include "tracer/launcher/launcher.h"
 
 #define DEFAULT_OUTPUT "report%n"
@@ -60,7 +62,8 @@ static int run_outermost(const struct launch_request *request, const struct outp
 	plan.settings = request->settings;
 	snprintf(plan.run_id, sizeof(plan.run_id), "%016llx%016llx", id[0], id[1]);
 
-	char *name = claim_name(&(struct claim){output, &plan, request->overwrite, false});
+	char *name =
+		claim_name(&(struct claim){output, &plan, request->overwrite, false, plan.run_id});
 
 	if (!name)
 		return -1;
@@ -83,7 +86,16 @@ static void name_meeting_folder(struct plan *plan, const struct output_name *out
 		 folder, (unsigned long long)hash_bytes(0, plan->run_id, strlen(plan->run_id)));
 }
 
-/* A task that is a script may call `trace` several times. Each time is another run. */
+/* Tasks that share a name are one run, even if some have called `trace` more often than others. */
+static void adopt_id(struct plan *plan, const char *folder, const char *key)
+{
+	AUTO_FREE char *id = run_folder_id(AT_FDCWD, folder);
+
+	if (id && has_prefix(id, key))
+		snprintf(plan->run_id, sizeof(plan->run_id), "%s", id);
+}
+
+/* Each call in a task is another run. Its id tells which use of its name it is, and which turn. */
 static int run_as_task(const struct launch_request *request, const struct output_name *output,
 		       const struct task_identity *identity)
 {
@@ -93,15 +105,20 @@ static int run_as_task(const struct launch_request *request, const struct output
 	if (session_check_limits() < 0)
 		program_exec_untraced(request->command);
 	plan.settings = request->settings;
-	for (int time = 1;; time++) {
-		snprintf(plan.run_id, sizeof(plan.run_id), "%s #%d", identity->launch, time);
+	for (int use = 1, turn = take_turn(identity);; use++) {
+		AUTO_FREE char *key = format_text("%s #%d.", identity->launch, use);
+
+		snprintf(plan.run_id, sizeof(plan.run_id), "%s%d", key, turn);
 		name_meeting_folder(&plan, output);
 
-		char *name = claim_name(&(struct claim){output, &plan, request->overwrite, true});
+		char *name =
+			claim_name(&(struct claim){output, &plan, request->overwrite, true, key});
 
 		if (!name)
 			return -1;
 		task = task_for(request, &plan, name);
+		adopt_id(&plan, task.run_folder, key);
+		name_meeting_folder(&plan, output);
 		task.rank = identity->rank;
 		task.task_count = identity->task_count;
 		task.finish = finish_shared_run;

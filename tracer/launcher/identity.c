@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/hash.h"
+#include "tracer/base/process.h"
 #include "tracer/launcher/launcher.h"
 
 /* Slurm numbers the batch script, salloc's shell and the like from here. */
@@ -87,6 +88,18 @@ static enum launcher find_nearest_daemon(pid_t *daemon)
 				return daemons[index].launcher;
 	}
 	return LAUNCHER_NONE;
+}
+
+pid_t launcher_task_process(void)
+{
+	pid_t daemon;
+	pid_t pid = getpid();
+
+	if (find_nearest_daemon(&daemon) == LAUNCHER_NONE)
+		return getppid();
+	for (pid_t parent = getppid(); parent > 0 && parent != daemon; parent = process_parent(pid))
+		pid = parent;
+	return pid;
 }
 
 static bool identify_slurm(struct task_identity *identity)

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "common/launchers.h"
 #include "common/settings.h"
@@ -51,3 +52,6 @@ struct task_identity {
 /* Returns false in a process that no launcher started, such as a batch script. `launcher` says
  * whose variables count where several are set, and may be LAUNCHER_NONE. */
 bool launcher_identify_task(enum launcher launcher, struct task_identity *identity);
+
+/* The process that the launcher started for this task; with no launcher in sight, the parent. */
+pid_t launcher_task_process(void);
