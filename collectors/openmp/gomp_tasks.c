@@ -11,12 +11,16 @@ typedef void task_body(void *data);
 	TIMES_8(X, n##1)                                                                           \
 	TIMES_8(X, n##2)                                                                           \
 	TIMES_8(X, n##3) TIMES_8(X, n##4) TIMES_8(X, n##5) TIMES_8(X, n##6) TIMES_8(X, n##7)
-/* In octal. */
+/* In octal. The static analyzer would spend minutes on so many copies of one function. */
+#ifdef __clang_analyzer__
+#define EACH_SLOT(X) TIMES_8(X, 000)
+#else
 #define EACH_SLOT(X)                                                                               \
 	TIMES_64(X, 00)                                                                            \
 	TIMES_64(X, 01)                                                                            \
 	TIMES_64(X, 02)                                                                            \
 	TIMES_64(X, 03) TIMES_64(X, 04) TIMES_64(X, 05) TIMES_64(X, 06) TIMES_64(X, 07)
+#endif
 
 enum {
 	SLOTS = 512,
