@@ -50,7 +50,8 @@ void fact_pack(uint64_t *record, uint32_t words, struct fact fact, uint32_t imag
 	record[0] = record_header(fact.tag, words, image);
 	record[1] = ticks;
 	record[2] = fact.field_count;
-	memcpy(fields, fact.fields, fact.field_count * sizeof(*fields));
+	if (fact.field_count)
+		memcpy(fields, fact.fields, fact.field_count * sizeof(*fields));
 	memset(next, 0, (size_t)(end - next));
 	for (uint32_t field = 0; field < fact.field_count; field++) {
 		const char *text = text_at(fact, field);
