@@ -25,7 +25,7 @@ def warnings(report):
 @pytest.mark.parametrize(
     "inner, codes",
     [
-        ("-d 0.01 --kill term subject await never", []),
+        ("-d 0.01 --kill sigterm subject await never", []),
         ("--delay 1000 subject plain 7", ["ended-before-delay"]),
         ("--capture-range nvtx --nvtx-capture never subject plain 7", ["range-never-opened"]),
         ("--no-merge -t mpi subject plain 7", []),
@@ -33,10 +33,10 @@ def warnings(report):
     ],
 )
 def test_the_options_of_an_inner_trace_end_with_its_command(trace, shell, inner, codes):
-    (trace.folder / "job").write_text(f"trace {inner}\nsubject plain 50\n")
-    finish(shell("trace sh job"))
+    (trace.folder / "job").write_text(f"trace {inner}\necho $?\nsubject plain 50\n")
+    assert finish(shell("trace sh job")).stdout == ("143\n" if "--kill" in inner else "0\n")
     assert plain_ranges(trace.report()) == 50
-    assert [code for code in warnings(trace.report()) if code != "empty-mpi"] == codes
+    assert set(warnings(trace.report())) - {"empty-mpi", "cut-short"} == set(codes)
 
 
 @pytest.mark.parametrize("inner, ranks", [("trace true;", [1]), ("trace --ranks 0", [0])])
