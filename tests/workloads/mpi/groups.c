@@ -81,7 +81,7 @@ static void files(MPI_Comm comm)
 	MPI_File file;
 
 	MPI_File_open(comm, "it's data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
-	MPI_File_write_at_all(file, 40 * rank, sent, 10, MPI_INT, MPI_STATUS_IGNORE);
+	MPI_File_write_at_all(file, 40L * rank, sent, 10, MPI_INT, MPI_STATUS_IGNORE);
 	MPI_File_sync(file);
 	MPI_Barrier(comm);
 	MPI_File_read_at(file, 100, received, 100, MPI_INT, MPI_STATUS_IGNORE);

@@ -133,7 +133,8 @@ static void persistent(MPI_Comm comm)
 		if (rank == 0)
 			MPI_Send_init(sent, 1 + tag, MPI_INT, 1, tag, comm, &requests[tag]);
 		else
-			MPI_Recv_init(&received[8 * tag], 8, MPI_INT, 0, tag, comm, &requests[tag]);
+			MPI_Recv_init(&received[8L * tag], 8, MPI_INT, 0, tag, comm,
+				      &requests[tag]);
 	for (int turn = 0; turn < 3; turn++) {
 		MPI_Startall(2, requests);
 		MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
@@ -195,6 +196,7 @@ static void type_sizes(MPI_Comm comm)
 
 static int barrier_on_delete(MPI_Comm comm, int key, void *value, void *extra)
 {
+	(void)comm, (void)key, (void)value, (void)extra;
 	return MPI_Barrier(MPI_COMM_WORLD);
 }
 

@@ -41,7 +41,7 @@ static void stream(MPI_Comm comm, int first_tag)
 
 static void *stream_of_thread(void *number)
 {
-	stream(MPI_COMM_WORLD, (int)(size_t)number);
+	stream(MPI_COMM_WORLD, *(int *)number);
 	return NULL;
 }
 
@@ -49,6 +49,7 @@ int main(int argc, char **argv)
 {
 	int has_threads = strcmp(argv[1], "threads") == 0;
 	pthread_t threads[THREADS];
+	int numbers[THREADS];
 	int level;
 
 	MPI_Init_thread(&argc, &argv, has_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
@@ -59,8 +60,10 @@ int main(int argc, char **argv)
 		tags = count - count / 20;
 	if (!has_threads)
 		stream(MPI_COMM_WORLD, 0);
-	for (size_t index = 0; has_threads && index < THREADS; index++)
-		pthread_create(&threads[index], NULL, stream_of_thread, (void *)index);
+	for (int index = 0; has_threads && index < THREADS; index++) {
+		numbers[index] = index;
+		pthread_create(&threads[index], NULL, stream_of_thread, &numbers[index]);
+	}
 	for (size_t index = 0; has_threads && index < THREADS; index++)
 		pthread_join(threads[index], NULL);
 	return MPI_Finalize();
