@@ -39,11 +39,12 @@ static void kill_programs(struct recorder *recorder)
 	pid_t command = atomic_load(&recorder->session->command_pid);
 
 	notice_gone_images(recorder);
+	/* First, or a script whose child has died would go on to its next line. */
+	if (command > 0)
+		kill(command, signal_number);
 	vector_for_each(image, &recorder->images)
 		if (image->pid != command)
 			kill(image->pid, signal_number);
-	if (command > 0)
-		kill(command, signal_number);
 }
 
 static void start_trim(struct recorder *recorder)
