@@ -11,8 +11,9 @@
 #define SPAWN_VARIABLE "TRACE_MPI_SPAWN"
 /* Every collector's file name starts so, which is how we know our own entries. */
 #define COLLECTOR_PREFIX "libtrace-"
-/* AddressSanitizer otherwise refuses to start behind a preloaded library. */
-#define ASAN_SETTING "verify_asan_link_order=0"
+/* AddressSanitizer otherwise refuses to start behind a preloaded library. The unusual spelling of 0
+ * tells ours from the user's own, which must stay when ours is taken out. */
+#define ASAN_SETTING "verify_asan_link_order=no"
 
 enum {
 	ENVIRONMENT_MAX_OURS = 12,
