@@ -22,7 +22,11 @@ add_project_arguments('-DTRACE_VERSION="@0@"'.format(meson.project_version()), l
 sanitizers = []
 if get_option('sanitize')
   add_project_arguments('-fsanitize=undefined', '-fsanitize-undefined-trap-on-error', language: 'c')
-  sanitizers += declare_dependency(compile_args: '-fsanitize=address', link_args: '-fsanitize=address')
+  sanitizers += declare_dependency(
+    compile_args: '-fsanitize=address',
+    # Static, so that it comes before an allocator that the user preloads.
+    link_args: ['-fsanitize=address', cc.get_id() == 'gcc' ? '-static-libasan' : '-static-libsan'],
+  )
 endif
 
 # `trace` looks for its collectors in ../lib/trace from its own folder, so the tree can be moved.

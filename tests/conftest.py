@@ -1,5 +1,6 @@
 """Fixtures for every test: the installed product, compiled workloads, and a Slurm cluster."""
 
+import fcntl
 import os
 import subprocess
 import tempfile
@@ -79,6 +80,17 @@ def cluster(tmp_path_factory):
     started = Cluster(tmp_path_factory.mktemp("cluster"))
     yield started
     started.down()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item):
+    """A test marked `alone` needs the cores, so the other workers wait. The gate keeps them from
+    taking turns for ever in the meantime."""
+    with open(__file__) as gate, open(ROOT / "pyproject.toml") as room:
+        fcntl.flock(gate, fcntl.LOCK_EX)
+        fcntl.flock(room, fcntl.LOCK_EX if item.get_closest_marker("alone") else fcntl.LOCK_SH)
+        fcntl.flock(gate, fcntl.LOCK_UN)
+        yield
 
 
 def pytest_unconfigure(config):

@@ -7,6 +7,8 @@ import pytest
 from analysis.planted import ROUNDS, analyze, edited, of_kind, sql, verdict
 from harness import finish, need, start
 
+pytestmark = pytest.mark.alone
+
 
 def close_to(truth):
     return pytest.approx(truth, rel=0.05)

@@ -25,6 +25,7 @@ run 150
 """
 
 
+@pytest.mark.alone
 def test_an_uneven_decomposition(trace):
     (trace.folder / "in.uneven").write_text(INPUT)
     launch = [need("mpirun.openmpi"), "-n", 2, need("lmp"), "-in", "in.uneven", "-log", "none"]

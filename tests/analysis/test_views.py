@@ -6,6 +6,8 @@ import pytest
 from analysis.planted import ROUNDS, analyze, edited, sql
 from harness import ROOT, need, run
 
+pytestmark = pytest.mark.alone
+
 
 @pytest.mark.parametrize("name", ["chain", "slow-rank-nonblocking", "relay"])
 def test_the_causes_add_up_to_the_waits_that_plain_sqlite_finds(scene, name):

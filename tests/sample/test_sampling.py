@@ -61,6 +61,7 @@ def stats(trace, name):
     return list(csv.DictReader(table.splitlines()))
 
 
+@pytest.mark.alone
 def test_a_seventy_thirty_split_without_root_or_frame_pointers(unprivileged):
     trace, user = unprivileged
     trace("-t", "none", "-s", "cpu", "./busy", "split", **user)
@@ -138,6 +139,7 @@ def test_a_stack_deeper_than_its_copy_is_marked(sample, size, root):
     assert {stack.split(";")[0] for stack in found if stack.count("descend") > 25} == {root}
 
 
+@pytest.mark.alone
 def test_runs_tell_when_and_where_a_thread_ran(trace, busy):
     cpu = max(os.sched_getaffinity(0))
     done = trace("-t", "none", "-s", "cpu", "taskset", "-c", cpu, busy, "naps")
@@ -226,6 +228,7 @@ def test_sampling_goes_on_after_an_inner_trace(trace, busy):
 
 
 @pytest.mark.parametrize("drops_root", [False, True])
+@pytest.mark.alone
 def test_a_stranger_on_one_ranks_core_is_named(unprivileged, drops_root):
     trace, user = unprivileged
     cores = sorted(os.sched_getaffinity(0))[:2]
