@@ -15,6 +15,8 @@ enum {
 	VICTIM_RATIO = 20,
 	/* And as a cause too if its lead over the worst one is under 1/10 of that victim's loss. */
 	LEAD_RATIO = 10,
+	/* When another program waits, the finding is about the slow program as a whole. */
+	COUPLED_CAUSE_RATIO = 50,
 };
 
 /* What one rank cost another. */
@@ -104,6 +106,8 @@ static void choose_causes(const struct ledger *ledger, struct delay *delay)
 	sum_losses(ledger, delay);
 
 	int64_t slack = delay->lost_ns[delay->victim] / LEAD_RATIO;
+	bool is_coupled = strcmp(ranks[delay->victim].program, ranks[delay->cause].program) != 0;
+	int64_t least = worst / (is_coupled ? COUPLED_CAUSE_RATIO : CAUSE_RATIO);
 
 	for (uint32_t rank = 1; rank < model->ranks.count; rank++) {
 		int64_t lead = useful - efficiency_useful_ns(model, analysis->replayed, rank);
@@ -113,8 +117,7 @@ static void choose_causes(const struct ledger *ledger, struct delay *delay)
 		if (ranks[rank].step == ranks[delay->cause].step &&
 		    strcmp(ranks[rank].program, ranks[delay->cause].program) == 0)
 			delay->is_cause[rank] |=
-				is_as_slow ||
-				ledger->caused_ns[rank][delay->kind] > worst / CAUSE_RATIO;
+				is_as_slow || ledger->caused_ns[rank][delay->kind] > least;
 	}
 	sum_losses(ledger, delay);
 }
