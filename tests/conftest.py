@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import ROOT, Cluster, Tracer, Workloads
+from harness import ROOT, Cluster, Tracer, Workloads, run
 
 
 @pytest.fixture(scope="session")
@@ -26,6 +26,12 @@ def product_flags(build_folder):
     archives = [build_folder / "tracer/libtracer.a", build_folder / "common/libcommon.a"]
     compiling = ["-I", ROOT, "-I", build_folder, "-fwrapv", '-DTRACE_VERSION="test"']
     return [*compiling, *archives, "-lsqlite3", "-lzstd", "-lm"]
+
+
+@pytest.fixture(scope="session")
+def without_asan(build_folder):
+    if "__asan_init" in run(["nm", "tracer/libtracer.a"], build_folder).stdout:
+        pytest.skip("AddressSanitizer cannot share a process with Python or ThreadSanitizer")
 
 
 @pytest.fixture(scope="session")

@@ -5,5 +5,5 @@ from clock.simulation import load
 
 
 @pytest.fixture(scope="session")
-def library(workloads, product_flags):
+def library(without_asan, workloads, product_flags):
     return load(workloads.build("clock/fitting.c", "-shared", "-fPIC", *product_flags))

@@ -1,6 +1,5 @@
 """The ring and the log under the sanitizers."""
 
-import pytest
 from fuzzing import build_fuzzer, fuzz
 from harness import ROOT, run
 
@@ -8,9 +7,7 @@ DECODERS = ["common/fact.c", "tracer/log/*.c", "tracer/record/stream.c", "tracer
 CORE = ["capture_range", "catch", "collector", "process", "real", "texts", "thread", "writer"]
 
 
-def test_the_ring_has_no_race(workloads, build_folder, product_flags, tmp_path):
-    if "__asan_init" in run(["nm", build_folder / "tracer/libtracer.a"], tmp_path).stdout:
-        pytest.skip("ThreadSanitizer cannot share a program with AddressSanitizer")
+def test_the_ring_has_no_race(without_asan, workloads, product_flags, tmp_path):
     writer = [ROOT / f"collectors/core/{name}.c" for name in CORE]
     drain = [ROOT / "tracer/record/stream.c", ROOT / "tracer/log/packer.c"]
     flags = ["-fsanitize=thread", "-Wno-tsan", *writer, *drain, *product_flags]

@@ -209,8 +209,9 @@ def test_samples_follow_the_delay(sample):
     assert first > 100e6 and count > 0
 
 
+@pytest.mark.alone
 def test_keep_last_lets_old_samples_go_but_not_their_names(sample):
-    report = sample("split", "--keep-last", "100ms")
+    report = sample("split", "--keep-last", "250ms")
     assert 0 < report.value("SELECT count(*) FROM _sample") < 500
     assert report.value("SELECT count(stack) FROM samples") == report.value(
         "SELECT count(*) FROM _sample"
