@@ -19,7 +19,7 @@ Cost = collections.namedtuple("Cost", "sent_packets dropped_packets file_operati
 
 
 @pytest.fixture(scope="session")
-def crowd(workloads, product_flags):
+def crowd(without_asan, workloads, product_flags):
     world = ROOT / "tests/workloads/clock/world.c"
     flags = replacements(world, world.with_name("crowd.c"))
     return workloads.build("clock/crowd.c", world, *flags, *product_flags)
