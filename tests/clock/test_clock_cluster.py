@@ -2,6 +2,7 @@
 
 import contextlib
 import shlex
+import socket
 import sys
 
 import pytest
@@ -94,7 +95,7 @@ def job(cluster, trace, workloads):
 @contextlib.contextmanager
 def udp_blocked(job, srun):
     """These nodes of the cluster discard every datagram that they send."""
-    rule = ["ipproto", "udp", "blackhole"]
+    rule = ["ipproto", socket.IPPROTO_UDP.value, "blackhole"]
     job.on_login(*srun, need("ip"), "rule", "add", *rule)
     try:
         yield
