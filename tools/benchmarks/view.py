@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """The viewer on a small and a large report with as many ranks: how long Chromium takes from a
 change of address to the finished picture, and the memory of the server and of the tab."""
 
