@@ -95,7 +95,7 @@ def job(cluster, trace, workloads):
 @contextlib.contextmanager
 def udp_blocked(job, srun):
     """These nodes of the cluster discard every datagram that they send."""
-    rule = ["ipproto", socket.IPPROTO_UDP.value, "blackhole"]
+    rule = ["ipproto", socket.IPPROTO_UDP, "blackhole"]
     job.on_login(*srun, need("ip"), "rule", "add", *rule)
     try:
         yield
