@@ -44,11 +44,11 @@ source_folders = [
   'mpi',
 ]
 
-declarations = files('common/records.def', 'tracer/clock/records.def')
-foreach folder : ['tracer/report', 'tracer/sample'] + source_folders
+declarations = files('common/records.def', 'report/clock/records.def')
+foreach folder : ['report', 'tracer/sampler'] + source_folders
   declarations += files(folder / 'records.def', folder / 'views.sql')
 endforeach
-declarations += files('export/analysis/views.sql', 'export/nsys/views.sql')
+declarations += files('analysis/views.sql', 'report/nsys/views.sql')
 
 generated = custom_target('records',
   input: declarations,
@@ -57,14 +57,15 @@ generated = custom_target('records',
   depend_files: files('tools/generate/declarations.py'),
 )
 records = declare_dependency(sources: [generated[0], generated[1]], include_directories: top)
+embed_sql = [python, '-B', files('tools/generate/sql_modules.py'), '@OUTPUT@']
 
 subdir('common')
 subdir('collectors/core')
 foreach folder : source_folders
   subdir(folder)
 endforeach
-subdir('tracer')
-subdir('export')
-subdir('tools/trace')
+foreach folder : ['base', 'report', 'tracer', 'model', 'analysis', 'display', 'export', 'viewer', 'cli']
+  subdir(folder)
+endforeach
 subdir('packaging')
 subdir('tools/benchmarks/scale')

@@ -43,7 +43,7 @@ struct mailbox_slot {
 	uint64_t record[MAILBOX_SLOT_WORDS];
 };
 
-/* See tracer/sample/control.h. */
+/* See tracer/session/sampler_control.h. */
 struct sampler_link {
 	pthread_mutex_t alive; /* robust, and held while a sampler runs */
 	_Atomic int32_t pid;

@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "common/mpi_codes.h"
 #include "common/record.h"
-#include "mpi/codes.h"
 #include "mpi/types.h"
 
 /* A library may lack those of MPI 4. */

@@ -1,4 +1,4 @@
--- The MPI views; docs/mpi.md describes their columns. mpi/codes.h has the numbers below. CROSS JOIN
+-- The MPI views; docs/mpi.md describes their columns. common/mpi_codes.h has the numbers below. CROSS JOIN
 -- fixes the order of the loops, so that every join is a look-up by key.
 
 -- An event, with the first slot of its process in _mpi_handles.
@@ -83,7 +83,7 @@ LEFT JOIN _mpi_shift v
       AND v.is_receive = s.is_receive AND v.past = s.sequence AND v.amount = -1
 WHERE s.peer >= 0 AND v.past IS NULL;
 
--- In a rank's own file, this reads _mpi_unpaired instead: see tracer/merge/messages.h.
+-- In a rank's own file, this reads _mpi_unpaired instead: see report/merge/messages.h.
 CREATE VIEW _mpi_pairs AS SELECT * FROM _mpi_messages;
 
 -- One row: a message, with its send and its receive.

@@ -23,9 +23,11 @@ def build_folder():
 @pytest.fixture(scope="session")
 def product_flags(build_folder):
     """For a workload that calls the product's own functions."""
-    archives = [build_folder / "tracer/libtracer.a", build_folder / "common/libcommon.a"]
+    archives = [
+        build_folder / f"{name}/lib{name}.a" for name in ("tracer", "report", "base", "common")
+    ]
     compiling = ["-I", ROOT, "-I", build_folder, "-fwrapv", '-DTRACE_VERSION="test"']
-    return [*compiling, *archives, "-lsqlite3", "-lzstd", "-lm"]
+    return [*compiling, *archives, "-lsqlite3", "-lzstd", "-ljansson", "-lm"]
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ from clock.simulation import replacements
 from fuzzing import build_fuzzer, fuzz
 from harness import ROOT
 
-SOURCES = ["tracer/clock/card.c", "tracer/clock/exchange.c"]
+SOURCES = ["tracer/probes/card.c", "tracer/probes/exchange.c"]
 
 
 def test_any_packet_is_safe_and_none_counts_without_the_secret(workloads, product_flags, tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 from fuzzing import build_fuzzer, fuzz
 
-SOURCES = ["tracer/launcher/*.c", "tracer/base/rank_list.c", "common/choice.c"]
+SOURCES = ["tracer/launchers/*.c", "base/rank_list.c", "common/choice.c"]
 
 
 @pytest.mark.parametrize("kind", ["multi-prog", "lines", "scripts"])

@@ -3,13 +3,13 @@
 from fuzzing import build_fuzzer, fuzz
 from harness import ROOT, run
 
-DECODERS = ["common/fact.c", "tracer/log/*.c", "tracer/record/stream.c", "tracer/convert/*.c"]
+DECODERS = ["common/fact.c", "report/log/*.c", "tracer/recorder/stream.c", "report/convert/*.c"]
 CORE = ["capture_range", "catch", "collector", "process", "real", "texts", "thread", "writer"]
 
 
 def test_the_ring_has_no_race(without_asan, workloads, product_flags, tmp_path):
     writer = [ROOT / f"collectors/core/{name}.c" for name in CORE]
-    drain = [ROOT / "tracer/record/stream.c", ROOT / "tracer/log/packer.c"]
+    drain = [ROOT / "tracer/recorder/stream.c", ROOT / "report/log/packer.c"]
     flags = ["-fsanitize=thread", "-Wno-tsan", *writer, *drain, *product_flags]
 
     done = run(["setarch", "-R", workloads.build("log/ring_race.c", *flags)], tmp_path)

@@ -9,7 +9,7 @@ from fuzzing import build_fuzzer, fuzz
 from harness import Report, run
 from merge.generated import change
 
-SOURCES = ["tracer/report/tree_*.c", "tracer/report/row_format.c", "tracer/report/pages.c"]
+SOURCES = ["report/store/tree_*.c", "report/store/row_format.c", "report/store/pages.c"]
 TABLES = ["_events", "_names", "_clocks", "_mpi_completed"]
 SMALL_PAGES, LARGE_PAGES = 0, 1 << 30
 

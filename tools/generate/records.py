@@ -171,7 +171,7 @@ def c_string(text: str | None) -> str:
 
 def catalog_source(declarations: list[Declaration], views: list[Path]) -> str:
     tables = tables_of(declarations)
-    lines = [BANNER, '#include "tracer/report/catalog.h"\n\n']
+    lines = [BANNER, '#include "report/catalog.h"\n\n']
     lines.append("const struct table catalog_tables[] = {\n")
     for name, table in tables.items():
         copied = str(table.options.get("copy") != "no").lower()

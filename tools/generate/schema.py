@@ -17,13 +17,13 @@ ROOT = Path(__file__).resolve().parents[2]
 VIEW = re.compile(r"^((?:--.*\n)*)CREATE VIEW ([a-zA-Z]\w*)", re.MULTILINE)
 # The folders whose views.sql is part of every report, by the page that explains them.
 SECTIONS = [
-    ("The run", "recording", ["tracer/report"]),
+    ("The run", "recording", ["report"]),
     ("MPI", "mpi", ["mpi", "collectors/sites"]),
     ("GPUs", "gpu", ["collectors/cuda", "collectors/openacc", "collectors/nccl"]),
     ("NVTX", "nvtx", ["collectors/nvtx"]),
-    ("The system", "system", ["collectors/osrt", "collectors/openmp", "tracer/sample"]),
-    ("Analyses", "analysis", ["export/analysis"]),
-    ("nsys's tables", "nsys", ["export/nsys"]),
+    ("The system", "system", ["collectors/osrt", "collectors/openmp", "tracer/sampler"]),
+    ("Analyses", "analysis", ["analysis"]),
+    ("nsys's tables", "nsys", ["report/nsys"]),
 ]
 INTRODUCTION = """\
 # Schema
@@ -55,7 +55,7 @@ or 0. Only `comm_rank` counts within a communicator |
 
 def empty_report() -> sqlite3.Connection:
     db = sqlite3.connect(":memory:")
-    sources = ("common", "tracer", "collectors", "mpi")
+    sources = ("common", "report", "tracer", "collectors", "mpi")
     paths = [path for folder in sources for path in sorted((ROOT / folder).rglob("records.def"))]
     for name, table in tables_of(read_declarations(paths)).items():
         columns = ", ".join(f'"{column.name}"' for column in table.columns)
@@ -82,7 +82,7 @@ def analysis_tables() -> list[str]:
         "\n## Tables that `trace sql` computes\n",
         "These are not in the file. `trace sql` and `trace view` make one when a query names it.",
     ]
-    _, *parts = HEADING.split((ROOT / "export/analysis/tables.sql").read_text())
+    _, *parts = HEADING.split((ROOT / "analysis/tables.sql").read_text())
     for start in range(0, len(parts), 4):
         name, _, summary, sql = parts[start:][:4]
         lines += [f"\n### `{name}`\n\n{summary}.\n", "| Column | Meaning |\n|---|---|"]

@@ -9,10 +9,11 @@
 #include <sys/eventfd.h>
 #include <sys/stat.h>
 
+#include "report/clock/domain.h"
 #include "tests/workloads/clock/world.h"
-#include "tracer/clock/card.h"
-#include "tracer/clock/probes.h"
-#include "tracer/clock/seat.h"
+#include "tracer/probes/card.h"
+#include "tracer/probes/probes.h"
+#include "tracer/probes/seat.h"
 
 static const char *folder;
 

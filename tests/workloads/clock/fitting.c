@@ -1,7 +1,7 @@
 /* Makes merge's clock alignment a shared library, so that simulations can call it from Python. */
-#include "tracer/base/failure.h"
-#include "tracer/clock/alignment.h"
-#include "tracer/clock/domain.h"
+#include "base/failure.h"
+#include "report/clock/alignment.h"
+#include "report/clock/domain.h"
 
 typedef void (*any_function)(void);
 

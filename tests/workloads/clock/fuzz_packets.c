@@ -7,10 +7,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "common/ticks.h"
 #include "tests/workloads/clock/replace.h"
-#include "tracer/base/memory.h"
-#include "tracer/clock/exchange.h"
+#include "tracer/probes/exchange.h"
 
 /* A packet as words: protocol and kind, password, domain, sequence and address, times, referral. */
 enum {

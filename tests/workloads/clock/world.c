@@ -7,9 +7,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "common/ticks.h"
-#include "tracer/base/memory.h"
-#include "tracer/clock/stamped.h"
+#include "tracer/probes/stamped.h"
 
 enum {
 	STACK_BYTES = 64 * 1024,

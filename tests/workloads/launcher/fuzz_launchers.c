@@ -4,8 +4,8 @@
  */
 #include <assert.h>
 
-#include "tracer/launcher/dialect.h"
-#include "tracer/launcher/multi_prog.h"
+#include "tracer/launchers/dialect.h"
+#include "tracer/launchers/multi_prog.h"
 
 #define PICK(list) ((list)[draw(COUNT_OF(list))])
 

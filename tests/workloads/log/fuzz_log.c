@@ -6,11 +6,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "tracer/base/files.h"
-#include "tracer/convert/convert.h"
-#include "tracer/log/reader.h"
-#include "tracer/log/trim.h"
-#include "tracer/record/state.h"
+#include "base/files.h"
+#include "report/convert/convert.h"
+#include "report/log/reader.h"
+#include "report/log/trim.h"
+#include "tracer/recorder/state.h"
 
 enum level {
 	IN_RING,     /* the program writes over its buffer */

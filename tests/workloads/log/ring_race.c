@@ -4,11 +4,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "collectors/core/process.h"
 #include "record_writers.h"
-#include "tracer/base/files.h"
-#include "tracer/launch/session_folder.h"
-#include "tracer/record/state.h"
+#include "tracer/recorder/state.h"
+#include "tracer/session/session_folder.h"
 
 enum {
 	THREADS = 3,

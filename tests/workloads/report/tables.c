@@ -12,11 +12,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "tracer/base/failure.h"
-#include "tracer/base/memory.h"
-#include "tracer/merge/messages_sides.h"
-#include "tracer/report/loader.h"
-#include "tracer/report/report.h"
+#include "base/failure.h"
+#include "base/memory.h"
+#include "report/merge/messages_sides.h"
+#include "report/store/loader.h"
+#include "report/store/report.h"
 
 #define CHECK(condition)                                                                           \
 	((condition) ? (void)0                                                                     \

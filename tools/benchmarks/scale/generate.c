@@ -11,18 +11,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/failure.h"
+#include "base/files.h"
+#include "cli/arguments.h"
+#include "common/mpi_codes.h"
 #include "common/sources.h"
 #include "common/ticks.h"
-#include "mpi/codes.h"
 #include "records.h"
-#include "tools/trace/arguments.h"
-#include "tracer/base/failure.h"
-#include "tracer/base/files.h"
-#include "tracer/clock/domain.h"
-#include "tracer/convert/convert.h"
-#include "tracer/log/packer.h"
-#include "tracer/merge/messages.h"
-#include "tracer/report/run_folder.h"
+#include "report/clock/domain.h"
+#include "report/convert/convert.h"
+#include "report/log/packer.h"
+#include "report/merge/messages.h"
+#include "report/store/run_folder.h"
 
 enum {
 	RANKS_A_HOST = 8,

@@ -1,1 +1,1 @@
-executable('generate-run', 'generate.c', '../../trace/arguments.c', dependencies: tracer)
+executable('generate-run', 'generate.c', '../../../cli/arguments.c', dependencies: report)

@@ -1,0 +1,98 @@
+#include <string.h>
+
+#include "analysis/finders.h"
+#include "base/sql_module.h"
+#include "base/words.h"
+
+extern const struct sql_module analysis_checks[];
+
+static char *duration_words(sqlite3_value *value)
+{
+	return copy_text(words_duration(sqlite3_value_int64(value)).text);
+}
+
+static char *bytes_words(sqlite3_value *value)
+{
+	return copy_text(words_bytes(sqlite3_value_int64(value)).text);
+}
+
+static char *times_words(sqlite3_value *value)
+{
+	long long times = sqlite3_value_int64(value);
+
+	return times == 1 ? copy_text("once") : format_text("%lld times", times);
+}
+
+static char *rank_words(sqlite3_value *value)
+{
+	rank_set ranks = {0};
+
+	rank_set_read(&ranks, (const char *)sqlite3_value_text(value) ?: "");
+
+	char *words = rank_set_words(&ranks);
+
+	free(ranks.items);
+	return words;
+}
+
+static struct wording {
+	const char *name;
+	char *(*word)(sqlite3_value *);
+} wordings[] = {
+	{"duration_words", duration_words},
+	{"bytes_words", bytes_words},
+	{"times_words", times_words},
+	{"rank_words", rank_words},
+};
+
+static void call_wording(sqlite3_context *context, int count, sqlite3_value **values)
+{
+	const struct wording *wording = sqlite3_user_data(context);
+
+	sqlite3_result_text(context, wording->word(values[count - 1]), -1, free);
+}
+
+static void add_row(struct findings *findings, const struct sql_module *check, sqlite3_stmt *row)
+{
+	struct finding finding = {
+		.kind = copy_text(check->name),
+		.is_fault = check->flags & MODULE_FAULT,
+		.step = sqlite3_column_int64(row, 0),
+		.cost_ns = sqlite3_column_int64(row, 3),
+		.worst = {database_nullable(row, 4), database_nullable(row, 5)},
+		.event_id = database_nullable(row, 6),
+		.text = copy_text(database_text(row, 7)),
+		.advice = copy_text(database_text(row, 8)),
+		.query = copy_text(database_text(row, 9)),
+	};
+
+	for (char *letter = finding.kind; (letter = strchr(letter, '_'));)
+		*letter = '-';
+	rank_set_read(&finding.ranks, database_text(row, 1));
+	rank_set_read(&finding.cause_ranks, database_text(row, 2));
+	if (sqlite3_column_type(row, 3) == SQLITE_NULL || findings_matter(findings, &finding))
+		findings_add(findings, &finding);
+	finding_free(&finding);
+}
+
+int find_by_sql(struct findings *findings)
+{
+	sqlite3 *db = findings->model->db;
+	int result = 0;
+
+	for (size_t index = 0; index < COUNT_OF(wordings); index++)
+		sqlite3_create_function(db, wordings[index].name, 1, SQLITE_UTF8, &wordings[index],
+					call_wording, NULL, NULL);
+	for (const struct sql_module *check = analysis_checks; result == 0 && check->name;
+	     check++) {
+		AUTO_FINALIZE sqlite3_stmt *row = database_prepare(db, "%s", check->sql);
+
+		while ((result = database_step(row)) > 0) {
+			if (strcmp(check->name, "limits") == 0)
+				text_list_add(&findings->limits, copy_text(database_text(row, 0)));
+			else
+				add_row(findings, check, row);
+		}
+	}
+	return result;
+}

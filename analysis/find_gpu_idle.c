@@ -1,0 +1,249 @@
+/* Goes through each GPU's work in order, and charges each gap to what the thread that launched the
+ * next piece was doing meanwhile. */
+#include <string.h>
+
+#include "analysis/activity.h"
+#include "analysis/finders.h"
+#include "base/files.h"
+#include "base/map.h"
+#include "base/words.h"
+
+enum {
+	/* A gap up to this long is the cost of launching, whatever range it falls in. */
+	LAUNCH_GAP_NS = 30 * 1000,
+};
+
+enum idleness {
+	IDLE_HOST,
+	IDLE_LAUNCHES,
+	IDLE_MPI,
+	IDLE_NCCL,
+};
+
+struct charge {
+	struct charge_key {
+		int64_t step;
+		uint32_t why;
+		uint32_t name; /* of the range or call, for IDLE_HOST */
+	} key;
+	struct finding finding;
+	int64_t edge_ns; /* before the GPU's first work and after its last */
+	int64_t gaps;
+};
+
+struct survey {
+	struct analysis *analysis;
+	struct activity_reader *readers;
+	struct map numbers; /* from 1 */
+	VECTOR(struct charge) charges;
+};
+
+static struct charge *charge_of(struct survey *survey, uint32_t thread, enum idleness why,
+				uint32_t name)
+{
+	const struct model *model = &survey->analysis->model;
+	struct charge_key key = {model->ranks.items[model->threads.items[thread].rank].step, why,
+				 name};
+	int64_t *number = map_at(&survey->numbers, &key, sizeof(key));
+
+	if (!*number) {
+		*vector_push(&survey->charges) =
+			(struct charge){.key = key, .finding.step = key.step};
+		*number = (int64_t)survey->charges.count;
+	}
+	return &survey->charges.items[*number - 1];
+}
+
+static void add_cost(const struct model *model, struct charge *charge, uint32_t next,
+		     struct span gap, int64_t cost_ns)
+{
+	struct finding *finding = &charge->finding;
+
+	finding->cost_ns += cost_ns;
+	charge->gaps++;
+	rank_set_add(&finding->ranks, model->ranks.items[model_thread(model, next)->rank].number);
+	if (gap.end - gap.start > finding->worst.end - finding->worst.start) {
+		finding->worst = gap;
+		finding->event_id = model_event_id(model, next);
+	}
+}
+
+/* `next` is the work after the gap, or 0 if the gap is at an edge. */
+static void charge_host(struct survey *survey, uint32_t thread, struct span gap, uint32_t next)
+{
+	const struct model *model = &survey->analysis->model;
+	struct activity now;
+
+	while (activity_next(&survey->readers[thread], &gap, &now)) {
+		enum name_class class = model_name(model, now.call)->class;
+		bool is_mpi = model_is_mpi(model, now.call);
+		bool is_own = class == NAME_OTHER || class == NAME_THREAD_WAIT;
+		uint32_t name = is_mpi ? 0 : model->events[is_own ? now.range : now.call].name;
+		struct charge *charge =
+			charge_of(survey, thread, is_mpi ? IDLE_MPI : IDLE_HOST, name);
+		int64_t ns = now.span.end - now.span.start;
+
+		/* A wait for another rank is that rank's doing. */
+		if (is_mpi)
+			ns -= waits_within_ns(&survey->analysis->waits, thread, now.span);
+		if (next && class != NAME_MPI_INIT)
+			add_cost(model, charge, next, now.span, ns);
+		else if (is_own && now.range)
+			charge->edge_ns += ns;
+	}
+}
+
+static void charge_gap(struct survey *survey, struct span gap, const struct gpu_work *next)
+{
+	const struct model *model = &survey->analysis->model;
+	const struct event *launch = &model->events[next->launch];
+
+	if (!next->launch)
+		return;
+	if (gap.end - gap.start > LAUNCH_GAP_NS) {
+		gap.end = least(gap.end, launch->end);
+		charge_host(survey, launch->thread, gap, next->event);
+	} else if (launch->end > gap.start - LAUNCH_GAP_NS) {
+		add_cost(model, charge_of(survey, launch->thread, IDLE_LAUNCHES, 0), next->event,
+			 gap, gap.end - gap.start);
+	}
+}
+
+/* The time in which NCCL's kernels ran and nothing else did. */
+static void charge_nccl(struct survey *survey, const struct gpu_work *work, size_t count)
+{
+	const struct model *model = &survey->analysis->model;
+	int64_t computes_until = INT64_MIN;
+	uint32_t last = 0;
+
+	for (size_t index = 0; index < count; index++) {
+		const struct event *event = &model->events[work[index].event];
+		int64_t next =
+			index + 1 < count ? model->events[work[index + 1].event].start : INT64_MAX;
+
+		if (!has_prefix(model_name(model, work[index].event)->text ?: "", "nccl"))
+			computes_until = most(computes_until, event->end);
+		else if (!last || event->end > model->events[last].end)
+			last = work[index].event;
+
+		struct span alone = {most(event->start, computes_until),
+				     least(next, model->events[last].end)};
+
+		if (last && alone.start < alone.end)
+			add_cost(model, charge_of(survey, model->events[last].thread, IDLE_NCCL, 0),
+				 last, alone, alone.end - alone.start);
+	}
+}
+
+static void survey_gpu(struct survey *survey, const struct gpu_work *work, size_t count)
+{
+	const struct model *model = &survey->analysis->model;
+	const struct thread *threads = model->threads.items;
+	uint32_t thread = model->events[work->event].thread;
+	int64_t busy_until = model->events[work->event].start;
+
+	survey->readers = activity_readers_new(model);
+	charge_host(survey, thread, (struct span){threads[thread].active.start, busy_until}, 0);
+	for (size_t index = 0; index < count; index++) {
+		const struct event *event = &model->events[work[index].event];
+
+		if (event->start > busy_until)
+			charge_gap(survey, (struct span){busy_until, event->start}, &work[index]);
+		busy_until = most(busy_until, event->end);
+		thread = event->thread;
+	}
+	charge_host(survey, thread, (struct span){busy_until, threads[thread].active.end}, 0);
+	activity_readers_free(survey->readers);
+	charge_nccl(survey, work, count);
+}
+
+static char *circumstance(const struct model *model, const struct charge *charge)
+{
+	const struct name *name = &model->names.items[charge->key.name];
+
+	if (charge->key.why == IDLE_LAUNCHES)
+		return format_text(
+			"in %lld short gaps, as the host cannot launch work as fast as the "
+			"GPU does it",
+			(long long)charge->gaps);
+	if (charge->key.why == IDLE_MPI)
+		return copy_text("while the host moved data with MPI");
+	if (charge->key.why == IDLE_NCCL)
+		return copy_text("while only NCCL's kernels ran");
+	if (!charge->key.name)
+		return copy_text("while the host ran its own code, outside any range");
+	return format_text(name->class == NAME_RANGE ? "while the host was in range \"%s\""
+						     : "while the host was in %s",
+			   name->text);
+}
+
+static void word(const struct findings *findings, struct charge *charge)
+{
+	static const char *const kinds[] = {"gpu-idle", "gpu-launch-bound", "gpu-no-overlap",
+					    "gpu-no-overlap"};
+	static const char *const advice[] = {
+		"Move that work to the GPU, or launch the next kernels before it and synchronise later.",
+		"Fuse small kernels, replay them as a CUDA graph, or synchronise less often.",
+		"Launch the work that needs no remote data before the exchange, in another stream.",
+		"Give NCCL a stream of its own, and compute in another meanwhile.",
+	};
+	struct finding *finding = &charge->finding;
+	AUTO_FREE char *who = findings_who(findings, finding->step, &finding->ranks);
+	AUTO_FREE char *numbers = rank_set_numbers(&finding->ranks);
+	AUTO_FREE char *condition = rank_set_condition(&finding->ranks);
+	AUTO_FREE char *when = circumstance(findings->model, charge);
+
+	rank_set_read(&finding->cause_ranks, numbers);
+	finding->kind = copy_text(kinds[charge->key.why]);
+	finding->text = format_text(
+		"The GPU of %s computed nothing for %s, %.0f%% of the time, %s.", who,
+		words_duration(finding->cost_ns).text, findings_percent(findings, finding), when);
+	finding->advice = copy_text(advice[charge->key.why]);
+	finding->query = format_text(
+		"SELECT rank, %s step = %lld AND %s GROUP BY 1, 2 ORDER BY 4 DESC",
+		charge->key.why == IDLE_NCCL
+			? "name, count(*) AS kernels, sum(duration) AS total_ns FROM kernels "
+			  "WHERE name GLOB 'nccl*' AND"
+			: "next_name, count(*) AS gaps, sum(idle_ns) AS idle_ns FROM gpu_idle WHERE",
+		(long long)finding->step, condition);
+}
+
+static int by_gpu_and_start(const void *left, const void *right, void *state)
+{
+	const struct event *events = state;
+	const struct gpu_work *one = left;
+	const struct gpu_work *other = right;
+
+	return order_of(one->gpu, other->gpu)
+		       ?: order_of(events[one->event].start, events[other->event].start);
+}
+
+void find_gpu_idle(struct analysis *analysis)
+{
+	const struct model *model = &analysis->model;
+	size_t count = model->gpu_work.count;
+	AUTO_FREE struct gpu_work *work = allocate(count, sizeof(*work));
+	struct survey survey = {.analysis = analysis};
+
+	if (!count)
+		return;
+	memcpy(work, model->gpu_work.items, count * sizeof(*work));
+	qsort_r(work, count, sizeof(*work), by_gpu_and_start, model->events);
+	for (size_t first = 0, next; first < count; first = next) {
+		next = COUNT_LEADING(index, count, work[index].gpu <= work[first].gpu);
+		survey_gpu(&survey, work + first, next - first);
+	}
+	vector_for_each(charge, &survey.charges) {
+		/* A phase of the loop idles the GPU in the first or last round too; set-up does
+		 * not. */
+		if (charge->edge_ns <= charge->finding.cost_ns)
+			charge->finding.cost_ns += charge->edge_ns;
+		if (findings_matter(&analysis->findings, &charge->finding)) {
+			word(&analysis->findings, charge);
+			findings_add(&analysis->findings, &charge->finding);
+		}
+		finding_free(&charge->finding);
+	}
+	map_clear(&survey.numbers);
+	free(survey.charges.items);
+}

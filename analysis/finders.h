@@ -1,0 +1,23 @@
+/* The analyses that make findings, a file each. */
+#pragma once
+
+#include "analysis/analysis.h"
+
+/* Calls that could never have ended. A rank that is merely slow is not blamed for a wait below
+ * `patience_ns`. */
+int find_hangs(struct findings *findings, int64_t patience_ns);
+
+/* Steps whose ranks are all overdue in MPI, and of which find_hangs() had nothing to say. */
+void find_standstill(struct findings *findings, int64_t patience_ns);
+
+/* Adds to a step's first hang that an unfinished collective's roots differ, if they do. */
+int find_differing_roots(struct findings *findings);
+
+/* Ranks that kept others waiting. */
+void find_delays(struct analysis *analysis);
+
+/* What the host did while a GPU had nothing to do. */
+void find_gpu_idle(struct analysis *analysis);
+
+/* The modules of checks.sql. */
+int find_by_sql(struct findings *findings);

@@ -1,0 +1,39 @@
+analysis_sources = files(
+  'activity.c',
+  'analysis.c',
+  'causes.c',
+  'efficiency.c',
+  'find_by_sql.c',
+  'find_delays.c',
+  'find_differing_roots.c',
+  'find_gpu_idle.c',
+  'find_hangs.c',
+  'find_standstill.c',
+  'findings.c',
+  'model.c',
+  'needs.c',
+  'path.c',
+  'progress.c',
+  'reading.c',
+  'replay.c',
+  'spill.c',
+  'summary.c',
+  'tables.c',
+  'waits.c',
+)
+foreach name : ['checks', 'tables']
+  analysis_sources += custom_target('analysis-' + name,
+    input: files(name + '.sql'),
+    output: name + '_sql.c',
+    command: [embed_sql, 'analysis_' + name, '@INPUT@'],
+  )
+endforeach
+foreach folder : ['stats', 'status']
+  subdir(folder)
+endforeach
+
+analysis_needs = [model]
+analysis = declare_dependency(
+  link_with: static_library('analysis', analysis_sources, dependencies: analysis_needs),
+  dependencies: analysis_needs,
+)

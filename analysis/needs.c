@@ -1,0 +1,247 @@
+#include "analysis/needs.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/failure.h"
+#include "base/map.h"
+#include "common/mpi_codes.h"
+
+enum {
+	MAX_NEEDS = (1 << 30) - 1,
+};
+
+struct handle {
+	int64_t comm_id;
+	int64_t root_number; /* the `root` that means the process itself */
+};
+
+/* A call's part in a meeting. */
+struct arrival {
+	int64_t instance;
+	int32_t comm_id; /* for MPI_Finalize, -1 less the step */
+	uint32_t event : 31;
+	uint32_t is_root : 1;
+};
+
+struct loading {
+	const struct model *model;
+	struct needs *needs;
+	struct map handle_numbers; /* by slot, from 1 */
+	VECTOR(struct handle) handles;
+	struct arrival *arrivals;
+	size_t arrival_count;
+	size_t arrival_capacity;
+	VECTOR(uint32_t) requests; /* the calls that began non-blocking collectives */
+};
+
+static void add_need(struct needs *needs, uint32_t event, enum need_kind kind, uint32_t other)
+{
+	if (needs->count == MAX_NEEDS)
+		return;
+	if (needs->count == needs->capacity) {
+		struct need *larger =
+			spill_allocate(needs->spill, needs->capacity *= 2, sizeof(*larger));
+
+		memcpy(larger, needs->list, needs->count * sizeof(*larger));
+		spill_free(needs->spill, needs->list);
+		needs->list = larger;
+	}
+	needs->list[needs->count] = (struct need){other, needs->events[event].first_need, kind};
+	needs->events[event].first_need = (uint32_t)needs->count++;
+}
+
+static void add_pair(const struct loading *loading, int64_t event_id, enum need_kind kind,
+		     int64_t other_id)
+{
+	const struct model *model = loading->model;
+	uint32_t event = model_event(model, event_id);
+	uint32_t other = model_event(model, other_id);
+
+	/* Only a receive that was posted late can matter. */
+	if (event && can_have_held(model, event, other) &&
+	    (kind == NEED_SEND || model->events[other].start > model->events[event].start))
+		add_need(loading->needs, event, kind, other);
+}
+
+static void load_message(void *state, const int64_t *values)
+{
+	add_pair(state, values[1], NEED_SEND, values[0]);
+	add_pair(state, values[2], NEED_RECEIVE, values[3]);
+}
+
+static void load_probe(void *state, const int64_t *values)
+{
+	add_pair(state, values[0], NEED_SEND, values[1]);
+}
+
+static void load_handle(void *state, const int64_t *values)
+{
+	struct loading *loading = state;
+
+	*vector_push(&loading->handles) = (struct handle){values[1], values[2]};
+	*map_at(&loading->handle_numbers, values, sizeof(*values)) =
+		(int64_t)loading->handles.count;
+}
+
+static void add_arrival(struct loading *loading, struct arrival arrival)
+{
+	if (arrival.event && loading->arrival_count < loading->arrival_capacity)
+		loading->arrivals[loading->arrival_count++] = arrival;
+}
+
+static void load_arrival(void *state, const int64_t *values)
+{
+	struct loading *loading = state;
+	uint32_t event = model_event(loading->model, values[0]);
+	uint64_t process = (uint64_t)model_thread(loading->model, event)->process_id;
+	uint64_t slot = (process << 32) + (uint64_t)values[1];
+	int64_t number = *map_at(&loading->handle_numbers, &slot, sizeof(slot));
+
+	if (!number || values[2] == RECORD_NULL)
+		return;
+
+	const struct handle *handle = &loading->handles.items[number - 1];
+	bool is_root =
+		values[3] == PEER_ROOT || (values[3] >= 0 && values[3] == handle->root_number);
+
+	add_arrival(loading, (struct arrival){values[2], (int32_t)handle->comm_id, event, is_root});
+}
+
+static void add_finalizes(struct loading *loading)
+{
+	const struct model *model = loading->model;
+
+	vector_for_each(thread, &model->threads) {
+		int64_t step = model->ranks.items[thread->rank].step;
+
+		add_arrival(loading,
+			    (struct arrival){0, (int32_t)(-1 - step), thread->finalize, false});
+	}
+}
+
+static int by_meeting(const void *left, const void *right)
+{
+	const struct arrival *one = left;
+	const struct arrival *other = right;
+
+	return order_of(one->comm_id, other->comm_id) ?: order_of(one->instance, other->instance);
+}
+
+static void form_meetings(struct loading *loading)
+{
+	const struct event *events = loading->model->events;
+	struct needs *needs = loading->needs;
+	size_t count = loading->arrival_count;
+
+	qsort(loading->arrivals, count, sizeof(*loading->arrivals), by_meeting);
+	needs->members = spill_allocate(needs->spill, count, sizeof(*needs->members));
+	needs->meetings = spill_allocate(needs->spill, count + 1, sizeof(*needs->meetings));
+	for (uint32_t index = 0; index < count; index++) {
+		const struct arrival *arrival = &loading->arrivals[index];
+		uint32_t event = needs->members[index] = arrival->event;
+
+		if (!index || by_meeting(arrival - 1, arrival) != 0)
+			needs->meetings[needs->meeting_count++] = (struct meeting){index, event, 0};
+
+		struct meeting *meeting = &needs->meetings[needs->meeting_count - 1];
+
+		if ((order_of(events[event].start, events[meeting->last].start)
+			     ?: order_of(event, meeting->last)) > 0)
+			meeting->last = event;
+		if (arrival->is_root)
+			meeting->root = event;
+		add_need(needs, event, arrival->is_root ? NEED_AS_ROOT : NEED_MEETING,
+			 (uint32_t)needs->meeting_count - 1);
+	}
+	needs->meetings[needs->meeting_count].first_member = (uint32_t)count;
+}
+
+/* It is the call which completes a non-blocking collective that waits for the others. */
+static void load_completion(void *state, const int64_t *values)
+{
+	struct loading *loading = state;
+	struct needs *needs = loading->needs;
+	uint32_t event = model_event(loading->model, values[0]);
+	uint32_t request = model_event(loading->model, values[1]);
+
+	if (!event || event == request)
+		return;
+	*vector_push(&loading->requests) = request;
+	for (uint32_t at = needs->events[request].first_need; at; at = needs->list[at].next)
+		if (needs->list[at].kind >= NEED_MEETING)
+			add_need(needs, event, needs->list[at].kind, needs->list[at].other);
+}
+
+/* Whether the run made a call that can begin a collective and leave it to another to end it. */
+static bool has_requests(const struct model *model)
+{
+	vector_for_each(name, &model->names)
+		if (name->class >= NAME_MPI &&
+		    fnmatch("MPI_@(I!(nit*|*send*|*recv*|*probe)|Start*|File_*|Comm_idup*)",
+			    name->text, FNM_EXTMATCH) == 0)
+			return true;
+	return false;
+}
+
+static int load_meetings(struct loading *loading, const struct reading *reading)
+{
+	sqlite3 *db = reading->db;
+
+	add_finalizes(loading);
+	if (scan_rows(db, "slot, comm_id, own_slot - peer_slots", "_mpi_handles", load_handle,
+		      loading) < 0 ||
+	    reading_scan(reading, LARGE_COLLECTIVES, load_arrival, loading) < 0 ||
+	    scan_rows(db, "event_id, comm, instance, root", "_mpi_started_collective", load_arrival,
+		      loading) < 0)
+		return -1;
+	form_meetings(loading);
+	/* The query reads every completion, which most runs can be spared. */
+	if (has_requests(loading->model) &&
+	    scan_rows(db, "event_id, request", "_collective_ends", load_completion, loading) < 0)
+		return -1;
+	vector_for_each(request, &loading->requests)
+		loading->needs->events[*request].first_need = 0;
+	return 0;
+}
+
+int needs_load(struct needs *needs, struct model *model, const struct reading *reading)
+{
+	struct loading loading = {.model = model, .needs = needs};
+	int64_t collectives;
+	int64_t started;
+
+	*needs = (struct needs){.spill = model->spill, .events = model->events, .count = 1};
+	if (reading_count(reading, LARGE_COLLECTIVES, &collectives) < 0 ||
+	    database_integer(model->db, &started, "SELECT count(*) FROM _mpi_started_collective") <
+		    0)
+		return -1;
+	needs->capacity = model->event_count / 2 + 1;
+	needs->list = spill_allocate(needs->spill, needs->capacity, sizeof(*needs->list));
+	loading.arrival_capacity = (size_t)(collectives + started) + model->threads.count;
+	loading.arrivals =
+		spill_allocate(needs->spill, loading.arrival_capacity, sizeof(*loading.arrivals));
+
+	int result = load_meetings(&loading, reading);
+
+	map_clear(&loading.handle_numbers);
+	free(loading.handles.items);
+	spill_free(needs->spill, loading.arrivals);
+	free(loading.requests.items);
+	if (result == 0)
+		result = reading_scan(reading, LARGE_MESSAGES, load_message, &loading);
+	if (result == 0)
+		result = scan_rows(model->db, "event_id, send_event", "_probed_sends", load_probe,
+				   &loading);
+	if (result == 0 && needs->count == MAX_NEEDS)
+		return fail("the report has more than %d messages; merge fewer ranks", MAX_NEEDS);
+	return result;
+}
+
+void needs_free(struct needs *needs)
+{
+	spill_free(needs->spill, needs->list);
+	spill_free(needs->spill, needs->meetings);
+	spill_free(needs->spill, needs->members);
+	*needs = (struct needs){0};
+}

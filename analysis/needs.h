@@ -1,0 +1,51 @@
+/* What each MPI call needed from other ranks before it could end: the edges of the run's graph.
+ * The view `_needs` in views.sql says the same in SQL. */
+#pragma once
+
+#include "analysis/model.h"
+
+enum need_kind {
+	NEED_SEND,    /* `other` is the call that sent a message */
+	NEED_RECEIVE, /* the call that posted the receive for one */
+	NEED_MEETING, /* a meeting of which the call is an ordinary member */
+	NEED_AS_ROOT, /* the same, as the root */
+};
+
+struct need {
+	uint32_t other;
+	uint32_t next : 30;
+	uint32_t kind : 2;
+};
+
+/* One instance of a collective operation; MPI_Finalize counts as one. Members are the calls that
+ * began it, as far as they were recorded. */
+struct meeting {
+	uint32_t first_member; /* the next meeting's ends them */
+	uint32_t last;	       /* to arrive */
+	uint32_t root;
+};
+
+struct needs {
+	struct spill *spill;
+	struct event *events; /* the model's: `first_need` is where an event's list begins */
+	struct need *list;
+	size_t count;
+	size_t capacity;
+	struct meeting *meetings;
+	size_t meeting_count;
+	uint32_t *members;
+};
+
+#define needs_for_each(need, needs, event)                                                         \
+	for (const struct need *(need) = &(needs)->list[(needs)->events[event].first_need];        \
+	     (need) != (needs)->list; (need) = &(needs)->list[(need)->next])
+
+int needs_load(struct needs *needs, struct model *model, const struct reading *reading);
+void needs_free(struct needs *needs);
+
+/* Whether `other` began in time to have held up `event`, as far as the clocks can tell. */
+static inline bool can_have_held(const struct model *model, uint32_t event, uint32_t other)
+{
+	return other && model->events[other].start - model->events[event].end <=
+				model_clock_error_ns(model, event, other);
+}

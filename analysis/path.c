@@ -1,0 +1,239 @@
+/* The path is found backwards, as legs that each stay on one thread or one piece of GPU work. */
+#include "analysis/path.h"
+
+#include "analysis/activity.h"
+
+enum {
+	/* GPU work that starts this soon after other work ended was held up by it. */
+	GPU_HANDOVER_NS = 20 * 1000,
+	/* How far back among a process's GPU work a stream's previous piece is sought. */
+	GPU_LOOK_BACK = 64,
+};
+
+/* A moment on a thread, or in the work that it launched. */
+struct place {
+	int64_t time;
+	uint32_t thread; /* 0: the path begins here */
+	uint32_t work;	 /* from 1 */
+};
+
+/* In a list of places from the last to the first, each is where a leg ends. */
+typedef VECTOR(struct place) place_list;
+
+static int64_t process_of(const struct model *model, size_t work)
+{
+	return model_thread(model, model->gpu_work.items[work].event)->process_id;
+}
+
+static const struct event *event_of(const struct model *model, size_t work)
+{
+	return &model->events[model->gpu_work.items[work].event];
+}
+
+/* The process's GPU work that ended last by `time`, from 1; or 0. */
+static size_t latest_work(const struct model *model, int64_t process_id, int64_t time)
+{
+	size_t count = COUNT_LEADING(work, model->gpu_work.count,
+				     (order_of(process_of(model, work), process_id)
+					      ?: order_of(event_of(model, work)->end, time)) <= 0);
+
+	return count && process_of(model, count - 1) == process_id ? count : 0;
+}
+
+static struct place end_of_work(const struct model *model, size_t work)
+{
+	const struct event *event = event_of(model, work - 1);
+
+	return (struct place){event->end, event->thread, (uint32_t)work};
+}
+
+/* GPU work starts when it has been launched and what it follows has ended. */
+static struct place before_work(const struct model *model, struct place place)
+{
+	const struct gpu_work *work = &model->gpu_work.items[place.work - 1];
+	const struct event *launch = &model->events[work->launch];
+	int64_t process_id = process_of(model, place.work - 1);
+	int64_t start = least(place.time, model->events[work->event].start);
+	int64_t launched = work->launch ? least(launch->end, start) : start;
+	size_t latest =
+		(size_t)least((int64_t)latest_work(model, process_id, start), place.work - 1);
+
+	for (size_t other = latest; other && other + GPU_LOOK_BACK > latest &&
+				    process_of(model, other - 1) == process_id &&
+				    event_of(model, other - 1)->end > start - GPU_HANDOVER_NS;
+	     other--) {
+		if (model->gpu_work.items[other - 1].stream == work->stream) {
+			latest = other;
+			break;
+		}
+	}
+	if (latest && process_of(model, latest - 1) == process_id &&
+	    event_of(model, latest - 1)->end > launched)
+		return end_of_work(model, latest);
+	return (struct place){launched, work->launch ? launch->thread : place.thread, 0};
+}
+
+/* When the thread last showed that it was working, up to `time`: it ended an event that is no
+ * wait, or began one that is. */
+static int64_t last_worked(const struct model *model, uint32_t thread, int64_t time)
+{
+	size_t count = model_events_before(model, thread, time);
+
+	if (!count)
+		return INT64_MIN;
+
+	uint32_t event = thread_event(&model->threads.items[thread], count - 1);
+	const struct event *last = &model->events[event];
+
+	if (model_name(model, event)->class == NAME_THREAD_WAIT || last->end > time)
+		return last->start;
+	return last->end;
+}
+
+/* No record says who woke a thread, so it is taken to be the one that worked last. */
+static struct place waker_of(const struct model *model, uint32_t thread, struct span call)
+{
+	struct place waker = {.time = call.start};
+
+	for (uint32_t other = model_first_thread(model, thread);
+	     model_same_process(model, thread, other); other++) {
+		if (other == thread || model->threads.items[other].is_standing_by)
+			continue;
+
+		int64_t time = last_worked(model, other, call.end);
+
+		if (time > waker.time)
+			waker = (struct place){time, other, 0};
+	}
+	return waker;
+}
+
+/* Where the path goes if the host call was held up by the GPU or by a thread. */
+static struct place holder_of(const struct model *model, uint32_t call, int64_t time)
+{
+	const struct event *event = &model->events[call];
+	enum name_class class = model_name(model, call)->class;
+
+	if (event->end > time || event->is_open)
+		return (struct place){0};
+	if (class == NAME_THREAD_WAIT)
+		return waker_of(model, event->thread, (struct span){event->start, event->end});
+	if (class != NAME_CUDA_WAIT)
+		return (struct place){0};
+
+	size_t work = latest_work(model, model_thread(model, call)->process_id, event->end);
+
+	if (!work || event_of(model, work - 1)->end <= event->start)
+		return (struct place){0};
+	return end_of_work(model, work);
+}
+
+static struct place before_host(const struct model *model, const struct waits *waits,
+				struct place place)
+{
+	const struct thread *thread = &model->threads.items[place.thread];
+	const struct wait *wait = waits_latest(waits, place.thread, place.time - 1);
+	uint32_t first = model_first_thread(model, place.thread);
+
+	for (size_t count = model_events_before(model, place.thread, place.time); count; count--) {
+		uint32_t event = thread_event(thread, count - 1);
+
+		if (wait && model->events[event].start < wait_end(wait))
+			break;
+
+		struct place holder = holder_of(model, event, place.time);
+
+		/* Time must pass, or two calls could send the path back and forth for ever. */
+		if (holder.thread && holder.time < place.time)
+			return holder;
+	}
+	if (wait)
+		return (struct place){wait_end(wait), wait->late_thread, 0};
+	if (first != place.thread && thread->event_count)
+		return (struct place){
+			least(place.time, model->events[thread_event(thread, 0)].start), first, 0};
+	return (struct place){least(place.time, thread->life.start), 0, 0};
+}
+
+static void visit_leg(struct activity_reader *readers, struct place end, int64_t start,
+		      piece_visitor *visit, void *state)
+{
+	const struct model *model = readers->model;
+	struct span rest = {start, end.time};
+	struct activity now;
+
+	if (end.work) {
+		const struct gpu_work *work = &model->gpu_work.items[end.work - 1];
+		int64_t began = least(end.time, most(start, model->events[work->event].start));
+
+		if (began > start)
+			visit(state, &(struct path_piece){
+					     {start, began}, end.thread, work, 0, work->range});
+		if (end.time > began)
+			visit(state, &(struct path_piece){{began, end.time},
+							  end.thread,
+							  work,
+							  work->event,
+							  work->range});
+		return;
+	}
+	while (activity_next(&readers[end.thread], &rest, &now))
+		visit(state, &(struct path_piece){now.span, end.thread, NULL, now.call ?: now.range,
+						  now.range});
+}
+
+/* A thread that worked on after this one's last event is taken to have been joined. */
+static struct place joined_by(const struct model *model, uint32_t thread)
+{
+	const struct thread *own = &model->threads.items[thread];
+	struct span rest = {own->event_count ? own->active.end : own->life.start, own->work_end};
+
+	return own->mpi_count ? (struct place){0} : waker_of(model, thread, rest);
+}
+
+static void visit_from(const struct model *model, const struct waits *waits, uint32_t thread,
+		       piece_visitor *visit, void *state)
+{
+	struct activity_reader *readers = activity_readers_new(model);
+	struct place place = {model->threads.items[thread].work_end, thread, 0};
+	struct place joined = joined_by(model, thread);
+	place_list places = {0};
+
+	if (joined.thread) {
+		*vector_push(&places) = place;
+		place = joined;
+	}
+	while (place.thread) {
+		*vector_push(&places) = place;
+		place = place.work ? before_work(model, place) : before_host(model, waits, place);
+	}
+	while (places.count) {
+		struct place end = places.items[--places.count];
+
+		visit_leg(readers, end, place.time, visit, state);
+		place = end;
+	}
+	free(places.items);
+	activity_readers_free(readers);
+}
+
+/* A rank that leaves MPI_Finalize last need not be one that mattered, but the path from it finds
+ * the one that entered last. A call that never ended is all waiting. */
+void path_visit(const struct model *model, const struct waits *waits, piece_visitor *visit,
+		void *state)
+{
+	const struct thread *threads = model->threads.items;
+	const struct rank *end = model->ranks.items + model->ranks.count;
+	uint32_t last = 0;
+
+	for (const struct rank *rank = model->ranks.items + 1; rank < end; rank++) {
+		if (!last || threads[rank->main_thread].work_end > threads[last].work_end)
+			last = rank->main_thread;
+		if (rank + 1 == end || rank[1].step != rank->step) {
+			visit_from(model, waits,
+				   threads[last].mpi_count ? last : model_first_thread(model, last),
+				   visit, state);
+			last = 0;
+		}
+	}
+}

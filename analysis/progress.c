@@ -1,0 +1,91 @@
+#include "analysis/progress.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum {
+	/* A process's end is noticed a little after its last poll. views.sql has this too. */
+	MAX_SILENCE_NS = 500 * 1000 * 1000,
+};
+
+uint32_t progress_last_call(const struct model *model, uint32_t thread)
+{
+	const struct thread *own = &model->threads.items[thread];
+
+	for (size_t count = own->mpi_count ? own->event_count : 0; count; count--)
+		if (model_is_mpi(model, thread_event(own, count - 1)))
+			return thread_event(own, count - 1);
+	return 0;
+}
+
+bool progress_is_poll(const struct model *model, uint32_t call)
+{
+	return fnmatch("MPI_@(Test?(all|any|some)|I?(m)probe|Request_get_status*|Win_test|Parrived)",
+		       model_name(model, call)->text ?: "", FNM_EXTMATCH) == 0;
+}
+
+bool progress_is_abort(const struct model *model, uint32_t call)
+{
+	return call && strcmp(model_name(model, call)->text, "MPI_Abort") == 0;
+}
+
+struct span progress_stuck_span(const struct model *model, uint32_t call)
+{
+	const struct event *event = &model->events[call];
+	int64_t now = model_thread(model, call)->life.end;
+
+	if (event->is_open)
+		return event->end < now ? (struct span){0} : (struct span){event->start, now};
+	if (!progress_is_poll(model, call))
+		return (struct span){0};
+
+	/* The model keeps no length for a loop whose polls are far apart. */
+	AUTO_FINALIZE sqlite3_stmt *loop = database_prepare(
+		model->db,
+		"SELECT start FROM _events WHERE event_id = %lld AND count > 1 "
+		"AND start + duration + min(duration, %d) >= %lld",
+		(long long)model_event_id(model, call), MAX_SILENCE_NS, (long long)now);
+
+	return database_step(loop) > 0 ? (struct span){sqlite3_column_int64(loop, 0), now}
+				       : (struct span){0};
+}
+
+static bool finished_call_since(const struct model *model, const struct thread *thread,
+				int64_t time)
+{
+	for (size_t count = thread->mpi_count ? thread->event_count : 0; count; count--) {
+		uint32_t call = thread_event(thread, count - 1);
+
+		if (!model_is_mpi(model, call) || model->events[call].is_open)
+			continue;
+		if (model->events[call].end <= time)
+			return false;
+		if (!progress_is_poll(model, call))
+			return true;
+	}
+	return false;
+}
+
+bool progress_was_made(const struct model *model, uint32_t thread, int64_t recent_ns)
+{
+	int64_t since = model->threads.items[thread].life.end - recent_ns;
+
+	for (uint32_t other = model_first_thread(model, thread);
+	     model_same_process(model, thread, other); other++)
+		if (finished_call_since(model, &model->threads.items[other], since))
+			return true;
+	return false;
+}
+
+bool progress_has_other_thread(const struct model *model, uint32_t thread, int64_t held_ns)
+{
+	for (uint32_t other = model_first_thread(model, thread);
+	     model_same_process(model, thread, other); other++) {
+		uint32_t call = other == thread ? 0 : progress_last_call(model, other);
+		const struct event *event = &model->events[call];
+
+		if (call && (!event->is_open || event->end - event->start < held_ns))
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,12 @@
+analysis_sources += files('diff.c', 'selection.c', 'stats.c', 'totals.c')
+foreach name, inputs : {
+  'diff': ['diff.sql'],
+  'reports': ['reports.sql', 'system.sql', 'nsys.sql'],
+  'views': ['views.sql', 'nsys_views.sql'],
+}
+  analysis_sources += custom_target('stats-' + name,
+    input: inputs,
+    output: name + '_sql.c',
+    command: [embed_sql, 'stats_' + name, '@INPUT@'],
+  )
+endforeach

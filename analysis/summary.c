@@ -1,0 +1,313 @@
+#include "analysis/summary.h"
+
+#include <ctype.h>
+#include <jansson.h>
+#include <string.h>
+
+#include "analysis/path.h"
+#include "base/words.h"
+#include "common/record.h"
+
+enum {
+	LINE_WIDTH = 100,
+	TEXT_FINDINGS = 10,
+	TEXT_PATH_ROWS = 5,
+	JSON_PATH_ROWS = 100,
+};
+
+/* The critical path's time in one name or on one rank. */
+struct path_share {
+	int64_t ns;
+	size_t index;
+};
+
+struct path_profile {
+	const struct model *model;
+	int64_t total_ns;
+	struct path_share *names; /* with one more at the end, for a GPU that is about to start */
+	struct path_share *ranks;
+};
+
+static void add_piece(void *state, const struct path_piece *piece)
+{
+	struct path_profile *profile = state;
+	const struct model *model = profile->model;
+	size_t name = piece->work && !piece->event ? model->names.count
+						   : model->events[piece->event].name;
+	size_t rank = model->threads.items[piece->thread].rank;
+	int64_t ns = piece->span.end - piece->span.start;
+
+	profile->total_ns += ns;
+	profile->names[name] = (struct path_share){profile->names[name].ns + ns, name};
+	profile->ranks[rank] = (struct path_share){profile->ranks[rank].ns + ns, rank};
+}
+
+static int by_largest(const void *left, const void *right)
+{
+	const struct path_share *one = left;
+	const struct path_share *other = right;
+
+	return order_of(other->ns, one->ns) ?: order_of((int64_t)one->index, (int64_t)other->index);
+}
+
+/* Each list is sorted, and ends with a share of 0. The caller frees them. */
+static struct path_profile profile_path(const struct analysis *analysis)
+{
+	const struct model *model = &analysis->model;
+	struct path_profile profile = {model, 0,
+				       allocate(model->names.count + 2, sizeof(struct path_share)),
+				       allocate(model->ranks.count + 1, sizeof(struct path_share))};
+
+	path_visit(model, &analysis->waits, add_piece, &profile);
+	qsort(profile.names, model->names.count + 1, sizeof(struct path_share), by_largest);
+	qsort(profile.ranks, model->ranks.count, sizeof(struct path_share), by_largest);
+	return profile;
+}
+
+static struct name name_of(const struct model *model, const struct path_share *share)
+{
+	if (share->index == model->names.count)
+		return (struct name){"gpu", "(before work starts)", NAME_GPU, false};
+	return share->index
+		       ? model->names.items[share->index]
+		       : (struct name){.source = "host", .text = "(outside any range or call)"};
+}
+
+/* Text. */
+
+static void print_wrapped(FILE *file, const char *lead, const char *raw)
+{
+	AUTO_FREE char *text = words_printable(raw);
+	size_t room = LINE_WIDTH - strlen(lead);
+
+	for (const char *line = text; *line; line += strspn(line, " ")) {
+		size_t length = strlen(line);
+		const char *space = length > room ? memrchr(line, ' ', room + 1) : NULL;
+
+		if (length > room)
+			length = space ? (size_t)(space - line) : strcspn(line, " ");
+		fprintf(file, "%*s%.*s\n", (int)strlen(lead), line == text ? lead : "", (int)length,
+			line);
+		line += length;
+	}
+}
+
+static void print_shell_word(FILE *file, const char *word)
+{
+	const char *quote = "";
+
+	for (const char *letter = word; *letter; letter++)
+		if (!isalnum((unsigned char)*letter) && !strchr("_-./", *letter))
+			quote = "'";
+	fputs(quote, file);
+	for (; *word; word++)
+		fprintf(file, *word == '\'' ? "'\\''" : "%c", *word);
+	fputs(quote, file);
+}
+
+void summary_print_findings(FILE *file, const struct analysis *analysis, const char *report)
+{
+	const struct findings *findings = &analysis->findings;
+	const struct model *model = &analysis->model;
+	size_t count = findings->list.count;
+
+	for (size_t index = 0; index < count && index < TEXT_FINDINGS; index++) {
+		const struct finding *finding = &findings->list.items[index];
+
+		fprintf(file, "%s%zu. %s", index ? "\n" : "", index + 1, finding->kind);
+		if (finding->cost_ns)
+			fprintf(file, ", %s", words_duration(finding->cost_ns).text);
+		if (model->ranks.count > 1 &&
+		    model->ranks.items[1].step != model->ranks.items[model->ranks.count - 1].step)
+			fprintf(file, ", in step %lld", (long long)finding->step);
+		putc('\n', file);
+		print_wrapped(file, "   ", finding->text);
+		print_wrapped(file, "   Try: ", finding->advice);
+		if (!report)
+			continue;
+		fputs("   See: trace sql ", file);
+		print_shell_word(file, report);
+		/* No query holds a text from the report, so double quotes are safe. */
+		fprintf(file, " \"%s\"\n", finding->query);
+	}
+	if (count > TEXT_FINDINGS)
+		fprintf(file, "\n... and %zu more; --format json has all\n", count - TEXT_FINDINGS);
+}
+
+static void print_efficiency(FILE *file, const struct analysis *analysis)
+{
+	if (analysis->efficiency.count)
+		fputs("\nEfficiency\n  step  ranks  runtime  parallel = load balance x communication "
+		      "(serialisation x transfer)  program\n",
+		      file);
+	vector_for_each(row, &analysis->efficiency) {
+		AUTO_FREE char *program = words_printable(row->program ?: "(all)");
+
+		fprintf(file, "  %4lld %6lld %8s %8.0f%% %13.0f%% %14.0f%% %13.0f%% %9.0f%%   %s\n",
+			(long long)row->step, (long long)row->ranks,
+			words_duration(row->runtime_ns).text, 100 * row->parallel,
+			100 * row->load_balance, 100 * row->communication, 100 * row->serialisation,
+			100 * row->transfer, program);
+	}
+	if (analysis->couplings.count)
+		fputs("\nWaits between programs, summed over ranks\n", file);
+	vector_for_each(coupling, &analysis->couplings) {
+		AUTO_FREE char *line =
+			format_text("%8s  %s for %s", words_duration(coupling->wait_ns).text,
+				    coupling->program, coupling->cause_program);
+
+		print_wrapped(file, "  ", line);
+	}
+}
+
+static bool is_shown(const struct path_profile *profile, const struct path_share *list, int row)
+{
+	return row < TEXT_PATH_ROWS && list[row].ns > profile->total_ns / 200;
+}
+
+static void print_path(FILE *file, const struct analysis *analysis)
+{
+	const struct model *model = &analysis->model;
+	struct path_profile profile = profile_path(analysis);
+	double percent = 100.0 / (double)most(profile.total_ns, 1);
+
+	if (profile.total_ns)
+		fprintf(file, "\nCritical path, %s", words_duration(profile.total_ns).text);
+	for (int row = 0; model->ranks.count > 2 && is_shown(&profile, profile.ranks, row); row++)
+		fprintf(file, "%s %.0f%% on rank %lld", row ? "," : ":",
+			percent * (double)profile.ranks[row].ns,
+			(long long)model->ranks.items[profile.ranks[row].index].number);
+	if (profile.total_ns)
+		putc('\n', file);
+	for (int row = 0; is_shown(&profile, profile.names, row); row++) {
+		struct name name = name_of(model, &profile.names[row]);
+		AUTO_FREE char *line = format_text(
+			"%8s %4.0f%%  %-7s %.75s", words_duration(profile.names[row].ns).text,
+			percent * (double)profile.names[row].ns, name.source, name.text);
+
+		print_wrapped(file, "  ", line);
+	}
+	free(profile.names);
+	free(profile.ranks);
+}
+
+void summary_print_text(FILE *file, const struct analysis *analysis, const char *report)
+{
+	const struct findings *findings = &analysis->findings;
+
+	if (analysis->model.event_count <= 1)
+		fputs("The report has no events; its view `diagnostics` says why.\n", file);
+	else if (!findings->list.count)
+		fprintf(file,
+			"No findings: no hang, no error, and no cause that costs its ranks %g%% of "
+			"their time.\n",
+			findings->threshold_percent);
+	summary_print_findings(file, analysis, report);
+	print_efficiency(file, analysis);
+	print_path(file, analysis);
+	if (findings->limits.count)
+		fputs("\nLimits of this analysis\n", file);
+	vector_for_each(limit, &findings->limits)
+		print_wrapped(file, "  - ", *limit);
+}
+
+/* JSON. */
+
+static json_t *text_json(const char *text)
+{
+	AUTO_FREE char *valid = text ? words_valid(text) : NULL;
+
+	return valid ? json_string(valid) : json_null();
+}
+
+static json_t *number_json(int64_t number)
+{
+	return number == RECORD_NULL ? json_null() : json_integer(number);
+}
+
+static json_t *ranks_json(const rank_set *ranks)
+{
+	json_t *array = json_array();
+
+	vector_for_each(rank, ranks)
+		json_array_append_new(array, json_integer(*rank));
+	return array;
+}
+
+static json_t *finding_json(const struct finding *finding)
+{
+	json_t *object = json_object();
+
+	json_object_set_new(object, "kind", text_json(finding->kind));
+	json_object_set_new(object, "step", number_json(finding->step));
+	json_object_set_new(object, "ranks", ranks_json(&finding->ranks));
+	json_object_set_new(object, "cause_ranks", ranks_json(&finding->cause_ranks));
+	json_object_set_new(object, "cost_ns", number_json(finding->cost_ns));
+	json_object_set_new(object, "start", number_json(finding->worst.start));
+	json_object_set_new(object, "end", number_json(finding->worst.end));
+	json_object_set_new(object, "event_id", number_json(finding->event_id));
+	json_object_set_new(object, "text", text_json(finding->text));
+	json_object_set_new(object, "advice", text_json(finding->advice));
+	json_object_set_new(object, "query", text_json(finding->query));
+	return object;
+}
+
+static json_t *efficiency_json(const struct efficiency *row)
+{
+	return json_pack("{so so so so sf sf sf sf sf}", "step", number_json(row->step), "program",
+			 text_json(row->program), "ranks", number_json(row->ranks), "runtime_ns",
+			 number_json(row->runtime_ns), "parallel", row->parallel, "load_balance",
+			 row->load_balance, "communication", row->communication, "serialisation",
+			 row->serialisation, "transfer", row->transfer);
+}
+
+static json_t *path_json(const struct analysis *analysis)
+{
+	const struct model *model = &analysis->model;
+	struct path_profile profile = profile_path(analysis);
+	json_t *names = json_array();
+	json_t *ranks = json_array();
+
+	for (int row = 0; row < JSON_PATH_ROWS && profile.names[row].ns; row++) {
+		struct name name = name_of(model, &profile.names[row]);
+
+		json_array_append_new(names,
+				      json_pack("{so so so}", "source", text_json(name.source),
+						"name", text_json(name.text), "total_ns",
+						number_json(profile.names[row].ns)));
+	}
+	for (int row = 0; row < JSON_PATH_ROWS && profile.ranks[row].ns; row++) {
+		const struct rank *rank = &model->ranks.items[profile.ranks[row].index];
+
+		json_array_append_new(ranks,
+				      json_pack("{so so so}", "step", number_json(rank->step),
+						"rank", number_json(rank->number), "total_ns",
+						number_json(profile.ranks[row].ns)));
+	}
+	free(profile.names);
+	free(profile.ranks);
+	return json_pack("{so so so}", "total_ns", number_json(profile.total_ns), "names", names,
+			 "ranks", ranks);
+}
+
+void summary_print_json(FILE *file, const struct analysis *analysis)
+{
+	json_t *all =
+		must_have(json_pack("{s[] s[] s[] so s[]}", "findings", "efficiency", "coupling",
+				    "critical_path", path_json(analysis), "limits"));
+
+	vector_for_each(finding, &analysis->findings.list)
+		json_array_append_new(json_object_get(all, "findings"), finding_json(finding));
+	vector_for_each(row, &analysis->efficiency)
+		json_array_append_new(json_object_get(all, "efficiency"), efficiency_json(row));
+	vector_for_each(row, &analysis->couplings)
+		json_array_append_new(json_object_get(all, "coupling"),
+				      json_pack("{so so so}", "program", text_json(row->program),
+						"cause_program", text_json(row->cause_program),
+						"wait_ns", number_json(row->wait_ns)));
+	vector_for_each(limit, &analysis->findings.limits)
+		json_array_append_new(json_object_get(all, "limits"), text_json(*limit));
+	json_dumpf(all, file, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
+	putc('\n', file);
+	json_decref(all);
+}

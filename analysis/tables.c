@@ -1,0 +1,179 @@
+#include "analysis/tables.h"
+
+#include <string.h>
+
+#include "analysis/analysis.h"
+#include "analysis/causes.h"
+#include "analysis/path.h"
+#include "common/record.h"
+
+struct filling {
+	struct analysis analysis;
+	sqlite3_stmt *insert;
+	int column;
+	bool has_failed;
+};
+
+static void put_integer(struct filling *filling, int64_t value)
+{
+	database_bind_nullable(filling->insert, ++filling->column, value);
+}
+
+static void put_real(struct filling *filling, double value)
+{
+	sqlite3_bind_double(filling->insert, ++filling->column, value);
+}
+
+/* The text must last until end_row(). */
+static void put_text(struct filling *filling, const char *text)
+{
+	sqlite3_bind_text(filling->insert, ++filling->column, text, -1, SQLITE_STATIC);
+}
+
+static void end_row(struct filling *filling)
+{
+	filling->has_failed = filling->has_failed || database_step(filling->insert) < 0;
+	filling->column = 0;
+	sqlite3_reset(filling->insert);
+}
+
+/* Puts its step and its number, and returns its program. */
+static const char *put_rank(struct filling *filling, uint32_t thread)
+{
+	const struct model *model = &filling->analysis.model;
+	const struct rank *rank = &model->ranks.items[model->threads.items[thread].rank];
+
+	put_integer(filling, thread ? rank->step : RECORD_NULL);
+	put_integer(filling, thread ? rank->number : RECORD_NULL);
+	return thread ? rank->program : NULL;
+}
+
+static char *json_array_of(const rank_set *ranks)
+{
+	AUTO_FREE char *numbers = rank_set_numbers(ranks);
+
+	return format_text("[%s]", numbers);
+}
+
+static void fill_findings(struct filling *filling)
+{
+	const struct findings *findings = &filling->analysis.findings;
+
+	filling->has_failed = analysis_find(&filling->analysis, DEFAULT_THRESHOLD_PERCENT) < 0;
+	vector_for_each(finding, &findings->list) {
+		AUTO_FREE char *ranks = json_array_of(&finding->ranks);
+		AUTO_FREE char *causes = json_array_of(&finding->cause_ranks);
+
+		put_integer(filling, finding - findings->list.items + 1);
+		put_text(filling, finding->kind);
+		put_integer(filling, finding->step);
+		put_text(filling, ranks);
+		put_text(filling, causes);
+		put_integer(filling, finding->cost_ns);
+		put_integer(filling, finding->worst.start);
+		put_integer(filling, finding->worst.end);
+		put_integer(filling, finding->event_id);
+		put_text(filling, finding->text);
+		put_text(filling, finding->advice);
+		put_text(filling, finding->query);
+		end_row(filling);
+	}
+}
+
+static void put_piece(void *state, const struct path_piece *piece)
+{
+	struct filling *filling = state;
+	const struct model *model = &filling->analysis.model;
+
+	put_rank(filling, piece->thread);
+	put_integer(filling, model->threads.items[piece->thread].process_id);
+	put_integer(filling, model->threads.items[piece->thread].tid);
+	put_integer(filling, piece->work ? piece->work->device : RECORD_NULL);
+	put_integer(filling, piece->work ? piece->work->stream : RECORD_NULL);
+	put_integer(filling, piece->span.start);
+	put_integer(filling, piece->span.end);
+	put_integer(filling, piece->span.end - piece->span.start);
+	put_integer(filling, model_event_id(model, piece->event));
+	put_text(filling, model_name(model, piece->event)->source);
+	put_text(filling, model_name(model, piece->event)->text);
+	put_text(filling, model_name(model, piece->range)->text);
+	end_row(filling);
+}
+
+static void fill_critical_path(struct filling *filling)
+{
+	path_visit(&filling->analysis.model, &filling->analysis.waits, put_piece, filling);
+}
+
+static void put_share(void *state, const struct wait *wait, uint32_t cause_thread, int64_t share_ns)
+{
+	struct filling *filling = state;
+	const struct model *model = &filling->analysis.model;
+
+	put_integer(filling, model_event_id(model, wait->event));
+	put_text(filling, wait_kind_names[wait->kind]);
+	put_text(filling, put_rank(filling, model->events[wait->event].thread));
+	put_integer(filling, wait->start);
+	put_integer(filling,
+		    model->ranks.items[model_thread(model, wait->late_event)->rank].number);
+	put_text(filling, put_rank(filling, cause_thread));
+	put_integer(filling, share_ns);
+	end_row(filling);
+}
+
+static void fill_wait_causes(struct filling *filling)
+{
+	causes_visit(&filling->analysis.model, &filling->analysis.waits, put_share, filling);
+}
+
+static void fill_efficiency(struct filling *filling)
+{
+	vector_for_each(row, &filling->analysis.efficiency) {
+		put_integer(filling, row->step);
+		put_text(filling, row->program);
+		put_integer(filling, row->ranks);
+		put_integer(filling, row->runtime_ns);
+		put_integer(filling, row->mean_useful_ns);
+		put_integer(filling, row->max_useful_ns);
+		put_integer(filling, row->ideal_ns);
+		put_real(filling, row->parallel);
+		put_real(filling, row->load_balance);
+		put_real(filling, row->communication);
+		put_real(filling, row->serialisation);
+		put_real(filling, row->transfer);
+		end_row(filling);
+	}
+}
+
+static sqlite3_stmt *prepare_insert(sqlite3 *db, const char *table)
+{
+	AUTO_FINALIZE sqlite3_stmt *all = database_prepare(db, "SELECT * FROM temp.%s", table);
+	char marks[128] = "?";
+
+	for (int column = 1; column < sqlite3_column_count(all); column++)
+		memcpy(marks + strlen(marks), ",?", sizeof(",?"));
+	return all ? database_prepare(db, "INSERT INTO temp.%s VALUES (%s)", table, marks) : NULL;
+}
+
+int tables_make(sqlite3 *db, const struct sql_module *table)
+{
+	/* In the order of tables.sql. */
+	static void (*const fillers[])(struct filling *) = {fill_findings, fill_critical_path,
+							    fill_wait_causes, fill_efficiency};
+	struct filling filling = {0};
+
+	if (database_run(db, "SAVEPOINT filling") < 0)
+		return -1;
+	if (analysis_begin(&filling.analysis, &(struct reading){.db = db}) == 0 &&
+	    database_run(db, "%s", table->sql) == 0)
+		filling.insert = prepare_insert(db, table->name);
+	if (filling.insert)
+		fillers[table - analysis_tables](&filling);
+	filling.has_failed |= !filling.insert;
+	sqlite3_finalize(filling.insert);
+	analysis_end(&filling.analysis);
+	if (!filling.has_failed)
+		return database_run(db, "RELEASE filling");
+	sqlite3_exec(db, "ROLLBACK TO filling; RELEASE filling", NULL, NULL, NULL);
+	return -1;
+}

@@ -1,0 +1,18 @@
+/* Tables that need a walk through the run's graph, so that no view can give them. A guarded
+ * connection (model/connection.h) makes each as a temporary table when a query first names
+ * it. tables.sql declares their columns:
+ *
+ *     findings        what `trace analyze` reports, each with a place on the timeline
+ *     critical_path   the pieces of work that set the run's length, in order of time
+ *     wait_causes     each wait, shared out among the ranks that began it
+ *     efficiency      POP's figures, for each step and program
+ */
+#pragma once
+
+#include "base/sql_module.h"
+#include "report/store/database.h"
+
+extern const struct sql_module analysis_tables[];
+
+/* `table` is one of analysis_tables. */
+int tables_make(sqlite3 *db, const struct sql_module *table);

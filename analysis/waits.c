@@ -1,0 +1,137 @@
+#include "analysis/waits.h"
+
+const char *const wait_kind_names[WAIT_KINDS] = {"late-sender", "late-receiver", "collective-wait"};
+
+/* Of all that a call needed, it waited for what came last. */
+static void consider(const struct model *model, struct wait *wait, enum wait_kind kind,
+		     uint32_t other)
+{
+	const struct event *events = model->events;
+
+	if (!can_have_held(model, wait->event, other) ||
+	    events[other].start <= events[wait->event].start)
+		return;
+	if (!wait->late_event || (order_of(events[other].start, events[wait->late_event].start)
+					  ?: order_of(wait->kind, kind)) > 0) {
+		wait->late_event = other;
+		wait->late_thread = events[other].thread;
+		wait->kind = kind;
+	}
+}
+
+static struct wait wait_of(const struct model *model, const struct needs *needs, uint32_t event)
+{
+	struct wait wait = {.event = event};
+
+	needs_for_each(need, needs, event) {
+		if (need->kind == NEED_SEND) {
+			consider(model, &wait, WAIT_LATE_SENDER, need->other);
+		} else if (need->kind == NEED_RECEIVE) {
+			consider(model, &wait, WAIT_LATE_RECEIVER, need->other);
+		} else {
+			consider(model, &wait, WAIT_COLLECTIVE, needs->meetings[need->other].last);
+			consider(model, &wait, WAIT_COLLECTIVE, needs->meetings[need->other].root);
+		}
+	}
+	return wait;
+}
+
+/* Appends after `last`, and returns the new last one. */
+static struct wait *find_in_thread(struct waits *waits, struct wait *last,
+				   const struct model *model, const struct needs *needs,
+				   const struct thread *thread)
+{
+	int64_t covered = INT64_MIN;
+
+	for (size_t position = 0; position < thread->event_count; position++) {
+		const struct event *event = &model->events[thread_event(thread, position)];
+		struct wait wait = wait_of(model, needs, thread_event(thread, position));
+
+		if (!wait.late_event || event->is_open)
+			continue;
+		/* Calls can nest, through callbacks. */
+		wait.start = most(event->start, covered);
+
+		int64_t length =
+			least(model->events[wait.late_event].start, event->end) - wait.start;
+
+		if (length <= model_clock_error_ns(model, wait.event, wait.late_event)) {
+			waits->doubtful_ns += most(length, 0);
+			continue;
+		}
+		wait.total_ns = last->total_ns + length;
+		covered = wait.start + length;
+		waits->longest_ns = most(waits->longest_ns, length);
+		*++last = wait;
+	}
+	return last;
+}
+
+void waits_find(struct waits *waits, const struct model *model, const struct needs *needs)
+{
+	size_t threads = model->threads.count;
+
+	/* What is not used of it is never resident. */
+	*waits = (struct waits){
+		.spill = model->spill,
+		.list = spill_allocate(model->spill, needs->count, sizeof(*waits->list)),
+		.thread_first = allocate(threads + 1, sizeof(uint32_t)),
+		.hints = allocate(threads, sizeof(uint32_t))};
+
+	struct wait *last = waits->list;
+
+	for (size_t thread = 0; thread <= threads; thread++) {
+		waits->thread_first[thread] = (uint32_t)(last + 1 - waits->list);
+		if (thread < threads)
+			last = find_in_thread(waits, last, model, needs,
+					      &model->threads.items[thread]);
+	}
+}
+
+void waits_free(struct waits *waits)
+{
+	spill_free(waits->spill, waits->list);
+	free(waits->thread_first);
+	free(waits->hints);
+}
+
+static uint32_t count_ended(const struct waits *waits, uint32_t thread, int64_t time)
+{
+	const struct wait *own = &waits->list[waits->thread_first[thread]];
+	uint32_t count = waits->thread_first[thread + 1] - waits->thread_first[thread];
+	uint32_t low = waits->hints[thread];
+	uint32_t high = low;
+
+	for (uint32_t stride = 1; low && wait_end(&own[low - 1]) > time; stride *= 2) {
+		high = low - 1;
+		low -= (uint32_t)least(stride, low);
+	}
+	for (uint32_t stride = 1; high < count && wait_end(&own[high]) <= time; stride *= 2) {
+		low = high + 1;
+		high += (uint32_t)least(stride, count - high);
+	}
+	low += (uint32_t)COUNT_LEADING(index, high - low, wait_end(&own[low + index]) <= time);
+	return waits->hints[thread] = low;
+}
+
+const struct wait *waits_latest(const struct waits *waits, uint32_t thread, int64_t time)
+{
+	uint32_t ended = count_ended(waits, thread, time);
+
+	return ended ? &waits->list[waits->thread_first[thread] + ended - 1] : NULL;
+}
+
+static int64_t total_until_ns(const struct waits *waits, uint32_t thread, int64_t time)
+{
+	uint32_t next = waits->thread_first[thread] + count_ended(waits, thread, time);
+	bool is_waiting = next < waits->thread_first[thread + 1] && waits->list[next].start < time;
+
+	return waits->list[next - 1].total_ns + (is_waiting ? time - waits->list[next].start : 0);
+}
+
+int64_t waits_within_ns(const struct waits *waits, uint32_t thread, struct span span)
+{
+	int64_t before = total_until_ns(waits, thread, span.start);
+
+	return total_until_ns(waits, thread, span.end) - before;
+}

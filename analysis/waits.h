@@ -1,0 +1,52 @@
+/* The times when a call could only wait, as another rank had not yet come to its side of it. The
+ * view `waits` in views.sql gives the same rows to any SQLite client. */
+#pragma once
+
+#include "analysis/needs.h"
+
+enum wait_kind {
+	WAIT_LATE_SENDER,
+	WAIT_LATE_RECEIVER,
+	WAIT_COLLECTIVE,
+	WAIT_KINDS,
+};
+
+extern const char *const wait_kind_names[WAIT_KINDS];
+
+struct wait {
+	int64_t start;
+	int64_t total_ns; /* of this wait and all before it in the array */
+	uint32_t event;
+	uint32_t late_event;
+	uint32_t late_thread;
+	uint32_t cause_thread : 30; /* causes.c's: the one with the largest share */
+	uint32_t kind : 2;
+};
+
+struct waits {
+	struct spill *spill;
+	struct wait *list;	/* by thread and time; the first is empty, and means none */
+	uint32_t *thread_first; /* by thread, and one more */
+	uint32_t *hints;	/* by thread: what was last found */
+	int64_t longest_ns;
+	int64_t doubtful_ns; /* in waits that were left out, as shorter than the clock error */
+};
+
+void waits_find(struct waits *waits, const struct model *model, const struct needs *needs);
+void waits_free(struct waits *waits);
+
+static inline int64_t wait_length_ns(const struct wait *wait)
+{
+	return wait->total_ns - wait[-1].total_ns;
+}
+
+static inline int64_t wait_end(const struct wait *wait)
+{
+	return wait->start + wait_length_ns(wait);
+}
+
+/* The thread's latest wait that ends by `time`, or NULL. Quick near the last one found. */
+const struct wait *waits_latest(const struct waits *waits, uint32_t thread, int64_t time);
+
+/* How long the thread waited within the span. */
+int64_t waits_within_ns(const struct waits *waits, uint32_t thread, struct span span);

@@ -1,0 +1,25 @@
+jansson = dependency('jansson', version: '>= 2.11')
+math = cc.find_library('m')
+
+base_sources = files(
+  'demangle.c',
+  'failure.c',
+  'files.c',
+  'id_set.c',
+  'map.c',
+  'memory.c',
+  'process.c',
+  'progress.c',
+  'rank_list.c',
+  'scratch.c',
+  'source_table.c',
+  'sql_module.c',
+  'utf8.c',
+  'words.c',
+)
+
+base_needs = [sanitizers, records, jansson, threads, dl, math, declare_dependency(link_with: common)]
+base = declare_dependency(
+  link_with: static_library('base', base_sources, dependencies: base_needs),
+  dependencies: base_needs,
+)

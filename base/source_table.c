@@ -1,0 +1,91 @@
+#include "base/source_table.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/failure.h"
+#include "base/memory.h"
+
+const struct source_info source_table[SOURCE_COUNT] = {
+	[SOURCE_CUDA] =
+		{"cuda", "libtrace-cuda.so", "CUDA_INJECTION64_PATH", true,
+		 "the program never initialised CUDA, cleared CUDA_INJECTION64_PATH first, or has a runtime newer than the driver; see `trace doctor`"},
+	[SOURCE_OPENACC] = {"openacc", "libtrace-openacc.so", "ACC_PROFLIB", true,
+			    "the program ran no OpenACC construct, or set or cleared ACC_PROFLIB"},
+	[SOURCE_MPI] = {"mpi", "libtrace-mpi.so", NULL, true,
+			"MPI was never initialised, or it is linked statically"},
+	[SOURCE_NVTX] =
+		{"nvtx", "libtrace-nvtx.so", "NVTX_INJECTION64_PATH", true,
+		 "the program made no NVTX ranges or marks, or cleared NVTX_INJECTION64_PATH first"},
+	[SOURCE_NCCL] = {"nccl", "libtrace-nccl.so", NULL, true,
+			 "the program made no NCCL call, or links NCCL statically or by dlsym"},
+	[SOURCE_OSRT] = {"osrt", "libtrace-osrt.so", NULL, true,
+			 "no call took longer than --osrt-threshold"},
+	[SOURCE_OPENMP] =
+		{"openmp", "libtrace-openmp.so", NULL, true,
+		 "the program ran no parallel region, or its OpenMP library is linked statically"},
+};
+
+static bool only_nsys_knows(const char *name)
+{
+	static const char *const names[] = {
+		"cuda-sw", "cuda-hw", "ucx",	"oshmem", "cublas",  "cusolver",   "cusparse",
+		"cudnn",   "opengl",  "vulkan", "gds",	  "nvvideo", "python-gil", "syscall",
+	};
+
+	for (size_t index = 0; index < COUNT_OF(names); index++) {
+		size_t length = strlen(names[index]);
+		const char *rest = name + strnlen(name, length);
+
+		if (strncasecmp(name, names[index], length) == 0 &&
+		    (!*rest || strcmp(rest, "-verbose") == 0 || strcmp(rest, "-annotations") == 0))
+			return true;
+	}
+	return false;
+}
+
+static int add_source(const char *name, uint32_t *sources)
+{
+	for (int source = 0; source < SOURCE_COUNT; source++) {
+		if (strcasecmp(name, source_table[source].name) == 0) {
+			*sources |= SOURCE_BIT(source);
+			return 0;
+		}
+	}
+	if (only_nsys_knows(name)) {
+		say("warning: the source '%s' is nsys's own, and is left out", name);
+	} else if (strcasecmp(name, "none") != 0) {
+		AUTO_FREE char *known = sources_format(SOURCE_BIT(SOURCE_COUNT) - 1);
+
+		return fail("unknown source '%s'; choose from %s or none", name, known);
+	}
+	return 0;
+}
+
+int sources_parse(const char *list, uint32_t *sources)
+{
+	AUTO_FREE char *copy = copy_text(list);
+	char *rest = copy;
+
+	*sources = 0;
+	while (rest)
+		if (add_source(strsep(&rest, ","), sources) < 0)
+			return -1;
+	return 0;
+}
+
+char *sources_format(uint32_t sources)
+{
+	char *list = NULL;
+
+	for (int source = 0; source < SOURCE_COUNT; source++) {
+		if (!(sources & SOURCE_BIT(source)))
+			continue;
+
+		AUTO_FREE char *before = list;
+
+		list = format_text("%s%s%s", before ? before : "", before ? "," : "",
+				   source_table[source].name);
+	}
+	return list ? list : copy_text("none");
+}

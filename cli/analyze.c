@@ -1,0 +1,93 @@
+/* `trace analyze`: says why a job was slow, or why it hung. */
+#include <string.h>
+
+#include "analysis/summary.h"
+#include "base/failure.h"
+#include "base/progress.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "model/connection.h"
+
+struct request {
+	bool wants_json;
+	double threshold_percent;
+	struct reading reading;
+};
+
+static int take_format(void *context, const char *name)
+{
+	((struct request *)context)->wants_json = strcmp(name, "json") == 0;
+	if (strcmp(name, "json") == 0 || strcmp(name, "text") == 0)
+		return 0;
+	return fail("there is no format `%s`; choose text or json", name);
+}
+
+static int take_threshold(void *context, const char *text)
+{
+	return parse_percent(text, &((struct request *)context)->threshold_percent);
+}
+
+static int take_memory(void *context, const char *text)
+{
+	return parse_size(text, &((struct request *)context)->reading.memory_bytes);
+}
+
+static const struct option_row rows[] = {
+	{"format", 'f', "text|json", take_format, "default text"},
+	{"threshold", 0, "PERCENT", take_threshold,
+	 "of its ranks' time, that a finding must cost (default 5)"},
+	{"memory", 0, "SIZE", take_memory,
+	 "a run that needs more is kept in TMPDIR (default 768M)"},
+};
+
+static int lead(struct request *request)
+{
+	struct reading *reading = &request->reading;
+	struct analysis analysis;
+
+	reading->db = query_open(reading->report);
+	if (!reading->db)
+		return -1;
+	progress_step("analysing", 0);
+
+	int result = analysis_begin(&analysis, reading)
+			     ?: analysis_find(&analysis, request->threshold_percent);
+
+	progress_end();
+	if (result == 0 && request->wants_json)
+		summary_print_json(stdout, &analysis);
+	else if (result == 0)
+		summary_print_text(stdout, &analysis, reading->report);
+	analysis_end(&analysis);
+	return result ?: printer_finish(&(struct printer){.file = stdout});
+}
+
+static int analyze(const char *report, struct request *request)
+{
+	request->reading.report = report;
+
+	int result = reading_gather(&request->reading);
+
+	if (result > 0)
+		result = lead(request);
+	reading_dismiss(&request->reading);
+	sqlite3_close_v2(request->reading.db);
+	return result;
+}
+
+int analyze_main(int argc, char *argv[])
+{
+	static const struct command_syntax syntax = {
+		.usage = "trace analyze REPORT [OPTIONS]\n\n"
+			 "Lists hangs, errors and the costliest waits, each with its cause.",
+		.examples = "  trace analyze report1\n  srun -n 16 trace analyze report1",
+		.options = rows,
+		.option_count = COUNT_OF(rows),
+	};
+	struct request request = {.threshold_percent = DEFAULT_THRESHOLD_PERCENT};
+	int first = arguments_read(&syntax, argc, argv, &request);
+
+	if (first >= 0 && first != argc - 1)
+		first = fail("give one REPORT, as in `trace analyze report1`");
+	return first < 0 || analyze(argv[first], &request) < 0 ? command_failed() : 0;
+}

@@ -1,0 +1,60 @@
+/* `trace status`: shows where each rank is, while the job runs or hangs. */
+#include "analysis/status/status.h"
+
+#include "analysis/summary.h"
+#include "base/failure.h"
+#include "base/memory.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "model/connection.h"
+#include "report/merge/snapshot.h"
+
+static int take_format(void *printer, const char *name)
+{
+	return print_format_parse(name, &((struct printer *)printer)->format);
+}
+
+static const struct option_row rows[] = {
+	{"format", 0, "table|csv|json", take_format, "default table"},
+};
+
+static int print_hangs(sqlite3 *db, FILE *file)
+{
+	struct analysis analysis;
+	int result = analysis_begin(&analysis, &(struct reading){.db = db})
+			     ?: analysis_find_hangs(&analysis);
+
+	if (analysis.findings.list.count)
+		putc('\n', file);
+	summary_print_findings(file, &analysis, NULL);
+	analysis_end(&analysis);
+	return result;
+}
+
+static int print_status(const char *name, struct printer *printer)
+{
+	sqlite3 *db = snapshot_open(name);
+	int result = db ? query_print(db, status_modules->sql, printer) : -1;
+
+	if (result == 0 && printer->format == PRINT_TABLE)
+		result = print_hangs(db, printer->file);
+	sqlite3_close_v2(db);
+	return result < 0 ? -1 : printer_finish(printer);
+}
+
+int status_main(int argc, char *argv[])
+{
+	static const struct command_syntax syntax = {
+		.usage = "trace status NAME\n\n"
+			 "Shows which call and range each rank is in, and since when.",
+		.examples = "  watch trace status report1",
+		.options = rows,
+		.option_count = COUNT_OF(rows),
+	};
+	struct printer printer = {.file = stdout, .with_units = true};
+	int first = arguments_read(&syntax, argc, argv, &printer);
+
+	if (first >= 0 && first != argc - 1)
+		first = fail("give the NAME of one run, as in `trace status report1`");
+	return first < 0 || print_status(argv[first], &printer) < 0 ? command_failed() : 0;
+}

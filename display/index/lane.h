@@ -1,0 +1,114 @@
+/* A lane is one row of the timeline: events that do not overlap, numbered from 0 in their order.
+ * The table `view_pages` holds each lane in three forms. A page stands for the events from `first`
+ * up to `last`, which is not one of them.
+ *
+ * - Blocks hold the events themselves.
+ * - Tiles hold them as a coarsener leaves them, at resolutions that are a factor of 4 apart. A tile
+ *   is TILE_BINS times its resolution long. It is stored only if it stands for many more events
+ *   than that, so a sparse stretch costs no space, and is read from the blocks.
+ * - Tallies hold their totals by name, for runs of three lengths. One with too many names is not
+ *   stored, and is read from the shorter ones.
+ *
+ * So the cost of a picture follows its width in pixels, not the number of events behind it.
+ */
+#pragma once
+
+#include "display/index/name_totals.h"
+#include "report/store/database.h"
+
+enum {
+	BLOCK_LEVEL = 0,
+	BLOCK_EVENTS = 256,
+	/* A tile's level is its shift. */
+	FIRST_TILE_SHIFT = 6,
+	LAST_TILE_SHIFT = 46,
+	TILE_SHIFT_STEP = 2,
+	TILE_BIN_BITS = 8,
+	TILE_BINS = 1 << TILE_BIN_BITS,
+	TILE_MIN_EVENTS = 4 * TILE_BINS,
+	FIRST_TALLY_LEVEL = 100,
+	TALLY_LEVELS = 3,
+	FIRST_TALLY_EVENTS = 2048,
+	TALLY_GROWTH_BITS = 5,
+	TALLY_MAX_NAMES = 512,
+};
+
+/* A track's lanes are its rows from 0, and these. */
+enum lane_row {
+	MAX_ROWS = 200,
+	ROW_IN_MPI = MAX_ROWS,
+	ROW_IN_CUDA,  /* outside MPI */
+	ROW_GPU_BUSY, /* of a process's first stream: any of its streams is at work */
+	ROW_STALLS,
+	ROW_CRITICAL_PATH,
+	ROWS_A_TRACK = 256,
+};
+
+static inline int64_t lane_id(int64_t track_id, int row)
+{
+	return track_id * ROWS_A_TRACK + row;
+}
+
+/* Writing. */
+
+struct lane_writer;
+
+/* Makes the table in `schema`, and returns the statement that writers need. */
+sqlite3_stmt *lanes_create(sqlite3 *db, const char *schema);
+
+struct lane_writer *lane_writer_new(sqlite3_stmt *insert, int64_t lane);
+/* An event that starts before the last one's end is cut to start there. */
+int lane_write(struct lane_writer *writer, struct piece event);
+/* Frees the writer, which may be NULL. */
+int lane_writer_finish(struct lane_writer *writer);
+
+/* Reading. */
+
+/* Starts as all zeros but for `db` and `schema`. */
+struct lane_reader {
+	sqlite3 *db;
+	const char *schema;
+	sqlite3_stmt *block_at;
+	sqlite3_stmt *length;
+	sqlite3_stmt *pages[1 + TALLY_LEVELS]; /* one for each depth of recursion */
+};
+
+/* The events of a lane that touch [from, to]. */
+struct lane_span {
+	int64_t lane;
+	int64_t from;
+	int64_t to;
+	int64_t first;
+	int64_t last;
+};
+
+int lane_locate(struct lane_reader *reader, int64_t lane, int64_t from, int64_t to,
+		struct lane_span *span);
+
+/* Gives the span as pieces at a resolution of 2^shift ns or better; with 0, event by event. */
+int lane_read(struct lane_reader *reader, const struct lane_span *span, int shift,
+	      struct piece_sink sink);
+
+/* Gives the span's totals in parts, exactly. `take` returns as a sink's does. */
+int lane_tally(struct lane_reader *reader, const struct lane_span *span,
+	       int (*take)(void *context, const struct name_total *total), void *context);
+
+/* `names` has a flag for each name_id. */
+static inline bool name_is_among(const byte_list *names, int64_t name_id)
+{
+	return (uint64_t)name_id < names->count && names->items[name_id];
+}
+
+struct lane_search {
+	const byte_list *names;
+	bool is_backward;
+	/* Only an event past this one counts, in the order of (start, event_id). */
+	int64_t start;
+	int64_t event_id;
+};
+
+/* Returns 1 for the span's first match, or its last one when searching backward. */
+int lane_find(struct lane_reader *reader, const struct lane_span *span,
+	      const struct lane_search *search, struct piece *found);
+
+void lane_reader_free(struct lane_reader *reader);

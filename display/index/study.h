@@ -1,0 +1,12 @@
+/* What the analysis adds to an index. It takes longer, so the viewer works without it meanwhile.
+ *
+ *     view_findings   the columns of `findings`
+ *     view_pages      a lane ROW_CRITICAL_PATH for each track that the path runs through
+ */
+#pragma once
+
+#include "report/store/database.h"
+
+/* Both make their tables in `schema`. The path needs an index on `db`. */
+int study_findings(sqlite3 *db, const char *schema);
+int study_critical_path(sqlite3 *db, const char *schema);

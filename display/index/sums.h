@@ -1,0 +1,33 @@
+/* Sums over an index that both the timeline and the overview show. */
+#pragma once
+
+#include "display/index/index.h"
+
+/* A rank's time within a span. Of several threads, or processes with a GPU, the busiest counts. */
+struct time_split {
+	int64_t alive_ns;
+	int64_t mpi_ns;
+	int64_t cuda_ns;
+	int64_t gpu_ns;
+};
+
+int sums_split(const struct layout *layout, struct lane_reader *reader, size_t rank_id,
+	       int64_t from, int64_t to, struct time_split *split);
+
+struct sums_question {
+	int64_t from;
+	int64_t to;
+	const char *rank_ids;	/* a rank list */
+	const byte_list *names; /* by name_id: whether it counts; NULL for all */
+};
+
+enum {
+	/* Names that come after so many others are summed as name 0. */
+	MAX_SUMMED_NAMES = 100 * 1000,
+};
+
+#define OTHER_NAMES "(other names)"
+
+/* Adds up the events by name, and puts the name with the most time first. */
+int sums_by_name(const struct layout *layout, struct lane_reader *reader,
+		 const struct sums_question *question, struct name_totals *totals);

@@ -1,0 +1,127 @@
+/* The overview's list of findings. In the viewer, each leads to its place and to its evidence. */
+#include <ctype.h>
+
+#include "common/record.h"
+#include "display/overview/overview.h"
+
+enum {
+	/* An event in the analysis's model, with its share of the waits and the path. */
+	ANALYSIS_BYTES_AN_EVENT = 100,
+};
+
+enum finding_column {
+	KIND,
+	COST,
+	TEXT,
+	ADVICE,
+	QUERY,
+	START,
+	END,
+	EVENT_ID,
+	STEP,
+	RANKS,
+	CAUSE_RANKS,
+};
+
+static void put_in_address(FILE *out, const char *text)
+{
+	for (; *text; text++)
+		fprintf(out, isalnum((unsigned char)*text) ? "%c" : "%%%02X", (unsigned char)*text);
+}
+
+/* The first number of a JSON array. */
+static void reveal_first_rank(FILE *out, sqlite3_stmt *row, int column)
+{
+	const char *ranks = database_text(row, column);
+
+	ranks += strspn(ranks, "[ ");
+	if (isdigit((unsigned char)*ranks))
+		html(out, "&amp;reveal=%i.%i", (int64_t)sqlite3_column_int64(row, STEP),
+		     (int64_t)strtoll(ranks, NULL, 10));
+}
+
+static void put_links(FILE *out, sqlite3_stmt *row)
+{
+	int64_t start = database_nullable(row, START);
+	int64_t end = database_nullable(row, END);
+	int64_t event_id = database_nullable(row, EVENT_ID);
+
+	html(out, "<p class=\"links\">");
+	if (start != RECORD_NULL || event_id != RECORD_NULL) {
+		html(out, "<a class=\"jump\" href=\"#tab=timeline");
+		if (start != RECORD_NULL && end > start)
+			html(out, "&amp;from=%i&amp;to=%i", start - (end - start) / 2,
+			     end + (end - start) / 2);
+		if (event_id != RECORD_NULL)
+			html(out, "&amp;event=%i", event_id);
+		reveal_first_rank(out, row, CAUSE_RANKS);
+		reveal_first_rank(out, row, RANKS);
+		html(out, "\">Show on the timeline</a> ");
+	}
+	html(out, "<a class=\"evidence\" href=\"#tab=sql&amp;sql=");
+	put_in_address(out, database_text(row, QUERY));
+	html(out, "\">Show the evidence</a></p>");
+}
+
+static void put_finding(const struct overview *overview, sqlite3_stmt *row)
+{
+	FILE *out = overview->out;
+	int64_t cost_ns = sqlite3_column_int64(row, COST);
+
+	html(out, "<li><p class=\"verdict\"><span class=\"tag\">%s</span>",
+	     database_text(row, KIND));
+	if (cost_ns)
+		html(out, " <b>%t</b>", cost_ns);
+	html(out, "</p><div><p class=\"text\">%s</p><p class=\"text hint\">%s</p>",
+	     database_text(row, TEXT), database_text(row, ADVICE));
+	if (overview->has_timeline)
+		put_links(out, row);
+	else
+		html(out,
+		     "<details><summary>The query that shows it</summary><pre>%s</pre></details>",
+		     database_text(row, QUERY));
+	html(out, "</div></li>\n");
+}
+
+static int put_findings(const struct overview *overview)
+{
+	AUTO_FINALIZE sqlite3_stmt *row =
+		database_prepare(overview->lanes->db,
+				 "SELECT kind, cost_ns, text, advice, query, start, end, event_id,"
+				 " step, ranks, cause_ranks FROM view_findings ORDER BY number");
+	int rows = 0;
+	int result;
+
+	html(overview->out, "<ol>\n");
+	for (; (result = database_step(row)) > 0; rows++)
+		put_finding(overview, row);
+	html(overview->out, "</ol>%m", rows ? "" : "<p>Nothing stands out.</p>");
+	return result;
+}
+
+int overview_findings(const struct overview *overview)
+{
+	FILE *out = overview->out;
+	int result = 0;
+
+	html(out, "<section id=\"findings\" class=\"across\"><h2>Findings</h2>");
+	switch (overview->study.state) {
+	case STUDY_UNASKED:
+		html(out,
+		     "<p>Analysing this report takes up to about %b of memory on the host that serves it. "
+		     "<button id=\"analyze\">Analyse</button></p>",
+		     overview->layout->events * ANALYSIS_BYTES_AN_EVENT);
+		break;
+	case STUDY_RUNNING:
+		html(out, "<p id=\"analysing\">Analysing… The rest can be used meanwhile.</p>");
+		break;
+	case STUDY_FAILED:
+		html(out, "<p class=\"text\">The analysis failed: %s</p>", overview->study.failure);
+		break;
+	case STUDY_READY:
+		result = put_findings(overview);
+		break;
+	}
+	html(out, "</section>\n");
+	return result;
+}

@@ -1,0 +1,6 @@
+display_sources += files(
+  'charts.c',
+  'findings.c',
+  'html.c',
+  'overview.c',
+)

@@ -1,0 +1,181 @@
+/* The overview's frame, and its sections that are plain tables. */
+#include "display/overview/overview.h"
+
+#include "display/index/sums.h"
+
+enum {
+	TOP_NAMES = 12,
+	SHOWN_NAME_LENGTH = 200,
+	SHOWN_PROGRAMS = 8,
+};
+
+static int64_t integer(sqlite3_stmt *row, int column)
+{
+	return sqlite3_column_int64(row, column);
+}
+
+static void put_fact(FILE *out, int64_t count, const char *noun)
+{
+	html(out, "<li><b>%n</b> %m%m</li>", count, noun, count == 1 ? "" : "s");
+}
+
+static int put_programs(const struct overview *overview)
+{
+	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
+		overview->lanes->db,
+		"SELECT program, count(*) FROM view_ranks GROUP BY 1 ORDER BY min(rank_id)");
+	int result;
+
+	for (int shown = 0; (result = database_step(row)) > 0 && shown <= SHOWN_PROGRAMS; shown++)
+		if (shown == SHOWN_PROGRAMS)
+			html(overview->out, "<li>…</li>");
+		else
+			html(overview->out, "<li><b>%s</b> × %n</li>", database_text(row, 0),
+			     integer(row, 1));
+	return result;
+}
+
+static int put_summary(const struct overview *overview)
+{
+	const struct excerpt *excerpt = &overview->excerpt;
+	const struct layout *layout = overview->layout;
+	FILE *out = overview->out;
+	int64_t hosts;
+
+	if (database_integer(overview->lanes->db, &hosts,
+			     "SELECT count(DISTINCT host) FROM view_ranks") < 0)
+		return -1;
+	html(out, "<ul class=\"facts\"><li><b>%t</b> long</li>", layout->end);
+	put_fact(out, (int64_t)layout->ranks.count, "rank");
+	put_fact(out, hosts, "host");
+	put_fact(out, layout->events, "event");
+	if (put_programs(overview) < 0)
+		return -1;
+	html(out, "</ul>\n");
+	if (*excerpt->ranks)
+		html(out,
+		     "<p class=\"hint across\">Only ranks %s are shown. Findings are of all ranks.</p>\n",
+		     excerpt->ranks);
+	if (excerpt->from > INT64_MIN || excerpt->to < INT64_MAX)
+		html(out,
+		     "<p class=\"hint across\">Times and messages are those from %t to %t. Findings and "
+		     "diagnostics are of the whole run.</p>\n",
+		     excerpt->from > 0 ? excerpt->from : 0,
+		     excerpt->to < layout->end ? excerpt->to : layout->end);
+	return 0;
+}
+
+static int put_name_rows(const struct overview *overview, const struct name_totals *totals)
+{
+	AUTO_FINALIZE sqlite3_stmt *name =
+		database_prepare(overview->lanes->db,
+				 "SELECT substr(name, 1, %d), source FROM _names WHERE name_id = ?",
+				 SHOWN_NAME_LENGTH);
+
+	for (size_t index = 0; index < totals->names.count && index < TOP_NAMES; index++) {
+		const struct name_total *total = &totals->names.items[index];
+		int result = database_look_up(name, total->name_id);
+		const char *text = result > 0 ? database_text(name, 0) : OTHER_NAMES;
+		const char *source = result > 0 ? database_text(name, 1) : "";
+
+		if (result < 0)
+			return -1;
+		html(overview->out,
+		     "<tr><td class=\"name\" title=\"%s\">%s<td>%s<td class=\"number\">%n"
+		     "<td class=\"number\">%t<td><svg class=\"bar\"><rect class=\"%s\" height=\"100%%\" "
+		     "width=\"%f%%\"/></svg>\n",
+		     text, text, source, total->calls, total->total_ns, source,
+		     100.0 * (double)total->total_ns / (double)(totals->names.items->total_ns + 1));
+	}
+	return 0;
+}
+
+static int put_top_names(const struct overview *overview)
+{
+	struct sums_question question = {overview->excerpt.from, overview->excerpt.to, "", NULL};
+	struct name_totals totals = {0};
+	int result = sums_by_name(overview->layout, overview->lanes, &question, &totals);
+
+	if (result == 0 && totals.names.count) {
+		html(overview->out,
+		     "<section id=\"names\"><h2>Longest calls, ranges and kernels</h2>"
+		     "<p class=\"hint\">Summed over all ranks, with what is nested in them.</p>"
+		     "<table><tr><th>name<th>source<th class=\"number\">calls"
+		     "<th class=\"number\">time<th class=\"wide\">\n");
+		result = put_name_rows(overview, &totals);
+		html(overview->out, "</table></section>\n");
+	}
+	name_totals_clear(&totals);
+	return result;
+}
+
+static int put_clocks(const struct overview *overview)
+{
+	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
+		overview->lanes->db, "SELECT count(*), max(error_ns), count(error_ns) FROM clocks");
+
+	if (database_step(row) < 0)
+		return -1;
+	if (integer(row, 0) > 1 && integer(row, 2) == integer(row, 0))
+		html(overview->out,
+		     "<p class=\"hint\">The hosts' clocks are placed to within %t.</p>",
+		     integer(row, 1));
+	else if (integer(row, 0) > 1)
+		html(overview->out,
+		     "<p class=\"hint\">The error of some hosts' clocks is not known.</p>");
+	return 0;
+}
+
+static void put_diagnostic(FILE *out, sqlite3_stmt *row)
+{
+	html(out, "<tr><td><span class=\"tag %s\">%s</span><td class=\"ranks\">",
+	     database_text(row, 0), database_text(row, 0));
+	if (integer(row, 2) == 1)
+		html(out, "rank %i", integer(row, 3));
+	else if (integer(row, 2))
+		html(out, "%n ranks", integer(row, 2));
+	html(out, "<td class=\"text\">%s", database_text(row, 1));
+	if (integer(row, 5) > 1)
+		html(out, " <span class=\"hint\">(and %n more of this kind)</span>",
+		     integer(row, 5) - 1);
+	if (integer(row, 4))
+		html(out, " <b>%n lost in all.</b>", integer(row, 4));
+	html(out, "\n");
+}
+
+static int put_diagnostics(const struct overview *overview)
+{
+	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
+		overview->lanes->db,
+		"SELECT severity, min(message), count(DISTINCT rank), min(rank), sum(lost),"
+		" count(DISTINCT message) FROM diagnostics d"
+		" WHERE %d OR rank IS NULL OR rank IN (SELECT rank FROM view_ranks)"
+		" GROUP BY severity, code ORDER BY severity = 'info', severity, code",
+		!*overview->excerpt.ranks);
+	FILE *out = overview->out;
+	int rows = 0;
+	int result;
+
+	html(out, "<section id=\"diagnostics\"><h2>Notes from the tracer</h2><table>\n");
+	for (; (result = database_step(row)) > 0; rows++)
+		put_diagnostic(out, row);
+	html(out, "</table>%m", rows ? "" : "<p>Nothing was lost.</p>");
+	if (result == 0)
+		result = put_clocks(overview);
+	html(out, "</section>\n");
+	return result;
+}
+
+int overview_write(const struct overview *overview)
+{
+	static int (*const sections[])(const struct overview *) = {
+		put_summary,	 overview_findings, overview_time_split,
+		overview_matrix, put_top_names,	    put_diagnostics};
+
+	html(overview->out, "<article class=\"overview\">\n");
+	for (size_t index = 0; index < COUNT_OF(sections); index++)
+		if (sections[index](overview) < 0)
+			return -1;
+	html(overview->out, "</article>\n");
+	return 0;
+}

@@ -1,0 +1,7 @@
+display_sources += files(
+  'arrows.c',
+  'counters.c',
+  'streams.c',
+  'tracks.c',
+  'walk.c',
+)

@@ -1,0 +1,134 @@
+#include "display/tracks/walk.h"
+
+#include "base/progress.h"
+
+enum {
+	/* With more strands than this, only one of the others is tried, in turn. So a million
+	 * ranges that are open at once cost no more each than a few. */
+	STRANDS_ALWAYS_TRIED = 32,
+};
+
+/* The events that are open, outermost first. */
+typedef VECTOR(struct walked_event) strand;
+
+struct walk {
+	struct walker walker;
+	VECTOR(strand) strands;
+	size_t turn;
+};
+
+bool excerpt_has(const struct excerpt *excerpt, int64_t start, int64_t end)
+{
+	return start <= excerpt->to && end >= excerpt->from;
+}
+
+static int64_t reach(const struct walked_event *event)
+{
+	return event->has_ended ? event->end : INT64_MAX;
+}
+
+static int leave_until(const struct walk *walk, strand *open, int64_t time)
+{
+	while (open->count && reach(&open->items[open->count - 1]) <= time) {
+		open->count--;
+		if (walk->walker.leave &&
+		    walk->walker.leave(walk->walker.context, &open->items[open->count]) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* Returns 1 if the event nests in this strand, and was entered there. */
+static int try_strand(struct walk *walk, size_t index, struct walked_event *event)
+{
+	strand *open = &walk->strands.items[index];
+
+	if (leave_until(walk, open, event->start) < 0)
+		return -1;
+	if (open->count && reach(&open->items[open->count - 1]) < reach(event))
+		return 0;
+	event->strand = (int)index;
+	event->depth = (int)open->count;
+	*vector_push(open) = *event;
+	return walk->walker.enter(walk->walker.context, event) < 0 ? -1 : 1;
+}
+
+static int place(struct walk *walk, struct walked_event *event)
+{
+	size_t count = walk->strands.count;
+	int result = 0;
+
+	for (size_t index = 0; !result && index < count && index < STRANDS_ALWAYS_TRIED; index++)
+		result = try_strand(walk, index, event);
+	if (!result && count > STRANDS_ALWAYS_TRIED) {
+		walk->turn = (walk->turn + 1) % (count - STRANDS_ALWAYS_TRIED);
+		result = try_strand(walk, STRANDS_ALWAYS_TRIED + walk->turn, event);
+	}
+	if (!result) {
+		*vector_push(&walk->strands) = (strand){0};
+		result = try_strand(walk, count, event);
+	}
+	return result;
+}
+
+static sqlite3_stmt *prepare_events(const struct tracks *tracks, const struct track *track)
+{
+	static const char outer_first[] = "start, duration IS NOT NULL, duration DESC, event_id";
+
+	if (track->kind == TRACK_STREAM)
+		return database_prepare(
+			tracks->db,
+			"SELECT event_id, name_id, start, duration, 1 FROM track_gpu_work "
+			"WHERE process_id = %lld AND device = %lld AND stream = %lld ORDER BY %s",
+			(long long)track->process->process_id, (long long)track->device,
+			(long long)track->stream, outer_first);
+	return database_prepare(
+		tracks->db,
+		"SELECT event_id, name_id, start, duration, count FROM _events "
+		"WHERE event_id BETWEEN %lld AND %lld AND thread_id = %lld ORDER BY %s",
+		(long long)track->first_event, (long long)track->last_event, (long long)track->key,
+		track->is_sorted ? "event_id" : outer_first);
+}
+
+static struct walked_event read_event(sqlite3_stmt *row, const struct track *track)
+{
+	sqlite3_value *duration = sqlite3_column_value(row, 3);
+	struct walked_event event = {.event_id = sqlite3_column_int64(row, 0),
+				     .name_id = sqlite3_column_int64(row, 1),
+				     .start = sqlite3_column_int64(row, 2),
+				     .count = sqlite3_column_int64(row, 4),
+				     .has_ended = sqlite3_value_type(duration) != SQLITE_NULL};
+
+	event.end =
+		event.has_ended ? event.start + sqlite3_value_int64(duration) : track->process->end;
+	if (event.end < event.start)
+		event.end = event.start;
+	return event;
+}
+
+int track_walk(const struct tracks *tracks, const struct track *track, struct walker walker)
+{
+	AUTO_FINALIZE sqlite3_stmt *row = prepare_events(tracks, track);
+	struct walk walk = {.walker = walker};
+	int result;
+
+	while ((result = database_step(row)) > 0) {
+		struct walked_event event = read_event(row, track);
+
+		if (track_kind_for(tracks_name_role(tracks, event.name_id)) != track->kind)
+			continue;
+		progress_advance(1);
+		if (event.start > tracks->excerpt.to)
+			break;
+		if (excerpt_has(&tracks->excerpt, event.start, event.end) &&
+		    (result = place(&walk, &event)) < 0)
+			break;
+	}
+	vector_for_each(open, &walk.strands) {
+		if (result >= 0)
+			result = leave_until(&walk, open, INT64_MAX);
+		free(open->items);
+	}
+	free(walk.strands.items);
+	return result < 0 ? -1 : 0;
+}

@@ -1,0 +1,33 @@
+/* Goes through a track's events as properly nested calls, which is what every timeline format
+ * wants.
+ *
+ * Events that overlap without nesting are put on separate strands of the track. Within a strand,
+ * the calls of `enter` and `leave` are in the order of their times.
+ */
+#pragma once
+
+#include "display/tracks/tracks.h"
+
+struct walked_event {
+	int64_t event_id;
+	int64_t name_id;
+	int64_t start;
+	int64_t end; /* without `has_ended`, the last that is known of its process */
+	int64_t count;
+	bool has_ended;
+	int strand;
+	int depth;
+};
+
+/* Both return 0, or -1 to end the walk. `leave` may be NULL. */
+struct walker {
+	int (*enter)(void *context, const struct walked_event *event);
+	int (*leave)(void *context, const struct walked_event *event);
+	void *context;
+};
+
+/* Walks the events that overlap the excerpt, and advances the progress line by one for each. */
+int track_walk(const struct tracks *tracks, const struct track *track, struct walker walker);
+
+/* Whether an event with these times is within the excerpt's span. */
+bool excerpt_has(const struct excerpt *excerpt, int64_t start, int64_t end);

@@ -1,0 +1,125 @@
+#include "export/notes.h"
+
+#include "base/failure.h"
+#include "base/progress.h"
+#include "base/rank_list.h"
+#include "common/record.h"
+#include "display/tracks/streams.h"
+
+const char *const argument_names[ARGUMENT_COUNT] = {
+	"event_id",   "calls",	      "bytes",	     "send_to",	      "send_tag",
+	"send_bytes", "receive_from", "receive_tag", "receive_bytes",
+};
+
+int notes_begin(struct notes *notes)
+{
+	sqlite3 *db = notes->tracks->db;
+
+	if (links_build(notes->tracks, "temp") < 0)
+		return -1;
+	notes->work = streams_prepare_lookup(db);
+	notes->event =
+		database_prepare(db, "SELECT rank, start, end FROM events WHERE event_id = ?");
+	notes->name = database_prepare(db, "SELECT name, source, kind, coalesce(symbol, name) "
+					   "FROM _names WHERE name_id = ?");
+	progress_step("exporting", notes->tracks->events);
+	return notes->work && notes->event && notes->name ? 0 : -1;
+}
+
+static int add_flow(struct notes *notes, struct link link, int64_t other_event)
+{
+	const struct excerpt *excerpt = &notes->tracks->excerpt;
+
+	if (other_event == RECORD_NULL)
+		return 0;
+	if (*excerpt->ranks || excerpt->from > INT64_MIN || excerpt->to < INT64_MAX) {
+		int result = database_look_up(notes->event, other_event);
+		int64_t end = result > 0 ? database_nullable(notes->event, 2) : 0;
+
+		if (result <= 0 ||
+		    !rank_list_has(excerpt->ranks, sqlite3_column_int64(notes->event, 0)) ||
+		    !excerpt_has(excerpt, sqlite3_column_int64(notes->event, 1),
+				 end == RECORD_NULL ? INT64_MAX : end))
+			return result < 0 ? -1 : 0;
+	}
+	*vector_push(&notes->flows) = (struct flow){link.role, link_id(link)};
+	return 0;
+}
+
+static int add_message(struct notes *notes, struct link link, int *messages)
+{
+	bool is_send = link.role == LINK_SEND;
+	int64_t *arguments = &notes->arguments[is_send ? ARGUMENT_SEND_TO : ARGUMENT_RECEIVE_FROM];
+	int64_t *bytes = &arguments[ARGUMENT_SEND_BYTES - ARGUMENT_SEND_TO];
+	struct message message;
+
+	if (links_read_message(notes->tracks->db, &notes->message, link.number, &message) < 0)
+		return -1;
+	if (messages[is_send]++)
+		message.dst_rank = message.src_rank = message.tag = RECORD_NULL;
+	arguments[0] = is_send ? message.dst_rank : message.src_rank;
+	arguments[ARGUMENT_SEND_TAG - ARGUMENT_SEND_TO] = message.tag;
+	if (message.bytes != RECORD_NULL)
+		*bytes = message.bytes + (*bytes == RECORD_NULL ? 0 : *bytes);
+	return add_flow(notes, link, is_send ? message.recv_event : message.send_event);
+}
+
+int notes_read(struct notes *notes, const struct track *track, const struct walked_event *event)
+{
+	int messages[2] = {0};
+	int result = links_of(&notes->links, notes->tracks->db, event->event_id);
+
+	notes->flows.count = 0;
+	for (int index = 0; index < ARGUMENT_COUNT; index++)
+		notes->arguments[index] = RECORD_NULL;
+	notes->arguments[ARGUMENT_EVENT_ID] = event->event_id;
+	if (event->count > 1)
+		notes->arguments[ARGUMENT_CALLS] = event->count;
+	if (result == 0 && track->kind == TRACK_STREAM &&
+	    (result = database_look_up(notes->work, event->event_id)) > 0)
+		notes->arguments[ARGUMENT_BYTES] = database_nullable(notes->work, 3);
+	vector_for_each(link, &notes->links.found) {
+		if (result < 0)
+			break;
+		if (link->role == LINK_LAUNCH)
+			result = add_flow(notes, *link, link->number);
+		else if (link->role == LINK_WORK)
+			result = add_flow(notes, *link, database_nullable(notes->work, 2));
+		else if (link->role != LINK_POST)
+			result = add_message(notes, *link, messages);
+	}
+	return result < 0 ? -1 : 0;
+}
+
+int notes_name(struct notes *notes, int64_t name_id, struct event_name *name)
+{
+	int result = database_look_up(notes->name, name_id);
+
+	if (result <= 0)
+		return result < 0 ? -1 : fail("the report is damaged: an event has no name");
+	*name = (struct event_name){database_text(notes->name, 0), database_text(notes->name, 1),
+				    database_text(notes->name, 2), database_text(notes->name, 3)};
+	return 0;
+}
+
+char *notes_process_name(const struct tracks *tracks, const struct traced_process *process)
+{
+	const struct traced_rank *rank = &tracks->ranks.items[process->rank_index];
+	bool has_steps =
+		tracks->ranks.items->step != tracks->ranks.items[tracks->ranks.count - 1].step;
+	AUTO_FREE char *step = format_text("step %lld, ", (long long)rank->step);
+
+	return format_text("%srank %lld: %s (%s, pid %lld)", has_steps ? step : "",
+			   (long long)rank->rank, process->program, rank->host,
+			   (long long)process->pid);
+}
+
+void notes_free(struct notes *notes)
+{
+	link_reader_free(&notes->links);
+	sqlite3_finalize(notes->message);
+	sqlite3_finalize(notes->work);
+	sqlite3_finalize(notes->event);
+	sqlite3_finalize(notes->name);
+	free(notes->flows.items);
+}

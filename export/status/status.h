@@ -1,7 +1,0 @@
-/* Where each rank of a running, hung or killed job is. */
-#pragma once
-
-#include "export/query/module.h"
-
-/* One module, `status`. */
-extern const struct sql_module status_modules[];

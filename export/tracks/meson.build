@@ -1,1 +1,0 @@
-export_sources += files('counters.c', 'links.c', 'streams.c', 'tracks.c', 'walk.c')

@@ -1,0 +1,11 @@
+model_sources = files(
+  'connection.c',
+  'printer.c',
+  'scan.c',
+)
+
+model_needs = [report]
+model = declare_dependency(
+  link_with: static_library('model', model_sources, dependencies: model_needs),
+  dependencies: model_needs,
+)

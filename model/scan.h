@@ -1,0 +1,13 @@
+/* The quickest way to read many rows: SQLite calls us from within its loop, which takes about half
+ * the time of stepping a statement and fetching its columns. */
+#pragma once
+
+#include "common/record.h"
+#include "report/store/database.h"
+
+/* `values` are the row's columns as integers; NULL is RECORD_NULL. */
+typedef void row_visitor(void *state, const int64_t *values);
+
+/* Visits each row of SELECT `columns` FROM `source`, which may have joins and a WHERE. */
+int scan_rows(sqlite3 *db, const char *columns, const char *source, row_visitor *visit,
+	      void *state);

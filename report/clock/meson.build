@@ -1,0 +1,12 @@
+report_sources += files(
+  'alignment.c',
+  'curve.c',
+  'domain.c',
+  'fit.c',
+  'graph.c',
+  'groups.c',
+  'instant.c',
+  'link.c',
+  'ordering.c',
+  'summary.c',
+)

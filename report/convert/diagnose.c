@@ -1,0 +1,331 @@
+/* A task's rows in `diagnostics`: every loss, and why a source is empty. */
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/source_table.h"
+#include "report/convert/conversion.h"
+
+static struct diagnostic about_task(struct conversion *conversion, enum severity severity,
+				    const char *code, uint64_t start_ticks, uint64_t end_ticks)
+{
+	struct diagnostic diagnostic = DIAGNOSTIC(severity, code);
+
+	diagnostic.step = conversion->step;
+	diagnostic.rank = story_rank(&conversion->story, NULL);
+	diagnostic.start = conversion_ns(conversion, start_ticks);
+	diagnostic.end = conversion_ns(conversion, end_ticks);
+	return diagnostic;
+}
+
+static bool was_named(const struct story *story, int64_t source)
+{
+	return (uint64_t)source >= SOURCE_COUNT || story->task.named_sources & SOURCE_BIT(source);
+}
+
+int add_notes(struct conversion *conversion)
+{
+	struct story *story = &conversion->story;
+	struct map seen = {0};
+	int result = 0;
+
+	vector_for_each(each, &story->notes) {
+		const struct record_note *note = &each->note;
+		/* A default source that does not apply here is nothing to warn of. */
+		bool matters = note->severity == SEVERITY_ERROR || was_named(story, note->source);
+		struct diagnostic diagnostic = about_task(
+			conversion, matters ? (enum severity)note->severity : SEVERITY_INFO,
+			note->code, each->ticks, each->ticks);
+
+		diagnostic.lost = note->lost;
+		if (each->image && each->image < story->images.count)
+			diagnostic.rank = story_rank(story, &story->images.items[each->image]);
+		if (note->lost != RECORD_NULL ||
+		    !(*map_at(&seen, note->message, strlen(note->message)))++)
+			result |= diagnose_task(conversion->db, diagnostic, "%s", note->message);
+	}
+	map_clear(&seen);
+	return result;
+}
+
+/* The sums over all streams. `written_events` are those that entered a ring. */
+static struct record_stream_total sum_totals(const struct conversion *conversion)
+{
+	const struct story *story = &conversion->story;
+	const struct log_reader *log = conversion->log;
+	struct record_stream_total sum = {.dropped_events = story->task_total.ringless_events,
+					  .dropped_parts = story->task_total.lost_facts};
+
+	vector_for_each(stream, &log->streams)
+		sum.written_events += (int64_t)stream->last_serial;
+	vector_for_each(total, &story->totals) {
+		size_t stream = (size_t)(total - story->totals.items);
+		int64_t logged = stream < log->streams.count
+					 ? (int64_t)log->streams.items[stream].last_serial
+					 : 0;
+
+		if (total->written_events > logged)
+			sum.written_events += total->written_events - logged;
+		sum.dropped_events += total->dropped_events;
+		sum.dropped_parts += total->dropped_parts;
+		if (total->first_drop && (!sum.first_drop || total->first_drop < sum.first_drop))
+			sum.first_drop = total->first_drop;
+		if (total->last_drop > sum.last_drop)
+			sum.last_drop = total->last_drop;
+	}
+	return sum;
+}
+
+static int add_unkept(struct conversion *conversion, int64_t lost)
+{
+	static const struct {
+		const char *code;
+		const char *cause;
+		const char *cure;
+	} stops[STOP_REASONS] = {
+		[STOP_MAX_SIZE] = {"max-size", "--max-size was reached",
+				   "raise it, or keep the end with --keep-last"},
+		[STOP_DISK_FULL] = {"disk-full", "the output's disk was nearly full",
+				    "free some space, or give -o another folder"},
+		[STOP_RECORDER_DIED] = {"recorder-died", "the recorder was killed",
+					"look in the system's log for a lack of memory"},
+	};
+	const struct story *story = &conversion->story;
+	struct diagnostic diagnostic = about_task(conversion, SEVERITY_ERROR, "events-lost", 0, 0);
+
+	diagnostic.lost = lost;
+	for (int reason = 0; reason < STOP_REASONS; reason++) {
+		if (!stops[reason].code || !story->stop_ticks[reason])
+			continue;
+		diagnostic = about_task(conversion, SEVERITY_WARNING, stops[reason].code, 0,
+					story->last_ticks);
+		diagnostic.lost = lost;
+		diagnostic.start = conversion->last_event_ns;
+		return diagnose_task(conversion->db, diagnostic,
+				     "recording stopped because %s, and %" PRId64
+				     " later events are lost; %s",
+				     stops[reason].cause, lost, stops[reason].cure);
+	}
+	if (lost > 0 && !conversion->log->damaged)
+		return diagnose_task(conversion->db, diagnostic,
+				     "%" PRId64 " events were made that did not reach the log",
+				     lost);
+	return 0;
+}
+
+static int add_losses(struct conversion *conversion)
+{
+	const struct story *story = &conversion->story;
+	struct record_stream_total sum = sum_totals(conversion);
+	int64_t unkept = sum.written_events - conversion->events - story->trimmed_events;
+	struct diagnostic diagnostic = about_task(conversion, SEVERITY_WARNING, "events-dropped",
+						  sum.first_drop, sum.last_drop);
+	int result = 0;
+
+	if (story->stop_ticks[STOP_RECORDER_DIED])
+		return add_unkept(conversion, unkept + sum.dropped_events);
+	diagnostic.lost = sum.dropped_events;
+	if (sum.dropped_events || sum.dropped_parts)
+		result |= diagnose_task(
+			conversion->db, diagnostic,
+			"%" PRId64 " events, and %" PRId64
+			" ends or details of others, were dropped: "
+			"a buffer was full or missing, or a signal handler interrupted its writer; "
+			"try a larger --buffer-size, with --on-full wait",
+			sum.dropped_events, sum.dropped_parts);
+	if (conversion->log->damaged) {
+		diagnostic = about_task(conversion, SEVERITY_ERROR, "damaged-log", 0, 0);
+		diagnostic.lost = unkept > 0 ? unkept : RECORD_NULL;
+		result |= diagnose_task(conversion->db, diagnostic,
+					"the rank's log is damaged; what comes before the damage "
+					"was read");
+	}
+	return result | add_unkept(conversion, unkept);
+}
+
+static int add_limits(struct conversion *conversion)
+{
+	const struct story *story = &conversion->story;
+	uint64_t duration_end = story->stop_ticks[STOP_DURATION];
+	struct diagnostic trimmed =
+		about_task(conversion, SEVERITY_INFO, "keep-last", 0, story->trim_ticks);
+	int result = 0;
+
+	trimmed.lost = story->trimmed_events;
+	trimmed.start = 0;
+	if (story->trimmed_events)
+		result |= diagnose_task(conversion->db, trimmed,
+					"--keep-last let %" PRId64 " older events go",
+					story->trimmed_events);
+	if (duration_end)
+		result |= diagnose_task(conversion->db,
+					about_task(conversion, SEVERITY_INFO, "duration",
+						   duration_end, story->last_ticks),
+					"recording stopped because --duration was over");
+	if (conversion->cut_texts)
+		result |= diagnose_task(
+			conversion->db, about_task(conversion, SEVERITY_WARNING, "text-cut", 0, 0),
+			"names of %d bytes or more were cut, and end in their length "
+			"and a hash",
+			TEXT_MAX_BYTES);
+	if (conversion->unknown_records)
+		result |= diagnose_task(
+			conversion->db,
+			about_task(conversion, SEVERITY_ERROR, "unknown-records", 0, 0),
+			"%" PRId64 " records are of a kind that this trace does not know; read the "
+			"log with the version that wrote it",
+			conversion->unknown_records);
+	return result;
+}
+
+static int add_endings(struct conversion *conversion)
+{
+	const struct story *story = &conversion->story;
+	int result = 0;
+
+	if (!story->is_complete)
+		return diagnose_task(
+			conversion->db,
+			about_task(conversion, SEVERITY_WARNING, "cut-short", story->last_ticks, 0),
+			"the recording is cut short: the task was killed together with its recorder, "
+			"or still runs; up to its last second may be missing");
+	vector_for_each(image, &story->images) {
+		const char *program = image->start.program ? image->start.program : "a program";
+
+		if (!image->exists)
+			continue;
+		/* A pipeline's writer ends so in the ordinary way. */
+		if (image->signal != RECORD_NULL && image->signal != SIGPIPE)
+			result |=
+				diagnose_task(conversion->db,
+					      about_task(conversion, SEVERITY_WARNING, "cut-short",
+							 image->end_ticks, image->end_ticks),
+					      "%s was cut short by signal %d (%s)", program,
+					      (int)image->signal, strsignal((int)image->signal));
+		if (image->end == IMAGE_RUNS_ON && !image->gone_ticks && !story_stop_ticks(story))
+			result |= diagnose_task(
+				conversion->db,
+				about_task(conversion, SEVERITY_WARNING, "still-running",
+					   story->last_ticks, 0),
+				"%s outlived the command, and ran on untraced; use --wait all to "
+				"follow it to its end",
+				program);
+	}
+	return result;
+}
+
+static int add_stalls(struct conversion *conversion)
+{
+	AUTO_FINALIZE sqlite3_stmt *sums = database_prepare(
+		conversion->db,
+		"SELECT count(*), total(time - start), min(start), max(time) FROM _stall");
+	struct diagnostic diagnostic = about_task(conversion, SEVERITY_INFO, "stalled", 0, 0);
+
+	if (database_step(sums) < 0)
+		return -1;
+	if (!sqlite3_column_int64(sums, 0))
+		return 0;
+	diagnostic.start = sqlite3_column_int64(sums, 2);
+	diagnostic.end = sqlite3_column_int64(sums, 3);
+	return diagnose_task(conversion->db, diagnostic,
+			     "threads waited for the recorder %lld times, %.1f ms in all (see the "
+			     "view `stalls`); a larger --buffer-size helps",
+			     sqlite3_column_int64(sums, 0), sqlite3_column_double(sums, 1) / 1e6);
+}
+
+static bool is_explained(const struct story *story, int source)
+{
+	vector_for_each(each, &story->notes)
+		if (each->note.source == source || each->note.source == SOURCE_COUNT)
+			return true;
+	return false;
+}
+
+static bool was_ever_off(const struct story *story)
+{
+	vector_for_each(each, &story->notes)
+		if (strcmp(each->note.code, PAUSED_CODE) == 0)
+			return true;
+	return story_stop_ticks(story);
+}
+
+static bool lacks_events(const struct conversion *conversion)
+{
+	struct record_stream_total sum = sum_totals(conversion);
+
+	return !conversion->story.is_complete || conversion->log->damaged || sum.dropped_events ||
+	       sum.written_events > conversion->events + conversion->story.trimmed_events;
+}
+
+/* The program is blamed only if all that it did was watched, and kept. */
+static const char *why_empty(const struct conversion *conversion, int source)
+{
+	const struct story *story = &conversion->story;
+	bool has_world = false;
+
+	vector_for_each(image, &story->images)
+		has_world |= image->world.size > 0;
+	if (!source_table[source].library)
+		return "this version of trace has no collector for it";
+	if (source == SOURCE_CUDA && !story->task.has_gpu)
+		return "the host has no GPU, or no NVIDIA driver";
+	if (lacks_events(conversion))
+		return "it has no event among those that were kept";
+	if (was_ever_off(story) || (source == SOURCE_MPI && has_world))
+		return "no such call was seen while capture was on";
+	return source_table[source].why_empty;
+}
+
+static int add_empty_sources(struct conversion *conversion)
+{
+	const struct story *story = &conversion->story;
+	int64_t wanted = 0;
+	int result = 0;
+
+	vector_for_each(image, &story->images)
+		wanted |= image->start.sources;
+	for (int source = 0; source < SOURCE_COUNT && result == 0; source++) {
+		const char *name = source_table[source].name;
+		int64_t has_events;
+
+		if (!(wanted & SOURCE_BIT(source)) || is_explained(story, source))
+			continue;
+		result = database_integer(conversion->db, &has_events,
+					  "SELECT 1 FROM _names WHERE source IN (%Q, %Q)", name,
+					  source == SOURCE_CUDA ? "gpu" : name);
+
+		AUTO_FREE char *code = format_text(EMPTY_SOURCE_CODE "%s", name);
+		enum severity severity =
+			was_named(story, source) ? SEVERITY_WARNING : SEVERITY_INFO;
+
+		if (!has_events)
+			result |= diagnose_task(
+				conversion->db, about_task(conversion, severity, code, 0, 0),
+				"%s recorded nothing: %s", name, why_empty(conversion, source));
+	}
+	return result;
+}
+
+static int add_unowned_samples(struct conversion *conversion)
+{
+	if (!conversion->unowned_samples)
+		return 0;
+	return diagnose_task(
+		conversion->db, about_task(conversion, SEVERITY_INFO, "samples-untraced", 0, 0),
+		"%" PRId64 " CPU samples are left out: they fell in a program's loading, or in "
+		"programs that were not selected, could not be traced, or ran in another pid "
+		"namespace",
+		conversion->unowned_samples);
+}
+
+int add_diagnostics(struct conversion *conversion)
+{
+	if (add_missing_kernels(conversion, about_task(conversion, SEVERITY_WARNING,
+						       "kernels-missing", 0, 0)) < 0)
+		return -1;
+	return add_unowned_samples(conversion) < 0 || add_losses(conversion) < 0 ||
+			       add_limits(conversion) < 0 || add_endings(conversion) < 0 ||
+			       add_stalls(conversion) < 0
+		       ? -1
+		       : add_empty_sources(conversion);
+}

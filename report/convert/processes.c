@@ -1,0 +1,135 @@
+/* The rows of `_tasks`, `_processes` and `_threads`. */
+#include "report/convert/conversion.h"
+
+int64_t thread_id(struct conversion *conversion, uint32_t image, int64_t tid, const char *name)
+{
+	const int64_t key[] = {image, tid};
+	int64_t *id = map_at(&conversion->thread_ids, key, sizeof(key));
+
+	if (!*id) {
+		story_image(&conversion->story, image);
+		*vector_push(&conversion->threads) =
+			(struct thread){.image = image, .tid = tid ? tid : RECORD_NULL};
+		*id = (int64_t)conversion->threads.count;
+	}
+
+	struct thread *thread = &conversion->threads.items[*id - 1];
+
+	if (!thread->name)
+		thread->name = copy_text(name);
+	return *id;
+}
+
+static uint64_t end_ticks(const struct image *image)
+{
+	return image->end == IMAGE_RUNS_ON ? image->gone_ticks : image->end_ticks;
+}
+
+static void index_pids(struct conversion *conversion)
+{
+	const struct story *story = &conversion->story;
+
+	conversion->next_images = allocate(story->images.count + 1, sizeof(uint32_t));
+	for (size_t number = story->images.count; number-- > 1;) {
+		const struct image *image = &story->images.items[number];
+		int64_t *first =
+			map_at(&conversion->first_images, &image->start.pid, sizeof(int64_t));
+
+		conversion->next_images[number] = (uint32_t)*first;
+		*first = (int64_t)number;
+	}
+}
+
+uint32_t image_of_pid(struct conversion *conversion, int64_t pid, uint64_t ticks)
+{
+	const struct image *images = conversion->story.images.items;
+
+	if (!conversion->next_images)
+		index_pids(conversion);
+
+	uint32_t number = pid ? (uint32_t)*map_at(&conversion->first_images, &pid, sizeof(pid)) : 0;
+
+	/* An image is announced only after the loader's work, and runs on a little after exit. */
+	for (; number; number = conversion->next_images[number]) {
+		const struct image *image = &images[number];
+		uint32_t next = conversion->next_images[number];
+
+		if (image->end == IMAGE_EXECS ? ticks < image->end_ticks
+					      : !next || ticks < images[next].start.start)
+			break;
+	}
+	return number;
+}
+
+static const char *end_reason(const struct story *story, const struct image *image)
+{
+	uint64_t end = end_ticks(image);
+	uint64_t stop = story_stop_ticks(story);
+
+	if ((stop && (!end || end > stop)) || (!end && story->is_complete))
+		return "capture-stopped";
+	if (!end)
+		return "cut-short";
+	if (image->signal != RECORD_NULL)
+		return "kill";
+	if (image->end == IMAGE_RUNS_ON)
+		return "unknown";
+	return image->end == IMAGE_EXECS ? "exec" : "exit";
+}
+
+static void add_process(struct conversion *conversion, const struct image *image, int64_t id)
+{
+	const struct story *story = &conversion->story;
+	union cell *cell = row_batch_add(conversion_batch(conversion, catalog_table("_processes")));
+
+	cell++->integer = id;
+	cell++->integer = 1;
+	cell++->integer = conversion->step;
+	cell++->integer = story_rank(story, image);
+	cell++->integer = image->world.size > 0 ? image->world.size : RECORD_NULL;
+	cell++->integer = image->start.pid;
+	cell++->integer = image->start.parent_pid;
+	*cell++ = text_cell(image->start.program);
+	*cell++ = text_cell(image->start.command);
+	*cell++ = text_cell(story->task.host);
+	cell++->integer = conversion_ns(conversion, image->start.start);
+	cell++->integer = conversion_ns(conversion, end_ticks(image));
+	cell++->integer = image->exit_status;
+	cell++->integer = image->signal;
+	*cell = text_cell(end_reason(story, image));
+}
+
+static void add_task(struct conversion *conversion)
+{
+	const struct record_task *task = &conversion->story.task;
+	int64_t end_ns = conversion_ns(conversion, conversion->story.last_ticks);
+	union cell *cell = row_batch_add(conversion_batch(conversion, catalog_table("_tasks")));
+
+	cell++->integer = 1;
+	cell++->integer = conversion->step;
+	cell++->integer = task->rank;
+	cell++->integer = task->task_count > 0 ? task->task_count : RECORD_NULL;
+	*cell++ = text_cell(task->host);
+	*cell++ = text_cell(task->clock_domain);
+	cell++->integer = 0;
+	cell++->integer = end_ns > conversion->last_event_ns ? end_ns : conversion->last_event_ns;
+	cell++->integer = conversion->story.is_complete;
+	cell->integer = task->all_traced;
+}
+
+void add_processes(struct conversion *conversion)
+{
+	add_task(conversion);
+	vector_for_each(image, &conversion->story.images)
+		if (image->exists)
+			add_process(conversion, image, image - conversion->story.images.items);
+	vector_for_each(thread, &conversion->threads) {
+		union cell *cell =
+			row_batch_add(conversion_batch(conversion, catalog_table("_threads")));
+
+		cell[0].integer = thread - conversion->threads.items + 1;
+		cell[1].integer = thread->image;
+		cell[2].integer = thread->tid;
+		cell[3] = text_cell(thread->name);
+	}
+}

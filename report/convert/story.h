@@ -1,0 +1,55 @@
+/* What a log's own stream tells of its task: processes, clocks, notes and losses. Ticks of 0 mean
+ * that the thing did not happen. */
+#pragma once
+
+#include "common/codes.h"
+#include "records.h"
+#include "report/convert/timebase.h"
+#include "report/log/reader.h"
+
+struct image {
+	bool exists;
+	struct record_image_start start; /* owns its texts */
+	struct record_rank world;	 /* size 0: no MPI */
+	enum image_end end;
+	uint64_t end_ticks;
+	uint64_t gone_ticks;
+	int64_t exit_status; /* RECORD_NULL if none was seen */
+	int64_t signal;	     /* the same */
+};
+
+struct story_note {
+	uint32_t image;
+	uint64_t ticks;
+	struct record_note note; /* owns its texts */
+};
+
+struct story {
+	struct record_task task; /* owns its texts */
+	struct record_clock_pair origin;
+	struct timebase timebase;
+	VECTOR(struct image) images; /* by number */
+	VECTOR(struct story_note) notes;
+	VECTOR(struct record_stream_total) totals; /* by stream */
+	VECTOR(struct record_fold_seen) folds;	   /* by stream */
+	struct record_task_total task_total;
+	uint64_t stop_ticks[STOP_REASONS];
+	int64_t trimmed_events;
+	uint64_t trim_ticks;
+	uint64_t last_ticks;
+	bool has_launched;
+	bool is_complete;
+};
+
+/* Fails if the log lacks its opening facts. The story must be freed either way. */
+int story_read(struct story *story, struct log_reader *log);
+void story_free(struct story *story);
+
+/* The image of this number, made if its start was lost. NULL for 0, or a number past belief. */
+struct image *story_image(struct story *story, uint32_t number);
+
+/* When capture first stopped, or 0. */
+uint64_t story_stop_ticks(const struct story *story);
+
+/* The image's rank, or with NULL the task's: in MPI_COMM_WORLD, else by the launcher. */
+int64_t story_rank(const struct story *story, const struct image *image);

@@ -1,0 +1,46 @@
+#include "report/convert/timebase.h"
+
+#include "common/record.h"
+#include "common/ticks.h"
+
+/* A pair is off by some tens of nanoseconds, so closer knots would only add noise. */
+#define KNOT_SPACING_NS NS_PER_S
+#define FARTHEST_NS 1e18
+
+void timebase_add(struct timebase *timebase, uint64_t ticks, int64_t host_ns)
+{
+	size_t count = timebase->knots.count;
+	const struct time_knot *knots = timebase->knots.items;
+
+	if (count && (ticks <= knots[count - 1].ticks || host_ns <= knots[count - 1].host_ns))
+		return;
+	if (count > 1 && knots[count - 1].host_ns - knots[count - 2].host_ns < KNOT_SPACING_NS)
+		count = --timebase->knots.count;
+
+	struct time_knot *knot = vector_push(&timebase->knots);
+
+	*knot = (struct time_knot){ticks, host_ns, 1};
+	if (count)
+		knot->ns_per_tick = knot[-1].ns_per_tick =
+			(double)(host_ns - knot[-1].host_ns) / (double)(ticks - knot[-1].ticks);
+}
+
+int64_t timebase_ns(struct timebase *timebase, uint64_t ticks)
+{
+	const struct time_knot *knots = timebase->knots.items;
+	size_t at = timebase->current;
+
+	if (!ticks)
+		return RECORD_NULL;
+	while (at && ticks < knots[at].ticks)
+		at--;
+	while (at + 1 < timebase->knots.count && ticks >= knots[at + 1].ticks)
+		at++;
+	timebase->current = at;
+
+	double since_ns = (double)(int64_t)(ticks - knots[at].ticks) * knots[at].ns_per_tick;
+
+	if (since_ns > FARTHEST_NS || since_ns < -FARTHEST_NS)
+		since_ns = since_ns > 0 ? FARTHEST_NS : -FARTHEST_NS;
+	return knots[at].host_ns - knots[0].host_ns + (int64_t)since_ns;
+}

@@ -1,0 +1,6 @@
+report_sources += files(
+  'packer.c',
+  'reader.c',
+  'trim.c',
+  'unpacker.c',
+)

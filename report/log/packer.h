@@ -1,0 +1,31 @@
+/* Packs records into the chunks of a log, in memory. */
+#pragma once
+
+#include <zstd.h>
+
+#include "base/memory.h"
+#include "common/fact.h"
+#include "report/log/chunk.h"
+
+struct packer {
+	VECTOR(uint8_t) sealed; /* whole chunks, for the owner to write and empty */
+
+	struct chunk_header open; /* no words: there is no open chunk */
+	struct chunk_history history;
+	ZSTD_CCtx *zstd;
+	size_t body_bytes;
+	size_t time_bytes;
+	uint8_t body[CHUNK_MAX_BYTES];
+	uint8_t times[CHUNK_MAX_BYTES];
+};
+
+struct packer *packer_new(void);
+void packer_free(struct packer *packer);
+
+/* Adds a sound record. `serial` is that of the stream's last event before it. The header comes
+ * apart from the record, because the program could change its ring after the check. */
+void packer_add(struct packer *packer, uint32_t stream, uint64_t serial, uint64_t header,
+		const uint64_t *record);
+
+/* Closes the open chunk, if there is one. */
+void packer_seal(struct packer *packer);

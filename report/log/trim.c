@@ -1,0 +1,303 @@
+#include "report/log/trim.h"
+
+#include <errno.h>
+
+#include "base/files.h"
+#include "common/ticks.h"
+#include "records.h"
+#include "report/catalog.h"
+#include "report/log/packer.h"
+#include "report/log/reader.h"
+
+/* Old clock pairs serve only the few old events, and would otherwise pile up for ever. */
+#define OLD_PAIR_SPACING_NS (60 * NS_PER_S)
+
+typedef VECTOR(uint64_t) word_list;
+
+/* What is known of a stream's old part. */
+struct old_part {
+	size_t chunks;
+	uint64_t last_serial;
+	word_list unended; /* serial numbers, ascending */
+	uint64_t latest_fold_ticks;
+	uint64_t latest_total_ticks;
+	uint64_t latest_pending_ticks;
+};
+
+struct trim {
+	struct log_reader *reader;
+	struct packer *packer;
+	struct old_part *parts; /* by stream */
+	word_list far_ends;
+	int64_t events_let_go;
+	uint64_t *unwritten_texts[TEXT_IDS];
+};
+
+static int compare_words(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left;
+	uint64_t b = *(const uint64_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+static uint64_t *find_word(const word_list *list, uint64_t word)
+{
+	return list->count ? bsearch(&word, list->items, list->count, sizeof(word), compare_words)
+			   : NULL;
+}
+
+static struct log_cursor old_records(struct trim *trim, uint32_t stream)
+{
+	struct log_cursor cursor = log_cursor_at(trim->reader, stream);
+
+	cursor.end_chunk = trim->parts[stream].chunks;
+	return cursor;
+}
+
+static void survey_events(struct trim *trim, uint32_t stream)
+{
+	struct old_part *part = &trim->parts[stream];
+	word_list *unended = &part->unended;
+	struct log_cursor cursor = old_records(trim, stream);
+
+	for (const uint64_t *record; (record = log_next(&cursor));) {
+		uint32_t type = record_type(*record);
+		uint64_t *ended = NULL;
+
+		if (*record & RECORD_OPENS)
+			part->last_serial = cursor.serial;
+		if (catalog_records[type].role == ROLE_BEGIN)
+			*vector_push(unended) = cursor.serial;
+		else if (type == TYPE_FAR_END && record_words(*record) > 2)
+			*vector_push(&trim->far_ends) = record[2];
+		else if (type == TYPE_END)
+			ended = find_word(unended, cursor.serial - record_subject(*record));
+		if (ended)
+			memmove(ended, ended + 1,
+				(size_t)(unended->items + --unended->count - ended) *
+					sizeof(*ended));
+	}
+}
+
+static bool is_kept(const struct trim *trim, event_ref event)
+{
+	if (event_stream(event) >= trim->reader->streams.count)
+		return false;
+
+	const struct old_part *part = &trim->parts[event_stream(event)];
+
+	return event_serial(event) >= part->last_serial ||
+	       (find_word(&part->unended, event_serial(event)) &&
+		!find_word(&trim->far_ends, event));
+}
+
+/* For a fact of which only the latest counts: where the ticks of that one are noted. */
+static uint64_t *latest_of_its_kind(struct trim *trim, const uint64_t *record)
+{
+	struct record_fold_seen fold;
+	struct record_stream_total total;
+	struct record_osrt_pending pending;
+	size_t streams = trim->reader->streams.count;
+
+	if (record_type(*record) == TYPE_OSRT_PENDING &&
+	    FACT_READ(OSRT_PENDING, record, &pending) && (uint64_t)pending.stream < streams)
+		return &trim->parts[pending.stream].latest_pending_ticks;
+	if (record_type(*record) == TYPE_FOLD_SEEN && FACT_READ(FOLD_SEEN, record, &fold) &&
+	    event_stream(fold.event) < streams)
+		return &trim->parts[event_stream(fold.event)].latest_fold_ticks;
+	if (record_type(*record) == TYPE_STREAM_TOTAL && FACT_READ(STREAM_TOTAL, record, &total) &&
+	    (uint64_t)total.stream < streams)
+		return &trim->parts[total.stream].latest_total_ticks;
+	return NULL;
+}
+
+static void copy_old_facts(struct trim *trim)
+{
+	struct log_cursor cursor = old_records(trim, TASK_STREAM);
+	struct record_clock_pair pair;
+	struct record_trimmed trimmed;
+	int64_t next_pair_ns = INT64_MIN;
+	uint64_t last_pair_ticks = 0;
+	const uint64_t *record;
+
+	while ((record = log_next(&cursor))) {
+		uint64_t *latest = latest_of_its_kind(trim, record);
+
+		if (latest)
+			*latest = record[1];
+		if (record_type(*record) == TYPE_CLOCK_PAIR)
+			last_pair_ticks = record[1];
+	}
+	for (cursor = old_records(trim, TASK_STREAM); (record = log_next(&cursor));) {
+		uint32_t type = record_type(*record);
+		const uint64_t *latest = latest_of_its_kind(trim, record);
+
+		if (catalog_records[type].is_series)
+			continue;
+		if (type == TYPE_CLOCK_PAIR && FACT_READ(CLOCK_PAIR, record, &pair)) {
+			if (pair.host_ns < next_pair_ns && record[1] != last_pair_ticks)
+				continue;
+			next_pair_ns = pair.host_ns + OLD_PAIR_SPACING_NS;
+		}
+		if (type == TYPE_TRIMMED && FACT_READ(TRIMMED, record, &trimmed))
+			trim->events_let_go += trimmed.events;
+		else if (!latest || *latest == record[1])
+			packer_add(trim->packer, TASK_STREAM, 0, *record, record);
+	}
+}
+
+static void write_text(struct trim *trim, uint32_t stream, uint64_t serial, uint64_t id)
+{
+	uint64_t *text = id < TEXT_IDS ? trim->unwritten_texts[id] : NULL;
+
+	if (!text)
+		return;
+	packer_add(trim->packer, stream, serial, *text, text);
+	free(text);
+	trim->unwritten_texts[id] = NULL;
+}
+
+static void write_texts_of(struct trim *trim, uint32_t stream, uint64_t serial,
+			   const uint64_t *record)
+{
+	const struct record_kind *kind = &catalog_records[record_type(*record)];
+	uint32_t word = record_lead_words(*record) + (kind->role == ROLE_SPAN ? 2 : 0);
+
+	if (*record & RECORD_OPENS)
+		write_text(trim, stream, serial, record_subject(*record));
+	for (int field = 0; field < kind->field_count && word < record_words(*record);
+	     field++, word++)
+		if (kind->fields[field].type == COLUMN_TEXT ||
+		    kind->fields[field].type == COLUMN_DOMAIN)
+			write_text(trim, stream, serial, record[word]);
+}
+
+static void hold_text(struct trim *trim, const uint64_t *record)
+{
+	size_t bytes = record_words(*record) * sizeof(*record);
+	uint64_t **held = &trim->unwritten_texts[record_subject(*record) % TEXT_IDS];
+
+	free(*held);
+	*held = memcpy(allocate(1, bytes), record, bytes);
+}
+
+static bool record_is_kept(const struct trim *trim, const struct log_cursor *cursor,
+			   const uint64_t *record)
+{
+	uint64_t distance = *record & RECORD_OPENS ? 0 : record_subject(*record);
+
+	if (*record & RECORD_RAW)
+		return !catalog_records[record_type(*record)].is_series;
+	if (record_type(*record) == TYPE_FAR_END)
+		return record_words(*record) > 2 && is_kept(trim, record[2]);
+	return is_kept(trim, event_ref_make(cursor->stream, cursor->serial - distance));
+}
+
+static void copy_old_events(struct trim *trim, uint32_t stream)
+{
+	struct log_cursor cursor = old_records(trim, stream);
+
+	for (const uint64_t *record; (record = log_next(&cursor));) {
+		uint64_t opens = !!(*record & RECORD_OPENS);
+
+		if (record_type(*record) == TYPE_TEXT) {
+			hold_text(trim, record);
+		} else if (record_is_kept(trim, &cursor, record)) {
+			if (!(*record & RECORD_RAW))
+				write_texts_of(trim, stream, cursor.serial - opens, record);
+			packer_add(trim->packer, stream, cursor.serial - opens, *record, record);
+		} else {
+			trim->events_let_go += (int64_t)opens;
+		}
+	}
+	for (uint32_t id = 0; id < TEXT_IDS; id++)
+		write_text(trim, stream, cursor.serial, id);
+}
+
+static void pack_old_parts(struct trim *trim, uint64_t cut_ticks)
+{
+	struct log_reader *reader = trim->reader;
+	struct chunk_header header;
+	uint64_t record[8];
+
+	for (uint32_t stream = 0; stream < reader->streams.count; stream++) {
+		vector_for_each(offset, &reader->streams.items[stream].chunks) {
+			if (!log_read_header(reader, *offset, &header) || header.ticks > cut_ticks)
+				break;
+			trim->parts[stream].chunks++;
+		}
+		survey_events(trim, stream);
+	}
+	if (trim->far_ends.count)
+		qsort(trim->far_ends.items, trim->far_ends.count, sizeof(uint64_t), compare_words);
+	copy_old_facts(trim);
+	for (uint32_t stream = 1; stream < reader->streams.count; stream++)
+		copy_old_events(trim, stream);
+
+	struct fact trimmed = FACT_TRIMMED(.events = trim->events_let_go);
+
+	fact_pack(record, fact_words(trimmed, COUNT_OF(record)), trimmed, 0, cut_ticks);
+	if (trim->events_let_go)
+		packer_add(trim->packer, TASK_STREAM, 0, *record, record);
+	packer_seal(trim->packer);
+}
+
+off_t log_copy(int from, off_t start, off_t end, int to, off_t to_size)
+{
+	char buffer[64 * 1024];
+
+	while (to_size >= 0 && start < end) {
+		off_t size =
+			end - start < (off_t)sizeof(buffer) ? end - start : (off_t)sizeof(buffer);
+
+		if (!read_at(from, buffer, (size_t)size, start) ||
+		    !write_at(to, buffer, (size_t)size, to_size))
+			return -1;
+		start += size;
+		to_size += size;
+	}
+	return to_size;
+}
+
+static off_t copy_new_chunks(const struct trim *trim, int to, off_t size)
+{
+	const struct log_reader *reader = trim->reader;
+	struct chunk_header header;
+
+	for (off_t offset = 0; size >= 0 && offset < reader->good_bytes;
+	     offset += (off_t)chunk_bytes(&header)) {
+		if (!log_read_header(reader, offset, &header))
+			return -1;
+
+		size_t old = trim->parts[header.stream].chunks;
+
+		if (!old || offset > reader->streams.items[header.stream].chunks.items[old - 1])
+			size = log_copy(reader->file, offset, offset + (off_t)chunk_bytes(&header),
+					to, size);
+	}
+	return size;
+}
+
+off_t log_trim(int from, off_t bytes, int to, uint64_t cut_ticks)
+{
+	struct trim *trim = allocate(1, sizeof(*trim));
+	off_t size = -1;
+
+	trim->reader = log_reader_new(from, bytes);
+	trim->packer = packer_new();
+	trim->parts = allocate(trim->reader->streams.count, sizeof(*trim->parts));
+	pack_old_parts(trim, cut_ticks);
+	errno = EBADMSG;
+	if (!trim->reader->damaged &&
+	    write_at(to, trim->packer->sealed.items, trim->packer->sealed.count, 0))
+		size = copy_new_chunks(trim, to, (off_t)trim->packer->sealed.count);
+	for (size_t stream = 0; stream < trim->reader->streams.count; stream++)
+		free(trim->parts[stream].unended.items);
+	free(trim->parts);
+	free(trim->far_ends.items);
+	packer_free(trim->packer);
+	log_reader_free(trim->reader);
+	free(trim);
+	return size;
+}

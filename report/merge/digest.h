@@ -1,0 +1,14 @@
+/* A small report of the whole run, made before anything else is copied. It has what identifies the
+ * communicators, and a sample of the collectives for the clocks to be tightened by. */
+#pragma once
+
+#include "report/merge/copy.h"
+
+/* A piece of WORK_DIGEST: one share's rows. */
+int digest_make(struct piece *piece, const char *path);
+
+/* Makes WORK_COMMS of those. */
+int digest_join(const struct piece *lead, const char *path);
+
+/* Adds the communicators to the merged report. */
+int digest_copy_comms(const struct piece *lead, sqlite3 *merged);

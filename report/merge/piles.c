@@ -1,0 +1,296 @@
+#include "report/merge/piles.h"
+
+#include "base/failure.h"
+#include "base/varint.h"
+#include "report/merge/messages.h"
+#include "report/merge/roster.h"
+#include "report/store/rows.h"
+
+enum {
+	BLOCK_BYTES = 16 * 1024,
+	BLOCK_TRIPS = 1024,
+	SIDE_WORDS = sizeof(struct side) / sizeof(uint64_t),
+	SIDE_MAX_BYTES = SIDE_WORDS * VARINT_MAX_BYTES,
+};
+
+/* Whole, the sides would take more disk than the report. So each word of one is stored as its
+ * difference from that word of the side before. */
+struct block {
+	int count;
+	size_t size;
+	uint64_t before[SIDE_WORDS];
+	uint8_t bytes[BLOCK_BYTES];
+};
+
+struct dealing {
+	sqlite3 *comms;
+	sqlite3_stmt *insert;
+	int pile_count;
+	struct block *blocks; /* the top of each pile */
+	struct placed_input *input;
+	bool failed;
+};
+
+struct message_trip {
+	struct host_moment sent;
+	struct host_moment received;
+};
+
+struct pile {
+	struct message_store *store;
+	sqlite3_stmt *insert_trips; /* NULL if the run has one clock */
+	struct message_trip trips[BLOCK_TRIPS];
+	int trip_count;
+	bool failed;
+};
+
+static sqlite3 *open_work(const struct piece *piece, enum work_kind kind, int number)
+{
+	AUTO_FREE char *path = work_path(piece, kind, number);
+
+	return report_open_part(path);
+}
+
+static int insert_blob(sqlite3_stmt *insert, const void *bytes, size_t size)
+{
+	sqlite3_bind_blob64(insert, 1, bytes, size, SQLITE_STATIC);
+
+	int result = database_step(insert);
+
+	sqlite3_reset(insert);
+	return result;
+}
+
+static void pack_side(struct block *block, const struct side *side)
+{
+	uint64_t words[SIDE_WORDS];
+	uint8_t *out = block->bytes + block->size;
+
+	memcpy(words, side, sizeof(words));
+	for (int index = 0; index < SIDE_WORDS; index++)
+		out = put_difference(out, words[index], &block->before[index]);
+	block->size = (size_t)(out - block->bytes);
+	block->count++;
+}
+
+static void store_block(struct dealing *dealing, int pile)
+{
+	struct block *block = &dealing->blocks[pile];
+
+	if (block->count && !dealing->failed) {
+		sqlite3_bind_int(dealing->insert, 2, pile);
+		sqlite3_bind_int(dealing->insert, 3, block->count);
+		dealing->failed = insert_blob(dealing->insert, block->bytes, block->size) < 0;
+	}
+	memset(block, 0, offsetof(struct block, bytes));
+}
+
+static int64_t merged_event(const struct placed_input *input, int64_t event)
+{
+	return event == RECORD_NULL
+		       ? event
+		       : (int64_t)((uint64_t)event + (uint64_t)input->id_bases[COLUMN_EVENT]);
+}
+
+static void deal_side(void *context, struct side *side)
+{
+	struct dealing *dealing = context;
+	const struct placed_input *input = dealing->input;
+	int pile = (int)(side_neighbourhood(side) % (uint64_t)dealing->pile_count);
+	struct block *block = &dealing->blocks[pile];
+
+	side->event = merged_event(input, side->event);
+	side->other_event = merged_event(input, side->other_event);
+	side->domain = input->clock.domain;
+	side->time = input->has_clock && side->time != RECORD_NULL
+			     ? clock_map_moment(&input->clock, side->time).time_ns
+			     : RECORD_NULL;
+	pack_side(block, side);
+	if (block->size > BLOCK_BYTES - SIDE_MAX_BYTES)
+		store_block(dealing, pile);
+}
+
+static int deal_input(void *context, struct placed_input *input)
+{
+	struct dealing *dealing = context;
+
+	dealing->input = input;
+	if (messages_visit_sides(input->db, dealing->comms, input->id_bases[COLUMN_PROCESS],
+				 deal_side, dealing) < 0)
+		return -1;
+	return dealing->failed ? -1 : 0;
+}
+
+static int deal_share(struct piece *piece, sqlite3 *db)
+{
+	int pile_count = piece->round->pile_count;
+	AUTO_CLOSE sqlite3 *comms = open_work(piece, WORK_COMMS, 0);
+	AUTO_FINALIZE sqlite3_stmt *insert =
+		database_prepare(db, "INSERT INTO blocks (sides, pile, count) VALUES (?, ?, ?)");
+
+	if (!comms || !insert)
+		return -1;
+
+	AUTO_FREE struct block *blocks = allocate((size_t)pile_count, sizeof(*blocks));
+	struct dealing dealing = {
+		.comms = comms, .insert = insert, .pile_count = pile_count, .blocks = blocks};
+	int result = roster_visit(piece, deal_input, &dealing);
+
+	for (int pile = 0; result == 0 && pile < pile_count; pile++)
+		store_block(&dealing, pile);
+	return dealing.failed ? -1 : result;
+}
+
+int piles_deal(struct piece *piece, const char *path)
+{
+	struct report_draft draft;
+
+	if (report_begin_part(&draft, path) < 0)
+		return -1;
+
+	int result = database_run(draft.db, "CREATE TABLE blocks (pile, count, sides);"
+					    "CREATE INDEX by_pile ON blocks (pile)");
+
+	return report_finish(&draft, path, result ?: deal_share(piece, draft.db));
+}
+
+/* Takes a row of a query on one of the work folder's files. */
+typedef int work_visitor(void *context, sqlite3_stmt *row);
+
+static int visit_files(const struct piece *piece, enum work_kind kind, const char *query,
+		       work_visitor *visit, void *context)
+{
+	int count = kind == WORK_SIDES ? piece->round->share_count : piece->round->pile_count;
+	int result = 0;
+
+	for (int number = 0; result == 0 && number < count; number++) {
+		AUTO_CLOSE sqlite3 *db = open_work(piece, kind, number);
+		AUTO_FINALIZE sqlite3_stmt *row = db ? database_prepare(db, "%s", query) : NULL;
+
+		while (result == 0 && (result = database_step(row)) > 0)
+			result = visit(context, row);
+	}
+	return result;
+}
+
+static int add_count(void *sides, sqlite3_stmt *row)
+{
+	((int64_t *)sides)[(unsigned)sqlite3_column_int(row, 0) % MAX_PIECES] +=
+		sqlite3_column_int64(row, 1);
+	return 0;
+}
+
+int piles_count(const struct piece *lead, int64_t sides[MAX_PIECES])
+{
+	return visit_files(lead, WORK_SIDES, "SELECT pile, sum(count) FROM blocks GROUP BY pile",
+			   add_count, sides);
+}
+
+static void store_trips(struct pile *pile)
+{
+	if (pile->trip_count && !pile->failed)
+		pile->failed = insert_blob(pile->insert_trips, pile->trips,
+					   (size_t)pile->trip_count * sizeof(*pile->trips)) < 0;
+	pile->trip_count = 0;
+}
+
+static void take_message(void *context, const struct side *send, const struct side *receive)
+{
+	struct pile *pile = context;
+
+	messages_store(pile->store, send, receive);
+	if (!pile->insert_trips || !send || !receive || send->time == RECORD_NULL ||
+	    receive->time == RECORD_NULL ||
+	    (send->domain == receive->domain && send->time <= receive->time))
+		return;
+	pile->trips[pile->trip_count++] =
+		(struct message_trip){{send->domain, send->time}, {receive->domain, receive->time}};
+	if (pile->trip_count == BLOCK_TRIPS)
+		store_trips(pile);
+}
+
+static int add_block(void *pairing, sqlite3_stmt *row)
+{
+	uint8_t bytes[BLOCK_BYTES + SIDE_MAX_BYTES] = {0};
+	uint64_t words[SIDE_WORDS] = {0};
+	const void *stored = sqlite3_column_blob(row, 0);
+	size_t size = (size_t)sqlite3_column_bytes(row, 0);
+	const uint8_t *in = bytes;
+	struct side side;
+
+	if (stored && size <= BLOCK_BYTES)
+		for (memcpy(bytes, stored, size); in < bytes + size;) {
+			for (int index = 0; index < SIDE_WORDS; index++)
+				take_difference(&in, &words[index]);
+			pairing_add(pairing, memcpy(&side, words, sizeof(side)));
+		}
+	return (size_t)(in - bytes) == size ? 0 : fail("a temporary file is damaged");
+}
+
+static int pair_pile(const struct piece *piece, sqlite3 *messages, sqlite3 *trips)
+{
+	AUTO_CLOSE sqlite3 *comms = open_work(piece, WORK_COMMS, 0);
+	AUTO_FINALIZE sqlite3_stmt *insert =
+		database_prepare(trips, "INSERT INTO trips VALUES (?)");
+
+	if (!comms || !insert)
+		return -1;
+
+	AUTO_FREE char *query = format_text(
+		"SELECT sides FROM blocks WHERE pile = %d ORDER BY rowid", piece->number);
+	struct pile pile = {.store = messages_store_new(messages, comms),
+			    .insert_trips = piece->round->has_several_clocks ? insert : NULL};
+	struct pairing *pairing =
+		pairing_new(messages, piece->round->pile_sides[piece->number], take_message, &pile);
+	int result = visit_files(piece, WORK_SIDES, query, add_block, pairing);
+	int64_t lone[2] = {0};
+
+	result |= pairing_finish(pairing);
+	result |= messages_store_finish(pile.store, lone);
+	store_trips(&pile);
+	if (result < 0 || pile.failed)
+		return -1;
+	return database_run(trips, "INSERT INTO lone VALUES (0, %lld), (1, %lld)",
+			    (long long)lone[0], (long long)lone[1]);
+}
+
+int piles_pair(struct piece *piece, const char *path)
+{
+	AUTO_FREE char *trips_path = work_path(piece, WORK_TRIPS, piece->number);
+	struct report_draft messages = {0};
+	struct report_draft trips = {0};
+	int result = -1;
+
+	if (report_begin_part(&messages, path) == 0 && report_begin_part(&trips, trips_path) == 0 &&
+	    report_add_table(messages.db, catalog_table("_mpi_messages")) == 0 &&
+	    database_run(trips.db, "CREATE TABLE trips (trips); CREATE TABLE lone (side, count)") ==
+		    0)
+		result = pair_pile(piece, messages.db, trips.db);
+	return report_finish(&messages, path, report_finish(&trips, trips_path, result));
+}
+
+static int replay_block(void *alignment, sqlite3_stmt *row)
+{
+	const char *bytes = sqlite3_column_blob(row, 0);
+	size_t count = (size_t)sqlite3_column_bytes(row, 0) / sizeof(struct message_trip);
+	struct message_trip trip;
+
+	for (size_t index = 0; index < count; index++) {
+		memcpy(&trip, bytes + index * sizeof(trip), sizeof(trip));
+		alignment_add_message(alignment, trip.sent, trip.received);
+	}
+	return 0;
+}
+
+int piles_replay(const struct piece *lead, struct alignment *alignment)
+{
+	return visit_files(lead, WORK_TRIPS, "SELECT trips FROM trips", replay_block, alignment);
+}
+
+int piles_diagnose(const struct piece *lead, sqlite3 *merged)
+{
+	int64_t lone[MAX_PIECES] = {0};
+
+	return visit_files(lead, WORK_TRIPS, "SELECT side, count FROM lone", add_count, lone)
+		       ?: messages_diagnose_lone_sides(merged, lone);
+}

@@ -1,0 +1,43 @@
+/* What a piece needs to know of its inputs: where their ids and times go in the merged report. The
+ * leader writes this in two files, since the clocks may be fitted again. The first also has the
+ * merged `_names`. */
+#pragma once
+
+#include "report/clock/clock_map.h"
+#include "report/merge/round.h"
+#include "report/store/report.h"
+#include "report/store/scanner.h"
+
+enum {
+	ID_KINDS = COLUMN_EVENT + 1,
+	ALL_SHARES = -1,
+};
+
+struct placed_input {
+	sqlite3 *db;
+	const struct table_file *tables;
+	int64_t id_bases[ID_KINDS]; /* by column type */
+	int64_t last_ids[ID_KINDS]; /* its own */
+	int64_t *name_ids;	    /* by the input's own, less 1 */
+	size_t name_count;
+	bool has_clock;
+	struct clock_map clock;
+};
+
+struct roster *roster_begin(const char *path);
+
+/* Numbers an input's ids and names. Only roster_add_input() then makes it a part of the merge. */
+int roster_read_input(struct roster *roster, sqlite3 *input);
+int roster_add_input(struct roster *roster, int number, int share, const char *path);
+
+/* As report_finish(), and frees the roster. */
+int roster_finish(struct roster *roster, const char *path, int result);
+
+int roster_begin_clocks(struct report_draft *draft, const char *path);
+int roster_add_clock(sqlite3 *clocks, int number, struct clock_map clock);
+
+/* Returns 0, or -1 if the input is at fault or there is no room: database_ran_out() tells. */
+typedef int input_visitor(void *context, struct placed_input *input);
+
+/* Visits the inputs of the share that has the piece's number. Returns as piece_make() does. */
+int roster_visit(struct piece *piece, input_visitor *visit, void *context);

@@ -1,0 +1,178 @@
+#include "report/store/loader.h"
+
+#include <assert.h>
+
+#include "base/failure.h"
+#include "report/store/report.h"
+#include "report/store/row_format.h"
+#include "report/store/tree_writer.h"
+
+struct loaded_table {
+	struct row_batch batch; /* first, so that its sink finds the rest */
+	struct tree_writer *tree;
+	row_bytes row;
+	/* The temporary table of the rows that came out of order. */
+	char *stray_name;
+	struct table stray_table;
+	struct row_batch strays;
+};
+
+struct loader {
+	sqlite3 *db;
+	bool is_nameless; /* then it may have no file, and SQLite inserts all rows */
+	bool failed;
+	struct table_file file;
+	struct loaded_table *tables; /* by the catalog's */
+};
+
+/* Only when it takes its lock anew does SQLite look whether the file has changed; and it gives the
+ * lock up only after a transaction that read the file. */
+struct loader *loader_begin(sqlite3 *db)
+{
+	struct loader *loader = allocate(1, sizeof(*loader));
+	const char *path = sqlite3_db_filename(db, "main");
+
+	loader->db = db;
+	loader->tables = allocate((size_t)catalog_table_count, sizeof(*loader->tables));
+	loader->is_nameless = !path || !*path;
+	loader->failed =
+		!loader->is_nameless &&
+		(database_run(
+			 db,
+			 "PRAGMA locking_mode = NORMAL; PRAGMA main.page_count; COMMIT; BEGIN") <
+			 0 ||
+		 table_file_open(&loader->file, db) < 0);
+	return loader;
+}
+
+static int add_stray(struct loaded_table *loaded, const union cell *cells)
+{
+	const struct table *table = loaded->batch.table;
+
+	if (!loaded->stray_name) {
+		loaded->stray_table = *table;
+		loaded->stray_table.name = loaded->stray_name =
+			format_text("temp.strays%s", table->name);
+		row_batch_init(&loaded->strays, loaded->batch.db, &loaded->stray_table);
+		if (database_run(loaded->batch.db, "CREATE TABLE %s (%z)", loaded->stray_name,
+				 report_table_columns(table)) < 0)
+			return -1;
+	}
+	row_batch_add_copy(&loaded->strays, cells);
+	return loaded->strays.failed ? -1 : 0;
+}
+
+static int write_rows(struct row_batch *batch)
+{
+	struct loaded_table *loaded = (struct loaded_table *)batch;
+	const struct table *table = batch->table;
+	const union cell *cells = batch->cells;
+	int result = 0;
+
+	for (int row = 0; result == 0 && row < batch->count; row++, cells += table->column_count) {
+		int64_t last_key = tree_last_key(loaded->tree);
+		int64_t key = table->columns->is_key ? cells->integer : last_key + 1;
+
+		if (key <= last_key) {
+			result = add_stray(loaded, cells);
+			continue;
+		}
+		row_encode(table, cells, &loaded->row);
+		result = tree_append(loaded->tree, key, loaded->row.items, loaded->row.count);
+	}
+	return result;
+}
+
+static int start_tree(struct loader *loader, struct loaded_table *loaded)
+{
+	const struct table *table = loaded->batch.table;
+	uint32_t root = table_file_root(&loader->file, table);
+	int has_rows = table_file_has_rows(&loader->file, table);
+
+	assert(root && has_rows <= 0);
+	loaded->tree = tree_writer_new(&loader->file.pages, root);
+	loaded->batch.sink = write_rows;
+	return has_rows;
+}
+
+struct row_batch *loader_batch(struct loader *loader, const struct table *table)
+{
+	struct loaded_table *loaded = &loader->tables[table - catalog_tables];
+
+	if (!loaded->batch.table) {
+		row_batch_init(&loaded->batch, loader->db, table);
+		loaded->batch.failed =
+			loader->failed || (!loader->is_nameless && start_tree(loader, loaded) < 0);
+	}
+	return &loaded->batch;
+}
+
+int loader_append_all(struct loader *loader, const struct table_file *file,
+		      const struct table *table)
+{
+	AUTO_CLOSE_SCANNER struct scanner scanner = scanner_open(file, table);
+	struct tree_row row;
+	int result = scanner.tree ? tree_next(scanner.tree, &row) : 0;
+
+	if (result > 0 && row_batch_flush(loader_batch(loader, table)) < 0)
+		return -1;
+	for (struct tree_writer *tree = loader->tables[table - catalog_tables].tree; result > 0;) {
+		int64_t key = table->columns->is_key ? row.key : tree_last_key(tree) + 1;
+
+		if (key <= tree_last_key(tree))
+			return pages_damaged();
+		result = tree_append(tree, key, row.bytes, row.size)
+				 ?: tree_next(scanner.tree, &row);
+	}
+	return result;
+}
+
+static int complete_table(struct loaded_table *loaded, int result)
+{
+	loaded->batch.failed |= result < 0;
+	if (row_batch_finish(&loaded->batch) < 0)
+		result = result ?: -1;
+	if (result == 0 && loaded->tree)
+		result = tree_complete(loaded->tree);
+	loaded->strays.failed |= result < 0;
+	if (row_batch_finish(&loaded->strays) < 0)
+		result = result ?: -1;
+	tree_writer_free(loaded->tree);
+	free(loaded->row.items);
+	return result;
+}
+
+/* Were SQLite to miss the change, it would write over the new pages. */
+static int hand_back(struct loader *loader)
+{
+	int64_t page_count;
+
+	if (database_run(loader->db, "COMMIT") < 0 || pages_publish(&loader->file.pages) < 0 ||
+	    database_run(loader->db, "PRAGMA locking_mode = EXCLUSIVE; BEGIN") < 0 ||
+	    database_integer(loader->db, &page_count, "PRAGMA main.page_count") < 0)
+		return -1;
+	return page_count == loader->file.pages.page_count ? 0 : database_fail_with(SQLITE_MISUSE);
+}
+
+int loader_finish(struct loader *loader, int result)
+{
+	result = result ?: -loader->failed;
+	for (int index = 0; index < catalog_table_count; index++)
+		result = complete_table(&loader->tables[index], result);
+	if (result == 0 && !loader->is_nameless)
+		result = hand_back(loader);
+	for (int index = 0; index < catalog_table_count; index++) {
+		char *strays = loader->tables[index].stray_name;
+
+		if (result == 0 && strays)
+			result = database_run(
+				loader->db,
+				"INSERT OR IGNORE INTO main.%s SELECT * FROM %s; DROP TABLE %s",
+				catalog_tables[index].name, strays, strays);
+		free(strays);
+	}
+	table_file_close(&loader->file);
+	free(loader->tables);
+	free(loader);
+	return result;
+}

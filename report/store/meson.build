@@ -1,0 +1,15 @@
+report_sources += files(
+  'database.c',
+  'loader.c',
+  'pages.c',
+  'report.c',
+  'row_format.c',
+  'rows.c',
+  'run_folder.c',
+  'scanner.c',
+  'shards.c',
+  'sql_functions.c',
+  'tree_reader.c',
+  'tree_writer.c',
+  'warnings.c',
+)

@@ -1,0 +1,105 @@
+#include "report/store/scanner.h"
+
+#include "report/store/row_format.h"
+
+enum {
+	SCHEMA_ROOT = 1,
+};
+
+enum schema_column {
+	SCHEMA_TYPE,
+	SCHEMA_NAME,
+	SCHEMA_TABLE,
+	SCHEMA_PAGE,
+	SCHEMA_COLUMNS,
+};
+
+static const struct column schema_columns[SCHEMA_COLUMNS] = {
+	{"type", COLUMN_TEXT, false},
+	{"name", COLUMN_TEXT, false},
+	{"tbl_name", COLUMN_TEXT, false},
+	{"rootpage", COLUMN_INT, false},
+};
+
+static const struct table schema_table = {"sqlite_master", schema_columns, SCHEMA_COLUMNS, false};
+
+int table_file_open(struct table_file *file, sqlite3 *db)
+{
+	file->roots = (struct map){0};
+	if (page_file_open(&file->pages, db) < 0)
+		return -1;
+
+	AUTO_CLOSE_SCANNER struct scanner schema = {
+		.table = &schema_table, .tree = tree_reader_new(&file->pages, SCHEMA_ROOT)};
+	int result;
+
+	while ((result = scanner_next(&schema)) > 0) {
+		const char *name = schema.cells[SCHEMA_NAME].text;
+
+		if (name && schema.cells[SCHEMA_PAGE].integer > 0)
+			*map_at(&file->roots, name, strlen(name)) =
+				schema.cells[SCHEMA_PAGE].integer;
+	}
+	return result;
+}
+
+void table_file_close(struct table_file *file)
+{
+	map_clear(&file->roots);
+}
+
+uint32_t table_file_root(const struct table_file *file, const struct table *table)
+{
+	const int64_t *root = map_find(&file->roots, table->name, strlen(table->name));
+
+	return root ? (uint32_t)*root : 0;
+}
+
+int table_file_has_rows(const struct table_file *file, const struct table *table)
+{
+	AUTO_CLOSE_SCANNER struct scanner scanner = scanner_open(file, table);
+
+	return scanner_next(&scanner);
+}
+
+struct scanner scanner_open(const struct table_file *file, const struct table *table)
+{
+	uint32_t root = table_file_root(file, table);
+
+	return (struct scanner){.table = table,
+				.tree = root ? tree_reader_new(&file->pages, root) : NULL};
+}
+
+void scanner_close(struct scanner *scanner)
+{
+	for (int index = 0; index < scanner->table->column_count; index++)
+		if (scanner->table->columns[index].type == COLUMN_TEXT)
+			free(scanner->cells[index].text);
+	tree_reader_free(scanner->tree);
+}
+
+static int take_row(struct scanner *scanner, int found, const struct tree_row *row)
+{
+	return found > 0 ? row_decode(scanner->table, row, scanner->cells) ?: 1 : found;
+}
+
+int scanner_next(struct scanner *scanner)
+{
+	struct tree_row row;
+
+	return scanner->tree ? take_row(scanner, tree_next(scanner->tree, &row), &row) : 0;
+}
+
+int scanner_last(struct scanner *scanner)
+{
+	struct tree_row row;
+
+	return scanner->tree ? take_row(scanner, tree_last(scanner->tree, &row), &row) : 0;
+}
+
+int scanner_find(struct scanner *scanner, int64_t key)
+{
+	struct tree_row row;
+
+	return scanner->tree ? take_row(scanner, tree_find(scanner->tree, key, &row), &row) : 0;
+}

@@ -1,0 +1,200 @@
+#include "report/store/tree_writer.h"
+
+#include <assert.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+
+enum {
+	/* Written together, so that a table's pages lie together. */
+	RUN_BYTES = 256 * 1024,
+	INNER_CELL_MAX_BYTES = CELL_OFFSET_BYTES + PAGE_NUMBER_BYTES + KEY_MAX_BYTES,
+};
+
+struct child {
+	uint32_t page; /* 0 while it is in the run */
+	int64_t last_key;
+};
+
+struct tree_writer {
+	struct page_file *pages;
+	uint32_t root;
+	int64_t last_key;
+	VECTOR(struct child) children; /* the full pages, level after level */
+
+	uint8_t *run; /* full pages, and then the open one */
+	uint32_t run_pages;
+	uint8_t *page;
+	uint8_t *next_offset;
+	uint8_t *first_cell;
+	uint32_t cell_count;
+};
+
+static void open_page(struct tree_writer *tree, enum page_kind kind)
+{
+	tree->page = tree->run + (size_t)tree->run_pages * tree->pages->page_bytes;
+	memset(tree->page, 0, tree->pages->page_bytes);
+	tree->page[AT_KIND] = kind;
+	tree->next_offset =
+		tree->page + (kind == PAGE_LEAF ? LEAF_HEADER_BYTES : INNER_HEADER_BYTES);
+	tree->first_cell = tree->page + tree->pages->usable_bytes;
+	tree->cell_count = 0;
+}
+
+static inline uint8_t *add_cell(struct tree_writer *tree, size_t bytes)
+{
+	tree->first_cell -= bytes;
+	big_endian_put(tree->next_offset, (uint64_t)(tree->first_cell - tree->page),
+		       CELL_OFFSET_BYTES);
+	tree->next_offset += CELL_OFFSET_BYTES;
+	tree->cell_count++;
+	return tree->first_cell;
+}
+
+static void fill_header(struct tree_writer *tree)
+{
+	big_endian_put(tree->page + AT_CELL_COUNT, tree->cell_count, 2);
+	big_endian_put(tree->page + AT_FIRST_CELL, (uint64_t)(tree->first_cell - tree->page), 2);
+}
+
+static int write_run(struct tree_writer *tree)
+{
+	uint32_t count = tree->run_pages;
+	struct child *children = tree->children.items + tree->children.count - count;
+
+	tree->run_pages = 0;
+	for (uint32_t index = 0; index < count; index++)
+		children[index].page = pages_take(tree->pages);
+	for (uint32_t first = 0, end = 1; first < count; end++) {
+		if (end < count && children[end].page == children[end - 1].page + 1)
+			continue;
+		if (pages_write(tree->pages, children[first].page, end - first,
+				tree->run + (size_t)first * tree->pages->page_bytes) < 0)
+			return -1;
+		first = end;
+	}
+	return 0;
+}
+
+static int close_page(struct tree_writer *tree, int64_t last_key)
+{
+	fill_header(tree);
+	*vector_push(&tree->children) = (struct child){0, last_key};
+	return ++tree->run_pages == RUN_BYTES / tree->pages->page_bytes ? write_run(tree) : 0;
+}
+
+struct tree_writer *tree_writer_new(struct page_file *pages, uint32_t root)
+{
+	struct tree_writer *tree = allocate(1, sizeof(*tree));
+
+	*tree = (struct tree_writer){
+		.pages = pages, .root = root, .run = must_have(malloc(RUN_BYTES))};
+	open_page(tree, PAGE_LEAF);
+	return tree;
+}
+
+int64_t tree_last_key(const struct tree_writer *tree)
+{
+	return tree->last_key;
+}
+
+/* Each page starts with the number of the next. The first one's goes to `link`. */
+static int write_overflow(struct page_file *pages, const uint8_t *rest, size_t bytes, uint8_t *link)
+{
+	size_t room = pages->usable_bytes - PAGE_NUMBER_BYTES;
+	AUTO_FREE uint8_t *page = allocate(pages->page_bytes, 1);
+	uint32_t number = pages_take(pages);
+
+	big_endian_put(link, number, PAGE_NUMBER_BYTES);
+	for (size_t done = 0; number; done += room) {
+		uint32_t next = bytes - done > room ? pages_take(pages) : 0;
+
+		memset(page, 0, pages->page_bytes);
+		big_endian_put(page, next, PAGE_NUMBER_BYTES);
+		memcpy(page + PAGE_NUMBER_BYTES, rest + done, MIN(bytes - done, room));
+		if (pages_write(pages, number, 1, page) < 0)
+			return -1;
+		number = next;
+	}
+	return 0;
+}
+
+int tree_append(struct tree_writer *tree, int64_t key, const uint8_t *row, size_t bytes)
+{
+	size_t local = pages_local_bytes(tree->pages, bytes);
+	size_t cell_bytes = page_varint_bytes(bytes) + page_varint_bytes((uint64_t)key) + local +
+			    (local < bytes ? PAGE_NUMBER_BYTES : 0);
+
+	assert(key > tree->last_key);
+	if ((size_t)(tree->first_cell - tree->next_offset) < cell_bytes + CELL_OFFSET_BYTES) {
+		int result = close_page(tree, tree->last_key);
+
+		open_page(tree, PAGE_LEAF);
+		if (result < 0)
+			return -1;
+	}
+
+	uint8_t *out = page_varint_put(add_cell(tree, cell_bytes), bytes);
+
+	out = mempcpy(page_varint_put(out, (uint64_t)key), row, local);
+	tree->last_key = key;
+	return local < bytes ? write_overflow(tree->pages, row + local, bytes - local, out) : 0;
+}
+
+static void fill_inner_page(struct tree_writer *tree, size_t first, size_t end)
+{
+	const struct child *last = &tree->children.items[end - 1];
+
+	open_page(tree, PAGE_INNER);
+	for (const struct child *child = &tree->children.items[first]; child < last; child++) {
+		uint64_t key = (uint64_t)child->last_key;
+		uint8_t *cell = add_cell(tree, PAGE_NUMBER_BYTES + page_varint_bytes(key));
+
+		big_endian_put(cell, child->page, PAGE_NUMBER_BYTES);
+		page_varint_put(cell + PAGE_NUMBER_BYTES, key);
+	}
+	big_endian_put(tree->page + AT_LAST_CHILD, last->page, PAGE_NUMBER_BYTES);
+}
+
+/* Leaves the root as the open page. Children are shared out evenly, since no page may have only
+ * one. */
+static int add_inner_levels(struct tree_writer *tree)
+{
+	size_t room = (tree->pages->usable_bytes - INNER_HEADER_BYTES) / INNER_CELL_MAX_BYTES;
+	size_t first = 0;
+
+	while (write_run(tree) == 0) {
+		size_t count = tree->children.count - first;
+		size_t parents = (count + room - 1) / room;
+
+		for (size_t parent = 0; parent < parents; parent++) {
+			size_t end = first + count * (parent + 1) / parents;
+
+			fill_inner_page(tree, first + count * parent / parents, end);
+			if (parents == 1)
+				return 0;
+			if (close_page(tree, tree->children.items[end - 1].last_key) < 0)
+				return -1;
+		}
+		first += count;
+	}
+	return -1;
+}
+
+int tree_complete(struct tree_writer *tree)
+{
+	if (tree->children.count &&
+	    (close_page(tree, tree->last_key) ?: add_inner_levels(tree)) < 0)
+		return -1;
+	fill_header(tree);
+	return pages_write(tree->pages, tree->root, 1, tree->page);
+}
+
+void tree_writer_free(struct tree_writer *tree)
+{
+	if (!tree)
+		return;
+	free(tree->children.items);
+	free(tree->run);
+	free(tree);
+}

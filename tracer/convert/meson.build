@@ -1,2 +1,0 @@
-tracer_sources += files('convert.c', 'diagnose.c', 'diagnose_gpu.c', 'events.c', 'late_ends.c',
-  'names.c', 'pending.c', 'processes.c', 'story.c', 'timebase.c')

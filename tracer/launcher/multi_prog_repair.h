@@ -1,8 +1,0 @@
-/* Works out what one line of a --multi-prog file was meant to say. */
-#pragma once
-
-#include "tracer/launcher/findings.h"
-
-/* Reports each slip in the line's spelling and order, and returns the line without them. The
- * caller frees it. */
-char *multi_prog_repair(struct findings *findings, const char *line);

@@ -1,1 +1,0 @@
-tracer_sources += files('packer.c', 'reader.c', 'trim.c', 'unpacker.c')

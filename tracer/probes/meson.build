@@ -1,0 +1,7 @@
+tracer_sources += files(
+  'card.c',
+  'exchange.c',
+  'probes.c',
+  'seat.c',
+  'stamped.c',
+)

@@ -1,2 +1,0 @@
-tracer_sources += files('budget.c', 'clock_reading.c', 'log_file.c', 'mailbox.c', 'recorder.c',
-  'schedule.c', 'sheet.c', 'stream.c', 'vitals.c')

@@ -1,0 +1,88 @@
+#include "tracer/recorder/budget.h"
+
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+
+#include "report/catalog.h"
+
+/* Sizes in a report, on the high side. */
+enum {
+	EMPTY_REPORT_BYTES = 200 * 1024,
+	EVENT_BYTES = 26,
+	ROW_BYTES = 12,
+	NUMBER_BYTES = 5,
+	TEXT_BYTES = 32,
+};
+
+enum {
+	MIN_STEP_BYTES = 32 * 1024,
+	MAX_STEP_BYTES = 64 * 1024 * 1024,
+	/* What is left for the program's own files: a fiftieth of the disk, but at most this. */
+	MAX_HEADROOM_BYTES = 64 * 1024 * 1024,
+};
+
+static int64_t smaller(int64_t a, int64_t b)
+{
+	return a < b ? a : b;
+}
+
+void budget_init(struct budget *budget)
+{
+	*budget = (struct budget){.spent_bytes = EMPTY_REPORT_BYTES};
+	for (int type = 0; type < RECORD_TYPES; type++) {
+		const struct record_kind *kind = &catalog_records[type];
+		int bytes = kind->source ? EVENT_BYTES : 0;
+
+		if (kind->role != ROLE_UNKNOWN && kind->table >= 0) {
+			bytes += ROW_BYTES;
+			for (int field = 0; field < kind->field_count; field++)
+				bytes += kind->fields[field].type == COLUMN_TEXT ? TEXT_BYTES
+										 : NUMBER_BYTES;
+		}
+		budget->type_bytes[type] = (uint16_t)bytes;
+	}
+}
+
+void budget_scale(struct budget *budget, double share)
+{
+	if (share >= 1)
+		return;
+	budget->spent_bytes -=
+		(int64_t)((1 - share) * (double)(budget->spent_bytes - EMPTY_REPORT_BYTES));
+	budget->check_at_bytes = 0;
+}
+
+/* The disk must hold the rank's file and its share of the merged one, or one file and the log. */
+static int64_t room_on_disk(const struct budget *budget, int file)
+{
+	struct statvfs disk;
+	struct rlimit limit;
+	int64_t room = INT64_MAX;
+
+	if (fstatvfs(file, &disk) == 0 && disk.f_blocks) {
+		int64_t headroom =
+			smaller((int64_t)(disk.f_blocks / 50 * disk.f_frsize), MAX_HEADROOM_BYTES);
+
+		room = ((int64_t)(disk.f_bavail * disk.f_frsize) - headroom) / 2;
+	}
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (uint64_t)room)
+		room = smaller(room, (int64_t)limit.rlim_cur);
+	return room - budget->spent_bytes;
+}
+
+enum stop_reason budget_check(struct budget *budget, int file, uint64_t max_bytes)
+{
+	int64_t under_cap = max_bytes ? (int64_t)max_bytes - budget->spent_bytes : INT64_MAX;
+	int64_t on_disk = room_on_disk(budget, file);
+
+	if (under_cap <= 0)
+		return STOP_MAX_SIZE;
+	if (on_disk <= 0)
+		return STOP_DISK_FULL;
+
+	/* Other ranks write to the same disk, so each takes a part of the room and looks again. */
+	int64_t step = smaller(on_disk / 16 + MIN_STEP_BYTES, MAX_STEP_BYTES);
+
+	budget->check_at_bytes = budget->spent_bytes + smaller(step, smaller(under_cap, on_disk));
+	return STOP_NONE;
+}

@@ -1,0 +1,262 @@
+/* The recorder's loop. It sleeps until a ring is filling, a fact is posted or a period is over. */
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/failure.h"
+#include "base/files.h"
+#include "common/futex.h"
+#include "tracer/probes/probes.h"
+#include "tracer/recorder/schedule.h"
+#include "tracer/session/sampler_control.h"
+
+/* An idle task still shows that it was alive, for the length of a hang. */
+#define HEARTBEAT_NS NS_PER_S
+
+enum {
+	WRITE_AT_BYTES = 512 * 1024,
+};
+
+static void add_clock_pair(struct recorder *recorder, struct clock_reading reading)
+{
+	log_file_add_fact(&recorder->log, 0, reading.ticks,
+			  FACT_CLOCK_PAIR(.host_ns = reading.host_ns, .wall_ns = reading.wall_ns));
+}
+
+static void add_cost(struct recorder *recorder)
+{
+	recorder_add(recorder, 0,
+		     FACT_COST(.tick_read_ns = tick_read_ns(recorder->session->use_counter),
+			       .recorder_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID)));
+}
+
+static void add_opening_facts(struct recorder *recorder)
+{
+	struct record_task task = recorder->recording->task;
+
+	log_file_add_fact(&recorder->log, 0, recorder->recording->start.ticks, FACT_AT_TASK(&task));
+	add_clock_pair(recorder, recorder->recording->start);
+	add_cost(recorder);
+}
+
+void recorder_discard_from_now(struct recorder *recorder, enum stop_reason reason)
+{
+	if (recorder->discarding_since_ns)
+		return;
+	recorder->discarding_since_ns = host_ns();
+	recorder_add(recorder, 0, FACT_CAPTURE_STOP(.reason = reason));
+}
+
+void recorder_write(struct recorder *recorder)
+{
+	add_clock_pair(recorder, clock_reading_take(recorder->session->use_counter));
+	if (!log_file_write(&recorder->log))
+		recorder_discard_from_now(recorder, STOP_DISK_FULL);
+}
+
+/* Whoever starts launchers outlives their steps, and so links those that never run together. */
+static bool needs_probes(const struct recorder *recorder)
+{
+	return recorder->has_image || recorder->launches;
+}
+
+static void take_facts(struct recorder *recorder)
+{
+	bool had_log = recorder->log_is_wanted;
+	bool had_probes = needs_probes(recorder);
+
+	read_mailbox(recorder);
+	if (recorder->log_is_wanted && !had_log) {
+		log_file_open(&recorder->log);
+		recorder_write(recorder);
+	}
+	if (needs_probes(recorder) && !had_probes)
+		recorder->probes =
+			clock_probes_start(recorder->session, recorder->recording->meeting_folder);
+}
+
+static void drain_streams(struct recorder *recorder, bool all)
+{
+	vector_for_each(stream, &recorder->streams) {
+		if (all || stream_is_filling(stream))
+			stream_drain(recorder, stream);
+		if (recorder->log.packer->sealed.count >= WRITE_AT_BYTES)
+			recorder_write(recorder);
+	}
+}
+
+static void add_totals(struct recorder *recorder)
+{
+	struct record_task_total total = {
+		.ringless_events = (int64_t)atomic_load(&recorder->session->ringless_events),
+		.lost_facts = (int64_t)atomic_load(&recorder->session->lost_facts) +
+			      recorder->log.lost_facts,
+	};
+
+	vector_for_each(stream, &recorder->streams)
+		stream_report(recorder, stream);
+	if (memcmp(&total, &recorder->reported_total, sizeof(total)) != 0)
+		recorder_add(recorder, 0, FACT_AT_TASK_TOTAL(&total));
+	recorder->reported_total = total;
+}
+
+/* A ring goes only after its totals were handed to the log, so that a salvage finds the rest. */
+static void close_ended_streams(struct recorder *recorder)
+{
+	for (size_t index = recorder->streams.count; index-- > 0;) {
+		struct stream *stream = &recorder->streams.items[index];
+
+		if (!stream->is_ending)
+			continue;
+		stream_close(recorder, stream);
+		*stream = recorder->streams.items[--recorder->streams.count];
+	}
+}
+
+/* On a full disk, the reports of loss must not themselves pile up. */
+static int64_t quiet_time_ns(const struct recorder *recorder, int64_t now_ns)
+{
+	return recorder->discarding_since_ns ? (now_ns - recorder->discarding_since_ns) / 10 : 0;
+}
+
+static void end_period(struct recorder *recorder, int64_t *written_ns)
+{
+	int64_t now_ns = host_ns();
+
+	if (!recorder->log_is_wanted || now_ns - *written_ns < quiet_time_ns(recorder, now_ns))
+		return;
+	notice_gone_images(recorder);
+	vector_for_each(image, &recorder->images)
+		add_vitals(recorder, image);
+	drain_streams(recorder, true);
+	add_totals(recorder);
+	if (log_file_has_unwritten(&recorder->log) || now_ns - *written_ns >= HEARTBEAT_NS) {
+		recorder_write(recorder);
+		*written_ns = now_ns;
+	}
+	close_ended_streams(recorder);
+}
+
+static void write_last_records(struct recorder *recorder)
+{
+	notice_gone_images(recorder);
+	vector_for_each(stream, &recorder->streams)
+		stream->is_ending = true;
+	drain_streams(recorder, true);
+	add_totals(recorder);
+	recorder_write(recorder);
+}
+
+static void close_log(struct recorder *recorder)
+{
+	add_cost(recorder);
+	recorder_add(recorder, 0, FACT_TASK_END());
+	recorder_write(recorder);
+	log_file_close(&recorder->log);
+	if (!recorder->log.error)
+		return;
+
+	int64_t events = 0;
+
+	vector_for_each(stream, &recorder->streams)
+		events += stream->reported_total.written_events;
+	say("warning: cannot write %s: %s; up to %lld events are lost. Free some space, or give -o "
+	    "another folder",
+	    recorder->log.path, strerror(recorder->log.error), (long long)events);
+}
+
+static void recorder_init(struct recorder *recorder, const struct recording *recording)
+{
+	*recorder = (struct recorder){.recording = recording, .session = recording->session};
+	log_file_init(&recorder->log, recording->log_path);
+	budget_init(&recorder->budget);
+}
+
+/* The kernel kills the program with its supervisor. The pause lets the rest of a killed process
+ * group be reaped, so that it is not taken to run on. */
+static void note_death_of_task(struct session *session)
+{
+	pid_t program = atomic_load(&session->command_pid);
+
+	if (program)
+		session_post_child_ended(session, program, W_EXITCODE(0, SIGKILL));
+	usleep(RECORDER_PERIOD_NS / 4 / NS_PER_US);
+}
+
+/* While the sampler finishes, a kill must not cost the program's last events. */
+static void write_what_came(void *context)
+{
+	struct recorder *recorder = context;
+
+	take_facts(recorder);
+	drain_streams(recorder, true);
+	if (recorder->log_is_wanted && log_file_has_unwritten(&recorder->log))
+		recorder_write(recorder);
+}
+
+void recorder_run(const struct recording *recording)
+{
+	struct session *session = recording->session;
+	struct schedule schedule = {0};
+	struct recorder recorder;
+	int64_t period_end_ns = host_ns() + ns_to_next_beat(RECORDER_PERIOD_NS);
+	int64_t written_ns = 0;
+
+	recorder_init(&recorder, recording);
+	add_opening_facts(&recorder);
+	for (;;) {
+		uint32_t doorbell = atomic_load(&session->doorbell);
+
+		if (atomic_load(&session->finish_requested))
+			break;
+		take_facts(&recorder);
+		drain_streams(&recorder, false);
+		if (host_ns() >= period_end_ns) {
+			if (session_supervisor_is_gone(session)) {
+				note_death_of_task(session);
+				break;
+			}
+			period_end_ns = host_ns() + ns_to_next_beat(RECORDER_PERIOD_NS);
+			end_period(&recorder, &written_ns);
+		}
+
+		int64_t due_ns = schedule_run(&schedule, &recorder);
+		int64_t sleep_ns = (due_ns < period_end_ns ? due_ns : period_end_ns) - host_ns();
+
+		if (sleep_ns > 0)
+			futex_wait(&session->doorbell, doorbell, sleep_ns);
+	}
+	sampler_stop(session, write_what_came, &recorder);
+	atomic_store(&session->paused, 1);
+	atomic_store(&session->finished, 1);
+	take_facts(&recorder);
+	if (recorder.log_is_wanted)
+		write_last_records(&recorder);
+	clock_probes_stop(recorder.probes);
+	if (!recorder.log_is_wanted)
+		return;
+	read_mailbox(&recorder);
+	schedule_finish(&schedule, &recorder);
+	close_log(&recorder);
+}
+
+void recorder_salvage(const struct recording *recording)
+{
+	text_list names = list_folder(recording->session_folder);
+	struct recorder recorder;
+
+	if (!atomic_load(&recording->session->last_image))
+		return;
+	recorder_init(&recorder, recording);
+	log_file_open(&recorder.log);
+	if (!recorder.log.bytes)
+		add_opening_facts(&recorder);
+	recorder_discard_from_now(&recorder, STOP_RECORDER_DIED);
+	read_mailbox(&recorder);
+	vector_for_each(name, &names)
+		if (has_prefix(*name, RING_FILE_PREFIX))
+			stream_open(&recorder,
+				    (uint32_t)strtoul(*name + strlen(RING_FILE_PREFIX), NULL, 10));
+	text_list_free(&names);
+	write_last_records(&recorder);
+	close_log(&recorder);
+}

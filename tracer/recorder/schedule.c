@@ -1,0 +1,159 @@
+#include "tracer/recorder/schedule.h"
+
+#include <signal.h>
+
+#include "common/sources.h"
+#include "tracer/session/session_folder.h"
+
+/* The log holds up to a quarter more than --keep-last asks for, between trims. */
+#define TRIMS_PER_WINDOW 4
+/* How long a script may take to start its next launcher. One that is only half started when the
+ * script dies is not waited for, and its tasks would run on. */
+#define NEXT_LAUNCH_NS (200 * NS_PER_MS)
+
+static void end_capture(struct schedule *schedule, struct recorder *recorder)
+{
+	atomic_fetch_or(&recorder->session->paused, PAUSED_FOR_GOOD);
+	recorder_add(recorder, 0, FACT_CAPTURE_STOP(.reason = STOP_DURATION));
+	schedule->has_ended = true;
+	schedule->owes_kill = recorder->session->task_settings.kill_signal;
+	schedule->launches_at_end = recorder->launches;
+}
+
+/* A launcher's tasks keep their own time, and its caller must not take them down early. A later
+ * launch ends the wait, or a loop of launches would never be killed. */
+static bool spares_launcher(struct schedule *schedule, const struct recorder *recorder)
+{
+	struct open_session open = {recorder->session, (char *)recorder->recording->session_folder};
+
+	if (recorder->launches != schedule->launches_at_end)
+		return false;
+	if (session_running_launcher(&open))
+		schedule->spared_until_ns = host_ns() + RECORDER_PERIOD_NS + NEXT_LAUNCH_NS;
+	return host_ns() < schedule->spared_until_ns;
+}
+
+static void kill_programs(struct recorder *recorder)
+{
+	int signal_number = recorder->session->task_settings.kill_signal;
+	pid_t command = atomic_load(&recorder->session->command_pid);
+
+	notice_gone_images(recorder);
+	/* First, or a script whose child has died would go on to its next line. */
+	if (command > 0)
+		kill(command, signal_number);
+	vector_for_each(image, &recorder->images)
+		if (image->pid != command)
+			kill(image->pid, signal_number);
+}
+
+static void start_trim(struct recorder *recorder)
+{
+	const struct clock_reading *start = &recorder->recording->start;
+	struct clock_reading now = clock_reading_take(recorder->session->use_counter);
+	int64_t run_ns = now.host_ns - start->host_ns;
+	double old_share = 1 - (double)recorder->session->settings.keep_last_ns / (double)run_ns;
+
+	if (old_share > 0)
+		log_file_start_trim(
+			&recorder->log,
+			start->ticks + (uint64_t)(old_share * (double)(now.ticks - start->ticks)));
+}
+
+/* Once capture has stopped, trimming would only eat what was kept. */
+static bool trims(const struct schedule *schedule, const struct recorder *recorder)
+{
+	return recorder->session->settings.keep_last_ns && !schedule->has_ended &&
+	       !recorder->discarding_since_ns;
+}
+
+/* An inner `trace` may change the delay at any time, but capture that has ended stays off. */
+static void follow_delay(struct schedule *schedule, struct session *session, bool is_over)
+{
+	if (schedule->has_ended)
+		return;
+
+	/* In this order: an inner `trace` counts its window before it clears the bit. */
+	bool is_paused = session->paused & PAUSED_FOR_DELAY;
+	bool is_overridden = session->inner_windows;
+
+	schedule->has_begun = is_over;
+	schedule->was_delayed |= session->task_settings.delay_ns || is_paused;
+	schedule->was_overridden |= is_overridden;
+	/* Every event reads this line, so it is written only for a change. */
+	if (is_paused && is_over)
+		atomic_fetch_and(&session->paused, ~(uint32_t)PAUSED_FOR_DELAY);
+	else if (!is_paused && !is_over && !is_overridden)
+		atomic_fetch_or(&session->paused, PAUSED_FOR_DELAY);
+}
+
+int64_t schedule_run(struct schedule *schedule, struct recorder *recorder)
+{
+	const struct settings *settings = &recorder->session->task_settings;
+	int64_t begin_ns = recorder->recording->start.host_ns + settings->delay_ns;
+	int64_t end_ns = begin_ns + settings->duration_ns;
+	int64_t now_ns = host_ns();
+
+	budget_scale(&recorder->budget, log_file_finish_trim(&recorder->log, false));
+	follow_delay(schedule, recorder->session, now_ns >= begin_ns);
+	if (!schedule->has_begun)
+		return begin_ns;
+	if (trims(schedule, recorder) && now_ns >= schedule->next_trim_ns) {
+		schedule->next_trim_ns =
+			now_ns + recorder->session->settings.keep_last_ns / TRIMS_PER_WINDOW;
+		start_trim(recorder);
+	}
+	if (settings->duration_ns && !schedule->has_ended) {
+		if (now_ns < end_ns)
+			return end_ns;
+		end_capture(schedule, recorder);
+	}
+	if (schedule->owes_kill && !spares_launcher(schedule, recorder)) {
+		schedule->owes_kill = false;
+		kill_programs(recorder);
+	}
+	return INT64_MAX;
+}
+
+static void add_note(struct recorder *recorder, enum severity severity, int64_t source,
+		     const char *code, const char *message)
+{
+	recorder_add(recorder, 0,
+		     FACT_NOTE(.severity = severity, .source = source, .lost = RECORD_NULL,
+			       .code = code, .message = message));
+}
+
+static void tell_of_delay(const struct schedule *schedule, struct recorder *recorder)
+{
+	if (schedule->has_begun || schedule->was_overridden)
+		add_note(recorder, SEVERITY_INFO, RECORD_NULL, PAUSED_CODE,
+			 "recording was off until --delay was over");
+	else
+		add_note(recorder, SEVERITY_WARNING, SOURCE_COUNT, "ended-before-delay",
+			 "the program ended before --delay was over, so nothing was recorded; give "
+			 "a shorter delay");
+}
+
+static void tell_of_range(struct recorder *recorder)
+{
+	if (recorder->session->ranges_opened || recorder->launches)
+		add_note(recorder, SEVERITY_INFO, RECORD_NULL, PAUSED_CODE,
+			 "recording was off outside the --capture-range");
+	else
+		add_note(recorder, SEVERITY_WARNING, SOURCE_COUNT, "range-never-opened",
+			 "nothing was recorded: the program never reached the cudaProfilerStart or "
+			 "the NVTX range that --capture-range waits for");
+}
+
+void schedule_finish(const struct schedule *schedule, struct recorder *recorder)
+{
+	log_file_finish_trim(&recorder->log, true);
+	if (trims(schedule, recorder)) {
+		start_trim(recorder);
+		log_file_finish_trim(&recorder->log, true);
+	}
+	if (schedule->was_delayed || recorder->session->task_settings.delay_ns)
+		tell_of_delay(schedule, recorder);
+	if (recorder->session->settings.capture.trigger != CAPTURE_ALWAYS)
+		tell_of_range(recorder);
+}

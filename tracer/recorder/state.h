@@ -1,0 +1,75 @@
+/* What the recorder's files share. One thread uses all of it. */
+#pragma once
+
+#include "base/map.h"
+#include "common/ring.h"
+#include "tracer/recorder/budget.h"
+#include "tracer/recorder/log_file.h"
+#include "tracer/recorder/recorder.h"
+
+/* The recorder's own copy of what it must not take from memory that the program can write. */
+struct stream {
+	struct ring *ring;
+	uint64_t capacity;
+	uint32_t number;
+	uint32_t image;
+	uint64_t tail;
+	uint64_t serial;
+	bool is_corrupt;
+	bool is_ending; /* its process is gone */
+	struct record_stream_total reported_total;
+	struct record_fold_seen reported_fold;
+	uint64_t reported_pending_start;
+};
+
+struct live_image {
+	uint32_t number;
+	pid_t pid;
+	uint64_t start_ticks;
+	uint64_t binding_hash;
+	int64_t resident_pages;
+};
+
+struct recorder {
+	const struct recording *recording;
+	struct session *session;
+	struct log_file log;
+	struct budget budget;
+	VECTOR(struct stream) streams;
+	VECTOR(struct live_image) images; /* those in our pid namespace, which we can watch */
+	struct map seen_names;
+	struct record_task_total reported_total;
+	struct clock_probes *probes;
+
+	bool log_is_wanted;
+	bool has_image;
+	int launches;
+	int64_t discarding_since_ns; /* 0 while threads' records are kept */
+};
+
+static inline void recorder_add(struct recorder *recorder, uint32_t image, struct fact fact)
+{
+	log_file_add_fact(&recorder->log, image, ticks_read(recorder->session->use_counter), fact);
+}
+
+/* recorder.c */
+void recorder_write(struct recorder *recorder);
+void recorder_discard_from_now(struct recorder *recorder, enum stop_reason reason);
+
+/* mailbox.c */
+void read_mailbox(struct recorder *recorder);
+void notice_gone_images(struct recorder *recorder);
+
+/* sheet.c */
+void sheet_report(struct recorder *recorder, struct stream *stream);
+
+/* vitals.c */
+void add_vitals(struct recorder *recorder, struct live_image *image);
+
+/* stream.c */
+void stream_open(struct recorder *recorder, uint32_t number);
+bool stream_is_filling(const struct stream *stream);
+void stream_drain(struct recorder *recorder, struct stream *stream);
+/* Adds the facts about a stream that its records do not give. */
+void stream_report(struct recorder *recorder, struct stream *stream);
+void stream_close(const struct recorder *recorder, struct stream *stream);

@@ -1,0 +1,122 @@
+/* The sampler: a process beside a task that looks at it from outside.
+ *
+ *	trace-sampler SESSION_FOLDER PID
+ *
+ * It closes its standard output when PID may exec the program, and runs until it is asked to stop.
+ * It is apart from the recorder so that a fault in reading a library costs no events, and so that
+ * `trace` itself needs neither libunwind nor libdw.
+ */
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#include "base/failure.h"
+#include "common/futex.h"
+#include "tracer/sampler/backtraces.h"
+#include "tracer/sampler/naming.h"
+#include "tracer/sampler/node.h"
+#include "tracer/sampler/outlet.h"
+#include "tracer/sampler/samples.h"
+#include "tracer/session/sampler_control.h"
+
+/* Each round takes a core from a rank, so they are short only while backtraces come, or if samples
+ * must begin and end sharply with a pause. A buffer that fills ends one early and off the beat,
+ * which at the default rate it does after 64 ms. */
+#define SHORT_ROUND_NS (RECORDER_PERIOD_NS / 4)
+#define LONG_ROUND_NS (RECORDER_PERIOD_NS / 2)
+
+static struct session *session;
+static int doorbell;
+
+/* A futex cannot be polled together with perf's buffers. */
+static void *relay_doorbell(void *unused)
+{
+	for (;;) {
+		uint32_t seen = session->sampler.doorbell;
+
+		eventfd_write(doorbell, 1);
+		futex_wait(&session->sampler.doorbell, seen, 3600 * NS_PER_S);
+	}
+	return unused;
+}
+
+/* Each library that is met stays open. */
+static void raise_file_limit(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}
+
+static bool may_pause(const struct settings *settings)
+{
+	return settings->capture.trigger != CAPTURE_ALWAYS || settings->delay_ns ||
+	       settings->duration_ns;
+}
+
+static void run(struct perf_set *events)
+{
+	bool is_sharp = events->buffers.count && may_pause(&session->settings);
+	bool was_busy = true;
+	pthread_t relay;
+	eventfd_t rings;
+
+	doorbell = eventfd(0, EFD_NONBLOCK);
+	if (doorbell < 0 || pthread_create(&relay, NULL, relay_doorbell, NULL) != 0)
+		abort();
+	while (!session->sampler.must_stop && !session->finished &&
+	       !session_recorder_is_gone(session)) {
+		int64_t round_ns = was_busy || is_sharp ? SHORT_ROUND_NS : LONG_ROUND_NS;
+
+		if (perf_wait(events, doorbell, ns_to_next_beat(round_ns)))
+			eventfd_read(doorbell, &rings);
+		outlet_is_open();
+		samples_drain(events);
+		was_busy = backtraces_drain();
+		naming_flush();
+	}
+}
+
+int main(int argc, char *argv[])
+{
+	static struct system_settings settings;
+	struct perf_set events = {0};
+	cpu_set_t home_cpus;
+
+	session = argc == 3 ? session_map(argv[1]) : NULL;
+	if (!session) {
+		say("this is a part of `trace`; use `trace --sample cpu`");
+		return 2;
+	}
+
+	pid_t pid = (pid_t)strtol(argv[2], NULL, 10);
+
+	settings = session->settings.system;
+	session->sampler.pid = getpid();
+	if (pthread_mutex_trylock(&session->sampler.alive) != 0)
+		return 1;
+	raise_file_limit();
+	/* A compute node may wait long for a server that it cannot reach. */
+	unsetenv("DEBUGINFOD_URLS");
+	outlet_init(session, argv[1]);
+	if ((settings.sampling != SAMPLE_NONE || settings.records_switches) &&
+	    sched_getaffinity(pid, sizeof(home_cpus), &home_cpus) == 0)
+		samples_start(&events, &settings, pid, &home_cpus);
+	if (sampler_takes_backtraces(&session->settings))
+		backtraces_start(argv[1]);
+	dup2(STDIN_FILENO, STDOUT_FILENO);
+
+	naming_start();
+	if (settings.sampling == SAMPLE_NODE)
+		node_start(session->run_folder);
+	run(&events);
+	samples_finish(&events);
+	backtraces_finish();
+	node_finish();
+	naming_finish();
+	outlet_is_open();
+	pthread_mutex_unlock(&session->sampler.alive);
+	_exit(0);
+}

@@ -1,0 +1,110 @@
+#include "tracer/sampler/node.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "common/hash.h"
+#include "tracer/sampler/outlet.h"
+
+#define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
+#define USUAL_INTERVAL_NS NS_PER_S
+
+enum {
+	/* An interval is this many times the cost of a reading, or more. */
+	COST_FACTOR = 100,
+	/* It grows with the run, from the shortest to the usual, to keep a long report small. */
+	AGE_FACTOR = 100,
+	CLAIM_RETRY_MS = 100,
+	FIRST_RETRY_MS = 2,
+};
+
+static const char *run_folder;
+static int stop = -1;
+static pthread_t thread;
+
+/* An abstract socket's name is a lock that leaves no file and ends with its holder. Nobody ever
+ * connects to it. */
+static bool claim_node(int claim)
+{
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
+	char host[HOST_NAME_MAX + 1] = "";
+
+	gethostname(host, sizeof(host) - 1);
+	snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "trace-node-%016" PRIx64,
+		 hash_bytes(hash_bytes(0, host, strlen(host)), run_folder, strlen(run_folder)));
+	return bind(claim, (const struct sockaddr *)&address, sizeof(address)) == 0;
+}
+
+static void watch(void)
+{
+	struct interval interval = {0};
+	int64_t first_ns = host_ns();
+	bool is_last = false;
+
+	core_use_start();
+	for (;;) {
+		int64_t cost_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+		interval.start = interval.end;
+		interval.end_ns = outlet_read_clock();
+		interval.end = outlet_ticks(interval.end_ns);
+		interval.is_kept = outlet_is_capturing();
+		counters_read(&interval);
+		core_use_read(&interval);
+		cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+		if (is_last)
+			break;
+
+		int64_t length_ns = (interval.end_ns - first_ns) / AGE_FACTOR;
+
+		length_ns = length_ns < SHORTEST_INTERVAL_NS ? SHORTEST_INTERVAL_NS : length_ns;
+		length_ns = length_ns > USUAL_INTERVAL_NS ? USUAL_INTERVAL_NS : length_ns;
+		length_ns = length_ns < cost_ns * COST_FACTOR ? cost_ns * COST_FACTOR : length_ns;
+
+		int64_t beat_ns = host_ns() + ns_to_next_beat(SHORTEST_INTERVAL_NS);
+		int64_t more_beats = (length_ns - 1) / SHORTEST_INTERVAL_NS;
+
+		is_last = core_use_wait(stop, beat_ns + more_beats * SHORTEST_INTERVAL_NS);
+	}
+	core_use_finish();
+}
+
+static void *claim_and_watch(void *unused)
+{
+	struct pollfd stopping = {.fd = stop, .events = POLLIN};
+	int claim = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	if (claim < 0) {
+		outlet_note(
+			SEVERITY_WARNING, "no-node-counters", RECORD_NULL,
+			"the node is not watched: the tasks cannot agree on who does it without a Unix socket (%m)");
+		return unused;
+	}
+	for (int wait_ms = FIRST_RETRY_MS; !outlet_is_open() || !claim_node(claim);
+	     wait_ms = wait_ms < CLAIM_RETRY_MS / 2 ? 2 * wait_ms : CLAIM_RETRY_MS)
+		if (poll(&stopping, 1, wait_ms) > 0)
+			return unused;
+	watch();
+	close(claim);
+	return unused;
+}
+
+void node_start(const char *folder)
+{
+	run_folder = folder;
+	stop = eventfd(0, EFD_CLOEXEC);
+	if (stop < 0 || pthread_create(&thread, NULL, claim_and_watch, NULL) != 0)
+		abort();
+}
+
+void node_finish(void)
+{
+	if (stop >= 0 && eventfd_write(stop, 1) == 0)
+		pthread_join(thread, NULL);
+}

@@ -1,0 +1,243 @@
+#include "tracer/sampler/perf.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/ticks.h"
+
+enum {
+	MIN_BUFFER_BYTES = 64 * 1024,
+	MAX_BUFFER_BYTES = 4 * 1024 * 1024,
+	MAX_RECORD_BYTES = 64 * 1024,
+	SMALL_RECORD_BYTES = 256,  /* a context switch, or a sample without its stack */
+	READ_FORMAT_LOST = 1 << 4, /* PERF_FORMAT_LOST, since Linux 6.0 */
+};
+
+/* First in a sample, and last in any other record. */
+struct identity {
+	uint32_t pid;
+	uint32_t tid;
+	int64_t host_ns;
+};
+
+static size_t page_bytes(void)
+{
+	return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* The kernel wakes us when it is half full. */
+static bool map_buffer(struct perf_buffer *buffer, size_t bytes)
+{
+	for (; bytes >= MIN_BUFFER_BYTES; bytes /= 2) {
+		void *page = mmap(NULL, page_bytes() + bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+				  buffer->descriptor, 0);
+
+		if (page != MAP_FAILED) {
+			buffer->page = page;
+			buffer->data_bytes = bytes;
+			return true;
+		}
+	}
+	buffer->page = NULL;
+	return false;
+}
+
+static int open_event(struct perf_event_attr *attributes, pid_t pid, int cpu)
+{
+	return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+int perf_add(struct perf_set *set, struct perf_event_attr attributes, pid_t pid, int cpu,
+	     size_t buffer_bytes)
+{
+	attributes.size = sizeof(attributes);
+	attributes.type = PERF_TYPE_SOFTWARE;
+	attributes.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attributes.sample_id_all = 1;
+	attributes.use_clockid = 1;
+	attributes.clockid = CLOCK_MONOTONIC_RAW;
+	attributes.read_format = READ_FORMAT_LOST;
+
+	struct perf_buffer buffer = {
+		.cpu = cpu,
+		.descriptor = open_event(&attributes, pid, cpu),
+		.record_bytes = attributes.sample_stack_user + SMALL_RECORD_BYTES,
+	};
+
+	if (buffer.descriptor < 0 && errno == EINVAL) {
+		attributes.read_format = 0;
+		buffer.descriptor = open_event(&attributes, pid, cpu);
+	}
+	if (buffer.descriptor < 0)
+		return -errno;
+	if (!map_buffer(&buffer, buffer_bytes)) {
+		close(buffer.descriptor);
+		return -ENOMEM;
+	}
+	*vector_push(&set->buffers) = buffer;
+	return 0;
+}
+
+bool perf_wait(struct perf_set *set, int other, int64_t timeout_ns)
+{
+	struct timespec timeout = timespec_from_ns(timeout_ns);
+	struct pollfd waits[set->buffers.count + 1];
+	nfds_t count = 0;
+
+	waits[count++] = (struct pollfd){.fd = other, .events = POLLIN};
+	vector_for_each(buffer, &set->buffers)
+		waits[count++] = (struct pollfd){.fd = buffer->descriptor, .events = POLLIN};
+	ppoll(waits, count, &timeout, NULL);
+	/* Once all that was watched has ended, the events never block again. */
+	if (count > 1 && waits[1].revents & POLLHUP)
+		ppoll(waits, 1, &timeout, NULL);
+	return waits[0].revents;
+}
+
+static void copy_out(const struct perf_buffer *buffer, uint64_t position, void *to, size_t bytes)
+{
+	const char *data = (const char *)buffer->page + buffer->page->data_offset;
+	size_t start = position & (buffer->data_bytes - 1);
+	size_t first = bytes < buffer->data_bytes - start ? bytes : buffer->data_bytes - start;
+
+	memcpy(to, data + start, first);
+	memcpy((char *)to + first, data, bytes - first);
+}
+
+/* Headers are aligned, and so never wrap. */
+static const struct perf_event_header *next_header(const struct perf_buffer *buffer)
+{
+	const struct perf_event_mmap_page *page = buffer->page;
+
+	return (const void *)((const char *)page + page->data_offset +
+			      (page->data_tail & (buffer->data_bytes - 1)));
+}
+
+static struct identity next_identity(const struct perf_buffer *buffer)
+{
+	struct identity identity = {.host_ns = INT64_MAX};
+
+	if (!buffer->page || buffer->page->data_tail == buffer->head)
+		return identity;
+
+	const struct perf_event_header *header = next_header(buffer);
+	size_t at = header->type == PERF_RECORD_SAMPLE ? sizeof(*header)
+						       : header->size - sizeof(identity);
+
+	copy_out(buffer, buffer->page->data_tail + at, &identity, sizeof(identity));
+	return identity;
+}
+
+static void take_next(struct perf_set *set, struct perf_buffer *buffer, struct identity identity,
+		      void (*take)(const struct perf_record *record))
+{
+	static _Thread_local uint64_t whole[MAX_RECORD_BYTES / sizeof(uint64_t)];
+	const struct perf_event_header *header = next_header(buffer);
+	uint64_t tail = buffer->page->data_tail;
+
+	if ((tail & (buffer->data_bytes - 1)) + header->size > buffer->data_bytes) {
+		copy_out(buffer, tail, whole, header->size);
+		header = (const void *)whole;
+	}
+
+	const char *body = (const char *)(header + 1) +
+			   (header->type == PERF_RECORD_SAMPLE ? sizeof(identity) : 0);
+
+	if (header->type == PERF_RECORD_LOST) {
+		set->lost_records += ((const int64_t *)body)[1];
+		buffer->lost_records += ((const int64_t *)body)[1];
+		buffer->has_lost = true;
+	}
+	take(&(struct perf_record){header, body, buffer->cpu, identity.pid, identity.tid,
+				   identity.host_ns});
+	/* The kernel reads the tail before it writes over what we have read. */
+	__atomic_store_n(&buffer->page->data_tail, tail + header->size, __ATOMIC_RELEASE);
+}
+
+/* Pairs with the kernel's barrier: the records before the head are whole. */
+static uint64_t head_of(const struct perf_buffer *buffer)
+{
+	return buffer->page ? __atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE) : 0;
+}
+
+static void note_head(struct perf_buffer *buffer)
+{
+	uint64_t head = head_of(buffer);
+
+	if (head != buffer->head && buffer->page)
+		buffer->was_full =
+			head - buffer->page->data_tail + buffer->record_bytes > buffer->data_bytes;
+	buffer->head = head;
+}
+
+/* The kernel tells of a loss with the next record that fits, so not of one at a buffer's end. */
+static void count_untold_losses(struct perf_set *set, struct perf_buffer *buffer)
+{
+	int64_t value_and_lost[2];
+	int64_t untold = buffer->was_full;
+
+	if (read(buffer->descriptor, value_and_lost, sizeof(value_and_lost)) ==
+	    sizeof(value_and_lost))
+		untold = value_and_lost[1] - buffer->lost_records;
+	buffer->lost_records += untold;
+	set->lost_records += untold;
+	buffer->was_full = false;
+}
+
+/* Only an empty one, since its records go with it. */
+static void enlarge(struct perf_set *set, struct perf_buffer *buffer)
+{
+	if (buffer->data_bytes >= MAX_BUFFER_BYTES || head_of(buffer) != buffer->page->data_tail)
+		return;
+	buffer->has_lost = false;
+	munmap(buffer->page, page_bytes() + buffer->data_bytes);
+	count_untold_losses(set, buffer);
+	map_buffer(buffer, buffer->data_bytes < MAX_BUFFER_BYTES / 4 ? 4 * buffer->data_bytes
+								     : MAX_BUFFER_BYTES);
+}
+
+void perf_read(struct perf_set *set, int64_t until_ns,
+	       void (*take)(const struct perf_record *record))
+{
+	struct {
+		struct perf_buffer *buffer;
+		struct identity next;
+	} busy[set->buffers.count + 1];
+	size_t count = 0;
+
+	vector_for_each(buffer, &set->buffers) {
+		note_head(buffer);
+		busy[count].buffer = buffer;
+		busy[count].next = next_identity(buffer);
+		count += busy[count].next.host_ns <= until_ns;
+	}
+	while (count) {
+		size_t first = 0;
+
+		for (size_t index = 1; index < count; index++)
+			if (busy[index].next.host_ns < busy[first].next.host_ns)
+				first = index;
+		take_next(set, busy[first].buffer, busy[first].next, take);
+		busy[first].next = next_identity(busy[first].buffer);
+		if (busy[first].next.host_ns > until_ns)
+			busy[first] = busy[--count];
+	}
+	vector_for_each(buffer, &set->buffers)
+		if (buffer->has_lost)
+			enlarge(set, buffer);
+}
+
+void perf_close(struct perf_set *set)
+{
+	vector_for_each(buffer, &set->buffers) {
+		if (buffer->page)
+			munmap(buffer->page, page_bytes() + buffer->data_bytes);
+		count_untold_losses(set, buffer);
+		close(buffer->descriptor);
+	}
+	set->buffers.count = 0;
+}

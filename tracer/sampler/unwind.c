@@ -1,0 +1,150 @@
+/* libunwind's remote interface, with the copy of the stack and the files as the process's memory.
+ */
+#include "tracer/sampler/unwind.h"
+
+#include <libunwind.h>
+#include <signal.h>
+#include <string.h>
+
+/* Exported by every release, and used by perf, but in no public header. */
+extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
+					      unw_proc_info_t *, int, void *);
+
+/* libunwind blocks all signals around each step, and those two system calls cost more than the
+ * step. The sampler starts with all signals blocked, so this definition takes libc's place. */
+__attribute__((visibility("default"))) int sigprocmask(int how, const sigset_t *set, sigset_t *old)
+{
+	(void)how, (void)set;
+	return old ? sigfillset(old) : 0;
+}
+
+struct walk {
+	const struct space *space;
+	struct thread_state state;
+	const struct object *object; /* whose tables are being read */
+	uint64_t bias;
+	bool has_failed;
+};
+
+static int find_description(unw_addr_space_t unwinder, unw_word_t address, unw_proc_info_t *info,
+			    int needs_rules, void *context)
+{
+	struct walk *walk = context;
+	struct place place = space_find(walk->space, address);
+	int result = -UNW_ENOINFO;
+
+	if (place.object && place.object->unwind_count) {
+		walk->object = place.object;
+		walk->bias = address - place.address;
+
+		unw_dyn_info_t table = {
+			.start_ip = address,
+			.end_ip = address + 1,
+			.format = UNW_INFO_FORMAT_REMOTE_TABLE,
+			.u.rti = {.segbase = walk->bias + place.object->unwind_header,
+				  .table_data = walk->bias + place.object->unwind_table,
+				  .table_len = place.object->unwind_count},
+		};
+
+		result = UNW_OBJ(dwarf_search_unwind_table)(unwinder, address, &table, info,
+							    needs_rules, context);
+	}
+	walk->has_failed |= result < 0;
+	return result;
+}
+
+static int read_memory(unw_addr_space_t unwinder, unw_word_t address, unw_word_t *value, int writes,
+		       void *context)
+{
+	struct walk *walk = context;
+	uint64_t depth = address - walk->state.registers[REGISTER_SP];
+	const void *bytes = NULL;
+
+	(void)unwinder;
+	if (depth < walk->state.stack_bytes && depth + sizeof(*value) <= walk->state.stack_bytes)
+		bytes = walk->state.stack + depth;
+	else if (walk->object)
+		bytes = object_bytes(walk->object, address - walk->bias, sizeof(*value));
+	if (!bytes) {
+		/* A cached rule may hold an expression, which is read where it stands. */
+		struct place near = space_find_below(walk->space, address);
+
+		bytes = near.object ? object_bytes(near.object, near.address, sizeof(*value))
+				    : NULL;
+	}
+	if (writes || !bytes) {
+		walk->has_failed = true;
+		return -UNW_EINVAL;
+	}
+	memcpy(value, bytes, sizeof(*value));
+	return 0;
+}
+
+static int read_register(unw_addr_space_t unwinder, unw_regnum_t number, unw_word_t *value,
+			 int writes, void *context)
+{
+	(void)unwinder;
+	if (writes || number < 0 || number >= REGISTER_COUNT)
+		return -UNW_EBADREG;
+	*value = ((const struct walk *)context)->state.registers[number];
+	return 0;
+}
+
+static void release_description(unw_addr_space_t unwinder, unw_proc_info_t *info, void *context)
+{
+	(void)unwinder, (void)info, (void)context;
+}
+
+static int find_no_generated_code(unw_addr_space_t unwinder, unw_word_t *list, void *context)
+{
+	(void)unwinder, (void)list, (void)context;
+	return -UNW_ENOINFO;
+}
+
+static unw_addr_space_t unwinder_of(struct space *space)
+{
+	static unw_accessors_t accessors = {
+		.find_proc_info = find_description,
+		.put_unwind_info = release_description,
+		.get_dyn_info_list_addr = find_no_generated_code,
+		.access_mem = read_memory,
+		.access_reg = read_register,
+	};
+
+	if (!space->unwinder) {
+		space->unwinder = must_have(unw_create_addr_space(&accessors, 0));
+		unw_set_caching_policy(space->unwinder, UNW_CACHE_GLOBAL);
+	}
+	return space->unwinder;
+}
+
+void unwinder_drop(struct space *space)
+{
+	if (space->unwinder)
+		unw_destroy_addr_space(space->unwinder);
+	space->unwinder = NULL;
+}
+
+void unwind(struct space *space, struct thread_state state, struct callers *callers)
+{
+	struct walk walk = {.space = space, .state = state};
+	unw_word_t address = state.registers[REGISTER_IP];
+	unw_cursor_t cursor;
+	int step = unw_init_remote(&cursor, unwinder_of(space), &walk) == 0 ? 1 : -1;
+
+	callers->count = 0;
+	callers->met_unmapped = false;
+	while (step > 0 && callers->count < MAX_CALLERS) {
+		/* A return address may already belong to the next line, or the next function. */
+		struct place place = space_find(space, address - (callers->count > 0));
+
+		callers->met_unmapped = !place.object;
+		if (!place.object)
+			break;
+		callers->places[callers->count++] = place;
+		walk.has_failed = false;
+		step = unw_step(&cursor);
+		unw_get_reg(&cursor, UNW_REG_IP, &address);
+	}
+	callers->is_whole = step == 0 && !walk.has_failed;
+}

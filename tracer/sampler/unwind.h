@@ -1,0 +1,27 @@
+/* Finds the callers in a copy of a thread's registers and stack. */
+#pragma once
+
+#include "common/snapshots.h"
+#include "tracer/sampler/space.h"
+
+enum {
+	MAX_CALLERS = 512,
+};
+
+struct thread_state {
+	const uint64_t *registers; /* REGISTER_COUNT of them */
+	const uint8_t *stack;	   /* from the stack pointer up */
+	size_t stack_bytes;
+};
+
+struct callers {
+	bool is_whole;	   /* the last one is the thread's first function */
+	bool met_unmapped; /* it ended at an address that is in no known mapping */
+	uint32_t count;
+	struct place places[MAX_CALLERS]; /* innermost first */
+};
+
+void unwind(struct space *space, struct thread_state state, struct callers *callers);
+
+/* Forgets what was learnt about a space's code. */
+void unwinder_drop(struct space *space);

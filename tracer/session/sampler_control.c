@@ -1,0 +1,130 @@
+#include "tracer/session/sampler_control.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "common/choice.h"
+#include "common/codes.h"
+#include "common/futex.h"
+#include "common/sources.h"
+#include "records.h"
+
+#define STOP_LIMIT_NS (60 * NS_PER_S)
+
+static void note(struct session *session, enum severity severity, const char *code,
+		 const char *message)
+{
+	session_post(session, 0,
+		     FACT_NOTE(.severity = severity, .source = RECORD_NULL, .lost = RECORD_NULL,
+			       .code = code, .message = message));
+}
+
+bool sampler_takes_backtraces(const struct settings *settings)
+{
+	return choice_all_sources(settings->choice) & SOURCE_BIT(SOURCE_OSRT) &&
+	       settings->system.osrt_backtrace_ns >= 0;
+}
+
+static _Noreturn void be_sampler(struct session *session, char *const argv[],
+				 char *const environment[], int ready)
+{
+	AUTO_FREE char *message = NULL;
+
+	detach_from_program(ready);
+	dup2(ready, STDOUT_FILENO);
+	close(ready);
+	execve(argv[0], argv, environment);
+	message = format_text(
+		"there are no CPU samples, backtraces or node counters: cannot run %s (%m); it is built on x86-64, where libunwind and libdw are installed",
+		argv[0]);
+	note(session, SEVERITY_WARNING, "no-sampler", message);
+	_exit(0);
+}
+
+void sampler_start(struct session *session, const char *session_folder, const char *executable,
+		   char *const environment[])
+{
+	const struct system_settings *wanted = &session->settings.system;
+	int ready[2];
+	char pid[16];
+	char nothing;
+
+	if (wanted->sampling == SAMPLE_NONE && !wanted->records_switches &&
+	    !sampler_takes_backtraces(&session->settings))
+		return;
+	snprintf(pid, sizeof(pid), "%d", getpid());
+	session->sampler.must_stop = false;
+
+	pid_t parent = pipe(ready) == 0 ? fork() : -1;
+	pid_t sampler = parent == 0 ? fork() : parent;
+
+	if (sampler == 0)
+		be_sampler(session,
+			   (char *[]){(char *)executable, (char *)session_folder, pid, NULL},
+			   environment, ready[1]);
+	if (sampler < 0)
+		note(session, SEVERITY_WARNING, "no-sampler",
+		     "there are no CPU samples, backtraces or node counters: the sampler could not be started; raise `ulimit -u` and `ulimit -n`");
+	if (parent == 0)
+		_exit(0);
+	if (parent < 0)
+		return;
+	close(ready[1]);
+	waitpid(parent, NULL, 0);
+	while (read(ready[0], &nothing, 1) < 0 && errno == EINTR)
+		continue;
+	close(ready[0]);
+}
+
+/* Returns false once it has ended, or if there is none. */
+static bool sampler_await(struct session *session, int64_t timeout_ns)
+{
+	struct timespec deadline = timespec_from_ns(clock_ns(CLOCK_REALTIME) + timeout_ns);
+	int result = pthread_mutex_timedlock(&session->sampler.alive, &deadline);
+
+	if (result == EOWNERDEAD) {
+		pthread_mutex_consistent(&session->sampler.alive);
+		note(session, SEVERITY_ERROR, "sampler-died",
+		     "the sampler died before the program ended, so its later samples, backtraces and counters are missing");
+	}
+	if (result == 0 || result == EOWNERDEAD)
+		pthread_mutex_unlock(&session->sampler.alive);
+	return result == ETIMEDOUT;
+}
+
+bool sampler_is_running(struct session *session)
+{
+	return sampler_await(session, 0);
+}
+
+bool sampler_stop(struct session *session, void (*meanwhile)(void *context), void *context)
+{
+	int64_t deadline_ns = host_ns() + STOP_LIMIT_NS;
+
+	if (!sampler_is_running(session))
+		return false;
+	session->sampler.must_stop = true;
+	session_wake_sampler(session);
+	while (sampler_await(session, RECORDER_PERIOD_NS / 10)) {
+		if (meanwhile)
+			meanwhile(context);
+		if (host_ns() > deadline_ns) {
+			note(session, SEVERITY_ERROR, "sampler-late",
+			     "the sampler did not finish in time, so its last samples and backtraces are missing");
+			break;
+		}
+	}
+	return true;
+}
+
+void sampler_stop_for_launch(struct session *session)
+{
+	if (sampler_stop(session, NULL, NULL) && session->last_image)
+		note(session, SEVERITY_INFO, "sampler-ended",
+		     "the command that started the launcher has no samples or backtraces from then on; each task has its own");
+}

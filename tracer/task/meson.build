@@ -1,0 +1,12 @@
+tracer_sources += files(
+  'claim.c',
+  'command.c',
+  'finish.c',
+  'inner.c',
+  'output_name.c',
+  'program.c',
+  'signals.c',
+  'step.c',
+  'supervisor.c',
+  'turn.c',
+)

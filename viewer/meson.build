@@ -1,0 +1,49 @@
+page = files(
+  'page/address.js',
+  'page/api.js',
+  'page/console.js',
+  'page/details.js',
+  'page/dom.js',
+  'page/flame.js',
+  'page/gestures.js',
+  'page/icon.svg',
+  'page/index.html',
+  'page/main.js',
+  'page/overlays.js',
+  'page/overview.js',
+  'page/page.css',
+  'page/paint.js',
+  'page/palette.js',
+  'page/rows.js',
+  'page/scene.js',
+  'page/timeline.js',
+  'page/tooltip.js',
+  'page/words.js',
+)
+viewer_sources = [custom_target('page',
+  input: page,
+  output: 'page.c',
+  command: [embed_assets, 'page_file_named', '@INPUT@'],
+)]
+
+viewer_sources += files('cache.c', 'viewer.c')
+viewer_sources += files(
+  'routes/activity.c',
+  'routes/events.c',
+  'routes/flame.c',
+  'routes/names.c',
+  'routes/report.c',
+  'routes/routes.c',
+  'routes/sql.c',
+  'routes/timeline.c',
+)
+
+microhttpd = dependency('libmicrohttpd', version: '>= 0.9.59', required: get_option('viewer'))
+viewer_sources += files(microhttpd.found() ? 'server.c' : 'server_absent.c')
+summary('trace view', microhttpd.found(), bool_yn: true)
+
+viewer_needs = [display, microhttpd]
+viewer = declare_dependency(
+  link_with: static_library('viewer', viewer_sources, dependencies: viewer_needs),
+  dependencies: viewer_needs,
+)

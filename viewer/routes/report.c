@@ -1,0 +1,84 @@
+/* The routes about the report as a whole. */
+#include "viewer/routes/routes.h"
+
+#include "common/choice.h"
+
+static void put_study_state(FILE *out, enum study_state state)
+{
+	static const char *const words[] = {"unasked", "running", "ready", "failed"};
+
+	fprintf(out, "\"analysis\":\"%s\"", words[state]);
+}
+
+static int put_sources(FILE *out, sqlite3 *db)
+{
+	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
+		db,
+		"SELECT DISTINCT source FROM view_calls JOIN _names USING (name_id) ORDER BY 1");
+	bool has_items = false;
+	int result;
+
+	fputs("\"sources\":[", out);
+	while ((result = database_step(row)) > 0) {
+		reply_comma(out, &has_items);
+		reply_text(out, database_text(row, 0));
+	}
+	fputs("],", out);
+	return result;
+}
+
+int route_report(struct request *request)
+{
+	static const char *const parts[][2] = {
+		{"ranks", "SELECT * FROM view_ranks"},
+		{"tracks",
+		 "SELECT track_id, rank_id, pid, program, kind, name, unit, is_of_host, length,"
+		 " rows, hidden FROM view_tracks"},
+		{"losses", "SELECT rank_id, code, message, lost, d.start, d.end FROM diagnostics d"
+			   " LEFT JOIN view_ranks USING (step, rank)"
+			   " WHERE d.start IS NOT NULL AND (lost OR code IN"
+			   " ('events-dropped', 'cut-short', 'still-running', 'duration'))"},
+	};
+	const struct layout *layout = request->layout;
+	sqlite3 *db = request->session->db;
+	FILE *out = request->out;
+	int64_t has_samples;
+
+	if (database_integer(db, &has_samples, "SELECT EXISTS (SELECT 1 FROM samples)") < 0)
+		return -1;
+	fputs("{\"name\":", out);
+	reply_text(out, base_name(request->viewer->cache.report));
+	fprintf(out, ",\"start\":%lld,\"end\":%lld,\"events\":%lld,\"has_samples\":%s,",
+		(long long)layout->start, (long long)layout->end, (long long)layout->events,
+		has_samples ? "true" : "false");
+	if (put_sources(out, db) < 0)
+		return -1;
+	put_study_state(out, request->study.state);
+	for (size_t index = 0; index < COUNT_OF(parts); index++) {
+		fprintf(out, ",\"%s\":", parts[index][0]);
+		if (reply_rows(out, database_prepare(db, "%s", parts[index][1])) < 0)
+			return -1;
+	}
+	putc('}', out);
+	return 0;
+}
+
+int route_overview(struct request *request)
+{
+	return overview_write(&(struct overview){.out = request->out,
+						 .layout = request->layout,
+						 .lanes = &request->session->lanes,
+						 .excerpt = WHOLE_REPORT,
+						 .study = request->study,
+						 .has_timeline = true});
+}
+
+int route_analyze(struct request *request)
+{
+	viewer_start_study(request->viewer);
+	putc('{', request->out);
+	put_study_state(request->out, request->study.state == STUDY_UNASKED ? STUDY_RUNNING
+									    : request->study.state);
+	putc('}', request->out);
+	return 0;
+}

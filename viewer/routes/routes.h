@@ -1,0 +1,94 @@
+/* The viewer's HTTP interface, below /SECRET/api/v1/. docs/viewer-routes.md describes it. */
+#pragma once
+
+#include <stdio.h>
+
+#include "viewer/viewer.h"
+
+struct request {
+	struct viewer *viewer;
+	const char *(*parameter)(void *connection, const char *name);
+	void *connection;
+	const char *body;
+	FILE *out;
+
+	/* route_run() sets these. */
+	const struct layout *layout;
+	struct session *session;
+	struct study_status study;
+	int failure_status;
+};
+
+struct route {
+	const char *name;
+	const char *type;
+	bool is_post;
+	int (*answer)(struct request *request);
+};
+
+/* NULL if there is none. */
+const struct route *route_named(const char *name);
+
+/* Returns an HTTP status. With any but 200, failure_message() is the answer. */
+int route_run(const struct route *route, struct request *request);
+
+int route_report(struct request *request);
+int route_overview(struct request *request);
+int route_analyze(struct request *request);
+int route_timeline(struct request *request);
+int route_links(struct request *request);
+int route_critical_path(struct request *request);
+int route_activity(struct request *request);
+int route_event(struct request *request);
+int route_search(struct request *request);
+int route_statistics(struct request *request);
+int route_flame(struct request *request);
+int route_sql(struct request *request);
+
+/* Reading a request. */
+
+/* These turn the latest failure into the client's fault, and return -1. */
+int request_is_bad(struct request *request);
+int request_not_found(struct request *request);
+
+/* Leaves `*value` as it is if the parameter is absent. */
+int request_integer(struct request *request, const char *name, int64_t least, int64_t most,
+		    int64_t *value);
+
+/* A list such as 0,8-15; "" if it is absent, which means all. */
+int request_list(struct request *request, const char *name, const char **list);
+
+/* "" if it is absent. */
+const char *request_text(struct request *request, const char *name);
+
+/* The parameters `from`, `to` and `width`: a span of time, and the pixels that it is drawn on. */
+struct window {
+	int64_t from;
+	int64_t to;
+	int64_t width;
+	int shift; /* 2^shift ns are from one to two pixels */
+};
+
+int request_window(struct request *request, struct window *window);
+
+/* The names that contain the parameter `text`, in any case of ASCII letters. Free `names`. */
+int request_names(struct request *request, byte_list *names);
+
+/* Writing JSON. */
+
+void reply_text(FILE *out, const char *text);
+/* Quicker than fprintf(), for rows of numbers. */
+void reply_integers(FILE *out, const int64_t *values, size_t count);
+/* An integer that JavaScript cannot hold exactly becomes a string. */
+void reply_value(FILE *out, sqlite3_stmt *row, int column);
+void reply_object(FILE *out, sqlite3_stmt *row);
+/* Writes the rows as an array of objects, and finalizes the statement. */
+int reply_rows(FILE *out, sqlite3_stmt *rows);
+
+/* Writes "," unless it is called for the first time with this flag. */
+static inline void reply_comma(FILE *out, bool *has_items)
+{
+	if (*has_items)
+		putc_unlocked(',', out);
+	*has_items = true;
+}

@@ -1,0 +1,132 @@
+#include "viewer/viewer.h"
+
+#include <time.h>
+
+#include "base/failure.h"
+#include "report/merge/locate.h"
+
+enum {
+	/* The analysis keeps every event in memory. On a shared host, more is the user's choice. */
+	MAX_EVENTS_STUDIED_UNASKED = 4 * 1000 * 1000,
+	STEPS_BETWEEN_CLOCK_READS = 100,
+};
+
+int64_t deadline_in(int64_t ns)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec + ns;
+}
+
+static int is_past(void *deadline_ns)
+{
+	return deadline_in(0) > *(int64_t *)deadline_ns;
+}
+
+void deadline_watch(sqlite3 *db, int64_t *deadline_ns)
+{
+	sqlite3_progress_handler(db, STEPS_BETWEEN_CLOCK_READS, is_past, deadline_ns);
+}
+
+static void *run_study(void *context)
+{
+	struct viewer *viewer = context;
+	int result = cache_make_study(&viewer->cache);
+
+	pthread_mutex_lock(&viewer->lock);
+	viewer->study.state = result < 0 ? STUDY_FAILED : STUDY_READY;
+	viewer->study.failure = result < 0 ? copy_text(failure_message()) : NULL;
+	pthread_mutex_unlock(&viewer->lock);
+	return NULL;
+}
+
+void viewer_start_study(struct viewer *viewer)
+{
+	pthread_t thread;
+
+	pthread_mutex_lock(&viewer->lock);
+	if (viewer->study.state == STUDY_UNASKED) {
+		viewer->study = (struct study_status){STUDY_FAILED, "no thread could be started"};
+		if (pthread_create(&thread, NULL, run_study, viewer) == 0) {
+			viewer->study.state = STUDY_RUNNING;
+			pthread_detach(thread);
+		}
+	}
+	pthread_mutex_unlock(&viewer->lock);
+}
+
+/* All at once, so that they read the same file even if a merge replaces it later. */
+static int open_sessions(struct viewer *viewer)
+{
+	for (int index = 0; index < SESSIONS; index++) {
+		struct session *session = &viewer->sessions[index];
+
+		session->db = cache_connect(&viewer->cache);
+		if (!session->db)
+			return -1;
+		session->lanes = (struct lane_reader){.db = session->db, .schema = "main"};
+		session->deadline_ns = INT64_MAX;
+		deadline_watch(session->db, &session->deadline_ns);
+	}
+	return 0;
+}
+
+int viewer_open(struct viewer *viewer, const char *report, const char *cache_folder)
+{
+	sqlite3 *db = report_open_named(report);
+	int result = db ? cache_open(&viewer->cache, db, cache_folder) : -1;
+
+	sqlite3_close_v2(db);
+	pthread_mutex_init(&viewer->lock, NULL);
+	pthread_cond_init(&viewer->session_freed, NULL);
+	if (result < 0 || cache_make_index(&viewer->cache) < 0 || open_sessions(viewer) < 0)
+		return -1;
+	if (layout_read(&viewer->layout, viewer->sessions->db) < 0)
+		return fail("%s is damaged (%s); delete it", viewer->cache.index,
+			    failure_message());
+	if (cache_has_study(&viewer->cache))
+		viewer->study.state = STUDY_READY;
+	else if (viewer->layout.events <= MAX_EVENTS_STUDIED_UNASKED)
+		viewer_start_study(viewer);
+	return 0;
+}
+
+static struct session *free_session(struct viewer *viewer)
+{
+	for (int index = 0; index < SESSIONS; index++)
+		if (!viewer->sessions[index].is_taken)
+			return &viewer->sessions[index];
+	return NULL;
+}
+
+struct session *viewer_take_session(struct viewer *viewer, struct study_status *study)
+{
+	struct session *session;
+
+	pthread_mutex_lock(&viewer->lock);
+	while (!(session = free_session(viewer)))
+		pthread_cond_wait(&viewer->session_freed, &viewer->lock);
+	session->is_taken = true;
+	*study = viewer->study;
+	pthread_mutex_unlock(&viewer->lock);
+
+	session->deadline_ns = deadline_in(viewer->time_limit_ns);
+	if (study->state != STUDY_READY || session->study_lanes.db)
+		return session;
+	if (cache_attach_study(&viewer->cache, session->db) == 0)
+		session->study_lanes = (struct lane_reader){.db = session->db, .schema = "study"};
+	else
+		*study = (struct study_status){STUDY_FAILED, "its file has gone from the cache"};
+	return session;
+}
+
+void viewer_return_session(struct viewer *viewer, struct session *session)
+{
+	for (sqlite3_stmt *each = NULL; (each = sqlite3_next_stmt(session->db, each));)
+		sqlite3_reset(each);
+	pthread_mutex_lock(&viewer->lock);
+	session->is_taken = false;
+	pthread_cond_signal(&viewer->session_freed);
+	pthread_mutex_unlock(&viewer->lock);
+}

@@ -1,0 +1,50 @@
+/* A report that is being viewed: what all requests share, and the connections that they take turns
+ * with. Each request has a thread of its own. */
+#pragma once
+
+#include <pthread.h>
+
+#include "display/index/index.h"
+#include "display/overview/overview.h"
+#include "display/tracks/arrows.h"
+#include "viewer/cache.h"
+
+enum {
+	SESSIONS = 4,
+};
+
+/* One request at a time has a session. */
+struct session {
+	sqlite3 *db; /* see cache_connect() */
+	struct lane_reader lanes;
+	struct lane_reader study_lanes; /* its `db` is NULL until the study is there */
+	int64_t deadline_ns;
+	bool is_taken;
+};
+
+struct viewer {
+	struct cache cache;
+	struct layout layout;
+	int64_t time_limit_ns; /* of a request */
+
+	pthread_mutex_t lock;
+	pthread_cond_t session_freed;
+	/* Under the lock. */
+	struct session sessions[SESSIONS];
+	struct study_status study;
+};
+
+/* Opens what a user calls REPORT, and indexes it if it has not been. A viewer lasts as long as the
+ * process. */
+int viewer_open(struct viewer *viewer, const char *report, const char *cache_folder);
+
+/* Starts the analysis in a thread, unless it has been started. */
+void viewer_start_study(struct viewer *viewer);
+
+/* Waits for a session, and tells how the study stands. If that is ready, the session has it. */
+struct session *viewer_take_session(struct viewer *viewer, struct study_status *study);
+void viewer_return_session(struct viewer *viewer, struct session *session);
+
+/* Makes statements on `db` fail with SQLITE_INTERRUPT from the time in `*deadline_ns` on. */
+void deadline_watch(sqlite3 *db, int64_t *deadline_ns);
+int64_t deadline_in(int64_t ns);
