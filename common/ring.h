@@ -2,7 +2,7 @@
  *
  * `head` and `tail` count words and never wrap. A record starts at words[position % capacity]
  * and is contiguous: one that starts near the end runs on into a spare area. Whatever happens
- * to the writer, the records before `head` are whole. The file ends with a tally sheet.
+ * to the writer, the records before `head` are whole. The file ends with a table of tallies.
  */
 #pragma once
 
@@ -55,10 +55,10 @@ _Static_assert(sizeof(struct ring) == 256, "the ring's header is part of its for
 static inline size_t ring_file_bytes(uint64_t capacity)
 {
 	return sizeof(struct ring) + (capacity + RECORD_MAX_WORDS) * sizeof(uint64_t) +
-	       sizeof(struct tally_sheet);
+	       sizeof(struct tally_table);
 }
 
-static inline struct tally_sheet *ring_sheet(struct ring *ring, uint64_t capacity)
+static inline struct tally_table *ring_tallies(struct ring *ring, uint64_t capacity)
 {
-	return (struct tally_sheet *)(ring->words + capacity + RECORD_MAX_WORDS);
+	return (struct tally_table *)(ring->words + capacity + RECORD_MAX_WORDS);
 }

@@ -1,7 +1,7 @@
-/* A tally sheet: the end of a ring's file, where a thread keeps what is not worth a record each
- * time. That is the sums of its calls under the OS runtime's threshold, and the call it is in.
+/* A table of tallies: the end of a ring's file, where a thread keeps what is not worth a record
+ * each time. That is the sums of its calls under the OS runtime's threshold, and the call it is in.
  *
- * Only the thread writes it. It turns the sums into facts when the sheet is full, and about once a
+ * Only the thread writes it. It turns the sums into facts when the table is full, and about once a
  * second; the recorder does the same with what is left when the process is gone.
  */
 #pragma once
@@ -11,8 +11,8 @@
 #include "records.h"
 
 enum {
-	SHEET_TALLIES = 128,
-	SHEET_TEXT_BYTES = 12 * 1024,
+	MAX_TALLIES = 128,
+	TALLY_TEXT_BYTES = 12 * 1024,
 };
 
 struct tally {
@@ -27,7 +27,7 @@ struct tally {
 	int64_t errors;
 };
 
-struct tally_sheet {
+struct tally_table {
 	/* 0 outside a call. The next two are good while it stays the same. */
 	_Atomic uint64_t pending_start;
 	uint64_t pending_tally;
@@ -36,27 +36,27 @@ struct tally_sheet {
 	uint64_t started_ticks;
 	uint32_t count;
 	uint32_t text_bytes;
-	uint8_t index[2 * SHEET_TALLIES]; /* by key: a tally's number plus 1 */
-	struct tally tallies[SHEET_TALLIES];
-	char texts[SHEET_TEXT_BYTES];
+	uint8_t index[2 * MAX_TALLIES]; /* by key: a tally's number plus 1 */
+	struct tally tallies[MAX_TALLIES];
+	char texts[TALLY_TEXT_BYTES];
 };
 
-/* Safe also on a sheet that the program wrote over, if its last byte is NUL. */
-static inline const char *sheet_text(const struct tally_sheet *sheet, uint32_t at)
+/* Safe also on a table that the program wrote over, if its last byte is NUL. */
+static inline const char *tally_text(const struct tally_table *table, uint32_t at)
 {
-	return at && at < SHEET_TEXT_BYTES ? sheet->texts + at : NULL;
+	return at && at < TALLY_TEXT_BYTES ? table->texts + at : NULL;
 }
 
-static inline struct record_osrt_tally tally_fact(const struct tally_sheet *sheet,
+static inline struct record_osrt_tally tally_fact(const struct tally_table *table,
 						  const struct tally *tally, double ns_per_tick)
 {
 	const char *other_kind = tally->type == TYPE_OSRT_LOCK ? "lock" : "wait";
 
 	return (struct record_osrt_tally){
 		.tid = tally->tid,
-		.name = sheet_text(sheet, tally->name_at),
+		.name = tally_text(table, tally->name_at),
 		.kind = tally->type == TYPE_OSRT_IO ? "io" : other_kind,
-		.path = sheet_text(sheet, tally->path_at),
+		.path = tally_text(table, tally->path_at),
 		.calls = tally->calls,
 		.total_ns = (int64_t)((double)tally->ticks * ns_per_tick),
 		.bytes = tally->bytes,

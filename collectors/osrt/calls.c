@@ -17,7 +17,7 @@ struct visit {
 	const raw *arguments;
 	int descriptor;
 	uint64_t start;
-	struct tally_sheet *sheet;
+	struct tally_table *table;
 	struct tally *tally;
 	int64_t bytes;
 	int error;
@@ -150,15 +150,15 @@ static void visit_begin(struct visit *visit)
 
 	set_busy(true);
 	/* A child that only closes descriptors before its exec is not worth a ring. */
-	visit->sheet = sheet_of_thread(!visit->call->closes);
-	if (visit->sheet)
-		visit->tally = tally_for_descriptor(visit->sheet, visit->call, visit->descriptor);
+	visit->table = tallies_of_thread(!visit->call->closes);
+	if (visit->table)
+		visit->tally = tally_for_descriptor(visit->table, visit->call, visit->descriptor);
 	if (visit->tally) {
-		visit->sheet->pending_tally = (uint64_t)(visit->tally - visit->sheet->tallies);
-		visit->sheet->pending_address = address_of(visit);
+		visit->table->pending_tally = (uint64_t)(visit->tally - visit->table->tallies);
+		visit->table->pending_address = address_of(visit);
 		visit->start = ticks_now();
 		/* Pairs with the acquire in report_pending(), for the two fields above. */
-		atomic_store_explicit(&visit->sheet->pending_start, visit->start,
+		atomic_store_explicit(&visit->table->pending_start, visit->start,
 				      memory_order_release);
 	}
 	set_busy(false);
@@ -168,7 +168,7 @@ static void visit_begin(struct visit *visit)
 static void record_visit(const struct visit *visit, const struct tally *tally, uint64_t end)
 {
 	struct text name = TEXT_CONSTANT(visit->call->name);
-	struct text path = TEXT(sheet_text(visit->sheet, tally->path_at));
+	struct text path = TEXT(tally_text(visit->table, tally->path_at));
 	int64_t error = visit->error ? visit->error : RECORD_NULL;
 	event_ref event;
 
@@ -191,24 +191,24 @@ static void record_visit(const struct visit *visit, const struct tally *tally, u
 static struct tally *final_tally(struct visit *visit)
 {
 	const struct call *call = visit->call;
-	struct tally_sheet *sheet = sheet_of_thread(true);
+	struct tally_table *table = tallies_of_thread(true);
 	bool is_undisturbed =
-		sheet == visit->sheet &&
-		atomic_load_explicit(&sheet->pending_start, memory_order_relaxed) == visit->start;
+		table == visit->table &&
+		atomic_load_explicit(&table->pending_start, memory_order_relaxed) == visit->start;
 
-	visit->sheet = sheet;
-	if (!sheet)
+	visit->table = table;
+	if (!table)
 		return NULL;
 	/* Before the event is written, so that the recorder never sees both. */
-	atomic_store_explicit(&sheet->pending_start, 0, memory_order_release);
+	atomic_store_explicit(&table->pending_start, 0, memory_order_release);
 	if (call->subject == ON_PATH && visit->descriptor < 0)
-		return tally_for_path(sheet, call,
+		return tally_for_path(table, call,
 				      visit->path_is_readable
 					      ? as_pointer(visit->arguments[call->argument])
 					      : NULL);
 	if (is_undisturbed && call->subject != ON_PATH)
 		return visit->tally;
-	return tally_for_descriptor(sheet, call, visit->descriptor);
+	return tally_for_descriptor(table, call, visit->descriptor);
 }
 
 static void visit_end(struct visit *visit)
@@ -231,9 +231,9 @@ static void visit_end(struct visit *visit)
 	} else if (tally && !is_unknown_child()) {
 		record_visit(visit, tally, end);
 	}
-	if (tally && (int64_t)(end - visit->sheet->started_ticks) > (int64_t)osrt.second_ticks &&
+	if (tally && (int64_t)(end - visit->table->started_ticks) > (int64_t)osrt.second_ticks &&
 	    !is_unknown_child())
-		sheet_empty(visit->sheet);
+		tallies_flush(visit->table);
 	set_busy(false);
 	errno = saved_errno;
 }
@@ -353,9 +353,9 @@ void call_counted(const struct call *call, const raw arguments[6], int64_t bytes
 
 	set_busy(true);
 
-	struct tally_sheet *sheet = sheet_of_thread(true);
+	struct tally_table *table = tallies_of_thread(true);
 	struct tally *tally =
-		sheet ? tally_for_descriptor(sheet, call, descriptor_of(call, arguments)) : NULL;
+		table ? tally_for_descriptor(table, call, descriptor_of(call, arguments)) : NULL;
 
 	if (tally) {
 		tally->calls++;

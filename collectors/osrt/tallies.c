@@ -12,7 +12,7 @@
 enum {
 	GENERATION_SLOTS = 4096, /* descriptors that share one are only looked up more often */
 	NAME_MAX_BYTES = 64,
-	INDEX_SLOTS = 2 * SHEET_TALLIES,
+	INDEX_SLOTS = 2 * MAX_TALLIES,
 };
 
 static _Atomic uint32_t generations[GENERATION_SLOTS];
@@ -24,7 +24,7 @@ static FAST_THREAD_LOCAL struct {
 	uint64_t file_key;
 	uint32_t path_at;
 	uint32_t tid;
-	const struct tally_sheet *sheet;
+	const struct tally_table *table;
 } thread;
 
 void descriptor_changed(int descriptor)
@@ -45,10 +45,10 @@ bool is_unknown_child(void)
 void tallies_start_process(void)
 {
 	own_pid = (pid_t)syscall(SYS_getpid);
-	thread.sheet = NULL;
+	thread.table = NULL;
 }
 
-static struct tally_sheet *take_sheet(void)
+static struct tally_table *take_table(void)
 {
 	struct writer *writer = is_unknown_child() ? NULL : writer_enter(NEED_EVENT);
 
@@ -57,101 +57,101 @@ static struct tally_sheet *take_sheet(void)
 		return NULL;
 	writer_leave(writer);
 
-	struct tally_sheet *sheet = ring_sheet(writer->ring, writer->mask + 1);
+	struct tally_table *table = ring_tallies(writer->ring, writer->mask + 1);
 
-	thread.sheet = sheet;
+	thread.table = table;
 	thread.tid = (uint32_t)syscall(SYS_gettid);
-	sheet_empty(sheet); /* it may hold the sums of a thread that has ended */
-	return sheet;
+	tallies_flush(table); /* it may hold the sums of a thread that has ended */
+	return table;
 }
 
-struct tally_sheet *sheet_of_thread(bool may_create)
+struct tally_table *tallies_of_thread(bool may_create)
 {
 	const struct writer *writer = trace_core_writer;
 
 	if (unlikely(!writer || !writer->announced))
-		return may_create ? take_sheet() : NULL;
+		return may_create ? take_table() : NULL;
 
-	struct tally_sheet *sheet = ring_sheet(writer->ring, writer->mask + 1);
+	struct tally_table *table = ring_tallies(writer->ring, writer->mask + 1);
 
-	return likely(sheet == thread.sheet) ? sheet : take_sheet();
+	return likely(table == thread.table) ? table : take_table();
 }
 
-void sheet_empty(struct tally_sheet *sheet)
+void tallies_flush(struct tally_table *table)
 {
-	uint32_t count = sheet->count < SHEET_TALLIES ? sheet->count : SHEET_TALLIES;
+	uint32_t count = table->count < MAX_TALLIES ? table->count : MAX_TALLIES;
 
-	atomic_store(&sheet->pending_start, 0);
-	for (struct tally *tally = sheet->tallies; tally < sheet->tallies + count; tally++) {
+	atomic_store(&table->pending_start, 0);
+	for (struct tally *tally = table->tallies; tally < table->tallies + count; tally++) {
 		struct record_osrt_tally fact =
-			tally_fact(sheet, tally, trace_core_session()->ns_per_tick);
+			tally_fact(table, tally, trace_core_session()->ns_per_tick);
 
 		tally->calls = 0; /* first, so that a kill cannot have them counted twice */
 		if (fact.calls)
 			trace_core_record(FACT_AT_OSRT_TALLY(&fact));
 	}
-	memset(sheet->index, 0, sizeof(sheet->index));
-	sheet->count = 0;
-	sheet->text_bytes = 1;
-	sheet->started_ticks = ticks_now();
+	memset(table->index, 0, sizeof(table->index));
+	table->count = 0;
+	table->text_bytes = 1;
+	table->started_ticks = ticks_now();
 	thread.file_key = 0;
 }
 
-static uint8_t *index_slot(struct tally_sheet *sheet, uint64_t key)
+static uint8_t *index_slot(struct tally_table *table, uint64_t key)
 {
 	uint64_t slot = key % INDEX_SLOTS;
 
-	while (sheet->index[slot] && sheet->tallies[sheet->index[slot] - 1].key != key)
+	while (table->index[slot] && table->tallies[table->index[slot] - 1].key != key)
 		slot = (slot + 1) % INDEX_SLOTS;
-	return &sheet->index[slot];
+	return &table->index[slot];
 }
 
-static struct tally *find(struct tally_sheet *sheet, uint64_t key)
+static struct tally *find(struct tally_table *table, uint64_t key)
 {
-	uint8_t number = *index_slot(sheet, key);
+	uint8_t number = *index_slot(table, key);
 
-	return number ? &sheet->tallies[number - 1] : NULL;
+	return number ? &table->tallies[number - 1] : NULL;
 }
 
 /* Makes a text of the `length` bytes that were put after the last one. */
-static uint32_t keep_text(struct tally_sheet *sheet, size_t length)
+static uint32_t keep_text(struct tally_table *table, size_t length)
 {
-	uint32_t at = sheet->text_bytes;
+	uint32_t at = table->text_bytes;
 
-	sheet->texts[at + length] = '\0';
-	sheet->text_bytes += (uint32_t)length + 1;
+	table->texts[at + length] = '\0';
+	table->text_bytes += (uint32_t)length + 1;
 	return at;
 }
 
-static uint32_t add_text(struct tally_sheet *sheet, const char *text, size_t most)
+static uint32_t add_text(struct tally_table *table, const char *text, size_t most)
 {
 	size_t length = strnlen(text, most);
 
-	memcpy(sheet->texts + sheet->text_bytes, text, length);
-	return keep_text(sheet, length);
+	memcpy(table->texts + table->text_bytes, text, length);
+	return keep_text(table, length);
 }
 
 /* Leaves room for a path. */
-static struct tally *add(struct tally_sheet *sheet, const struct call *call, uint64_t key)
+static struct tally *add(struct tally_table *table, const struct call *call, uint64_t key)
 {
 	if (is_unknown_child())
 		return NULL;
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes a found tally for NULL. */
-	if (sheet->count == SHEET_TALLIES ||
-	    sheet->text_bytes + NAME_MAX_BYTES + PATH_MAX + 2 >= SHEET_TEXT_BYTES)
-		sheet_empty(sheet);
+	if (table->count == MAX_TALLIES ||
+	    table->text_bytes + NAME_MAX_BYTES + PATH_MAX + 2 >= TALLY_TEXT_BYTES)
+		tallies_flush(table);
 
-	struct tally *tally = &sheet->tallies[sheet->count];
+	struct tally *tally = &table->tallies[table->count];
 
 	*tally = (struct tally){.key = key,
 				.tid = thread.tid,
 				.type = call->type,
-				.name_at = add_text(sheet, call->name, NAME_MAX_BYTES)};
-	*index_slot(sheet, key) = (uint8_t)++sheet->count;
+				.name_at = add_text(table, call->name, NAME_MAX_BYTES)};
+	*index_slot(table, key) = (uint8_t)++table->count;
 	return tally;
 }
 
-static uint32_t add_path_of(struct tally_sheet *sheet, int descriptor)
+static uint32_t add_path_of(struct tally_table *table, int descriptor)
 {
 	static const char folder[] = "/proc/thread-self/fd/";
 	char link[sizeof(folder) + 10];
@@ -164,42 +164,42 @@ static uint32_t add_path_of(struct tally_sheet *sheet, int descriptor)
 	while (descriptor /= 10);
 	start = memcpy(start - (sizeof(folder) - 1), folder, sizeof(folder) - 1);
 
-	ssize_t length = readlink(start, sheet->texts + sheet->text_bytes, PATH_MAX);
+	ssize_t length = readlink(start, table->texts + table->text_bytes, PATH_MAX);
 
-	return length > 0 ? keep_text(sheet, (size_t)length) : 0;
+	return length > 0 ? keep_text(table, (size_t)length) : 0;
 }
 
-struct tally *tally_for_descriptor(struct tally_sheet *sheet, const struct call *call,
+struct tally *tally_for_descriptor(struct tally_table *table, const struct call *call,
 				   int descriptor)
 {
 	if (descriptor < 0)
-		return tally_for_path(sheet, call, NULL);
+		return tally_for_path(table, call, NULL);
 
 	uint32_t generation = common_generation + generations[descriptor % GENERATION_SLOTS];
 	uint64_t file_key = (uint64_t)generation << 32 | ((uint32_t)descriptor + 1);
 	uint64_t key = hash_word(hash_word(0, (uintptr_t)call), file_key);
-	struct tally *tally = find(sheet, key);
+	struct tally *tally = find(table, key);
 
-	if (likely(tally) || !(tally = add(sheet, call, key)))
+	if (likely(tally) || !(tally = add(table, call, key)))
 		return tally;
 	if (thread.file_key != file_key) {
 		thread.file_key = file_key;
-		thread.path_at = add_path_of(sheet, descriptor);
+		thread.path_at = add_path_of(table, descriptor);
 	}
 	tally->path_at = thread.path_at;
 	return tally;
 }
 
-struct tally *tally_for_path(struct tally_sheet *sheet, const struct call *call, const char *path)
+struct tally *tally_for_path(struct tally_table *table, const struct call *call, const char *path)
 {
 	uint64_t key = hash_word(1, (uintptr_t)call);
 
 	if (path)
 		key = hash_bytes(key, path, strnlen(path, PATH_MAX));
 
-	struct tally *tally = find(sheet, key);
+	struct tally *tally = find(table, key);
 
-	if (!tally && (tally = add(sheet, call, key)) && path)
-		tally->path_at = add_text(sheet, path, PATH_MAX);
+	if (!tally && (tally = add(table, call, key)) && path)
+		tally->path_at = add_text(table, path, PATH_MAX);
 	return tally;
 }

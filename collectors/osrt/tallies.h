@@ -1,4 +1,4 @@
-/* This thread's tally sheet, and the paths of descriptors. */
+/* This thread's table of tallies, and the paths of descriptors. */
 #pragma once
 
 #include "collectors/osrt/calls.h"
@@ -14,14 +14,14 @@ bool is_unknown_child(void);
 /* For the first thread of a process, and of each forked child. */
 void tallies_start_process(void);
 
-/* This thread's sheet, or NULL. Only if `may_create` does it get a ring for the purpose. */
-struct tally_sheet *sheet_of_thread(bool may_create);
+/* This thread's table, or NULL. Only if `may_create` does it get a ring for the purpose. */
+struct tally_table *tallies_of_thread(bool may_create);
 
-/* A call's tally, which is good until the sheet is next searched or emptied. NULL in an unknown
+/* A call's tally, which is good until the table is next searched or emptied. NULL in an unknown
  * child. A negative descriptor, or a NULL path, is none. */
-struct tally *tally_for_descriptor(struct tally_sheet *sheet, const struct call *call,
+struct tally *tally_for_descriptor(struct tally_table *table, const struct call *call,
 				   int descriptor);
-struct tally *tally_for_path(struct tally_sheet *sheet, const struct call *call, const char *path);
+struct tally *tally_for_path(struct tally_table *table, const struct call *call, const char *path);
 
 /* Records the sums as facts, and starts afresh. */
-void sheet_empty(struct tally_sheet *sheet);
+void tallies_flush(struct tally_table *table);

@@ -70,7 +70,7 @@ def test_each_family_of_calls_has_what_the_program_saw(trace, workloads, flag):
     assert paths["sendmsg"].startswith("socket:") and paths["puts"].startswith("pipe:")
 
 
-def test_more_files_than_a_sheet_holds(play):
+def test_more_files_than_a_table_holds(play):
     report, _ = play("many-files", "--osrt-threshold", "10s")
     assert totals(report, "write") == {f"file{n}": (2, 2 * (n % 10)) for n in range(300)}
 

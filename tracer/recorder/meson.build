@@ -4,7 +4,7 @@ tracer_sources += files(
   'mailbox.c',
   'recorder.c',
   'schedule.c',
-  'sheet.c',
   'stream.c',
+  'tallies.c',
   'vitals.c',
 )

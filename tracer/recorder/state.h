@@ -60,8 +60,8 @@ void recorder_discard_from_now(struct recorder *recorder, enum stop_reason reaso
 void read_mailbox(struct recorder *recorder);
 void notice_gone_images(struct recorder *recorder);
 
-/* sheet.c */
-void sheet_report(struct recorder *recorder, struct stream *stream);
+/* tallies.c */
+void tallies_report(struct recorder *recorder, struct stream *stream);
 
 /* vitals.c */
 void add_vitals(struct recorder *recorder, struct live_image *image);

@@ -147,7 +147,7 @@ void stream_report(struct recorder *recorder, struct stream *stream)
 	};
 
 	report_fold(recorder, stream);
-	sheet_report(recorder, stream);
+	tallies_report(recorder, stream);
 	stream->reported_total.stream = total.stream;
 	if (!memcmp(&total, &stream->reported_total, sizeof(total)))
 		return;

@@ -1,20 +1,20 @@
-/* The recorder's end of a tally sheet. The program may have written anything over it. */
+/* The recorder's end of a table of tallies. The program may have written anything over it. */
 #include "tracer/recorder/state.h"
 
 /* A call that lasts this long is told of while it goes on, in case all of us are killed. */
 #define LONG_PENDING_NS NS_PER_S
 
-static const struct tally_sheet *copy_of(const struct tally_sheet *sheet)
+static const struct tally_table *copy_of(const struct tally_table *table)
 {
-	static struct tally_sheet copy;
+	static struct tally_table copy;
 
-	memcpy(&copy, sheet, sizeof(copy));
-	copy.texts[SHEET_TEXT_BYTES - 1] = '\0';
+	memcpy(&copy, table, sizeof(copy));
+	copy.texts[TALLY_TEXT_BYTES - 1] = '\0';
 	return &copy;
 }
 
 static void report_pending(struct recorder *recorder, struct stream *stream,
-			   struct tally_sheet *live)
+			   struct tally_table *live)
 {
 	const struct session *session = recorder->session;
 	/* Pairs with the release in visit_begin(). */
@@ -28,24 +28,24 @@ static void report_pending(struct recorder *recorder, struct stream *stream,
 	if (start == stream->reported_pending_start)
 		return;
 
-	const struct tally_sheet *sheet = copy_of(live);
-	const struct tally *tally = &sheet->tallies[sheet->pending_tally % SHEET_TALLIES];
+	const struct tally_table *table = copy_of(live);
+	const struct tally *tally = &table->tallies[table->pending_tally % MAX_TALLIES];
 
 	if (start && start == atomic_load(&live->pending_start))
 		pending = (struct record_osrt_pending){stream->number,
 						       tally->tid,
 						       tally->type,
-						       sheet_text(sheet, tally->name_at),
-						       sheet_text(sheet, tally->path_at),
-						       sheet->pending_address,
+						       tally_text(table, tally->name_at),
+						       tally_text(table, tally->path_at),
+						       table->pending_address,
 						       start};
 	stream->reported_pending_start = pending.start;
 	recorder_add(recorder, stream->image, FACT_AT_OSRT_PENDING(&pending));
 }
 
-void sheet_report(struct recorder *recorder, struct stream *stream)
+void tallies_report(struct recorder *recorder, struct stream *stream)
 {
-	struct tally_sheet *live = ring_sheet(stream->ring, stream->capacity);
+	struct tally_table *live = ring_tallies(stream->ring, stream->capacity);
 
 	if (recorder->discarding_since_ns || stream->is_corrupt)
 		return;
@@ -53,11 +53,11 @@ void sheet_report(struct recorder *recorder, struct stream *stream)
 	if (!stream->is_ending || !live->count)
 		return;
 
-	const struct tally_sheet *sheet = copy_of(live);
+	const struct tally_table *table = copy_of(live);
 
-	for (uint32_t index = 0; index < sheet->count && index < SHEET_TALLIES; index++) {
+	for (uint32_t index = 0; index < table->count && index < MAX_TALLIES; index++) {
 		struct record_osrt_tally fact =
-			tally_fact(sheet, &sheet->tallies[index], recorder->session->ns_per_tick);
+			tally_fact(table, &table->tallies[index], recorder->session->ns_per_tick);
 
 		if (fact.calls)
 			recorder_add(recorder, stream->image, FACT_AT_OSRT_TALLY(&fact));
