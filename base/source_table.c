@@ -29,8 +29,10 @@ const struct source_info source_table[SOURCE_COUNT] = {
 static bool only_nsys_knows(const char *name)
 {
 	static const char *const names[] = {
-		"cuda-sw", "cuda-hw", "ucx",	"oshmem", "cublas",  "cusolver",   "cusparse",
-		"cudnn",   "opengl",  "vulkan", "gds",	  "nvvideo", "python-gil", "syscall",
+		"ucx",	    "oshmem",  "cublas",     "cusolver",
+		"cusparse", "cudnn",   "opengl",     "vulkan",
+		"gds",	    "nvvideo", "python-gil", "syscall",
+		"s3",	    "nvmedia", "cudla",	     "tegra-accelerators",
 	};
 
 	for (size_t index = 0; index < COUNT_OF(names); index++) {
@@ -46,6 +48,9 @@ static bool only_nsys_knows(const char *name)
 
 static int add_source(const char *name, uint32_t *sources)
 {
+	/* nsys has two ways to trace CUDA, which give the same events. */
+	if (strcasecmp(name, "cuda-sw") == 0 || strcasecmp(name, "cuda-hw") == 0)
+		name = "cuda";
 	for (int source = 0; source < SOURCE_COUNT; source++) {
 		if (strcasecmp(name, source_table[source].name) == 0) {
 			*sources |= SOURCE_BIT(source);

@@ -32,6 +32,19 @@ def test_every_flag_of_the_real_nsys_is_known(trace, nsys):
         assert "unknown or ambiguous" not in trace(f"{flag}=true", status=2).stderr
 
 
+@pytest.mark.parametrize("source", ["cuda-sw", "cuda-hw"])
+def test_each_way_to_trace_cuda_means_cuda(trace, source):
+    done = trace("-t", f"nvtx,{source}", "--capture-range=cudaProfilerApi", "env")
+    assert "\nCUDA_INJECTION64_PATH=" in done.stdout and "nsys" not in done.stderr
+
+
+def test_every_source_of_the_real_nsys_is_known(trace, nsys):
+    text = run([nsys, "profile", "--help"], trace.folder).stdout
+    sources = re.findall(r"'([\w-]+)'", re.search(r"--trace=\s+Possible[^.]*", text)[0])
+    assert len(sources) > 15
+    trace("-t", ",".join(sources), "true")
+
+
 def test_variables(trace):
     done = trace("-e", "A=0,1,B=x=y,C=", "-e", "D=4", "sh", "-c", 'echo "$A|$B|${C-unset}|$D"')
     assert done.stdout == "0,1|x=y||4\n"
