@@ -51,10 +51,13 @@ endforeach
 declarations += files('analysis/views.sql', 'report/nsys/views.sql')
 
 generated = custom_target('records',
-  input: declarations,
+  input: [declarations, 'mpi/calls.def'],
   output: ['records.h', 'record_writers.h', 'catalog.c'],
   command: [python, '-B', files('tools/generate/records.py'), '@OUTDIR@', '@INPUT@'],
-  depend_files: files('tools/generate/declarations.py'),
+  depend_files: files(
+    'common/roles.h', 'tools/generate/declarations.py', 'tools/generate/mpi_calls.py',
+    'tools/generate/roles.py', 'tools/generate/views.py',
+  ),
 )
 records = declare_dependency(sources: [generated[0], generated[1]], include_directories: top)
 embed_sql = [python, '-B', files('tools/generate/sql_modules.py'), '@OUTPUT@']

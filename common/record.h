@@ -5,7 +5,7 @@
  *	bits  0-7	type, as declared in a records.def file
  *	bits  8-15	flags, so that the recorder can pack a type that it does not know
  *	bits 16-31	length in words, header included
- *	bits 32-63	subject, whose meaning follows from the type's role (docs/records.md)
+ *	bits 32-63	subject, whose meaning follows from the type's form (docs/records.md)
  *
  * A timed record has its ticks in the second word. Then come the fields, a word each.
  */

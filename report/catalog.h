@@ -1,7 +1,11 @@
-/* Every table and record type, as generated from the records.def and views.sql files. */
+/* Every table, record type, role and view, as generated from the records.def and views.sql files.
+ */
 #pragma once
 
+#include <stddef.h>
+
 #include "common/record.h"
+#include "common/roles.h"
 
 enum column_type {
 	/* Ids, which merge renumbers. */
@@ -36,16 +40,16 @@ struct table {
 	bool copied_by_merge;
 };
 
-enum record_role {
-	ROLE_UNKNOWN,
-	ROLE_BUILTIN,
-	ROLE_BEGIN,
-	ROLE_MARK,
-	ROLE_SPAN,
-	ROLE_DETAIL,
-	ROLE_ROW,
-	ROLE_FACT,
-	ROLE_SIGNAL,
+enum record_form {
+	FORM_UNKNOWN,
+	FORM_BUILTIN,
+	FORM_BEGIN,
+	FORM_MARK,
+	FORM_COMPLETE,
+	FORM_DETAIL,
+	FORM_ROW,
+	FORM_FACT,
+	FORM_SIGNAL,
 };
 
 /* Whom a fact is about. */
@@ -57,7 +61,7 @@ enum fact_owner {
 };
 
 struct record_kind {
-	enum record_role role;
+	enum record_form form;
 	const char *source;
 	const char *kind;
 	bool demangle;
@@ -68,7 +72,35 @@ struct record_kind {
 	bool is_series;
 };
 
+struct role_rule {
+	const char *text;
+	enum role role;
+};
+
+struct role_rules {
+	const struct role_rule *items;
+	size_t count;
+};
+
+/* The first rule that fits counts. */
+struct source_roles {
+	const char *source;
+	struct role_rules names; /* sorted */
+	struct role_rules patterns;
+	struct role_rules kinds;
+};
+
+struct view {
+	const char *name;
+	const char *sql; /* what follows "CREATE VIEW ", without the semicolon */
+};
+
 extern const struct table catalog_tables[];
 extern const int catalog_table_count;
 extern const struct record_kind catalog_records[RECORD_TYPES];
-extern const char catalog_views[];
+extern const struct source_roles catalog_roles[]; /* ends with a NULL source */
+extern const struct view catalog_view_list[];
+extern const int catalog_view_count;
+
+/* The role of a row of `_names`. Any argument may be NULL. */
+enum role role_of(const char *source, const char *kind, const char *name);

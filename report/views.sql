@@ -1,12 +1,19 @@
 -- The views that every report has. CROSS JOIN keeps `_events` as the outer loop: it has no
 -- index, and the planner would otherwise build one for each query.
 
+-- One row: a name that events have, with its role.
+-- The generator fills in the two expressions from the roles that the sources declare.
+CREATE VIEW names AS
+SELECT *, @FAMILY@ AS family
+FROM (SELECT name_id, source, kind, name, symbol, domain, category, color, @ROLE@ AS role
+      FROM _names);
+
 -- One row: a call, range, mark or piece of GPU work, of any source.
 CREATE VIEW events AS
 SELECT e.event_id, p.process_id, p.step, p.rank, p.pid, t.tid, n.source, n.name, e.start,
-       e.start + e.duration AS end, e.count, e.duration, n.kind
+       e.start + e.duration AS end, e.count, e.duration, n.kind, n.role
 FROM _events e
-CROSS JOIN _names n ON n.name_id = e.name_id
+CROSS JOIN names n ON n.name_id = e.name_id
 CROSS JOIN _threads t ON t.thread_id = e.thread_id
 CROSS JOIN _processes p ON p.process_id = t.process_id;
 

@@ -9,7 +9,7 @@
 
 enum {
 	WINDOW_EVENTS = 16 * 1024,
-	SPAN_LEAD_WORDS = 4, /* header, start, duration, tid */
+	COMPLETE_LEAD_WORDS = 4, /* header, start, duration, tid */
 };
 
 /* The columns of `_events`. */
@@ -217,7 +217,7 @@ static void add_event(struct stream_state *state, const struct record_kind *kind
 {
 	struct conversion *conversion = state->conversion;
 	uint64_t serial = state->cursor.serial;
-	const uint64_t *fields = record + (kind->role == ROLE_SPAN ? SPAN_LEAD_WORDS : 2);
+	const uint64_t *fields = record + (kind->form == FORM_COMPLETE ? COMPLETE_LEAD_WORDS : 2);
 	const uint64_t *end = record + record_words(*record);
 
 	if (fields > end || !(*record & RECORD_OPENS) || !record[1]) {
@@ -235,10 +235,10 @@ static void add_event(struct stream_state *state, const struct record_kind *kind
 		.thread_id = state->thread_id,
 		.name_id = event_name_id(state, kind, record, fields),
 		.start = conversion_ns(conversion, record[1]),
-		.duration = kind->role == ROLE_MARK ? 0 : RECORD_NULL,
+		.duration = kind->form == FORM_MARK ? 0 : RECORD_NULL,
 		.count = 1,
 	};
-	if (kind->role == ROLE_SPAN) {
+	if (kind->form == FORM_COMPLETE) {
 		row->thread_id = thread_id(conversion, state->image, (int64_t)record[3], NULL);
 		if ((int64_t)record[2] >= 0)
 			row->duration =
@@ -320,26 +320,26 @@ static void take_record(struct stream_state *state, const uint64_t *record)
 	struct record_thread thread;
 	int64_t event_id;
 
-	switch (kind->role) {
-	case ROLE_BUILTIN:
+	switch (kind->form) {
+	case FORM_BUILTIN:
 		take_builtin(state, record);
 		break;
-	case ROLE_BEGIN:
-	case ROLE_MARK:
-	case ROLE_SPAN:
+	case FORM_BEGIN:
+	case FORM_MARK:
+	case FORM_COMPLETE:
 		add_event(state, kind, record);
 		break;
-	case ROLE_DETAIL:
-	case ROLE_ROW:
+	case FORM_DETAIL:
+	case FORM_ROW:
 		event_id = near_event_id(state, record);
 		if (event_id != RECORD_NULL)
 			add_fields(state, kind, event_id, record + 1,
 				   record + record_words(*record));
 		break;
-	case ROLE_FACT:
+	case FORM_FACT:
 		add_fact(state, kind, record);
 		break;
-	case ROLE_SIGNAL:
+	case FORM_SIGNAL:
 		if (record_type(*record) == TYPE_OSRT_PENDING)
 			pending_call_read(state->conversion, record);
 		if (record_type(*record) != TYPE_THREAD || !FACT_READ(THREAD, record, &thread))

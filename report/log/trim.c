@@ -67,7 +67,7 @@ static void survey_events(struct trim *trim, uint32_t stream)
 
 		if (*record & RECORD_OPENS)
 			part->last_serial = cursor.serial;
-		if (catalog_records[type].role == ROLE_BEGIN)
+		if (catalog_records[type].form == FORM_BEGIN)
 			*vector_push(unended) = cursor.serial;
 		else if (type == TYPE_FAR_END && record_words(*record) > 2)
 			*vector_push(&trim->far_ends) = record[2];
@@ -162,7 +162,7 @@ static void write_texts_of(struct trim *trim, uint32_t stream, uint64_t serial,
 			   const uint64_t *record)
 {
 	const struct record_kind *kind = &catalog_records[record_type(*record)];
-	uint32_t word = record_lead_words(*record) + (kind->role == ROLE_SPAN ? 2 : 0);
+	uint32_t word = record_lead_words(*record) + (kind->form == FORM_COMPLETE ? 2 : 0);
 
 	if (*record & RECORD_OPENS)
 		write_text(trim, stream, serial, record_subject(*record));

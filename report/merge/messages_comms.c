@@ -68,13 +68,13 @@ static const char store_sql[] =
 	"INSERT OR IGNORE INTO _mpi_handles SELECT (process_id << 32) + comm, comm_id,"
 	"  (own << 32) + comm_rank, peers << 32 FROM known;"
 
-	"CREATE TEMP TABLE names (comm_id INTEGER PRIMARY KEY, name);"
-	"INSERT OR REPLACE INTO names SELECT h.comm_id, n.name FROM _mpi_name n"
+	"CREATE TEMP TABLE comm_names (comm_id INTEGER PRIMARY KEY, name);"
+	"INSERT OR REPLACE INTO comm_names SELECT h.comm_id, n.name FROM _mpi_name n"
 	"  CROSS JOIN _mpi_handles h ON h.slot = (n.process_id << 32) + n.comm"
 	"  ORDER BY n.name GLOB 'MPI_COMM_*' DESC, n.process_id DESC, n.time;"
 	"INSERT INTO _mpi_comms SELECT n.comm_id,"
 	"  (SELECT comm_id FROM numbers WHERE identity = i.parent), w.step, c.object, c.made_by,"
-	"  (SELECT name FROM names WHERE comm_id = n.comm_id),"
+	"  (SELECT name FROM comm_names WHERE comm_id = n.comm_id),"
 	"  CASE WHEN i.side THEN c.remote_size ELSE c.size END,"
 	"  CASE WHEN i.side THEN c.size ELSE c.remote_size END"
 	"  FROM numbers n CROSS JOIN identified i USING (fact)"
@@ -96,7 +96,7 @@ static const char store_sql[] =
 	"INSERT OR IGNORE INTO _mpi_members SELECT (own << 32) + comm_rank, k.step, p.rank"
 	"  FROM known k CROSS JOIN _processes p USING (process_id);"
 
-	"DROP VIEW known; DROP TABLE ranks; DROP TABLE names; DROP TABLE numbers;"
+	"DROP VIEW known; DROP TABLE ranks; DROP TABLE comm_names; DROP TABLE numbers;"
 	"DROP TABLE identified; DROP TABLE worlds; DROP TABLE partners; DROP TABLE halves";
 
 struct identity {

@@ -58,17 +58,13 @@ int report_add_table(sqlite3 *db, const struct table *table)
  * and loading them once, takes a fraction of that, which every rank's file pays. */
 static int store_views(sqlite3 *db)
 {
-	static const char opening[] = "\nCREATE VIEW ";
-	AUTO_FINALIZE sqlite3_stmt *insert =
-		database_prepare(db, "INSERT INTO sqlite_master VALUES ('view', ?1, ?1, 0, ?2)");
+	AUTO_FINALIZE sqlite3_stmt *insert = database_prepare(
+		db, "INSERT INTO sqlite_master VALUES ('view', ?1, ?1, 0, 'CREATE VIEW ' || ?2)");
 
-	for (const char *view = catalog_views; (view = strstr(view, opening)); view++) {
-		const char *name = view + strlen(opening);
-
+	for (int index = 0; index < catalog_view_count; index++) {
 		sqlite3_reset(insert);
-		sqlite3_bind_text(insert, 1, name, (int)strcspn(name, " \n("), SQLITE_STATIC);
-		sqlite3_bind_text(insert, 2, view + 1, (int)(strstr(view, ";\n") - view - 1),
-				  SQLITE_STATIC);
+		sqlite3_bind_text(insert, 1, catalog_view_list[index].name, -1, SQLITE_STATIC);
+		sqlite3_bind_text(insert, 2, catalog_view_list[index].sql, -1, SQLITE_STATIC);
 		if (database_step(insert) < 0)
 			return -1;
 	}
@@ -77,8 +73,12 @@ static int store_views(sqlite3 *db)
 
 static int create_views(sqlite3 *db)
 {
-	if (sqlite3_libversion_number() < FIRST_SQLITE_WITH_RESET)
-		return database_run(db, "%s", catalog_views);
+	if (sqlite3_libversion_number() < FIRST_SQLITE_WITH_RESET) {
+		for (int index = 0; index < catalog_view_count; index++)
+			if (database_run(db, "CREATE VIEW %s", catalog_view_list[index].sql) < 0)
+				return -1;
+		return 0;
+	}
 	if (database_run(db, "PRAGMA writable_schema = ON") < 0 || store_views(db) < 0)
 		return -1;
 	return database_run(db, "PRAGMA writable_schema = RESET; SELECT * FROM run WHERE 0");

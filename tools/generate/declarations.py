@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-EVENT_ROLES = ("begin", "mark", "span")
-PART_ROLES = ("detail", "row")
-FACT_ROLES = ("fact", "signal")
-ROLES = (*EVENT_ROLES, *PART_ROLES, *FACT_ROLES, "builtin", "table")
+from mpi_calls import read_calls
+from roles import SourceRoles, checked_role
+
+EVENT_FORMS = ("begin", "mark", "complete")
+PART_FORMS = ("detail", "row")
+FACT_FORMS = ("fact", "signal")
+FORMS = (*EVENT_FORMS, *PART_FORMS, *FACT_FORMS, "builtin", "table")
 LABEL_TYPES = ("domain", "category", "color")
 VALUE_TYPES = ("int", "real", "text", "time", "event")
 TABLE_TYPES = ("task", "process", "thread", "name", "duration")
-OPTIONS = ("source", "kind", "table", "demangle", "copy", "timed", "raw", "of", "series")
+OPTIONS = ("source", "kind", "role", "table", "demangle", "copy", "timed", "raw", "of", "series")
 FACT_OWNERS = ("image", "pid", "task", "run")
 MAX_FIELDS = 36
 
@@ -26,7 +30,7 @@ class Field:
 
 @dataclass
 class Declaration:
-    role: str
+    form: str
     number: int
     name: str
     options: dict[str, str]
@@ -36,14 +40,14 @@ class Declaration:
     def columns(self) -> list[Field]:
         """The columns of its table; none if it has no table."""
         stored = [each for each in self.fields if each.type not in LABEL_TYPES]
-        if self.role == "table" or self.owner == "run":
+        if self.form == "table" or self.owner == "run":
             return stored
-        if self.role in ("signal", "builtin") or not stored:
+        if self.form in ("signal", "builtin") or not stored:
             return []
-        if self.role == "fact":
+        if self.form == "fact":
             owner = "task" if self.owner == "task" else "process"
             return [Field(f"{owner}_id", owner), Field("time", "time"), *stored]
-        return [Field("event_id", "event", key=self.role != "row"), *stored]
+        return [Field("event_id", "event", key=self.form != "row"), *stored]
 
     @property
     def owner(self) -> str:
@@ -55,30 +59,30 @@ class Declaration:
 
 
 def parse_heading(line: str) -> Declaration:
-    role, *words = line.split(":")[0].split()
-    if role not in ROLES:
-        raise ValueError(f"unknown role {role}")
-    number = 0 if role == "table" else int(words.pop(0))
-    if role != "table" and not 0 < number < 256:
+    form, *words = line.split(":")[0].split()
+    if form not in FORMS:
+        raise ValueError(f"unknown form {form}")
+    number = 0 if form == "table" else int(words.pop(0))
+    if form != "table" and not 0 < number < 256:
         raise ValueError("a record's number is 1 to 255")
     options = {word.partition("=")[0]: word.partition("=")[2] for word in words[1:]}
     if not set(options) <= set(OPTIONS):
         raise ValueError(f"unknown option among {', '.join(options)}")
-    if role in EVENT_ROLES and not {"source", "kind"} <= set(options):
-        raise ValueError("an event needs source= and kind=")
+    if form in EVENT_FORMS and not {"source", "kind", "role"} <= set(options):
+        raise ValueError("an event needs source=, kind= and role=")
     if options.get("of", "image") not in FACT_OWNERS:
         raise ValueError(f"of= is one of {', '.join(FACT_OWNERS)}")
-    return Declaration(role, number, words[0], options)
+    return Declaration(form, number, words[0], options)
 
 
 def parse_field(line: str, owner: Declaration) -> Field:
     name, typed = line.strip().split("\t")[:2]
     kind, _, key = typed.partition(" ")
     allowed: tuple[str, ...] = VALUE_TYPES
-    allowed += LABEL_TYPES if owner.role in EVENT_ROLES else ()
-    allowed += TABLE_TYPES if owner.role == "table" else ()
+    allowed += LABEL_TYPES if owner.form in EVENT_FORMS else ()
+    allowed += TABLE_TYPES if owner.form == "table" else ()
     if kind not in allowed or key not in ("", "key"):
-        raise ValueError(f"a {owner.role} has no field of type {typed}")
+        raise ValueError(f"a {owner.form} has no field of type {typed}")
     if len(owner.fields) == MAX_FIELDS:
         raise ValueError(f"more than {MAX_FIELDS} fields")
     return Field(name, kind, bool(key))
@@ -90,22 +94,57 @@ def check_against(new: Declaration, earlier: list[Declaration]) -> None:
             raise ValueError(f"{new.name} has the name or number of {other.name}")
 
 
-def read_declarations(paths: list[Path]) -> list[Declaration]:
-    declarations: list[Declaration] = []
+@dataclass
+class Catalog:
+    declarations: list[Declaration] = field(default_factory=list)
+    roles: dict[str, SourceRoles] = field(default_factory=dict)
+
+    def add_heading(self, line: str) -> None:
+        heading = parse_heading(line)
+        check_against(heading, self.declarations)
+        self.declarations.append(heading)
+        if heading.form in EVENT_FORMS:
+            source, kind, role = (heading.options[key] for key in ("source", "kind", "role"))
+            kinds = self.roles.setdefault(source, SourceRoles()).kinds
+            if kinds.setdefault(kind, checked_role(role)) != role:
+                raise ValueError(f"the kind {kind} already has the role {kinds[kind]}")
+
+    def add_patterns(self, line: str) -> None:
+        # Only what fnmatch() and SQLite's GLOB read alike.
+        found = re.fullmatch(r"role (\S+) source=(\S+):((?: [\w*]+)+)", line)
+        if not found or found[2] not in self.roles:
+            raise ValueError("expected `role ROLE source=SOURCE: PATTERN...` below that source")
+        for pattern in found[3].split():
+            self.roles[found[2]].patterns[pattern] = checked_role(found[1])
+
+    def add_mpi_calls(self, path: Path) -> None:
+        roles = self.roles["mpi"]
+        for call in read_calls(path):
+            if call.before and call.role != roles.kinds["call"]:
+                roles.names[f"MPI_{call.name}"] = call.role
+
+
+def read_catalog(paths: list[Path]) -> Catalog:
+    """Reads records.def files, and MPI's calls.def after them."""
+    catalog = Catalog()
+    declarations = catalog.declarations
     for path in paths:
+        if path.name == "calls.def":
+            catalog.add_mpi_calls(path)
+            continue
         for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
             try:
                 if not line.strip() or line.lstrip().startswith("#"):
                     continue
                 if line.startswith("\t"):
                     declarations[-1].fields.append(parse_field(line, declarations[-1]))
+                elif line.startswith("role "):
+                    catalog.add_patterns(line)
                 else:
-                    heading = parse_heading(line)
-                    check_against(heading, declarations)
-                    declarations.append(heading)
+                    catalog.add_heading(line)
             except (ValueError, IndexError) as error:
                 raise SystemExit(f"{path}:{number}: {error}") from error
-    return declarations
+    return catalog
 
 
 def tables_of(declarations: list[Declaration]) -> dict[str, Declaration]:

@@ -10,8 +10,9 @@ import re
 import sqlite3
 from pathlib import Path
 
-from declarations import read_declarations, tables_of
+from declarations import read_catalog, tables_of
 from sql_modules import HEADING
+from views import read_views
 
 ROOT = Path(__file__).resolve().parents[2]
 VIEW = re.compile(r"^((?:--.*\n)*)CREATE VIEW ([a-zA-Z]\w*)", re.MULTILINE)
@@ -57,12 +58,14 @@ def empty_report() -> sqlite3.Connection:
     db = sqlite3.connect(":memory:")
     sources = ("common", "report", "tracer", "collectors", "mpi")
     paths = [path for folder in sources for path in sorted((ROOT / folder).rglob("records.def"))]
-    for name, table in tables_of(read_declarations(paths)).items():
+    catalog = read_catalog(paths)
+    for name, table in tables_of(catalog.declarations).items():
         columns = ", ".join(f'"{column.name}"' for column in table.columns)
         db.execute(f"CREATE TABLE _{name} ({columns})")
     for _, _, folders in SECTIONS:
         for folder in folders:
-            db.executescript((ROOT / folder / "views.sql").read_text())
+            for view in read_views([ROOT / folder / "views.sql"], catalog.roles):
+                db.execute(f"CREATE VIEW {view.sql}")
     return db
 
 

@@ -33,7 +33,7 @@ void budget_init(struct budget *budget)
 		const struct record_kind *kind = &catalog_records[type];
 		int bytes = kind->source ? EVENT_BYTES : 0;
 
-		if (kind->role != ROLE_UNKNOWN && kind->table >= 0) {
+		if (kind->form != FORM_UNKNOWN && kind->table >= 0) {
 			bytes += ROW_BYTES;
 			for (int field = 0; field < kind->field_count; field++)
 				bytes += kind->fields[field].type == COLUMN_TEXT ? TEXT_BYTES

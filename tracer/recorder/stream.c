@@ -63,7 +63,7 @@ static bool may_keep(struct recorder *recorder, uint64_t header)
 {
 	while (!budget_spend(&recorder->budget, header)) {
 		/* The last event that is kept must not lack its details. */
-		if (catalog_records[record_type(header)].role == ROLE_DETAIL)
+		if (catalog_records[record_type(header)].form == FORM_DETAIL)
 			return true;
 
 		enum stop_reason reason = budget_check(&recorder->budget, recorder->log.file,

@@ -1,0 +1,103 @@
+/* What an event means to a reader. Each source gives its names their roles in its records.def, and
+ * readers ask for the role, so that they need not know sources or names. No file stores a role's
+ * number. tools/generate/roles.py reads the two lists below. */
+#pragma once
+
+/* X(constant, word in SQL, description) */
+#define ROLE_FAMILIES(X)                                                                           \
+	X(OTHER, "other", "Anything else")                                                         \
+	X(COMMUNICATION, "communication", "Every MPI call")                                        \
+	X(DEVICE_CALL, "device-call", "Every CUDA call on the host")                               \
+	X(DEVICE_WORK, "device-work", "What ran on a GPU")                                         \
+	X(ANNOTATION, "annotation", "What the program says of itself")                             \
+	X(SYSTEM, "system", "Calls of the C library, and waits among threads")
+
+/* X(constant, family, word in SQL, description) */
+#define ROLES(X)                                                                                   \
+	X(OTHER, OTHER, "other", "None of the other roles, as for NCCL's calls on the host")       \
+	X(CONSTRUCT, OTHER, "construct",                                                           \
+	  "An OpenMP region, share of work or task, or an OpenACC construct")                      \
+	X(INIT, COMMUNICATION, "init", "Starts the library")                                       \
+	X(FINALIZE, COMMUNICATION, "finalize", "Ends the library")                                 \
+	X(ABORT, COMMUNICATION, "abort", "Ends the job")                                           \
+	X(SEND, COMMUNICATION, "send", "Sends a message, or begins to")                            \
+	X(RECEIVE, COMMUNICATION, "receive", "Receives a message, or begins to")                   \
+	X(EXCHANGE, COMMUNICATION, "exchange", "Sends and receives in one call")                   \
+	X(PROBE, COMMUNICATION, "probe", "Waits for a message without receiving it")               \
+	X(WAIT, COMMUNICATION, "wait", "Waits for all of its requests")                            \
+	X(WAIT_ANY, COMMUNICATION, "wait-any", "Waits for at least one of its requests")           \
+	X(TEST, COMMUNICATION, "test", "Completes requests that are done, without waiting")        \
+	X(TEST_ALL, COMMUNICATION, "test-all", "Completes its requests only if all are done")      \
+	X(POLL, COMMUNICATION, "poll",                                                             \
+	  "Asks whether something has come, and completes no request")                             \
+	X(COLLECTIVE, COMMUNICATION, "collective",                                                 \
+	  "A call that all members of a communicator, window or file make")                        \
+	X(BROADCAST, COMMUNICATION, "broadcast", "A collective whose data flows from the root")    \
+	X(START_COLLECTIVE, COMMUNICATION, "start-collective",                                     \
+	  "Begins a collective that another call ends")                                            \
+	X(START_BROADCAST, COMMUNICATION, "start-broadcast",                                       \
+	  "Begins a broadcast that another call ends")                                             \
+	X(START, COMMUNICATION, "start", "Starts persistent requests")                             \
+	X(ONE_SIDED, COMMUNICATION, "one-sided",                                                   \
+	  "An access to a window, or its synchronization, unless collective")                      \
+	X(PARALLEL_IO, COMMUNICATION, "parallel-io",                                               \
+	  "An access to a file through MPI, unless collective")                                    \
+	X(COMMUNICATION, COMMUNICATION, "communication", "Any other MPI call")                     \
+	X(LAUNCH, DEVICE_CALL, "launch", "Launches one kernel")                                    \
+	X(DEVICE_WAIT, DEVICE_CALL, "device-wait",                                                 \
+	  "May wait for the GPU: a synchronization, a copy or a release of memory")                \
+	X(DEVICE_POLL, DEVICE_CALL, "device-poll", "Asks whether the GPU is done")                 \
+	X(DEVICE_CALL, DEVICE_CALL, "device-call", "Any other CUDA call")                          \
+	X(KERNEL, DEVICE_WORK, "kernel", "A kernel")                                               \
+	X(GRAPH, DEVICE_WORK, "graph", "A graph, traced as a whole")                               \
+	X(COPY, DEVICE_WORK, "copy", "A copy or a memset")                                         \
+	X(MIGRATION, DEVICE_WORK, "migration", "A move of unified memory")                         \
+	X(RANGE, ANNOTATION, "range", "A range that nests with the others of its thread")          \
+	X(OPEN_RANGE, ANNOTATION, "open-range",                                                    \
+	  "A range that any thread may end, and that need not nest")                               \
+	X(MARK, ANNOTATION, "mark", "A moment")                                                    \
+	X(IO, SYSTEM, "io", "A call on a file or socket")                                          \
+	X(LOCK, SYSTEM, "lock", "A wait for a lock")                                               \
+	X(THREAD_WAIT, SYSTEM, "thread-wait",                                                      \
+	  "A wait for other threads: a join, condition, barrier or semaphore")                     \
+	X(INPUT_WAIT, SYSTEM, "input-wait", "A wait for a file or socket to be ready")             \
+	X(SYSTEM_CALL, SYSTEM, "system-call", "Any other call of the C library")
+
+#define X(constant, ...) FAMILY_##constant,
+enum role_family {
+	ROLE_FAMILIES(X) FAMILY_COUNT
+};
+#undef X
+
+#define X(constant, ...) ROLE_##constant,
+enum role {
+	ROLES(X) ROLE_COUNT
+};
+#undef X
+
+static inline enum role_family role_family(enum role role)
+{
+#define X(constant, family, ...) FAMILY_##family,
+	static const enum role_family families[] = {ROLES(X)};
+#undef X
+
+	return families[role];
+}
+
+static inline const char *role_word(enum role role)
+{
+#define X(constant, family, word, description) word,
+	static const char *const words[] = {ROLES(X)};
+#undef X
+
+	return words[role];
+}
+
+static inline const char *role_family_word(enum role_family family)
+{
+#define X(constant, word, description) word,
+	static const char *const words[] = {ROLE_FAMILIES(X)};
+#undef X
+
+	return words[family];
+}

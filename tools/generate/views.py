@@ -1,0 +1,30 @@
+"""Reads views.sql files. docs/records.md describes their syntax."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from roles import SourceRoles, sql_family, sql_role
+
+STATEMENT = re.compile(r"^CREATE VIEW ((\w+).*?);$", re.MULTILINE | re.DOTALL)
+STRING_OR_COMMENT = re.compile(r"('[^']*')|[ \t]*--.*")
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    sql: str  # what follows CREATE VIEW, without comments
+
+
+def read_views(paths: list[Path], roles: dict[str, SourceRoles]) -> list[View]:
+    views = []
+    for path in paths:
+        text = STRING_OR_COMMENT.sub(lambda found: found[1] or "", path.read_text(encoding="ascii"))
+        if stray := STATEMENT.sub("", text).strip():
+            raise SystemExit(f"{path}: this is not part of a view: {stray.splitlines()[0]}")
+        for sql, name in STATEMENT.findall(text):
+            sql = sql.replace("@ROLE@", sql_role(roles)).replace("@FAMILY@", sql_family())
+            views.append(View(name, re.sub(r"\n\s+", "\n", sql)))
+    return views
