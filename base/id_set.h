@@ -1,5 +1,5 @@
-/* A set of numbers that mostly lie close together, at about a bit for each of their span. All zeros
- * is an empty one. */
+/* A set of numbers that mostly lie close together, at about a bit for each number in their range.
+ * All zeros is an empty one. */
 #pragma once
 
 #include <stdbool.h>

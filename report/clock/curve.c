@@ -23,7 +23,7 @@ void curve_extend(struct curve *curve, struct knot knot)
 }
 
 /* The last knot that is not after the time, or else the first. */
-static size_t find_piece(const struct curve *curve, enum axis axis, double time_ns)
+static size_t find_segment(const struct curve *curve, enum axis axis, double time_ns)
 {
 	size_t low = 0;
 
@@ -39,11 +39,11 @@ double curve_map(struct curve *curve, enum axis from, double time_ns)
 		return time_ns;
 
 	const struct knot *last = &curve->knots.items[curve->knots.count - 1];
-	const struct knot *knot = &curve->knots.items[curve->piece];
+	const struct knot *knot = &curve->knots.items[curve->segment];
 
 	if (time_ns < knot->time_ns[from] || (knot < last && time_ns >= knot[1].time_ns[from])) {
-		curve->piece = find_piece(curve, from, time_ns);
-		knot = &curve->knots.items[curve->piece];
+		curve->segment = find_segment(curve, from, time_ns);
+		knot = &curve->knots.items[curve->segment];
 	}
 
 	double since_ns = time_ns - knot->time_ns[from];
@@ -53,8 +53,8 @@ double curve_map(struct curve *curve, enum axis from, double time_ns)
 	return knot->time_ns[!from] + since_ns;
 }
 
-/* Within a piece, the error is that of its knots, and what wander adds to a straight line. */
-static double error_in_piece(const struct knot *knot, double start_ns, double end_ns)
+/* Within a segment, the error is that of its knots, and what wander adds to a straight line. */
+static double error_in_segment(const struct knot *knot, double start_ns, double end_ns)
 {
 	double width_ns = width(knot, knot + 1, AXIS_HOST);
 	double first_ns = fmax(start_ns - knot->time_ns[AXIS_HOST], 0);
@@ -83,6 +83,6 @@ double curve_error(const struct curve *curve, double start_ns, double end_ns)
 		error_ns = fmax(error_ns,
 				last->error_ns + MAX_DRIFT * (end_ns - last->time_ns[AXIS_HOST]));
 	for (const struct knot *knot = first; knot < last; knot++)
-		error_ns = fmax(error_ns, error_in_piece(knot, start_ns, end_ns));
+		error_ns = fmax(error_ns, error_in_segment(knot, start_ns, end_ns));
 	return error_ns;
 }

@@ -16,7 +16,7 @@ struct knot {
 
 struct curve {
 	VECTOR(struct knot) knots;
-	size_t piece; /* where the last look-up fell; the next mostly falls there too */
+	size_t segment; /* where the last look-up fell; the next mostly falls there too */
 };
 
 /* Appends a knot, unless that would make the curve stall or leap. */

@@ -1,5 +1,5 @@
 /* Each group is solved at the instants of its fastest trips, and a curve drawn through those. A
- * ceiling is concave between its corners, so the straight pieces stay under it: no trip arrives
+ * ceiling is concave between its corners, so the straight segments stay under it: no trip arrives
  * before it left. Groups are then set against each other by their wall clocks, as far as the
  * one-way links between them allow. */
 #include "report/clock/fit.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "report/convert/story.h"
+#include "report/convert/log_summary.h"
 #include "report/store/loader.h"
 
 struct thread {
@@ -23,7 +23,7 @@ struct event_name {
 struct conversion {
 	sqlite3 *db;
 	struct log_reader *log;
-	struct story story;
+	struct log_summary summary;
 	int64_t step;
 	struct loader *loader;
 	struct row_batch late_ends; /* of events whose rows were already written */
@@ -49,7 +49,7 @@ struct conversion {
 
 static inline int64_t conversion_ns(struct conversion *conversion, uint64_t ticks)
 {
-	return timebase_ns(&conversion->story.timebase, ticks);
+	return timebase_ns(&conversion->summary.timebase, ticks);
 }
 
 /* convert.c */

@@ -30,7 +30,7 @@ union cell text_cell(const char *bytes)
 
 static int add_run(struct conversion *conversion)
 {
-	const struct story *story = &conversion->story;
+	const struct log_summary *summary = &conversion->summary;
 
 	return database_run(
 		conversion->db,
@@ -38,8 +38,8 @@ static int add_run(struct conversion *conversion)
 		"VALUES (%Q, %Q, %lld, %lld);"
 		"INSERT INTO _clocks (clock_domain, host, offset_ns, drift_ppm, error_ns, "
 		"method) SELECT clock_domain, host, 0, 0, 0, 'reference' FROM _tasks",
-		story->task.run_id, TRACE_VERSION, (long long)story->origin.host_ns,
-		(long long)story->origin.wall_ns);
+		summary->task.run_id, TRACE_VERSION, (long long)summary->origin.host_ns,
+		(long long)summary->origin.wall_ns);
 }
 
 static int add_rows(struct conversion *conversion)
@@ -65,9 +65,9 @@ static int add_rows(struct conversion *conversion)
  * still told. */
 static bool only_launched(const struct conversion *conversion)
 {
-	return conversion->story.has_launched && conversion->story.task.step == RECORD_NULL &&
-	       conversion->log->streams.count == 1 && !conversion->story.totals.count &&
-	       !conversion->story.task_total.ringless_events;
+	return conversion->summary.has_launched && conversion->summary.task.step == RECORD_NULL &&
+	       conversion->log->streams.count == 1 && !conversion->summary.totals.count &&
+	       !conversion->summary.task_total.ringless_events;
 }
 
 static int fill_report(struct conversion *conversion)
@@ -95,20 +95,20 @@ static void conversion_free(struct conversion *conversion)
 	map_clear(&conversion->name_ids);
 	pending_calls_free(conversion);
 	free(conversion->id_bases);
-	story_free(&conversion->story);
+	log_summary_free(&conversion->summary);
 	log_reader_free(conversion->log);
 }
 
 int convert_log(int log, int local_step, const char *report_path, struct report_draft *draft)
 {
 	struct conversion conversion = {.log = log_reader_new(log, -1)};
-	int result = story_read(&conversion.story, conversion.log) < 0 ? LOG_UNREADABLE : 0;
+	int result = log_summary_read(&conversion.summary, conversion.log) < 0 ? LOG_UNREADABLE : 0;
 
 	if (result == 0)
 		result = report_begin(draft, report_path,
 				      (int64_t)conversion.log->events * TYPICAL_EVENT_BYTES);
 	if (result == 0) {
-		int64_t step = conversion.story.task.step;
+		int64_t step = conversion.summary.task.step;
 
 		conversion.db = draft->db;
 		conversion.step = step == RECORD_NULL ? local_step : step;

@@ -12,34 +12,35 @@ static struct diagnostic about_task(struct conversion *conversion, enum severity
 	struct diagnostic diagnostic = DIAGNOSTIC(severity, code);
 
 	diagnostic.step = conversion->step;
-	diagnostic.rank = story_rank(&conversion->story, NULL);
+	diagnostic.rank = log_summary_rank(&conversion->summary, NULL);
 	diagnostic.start = conversion_ns(conversion, start_ticks);
 	diagnostic.end = conversion_ns(conversion, end_ticks);
 	return diagnostic;
 }
 
-static bool was_named(const struct story *story, int64_t source)
+static bool was_named(const struct log_summary *summary, int64_t source)
 {
-	return (uint64_t)source >= SOURCE_COUNT || story->task.named_sources & SOURCE_BIT(source);
+	return (uint64_t)source >= SOURCE_COUNT || summary->task.named_sources & SOURCE_BIT(source);
 }
 
 int add_notes(struct conversion *conversion)
 {
-	struct story *story = &conversion->story;
+	struct log_summary *summary = &conversion->summary;
 	struct map seen = {0};
 	int result = 0;
 
-	vector_for_each(each, &story->notes) {
+	vector_for_each(each, &summary->notes) {
 		const struct record_note *note = &each->note;
 		/* A default source that does not apply here is nothing to warn of. */
-		bool matters = note->severity == SEVERITY_ERROR || was_named(story, note->source);
+		bool matters = note->severity == SEVERITY_ERROR || was_named(summary, note->source);
 		struct diagnostic diagnostic = about_task(
 			conversion, matters ? (enum severity)note->severity : SEVERITY_INFO,
 			note->code, each->ticks, each->ticks);
 
 		diagnostic.lost = note->lost;
-		if (each->image && each->image < story->images.count)
-			diagnostic.rank = story_rank(story, &story->images.items[each->image]);
+		if (each->image && each->image < summary->images.count)
+			diagnostic.rank =
+				log_summary_rank(summary, &summary->images.items[each->image]);
 		if (note->lost != RECORD_NULL ||
 		    !(*map_at(&seen, note->message, strlen(note->message)))++)
 			result |= diagnose_task(conversion->db, diagnostic, "%s", note->message);
@@ -51,15 +52,15 @@ int add_notes(struct conversion *conversion)
 /* The sums over all streams. `written_events` are those that entered a ring. */
 static struct record_stream_total sum_totals(const struct conversion *conversion)
 {
-	const struct story *story = &conversion->story;
+	const struct log_summary *summary = &conversion->summary;
 	const struct log_reader *log = conversion->log;
-	struct record_stream_total sum = {.dropped_events = story->task_total.ringless_events,
-					  .dropped_parts = story->task_total.lost_facts};
+	struct record_stream_total sum = {.dropped_events = summary->task_total.ringless_events,
+					  .dropped_parts = summary->task_total.lost_facts};
 
 	vector_for_each(stream, &log->streams)
 		sum.written_events += (int64_t)stream->last_serial;
-	vector_for_each(total, &story->totals) {
-		size_t stream = (size_t)(total - story->totals.items);
+	vector_for_each(total, &summary->totals) {
+		size_t stream = (size_t)(total - summary->totals.items);
 		int64_t logged = stream < log->streams.count
 					 ? (int64_t)log->streams.items[stream].last_serial
 					 : 0;
@@ -90,15 +91,15 @@ static int add_unkept(struct conversion *conversion, int64_t lost)
 		[STOP_RECORDER_DIED] = {"recorder-died", "the recorder was killed",
 					"look in the system's log for a lack of memory"},
 	};
-	const struct story *story = &conversion->story;
+	const struct log_summary *summary = &conversion->summary;
 	struct diagnostic diagnostic = about_task(conversion, SEVERITY_ERROR, "events-lost", 0, 0);
 
 	diagnostic.lost = lost;
 	for (int reason = 0; reason < STOP_REASONS; reason++) {
-		if (!stops[reason].code || !story->stop_ticks[reason])
+		if (!stops[reason].code || !summary->stop_ticks[reason])
 			continue;
 		diagnostic = about_task(conversion, SEVERITY_WARNING, stops[reason].code, 0,
-					story->last_ticks);
+					summary->last_ticks);
 		diagnostic.lost = lost;
 		diagnostic.start = conversion->last_event_ns;
 		return diagnose_task(conversion->db, diagnostic,
@@ -115,14 +116,14 @@ static int add_unkept(struct conversion *conversion, int64_t lost)
 
 static int add_losses(struct conversion *conversion)
 {
-	const struct story *story = &conversion->story;
+	const struct log_summary *summary = &conversion->summary;
 	struct record_stream_total sum = sum_totals(conversion);
-	int64_t unkept = sum.written_events - conversion->events - story->trimmed_events;
+	int64_t unkept = sum.written_events - conversion->events - summary->trimmed_events;
 	struct diagnostic diagnostic = about_task(conversion, SEVERITY_WARNING, "events-dropped",
 						  sum.first_drop, sum.last_drop);
 	int result = 0;
 
-	if (story->stop_ticks[STOP_RECORDER_DIED])
+	if (summary->stop_ticks[STOP_RECORDER_DIED])
 		return add_unkept(conversion, unkept + sum.dropped_events);
 	diagnostic.lost = sum.dropped_events;
 	if (sum.dropped_events || sum.dropped_parts)
@@ -145,22 +146,22 @@ static int add_losses(struct conversion *conversion)
 
 static int add_limits(struct conversion *conversion)
 {
-	const struct story *story = &conversion->story;
-	uint64_t duration_end = story->stop_ticks[STOP_DURATION];
+	const struct log_summary *summary = &conversion->summary;
+	uint64_t duration_end = summary->stop_ticks[STOP_DURATION];
 	struct diagnostic trimmed =
-		about_task(conversion, SEVERITY_INFO, "keep-last", 0, story->trim_ticks);
+		about_task(conversion, SEVERITY_INFO, "keep-last", 0, summary->trim_ticks);
 	int result = 0;
 
-	trimmed.lost = story->trimmed_events;
+	trimmed.lost = summary->trimmed_events;
 	trimmed.start = 0;
-	if (story->trimmed_events)
+	if (summary->trimmed_events)
 		result |= diagnose_task(conversion->db, trimmed,
 					"--keep-last let %" PRId64 " older events go",
-					story->trimmed_events);
+					summary->trimmed_events);
 	if (duration_end)
 		result |= diagnose_task(conversion->db,
 					about_task(conversion, SEVERITY_INFO, "duration",
-						   duration_end, story->last_ticks),
+						   duration_end, summary->last_ticks),
 					"recording stopped because --duration was over");
 	if (conversion->cut_texts)
 		result |= diagnose_task(
@@ -180,16 +181,17 @@ static int add_limits(struct conversion *conversion)
 
 static int add_endings(struct conversion *conversion)
 {
-	const struct story *story = &conversion->story;
+	const struct log_summary *summary = &conversion->summary;
 	int result = 0;
 
-	if (!story->is_complete)
+	if (!summary->is_complete)
 		return diagnose_task(
 			conversion->db,
-			about_task(conversion, SEVERITY_WARNING, "cut-short", story->last_ticks, 0),
+			about_task(conversion, SEVERITY_WARNING, "cut-short", summary->last_ticks,
+				   0),
 			"the recording is cut short: the task was killed together with its recorder, "
 			"or still runs; up to its last second may be missing");
-	vector_for_each(image, &story->images) {
+	vector_for_each(image, &summary->images) {
 		const char *program = image->start.program ? image->start.program : "a program";
 
 		if (!image->exists)
@@ -202,11 +204,12 @@ static int add_endings(struct conversion *conversion)
 							 image->end_ticks, image->end_ticks),
 					      "%s was cut short by signal %d (%s)", program,
 					      (int)image->signal, strsignal((int)image->signal));
-		if (image->end == IMAGE_RUNS_ON && !image->gone_ticks && !story_stop_ticks(story))
+		if (image->end == IMAGE_RUNS_ON && !image->gone_ticks &&
+		    !log_summary_stop_ticks(summary))
 			result |= diagnose_task(
 				conversion->db,
 				about_task(conversion, SEVERITY_WARNING, "still-running",
-					   story->last_ticks, 0),
+					   summary->last_ticks, 0),
 				"%s outlived the command, and ran on untraced; use --wait all to "
 				"follow it to its end",
 				program);
@@ -233,62 +236,62 @@ static int add_stalls(struct conversion *conversion)
 			     sqlite3_column_int64(sums, 0), sqlite3_column_double(sums, 1) / 1e6);
 }
 
-static bool is_explained(const struct story *story, int source)
+static bool is_explained(const struct log_summary *summary, int source)
 {
-	vector_for_each(each, &story->notes)
+	vector_for_each(each, &summary->notes)
 		if (each->note.source == source || each->note.source == SOURCE_COUNT)
 			return true;
 	return false;
 }
 
-static bool was_ever_off(const struct story *story)
+static bool was_ever_off(const struct log_summary *summary)
 {
-	vector_for_each(each, &story->notes)
+	vector_for_each(each, &summary->notes)
 		if (strcmp(each->note.code, PAUSED_CODE) == 0)
 			return true;
-	return story_stop_ticks(story);
+	return log_summary_stop_ticks(summary);
 }
 
 static bool lacks_events(const struct conversion *conversion)
 {
 	struct record_stream_total sum = sum_totals(conversion);
 
-	return !conversion->story.is_complete || conversion->log->damaged || sum.dropped_events ||
-	       sum.written_events > conversion->events + conversion->story.trimmed_events;
+	return !conversion->summary.is_complete || conversion->log->damaged || sum.dropped_events ||
+	       sum.written_events > conversion->events + conversion->summary.trimmed_events;
 }
 
 /* The program is blamed only if all that it did was watched, and kept. */
 static const char *why_empty(const struct conversion *conversion, int source)
 {
-	const struct story *story = &conversion->story;
+	const struct log_summary *summary = &conversion->summary;
 	bool has_world = false;
 
-	vector_for_each(image, &story->images)
+	vector_for_each(image, &summary->images)
 		has_world |= image->world.size > 0;
 	if (!source_table[source].library)
 		return "this version of trace has no collector for it";
-	if (source == SOURCE_CUDA && !story->task.has_gpu)
+	if (source == SOURCE_CUDA && !summary->task.has_gpu)
 		return "the host has no GPU, or no NVIDIA driver";
 	if (lacks_events(conversion))
 		return "it has no event among those that were kept";
-	if (was_ever_off(story) || (source == SOURCE_MPI && has_world))
+	if (was_ever_off(summary) || (source == SOURCE_MPI && has_world))
 		return "no such call was seen while capture was on";
 	return source_table[source].why_empty;
 }
 
 static int add_empty_sources(struct conversion *conversion)
 {
-	const struct story *story = &conversion->story;
+	const struct log_summary *summary = &conversion->summary;
 	int64_t wanted = 0;
 	int result = 0;
 
-	vector_for_each(image, &story->images)
+	vector_for_each(image, &summary->images)
 		wanted |= image->start.sources;
 	for (int source = 0; source < SOURCE_COUNT && result == 0; source++) {
 		const char *name = source_table[source].name;
 		int64_t has_events;
 
-		if (!(wanted & SOURCE_BIT(source)) || is_explained(story, source))
+		if (!(wanted & SOURCE_BIT(source)) || is_explained(summary, source))
 			continue;
 		result = database_integer(conversion->db, &has_events,
 					  "SELECT 1 FROM _names WHERE source IN (%Q, %Q)", name,
@@ -296,7 +299,7 @@ static int add_empty_sources(struct conversion *conversion)
 
 		AUTO_FREE char *code = format_text(EMPTY_SOURCE_CODE "%s", name);
 		enum severity severity =
-			was_named(story, source) ? SEVERITY_WARNING : SEVERITY_INFO;
+			was_named(summary, source) ? SEVERITY_WARNING : SEVERITY_INFO;
 
 		if (!has_events)
 			result |= diagnose_task(

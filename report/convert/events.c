@@ -177,7 +177,8 @@ static void add_fact(struct stream_state *state, const struct record_kind *kind,
 	if (kind->owner == OF_TASK)
 		cell++->integer = 1;
 	else if (kind->owner != OF_RUN)
-		cell++->integer = story_image(&conversion->story, image) ? image : RECORD_NULL;
+		cell++->integer =
+			log_summary_image(&conversion->summary, image) ? image : RECORD_NULL;
 	if (kind->owner != OF_RUN)
 		cell++->integer = conversion_ns(conversion, record[1]);
 	for (int index = 0; index < kind->field_count; index++) {

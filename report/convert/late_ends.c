@@ -57,7 +57,7 @@ int apply_late_ends(struct conversion *conversion)
 
 	if (!update || (conversion->has_late_ends && apply_listed(conversion->db, update) < 0))
 		return -1;
-	vector_for_each(fold, &conversion->story.folds) {
+	vector_for_each(fold, &conversion->summary.folds) {
 		int64_t id = conversion_event_id(conversion, fold->event);
 
 		if (id != RECORD_NULL && fold->end &&

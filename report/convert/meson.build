@@ -4,9 +4,9 @@ report_sources += files(
   'diagnose_gpu.c',
   'events.c',
   'late_ends.c',
+  'log_summary.c',
   'names.c',
   'pending.c',
   'processes.c',
-  'story.c',
   'timebase.c',
 )

@@ -7,7 +7,7 @@ int64_t thread_id(struct conversion *conversion, uint32_t image, int64_t tid, co
 	int64_t *id = map_at(&conversion->thread_ids, key, sizeof(key));
 
 	if (!*id) {
-		story_image(&conversion->story, image);
+		log_summary_image(&conversion->summary, image);
 		*vector_push(&conversion->threads) =
 			(struct thread){.image = image, .tid = tid ? tid : RECORD_NULL};
 		*id = (int64_t)conversion->threads.count;
@@ -27,11 +27,11 @@ static uint64_t end_ticks(const struct image *image)
 
 static void index_pids(struct conversion *conversion)
 {
-	const struct story *story = &conversion->story;
+	const struct log_summary *summary = &conversion->summary;
 
-	conversion->next_images = allocate(story->images.count + 1, sizeof(uint32_t));
-	for (size_t number = story->images.count; number-- > 1;) {
-		const struct image *image = &story->images.items[number];
+	conversion->next_images = allocate(summary->images.count + 1, sizeof(uint32_t));
+	for (size_t number = summary->images.count; number-- > 1;) {
+		const struct image *image = &summary->images.items[number];
 		int64_t *first =
 			map_at(&conversion->first_images, &image->start.pid, sizeof(int64_t));
 
@@ -42,7 +42,7 @@ static void index_pids(struct conversion *conversion)
 
 uint32_t image_of_pid(struct conversion *conversion, int64_t pid, uint64_t ticks)
 {
-	const struct image *images = conversion->story.images.items;
+	const struct image *images = conversion->summary.images.items;
 
 	if (!conversion->next_images)
 		index_pids(conversion);
@@ -61,12 +61,12 @@ uint32_t image_of_pid(struct conversion *conversion, int64_t pid, uint64_t ticks
 	return number;
 }
 
-static const char *end_reason(const struct story *story, const struct image *image)
+static const char *end_reason(const struct log_summary *summary, const struct image *image)
 {
 	uint64_t end = end_ticks(image);
-	uint64_t stop = story_stop_ticks(story);
+	uint64_t stop = log_summary_stop_ticks(summary);
 
-	if ((stop && (!end || end > stop)) || (!end && story->is_complete))
+	if ((stop && (!end || end > stop)) || (!end && summary->is_complete))
 		return "capture-stopped";
 	if (!end)
 		return "cut-short";
@@ -79,30 +79,30 @@ static const char *end_reason(const struct story *story, const struct image *ima
 
 static void add_process(struct conversion *conversion, const struct image *image, int64_t id)
 {
-	const struct story *story = &conversion->story;
+	const struct log_summary *summary = &conversion->summary;
 	union cell *cell = row_batch_add(conversion_batch(conversion, catalog_table("_processes")));
 
 	cell++->integer = id;
 	cell++->integer = 1;
 	cell++->integer = conversion->step;
-	cell++->integer = story_rank(story, image);
+	cell++->integer = log_summary_rank(summary, image);
 	cell++->integer = image->world.size > 0 ? image->world.size : RECORD_NULL;
 	cell++->integer = image->start.pid;
 	cell++->integer = image->start.parent_pid;
 	*cell++ = text_cell(image->start.program);
 	*cell++ = text_cell(image->start.command);
-	*cell++ = text_cell(story->task.host);
+	*cell++ = text_cell(summary->task.host);
 	cell++->integer = conversion_ns(conversion, image->start.start);
 	cell++->integer = conversion_ns(conversion, end_ticks(image));
 	cell++->integer = image->exit_status;
 	cell++->integer = image->signal;
-	*cell = text_cell(end_reason(story, image));
+	*cell = text_cell(end_reason(summary, image));
 }
 
 static void add_task(struct conversion *conversion)
 {
-	const struct record_task *task = &conversion->story.task;
-	int64_t end_ns = conversion_ns(conversion, conversion->story.last_ticks);
+	const struct record_task *task = &conversion->summary.task;
+	int64_t end_ns = conversion_ns(conversion, conversion->summary.last_ticks);
 	union cell *cell = row_batch_add(conversion_batch(conversion, catalog_table("_tasks")));
 
 	cell++->integer = 1;
@@ -113,16 +113,16 @@ static void add_task(struct conversion *conversion)
 	*cell++ = text_cell(task->clock_domain);
 	cell++->integer = 0;
 	cell++->integer = end_ns > conversion->last_event_ns ? end_ns : conversion->last_event_ns;
-	cell++->integer = conversion->story.is_complete;
+	cell++->integer = conversion->summary.is_complete;
 	cell->integer = task->all_traced;
 }
 
 void add_processes(struct conversion *conversion)
 {
 	add_task(conversion);
-	vector_for_each(image, &conversion->story.images)
+	vector_for_each(image, &conversion->summary.images)
 		if (image->exists)
-			add_process(conversion, image, image - conversion->story.images.items);
+			add_process(conversion, image, image - conversion->summary.images.items);
 	vector_for_each(thread, &conversion->threads) {
 		union cell *cell =
 			row_batch_add(conversion_batch(conversion, catalog_table("_threads")));

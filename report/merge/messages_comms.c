@@ -1,6 +1,6 @@
 /* An identity is a hash of the parent's identity and a key that all members worked out alike; the
  * chain starts at a world. An inter-communicator between worlds has an identity in each, and these
- * halves are joined by a link that one process on each side recorded. */
+ * halves are joined by a key (the column `link`) that one process on each side recorded. */
 #include "report/merge/messages_comms.h"
 
 #include "base/map.h"

@@ -97,17 +97,17 @@ static void join(struct pairing *pairing, const struct side *side)
 	uint32_t *bucket = &pairing->buckets[(hash_run(side) + (uint64_t)side->sequence) &
 					     (pairing->bucket_count - 1)];
 
-	for (uint32_t *link = bucket; *link;) {
-		uint32_t place = *link;
+	for (uint32_t *next = bucket; *next;) {
+		uint32_t place = *next;
 		struct side *other = &pairing->waiting.items[place - 1];
 
 		if (!are_partners(side, other)) {
-			link = &other->next;
+			next = &other->next;
 			continue;
 		}
 		visit_pair(pairing, side->is_receive ? other : side,
 			   side->is_receive ? side : other);
-		*link = other->next;
+		*next = other->next;
 		other->next = pairing->first_free;
 		other->sequence = RECORD_NULL;
 		pairing->first_free = place;

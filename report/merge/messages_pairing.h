@@ -23,7 +23,7 @@ struct side {
 /* Takes a message. One of its sides may be NULL. */
 typedef void pair_visitor(void *context, const struct side *send, const struct side *receive);
 
-/* The same for both sides of a message, and for the messages that a rank receives in one span. */
+/* The same for both sides of a message, and for the messages that a rank receives in a row. */
 uint64_t side_neighbourhood(const struct side *side);
 
 /* `most_sides` is a bound on how many will be added. */

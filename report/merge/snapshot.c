@@ -61,12 +61,12 @@ static sqlite3 *merge_recent(const text_list *files, const char *run_folder, con
 	AUTO_FREE char *output = format_text("%s/snapshot" REPORT_SUFFIX, folder);
 	AUTO_FREE char *whole_path = absolute_path(run_folder);
 	AUTO_FREE char *state = format_text("%s" RUN_STATE, whole_path);
-	AUTO_FREE char *state_link = format_text("%s" RUN_STATE, folder);
+	AUTO_FREE char *state_alias = format_text("%s" RUN_STATE, folder);
 	uint64_t events = RECENT_EVENTS / files->count + MIN_RECENT_EVENTS_A_TASK;
 	text_list inputs = {0};
 
 	/* Merge counts a run's steps beside its logs. */
-	if (symlink(state, state_link) != 0) {
+	if (symlink(state, state_alias) != 0) {
 		fail("cannot write in %s: %m", folder);
 		return NULL;
 	}

@@ -23,7 +23,7 @@ struct shard_file {
 	char *name;
 	sqlite3 *db; /* NULL while it is closed */
 	int readers;
-	VECTOR(struct span *) spans;
+	VECTOR(struct extent *) extents;
 };
 
 /* What the tables of one connection share. */
@@ -34,7 +34,7 @@ struct shard_set {
 };
 
 /* A table's rows in one file. */
-struct span {
+struct extent {
 	struct shard_file *file;
 	int64_t first;
 	int64_t last;
@@ -50,12 +50,12 @@ struct sharded_table {
 	char *name;
 	bool is_keyed; /* the first column is the rowid */
 	bool is_listed;
-	VECTOR(struct span) spans;
+	VECTOR(struct extent) extents;
 };
 
 struct shard_cursor {
 	sqlite3_vtab_cursor base;
-	struct span *span;
+	struct extent *extent;
 	sqlite3_stmt *query; /* NULL past the end */
 	int64_t first;
 	int64_t last;
@@ -74,7 +74,7 @@ static struct shard_file *file_named(struct shard_set *set, const char *name)
 	return file;
 }
 
-static int list_spans(struct sharded_table *table)
+static int list_extents(struct sharded_table *table)
 {
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
 		table->db,
@@ -82,26 +82,26 @@ static int list_spans(struct sharded_table *table)
 		table->schema, table->name);
 	int result;
 
-	table->spans.count = 0;
+	table->extents.count = 0;
 	while ((result = database_step(row)) > 0)
-		*vector_push(&table->spans) =
-			(struct span){.file = file_named(table->set, database_text(row, 0)),
-				      .first = sqlite3_column_int64(row, 1),
-				      .last = sqlite3_column_int64(row, 2),
-				      .base = sqlite3_column_int64(row, 3)};
+		*vector_push(&table->extents) =
+			(struct extent){.file = file_named(table->set, database_text(row, 0)),
+					.first = sqlite3_column_int64(row, 1),
+					.last = sqlite3_column_int64(row, 2),
+					.base = sqlite3_column_int64(row, 3)};
 	if (result < 0)
 		return -1;
-	vector_for_each(span, &table->spans)
-		*vector_push(&span->file->spans) = span;
+	vector_for_each(extent, &table->extents)
+		*vector_push(&extent->file->extents) = extent;
 	table->is_listed = true;
 	return 0;
 }
 
 static void close_file(struct shard_set *set, struct shard_file *file)
 {
-	vector_for_each(span, &file->spans) {
-		sqlite3_finalize((*span)->idle_query);
-		(*span)->idle_query = NULL;
+	vector_for_each(extent, &file->extents) {
+		sqlite3_finalize((*extent)->idle_query);
+		(*extent)->idle_query = NULL;
 	}
 	set->open_count -= file->db != NULL;
 	sqlite3_close_v2(file->db);
@@ -128,38 +128,38 @@ static int open_file(const struct sharded_table *table, struct shard_file *file)
 	return file->db ? database_run(file->db, "PRAGMA cache_size = -%d", CACHE_KIB) : -1;
 }
 
-static void leave_span(struct shard_cursor *cursor)
+static void leave_extent(struct shard_cursor *cursor)
 {
 	if (!cursor->query)
 		return;
 	sqlite3_reset(cursor->query);
-	if (cursor->span->idle_query)
-		sqlite3_finalize(cursor->span->idle_query);
-	cursor->span->idle_query = cursor->query;
-	cursor->span->file->readers--;
+	if (cursor->extent->idle_query)
+		sqlite3_finalize(cursor->extent->idle_query);
+	cursor->extent->idle_query = cursor->query;
+	cursor->extent->file->readers--;
 	cursor->query = NULL;
 }
 
-static int enter_span(struct shard_cursor *cursor)
+static int enter_extent(struct shard_cursor *cursor)
 {
 	const struct sharded_table *table = (struct sharded_table *)cursor->base.pVtab;
-	struct span *span = cursor->span;
+	struct extent *extent = cursor->extent;
 
-	if (!span->file->db && open_file(table, span->file) < 0)
+	if (!extent->file->db && open_file(table, extent->file) < 0)
 		return -1;
-	cursor->query = span->idle_query
-				?: database_prepare(span->file->db,
+	cursor->query = extent->idle_query
+				?: database_prepare(extent->file->db,
 						    "SELECT *, rowid + ?3 FROM \"%w\" "
 						    "WHERE rowid BETWEEN ?1 - ?3 AND ?2 - ?3",
 						    table->name);
-	span->idle_query = NULL;
+	extent->idle_query = NULL;
 	if (!cursor->query)
 		return -1;
-	span->file->readers++;
+	extent->file->readers++;
 	sqlite3_bind_int64(cursor->query, 1,
-			   cursor->first > span->first ? cursor->first : span->first);
+			   cursor->first > extent->first ? cursor->first : extent->first);
 	sqlite3_bind_int64(cursor->query, 2, cursor->last);
-	sqlite3_bind_int64(cursor->query, 3, span->base);
+	sqlite3_bind_int64(cursor->query, 3, extent->base);
 	return 0;
 }
 
@@ -170,7 +170,7 @@ static int blame_file(struct shard_cursor *cursor)
 	sqlite3_free(table->zErrMsg);
 	table->zErrMsg = sqlite3_mprintf("cannot read the report's shard %s (%s); keep the shards "
 					 "beside the report, or make it anew with `trace merge`",
-					 cursor->span->file->name, failure_message());
+					 cursor->extent->file->name, failure_message());
 	return SQLITE_ERROR;
 }
 
@@ -179,15 +179,16 @@ static int next_row(sqlite3_vtab_cursor *base)
 	struct shard_cursor *cursor = (struct shard_cursor *)base;
 	const struct sharded_table *table = (struct sharded_table *)base->pVtab;
 
-	for (; cursor->span < table->spans.items + table->spans.count &&
-	       cursor->span->first <= cursor->last;
-	     cursor->span++) {
-		int found = cursor->query || enter_span(cursor) == 0 ? database_step(cursor->query)
-								     : -1;
+	for (; cursor->extent < table->extents.items + table->extents.count &&
+	       cursor->extent->first <= cursor->last;
+	     cursor->extent++) {
+		int found = cursor->query || enter_extent(cursor) == 0
+				    ? database_step(cursor->query)
+				    : -1;
 
 		if (found)
 			return found > 0 ? SQLITE_OK : blame_file(cursor);
-		leave_span(cursor);
+		leave_extent(cursor);
 	}
 	return SQLITE_OK;
 }
@@ -214,18 +215,18 @@ static int start_rows(sqlite3_vtab_cursor *base, int plan, const char *plan_text
 	const struct sharded_table *table = (struct sharded_table *)base->pVtab;
 
 	(void)plan_text, (void)count;
-	leave_span(cursor);
+	leave_extent(cursor);
 	cursor->first = INT64_MIN;
 	cursor->last = INT64_MAX;
 	for (int bound = BOUND_EXACT; bound <= BOUND_UPPER; bound *= 2)
 		if (plan & bound)
 			narrow(cursor, bound, *arguments++);
-	cursor->span = table->spans.items;
-	for (size_t left = table->spans.count; left;) {
+	cursor->extent = table->extents.items;
+	for (size_t left = table->extents.count; left;) {
 		size_t half = left / 2;
-		bool is_later = cursor->span[half].last < cursor->first;
+		bool is_later = cursor->extent[half].last < cursor->first;
 
-		cursor->span += is_later ? half + 1 : 0;
+		cursor->extent += is_later ? half + 1 : 0;
 		left = is_later ? left - half - 1 : half;
 	}
 	return next_row(base);
@@ -255,7 +256,7 @@ static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **cursor)
 {
 	struct sharded_table *table = (struct sharded_table *)base;
 
-	if (!table->is_listed && list_spans(table) < 0)
+	if (!table->is_listed && list_extents(table) < 0)
 		return SQLITE_CORRUPT;
 	*cursor = allocate(1, sizeof(struct shard_cursor));
 	return SQLITE_OK;
@@ -263,7 +264,7 @@ static int open_cursor(sqlite3_vtab *base, sqlite3_vtab_cursor **cursor)
 
 static int close_cursor(sqlite3_vtab_cursor *cursor)
 {
-	leave_span((struct shard_cursor *)cursor);
+	leave_extent((struct shard_cursor *)cursor);
 	free(cursor);
 	return SQLITE_OK;
 }
@@ -350,15 +351,15 @@ static int disconnect_table(sqlite3_vtab *base)
 {
 	struct sharded_table *table = (struct sharded_table *)base;
 
-	vector_for_each(span, &table->spans) {
-		struct shard_file *file = span->file;
+	vector_for_each(extent, &table->extents) {
+		struct shard_file *file = extent->file;
 
-		sqlite3_finalize(span->idle_query);
-		vector_for_each(listed, &file->spans)
-			if (*listed == span)
-				*listed = file->spans.items[--file->spans.count];
+		sqlite3_finalize(extent->idle_query);
+		vector_for_each(listed, &file->extents)
+			if (*listed == extent)
+				*listed = file->extents.items[--file->extents.count];
 	}
-	free(table->spans.items);
+	free(table->extents.items);
 	free(table->schema);
 	free(table->name);
 	free(table);
@@ -371,7 +372,7 @@ static void free_set(void *context)
 
 	vector_for_each(file, &set->files) {
 		close_file(set, *file);
-		free((*file)->spans.items);
+		free((*file)->extents.items);
 		free((*file)->name);
 		free(*file);
 	}

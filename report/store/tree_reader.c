@@ -143,10 +143,10 @@ static inline int64_t key_at(const struct tree_reader *tree, const struct level 
 static int enter_next_child(struct tree_reader *tree, struct level *level)
 {
 	uint32_t index = level->next_cell++;
-	const uint8_t *link = index < level->cell_count ? cell_at(tree, level, index)
-							: level->header + AT_LAST_CHILD;
+	const uint8_t *child = index < level->cell_count ? cell_at(tree, level, index)
+							 : level->header + AT_LAST_CHILD;
 
-	return enter_page(tree, level + 1, (uint32_t)big_endian_get(link, PAGE_NUMBER_BYTES));
+	return enter_page(tree, level + 1, (uint32_t)big_endian_get(child, PAGE_NUMBER_BYTES));
 }
 
 static int read_long_row(struct tree_reader *tree, struct tree_row *row, size_t local)
@@ -186,11 +186,11 @@ static inline int read_row(struct tree_reader *tree, struct tree_row *row)
 	row->bytes = cell;
 
 	size_t local = pages_local_bytes(tree->pages, row->size);
-	size_t link = local < row->size ? PAGE_NUMBER_BYTES : 0;
+	size_t pointer_bytes = local < row->size ? PAGE_NUMBER_BYTES : 0;
 
-	if ((size_t)(cell - leaf->page) + local + link > tree->pages->usable_bytes)
+	if ((size_t)(cell - leaf->page) + local + pointer_bytes > tree->pages->usable_bytes)
 		return pages_damaged();
-	return link ? read_long_row(tree, row, local) : 1;
+	return pointer_bytes ? read_long_row(tree, row, local) : 1;
 }
 
 /* Returns 1 if there is a further leaf with rows, 0 if not, or -1. */

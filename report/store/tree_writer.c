@@ -98,14 +98,15 @@ int64_t tree_last_key(const struct tree_writer *tree)
 	return tree->last_key;
 }
 
-/* Each page starts with the number of the next. The first one's goes to `link`. */
-static int write_overflow(struct page_file *pages, const uint8_t *rest, size_t bytes, uint8_t *link)
+/* Each page starts with the number of the next. The first one's goes to `pointer`. */
+static int write_overflow(struct page_file *pages, const uint8_t *rest, size_t bytes,
+			  uint8_t *pointer)
 {
 	size_t room = pages->usable_bytes - PAGE_NUMBER_BYTES;
 	AUTO_FREE uint8_t *page = allocate(pages->page_bytes, 1);
 	uint32_t number = pages_take(pages);
 
-	big_endian_put(link, number, PAGE_NUMBER_BYTES);
+	big_endian_put(pointer, number, PAGE_NUMBER_BYTES);
 	for (size_t done = 0; number; done += room) {
 		uint32_t next = bytes - done > room ? pages_take(pages) : 0;
 

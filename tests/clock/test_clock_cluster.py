@@ -58,9 +58,9 @@ class Job:
         return self.cluster.run(command, self.trace.folder)
 
     def await_reference(self):
-        wait_until(self.cards)
+        wait_until(self.address_files)
 
-    def cards(self):
+    def address_files(self):
         return list(self.trace.folder.glob(".trace-clocks-*/clock-*"))
 
     def go(self):
@@ -119,7 +119,7 @@ def test_probes_find_the_true_time_with_no_outer_trace(job, faults):
     assert max(clock.true_error_ns for clock in clocks) <= 2 * US
     drifts = [clock.drift_ppm - faults[clock.host].drift_ppm for clock in clocks]
     assert max(drifts) - min(drifts) < 20
-    assert not job.cards()
+    assert not job.address_files()
 
 
 def test_only_some_ranks_are_traced(job):
@@ -183,7 +183,7 @@ def test_the_others_go_on_without_the_reference(job, killed):
     job.await_reference()
     job.go()
     finish(launch)
-    assert bool(job.cards()) == killed
+    assert bool(job.address_files()) == killed
     assert max(rank_value(job, rank, "max(time)") for rank in (1, 2)) > 2000 * MS
     assert methods(job.honest_clocks()) == ["probes", "probes", "reference"]
 

@@ -50,7 +50,7 @@ def show(name, values):
 )
 def test_every_host_is_measured_at_a_small_cost(crowd, library, tmp_path, spread_ms, kill_ms):
     simulation = Simulation(library)
-    output = run([crowd, "cards", HOSTS, LENGTH_MS, spread_ms, kill_ms], tmp_path, timeout=3600)
+    output = run([crowd, "meeting", HOSTS, LENGTH_MS, spread_ms, kill_ms], tmp_path, timeout=3600)
     costs = read_hosts(output.stdout, simulation)
     outcome = simulation.merge()
     followers = collections.Counter(
@@ -72,4 +72,4 @@ def test_every_host_is_measured_at_a_small_cost(crowd, library, tmp_path, spread
     assert max(cost.dropped_packets for cost in costs) == 0
     assert statistics.mean(cost.file_operations for cost in costs) < 10
     assert max(cost.overtime_ns for cost in costs) < 50 * MS
-    assert len(list((tmp_path / "cards").iterdir())) == bool(kill_ms)
+    assert len(list((tmp_path / "meeting").iterdir())) == bool(kill_ms)

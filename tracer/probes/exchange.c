@@ -54,7 +54,7 @@ bool exchange_open(struct exchange *exchange, const char *domain_name, int stop_
 	*exchange = (struct exchange){.stop_descriptor = stop_descriptor};
 	if (!stamped_open(&exchange->socket))
 		return false;
-	if (!card_make(&exchange->own, domain_name, exchange->socket.port)) {
+	if (!address_file_make(&exchange->own, domain_name, exchange->socket.port)) {
 		stamped_close(&exchange->socket);
 		return false;
 	}
@@ -201,7 +201,7 @@ static bool time_is_up(const struct exchange *exchange)
 	return exchange->give_up_ns && host_ns() >= exchange->give_up_ns;
 }
 
-static int64_t ask(struct exchange *exchange, const struct card *peer, int address,
+static int64_t ask(struct exchange *exchange, const struct address_file *peer, int address,
 		   enum packet_kind kind)
 {
 	return send_packet(exchange, &(struct endpoint){peer->addresses[address], peer->port},
@@ -212,7 +212,7 @@ static int64_t ask(struct exchange *exchange, const struct card *peer, int addre
 }
 
 /* Tries all addresses at once, and moves the one that answers to the front. */
-static bool greet(struct exchange *exchange, struct card *peer, enum packet_kind kind,
+static bool greet(struct exchange *exchange, struct address_file *peer, enum packet_kind kind,
 		  struct packet *answer)
 {
 	int64_t arrival_ns;
@@ -236,22 +236,22 @@ static bool greet(struct exchange *exchange, struct card *peer, enum packet_kind
 	return false;
 }
 
-bool exchange_join(struct exchange *exchange, struct card *card)
+bool exchange_join(struct exchange *exchange, struct address_file *contact)
 {
 	struct packet answer;
 
-	exchange->followed = card->secret;
-	card_keep_reachable(card, &exchange->own);
-	if (!greet(exchange, card, HELLO, &answer))
+	exchange->followed = contact->secret;
+	address_file_keep_reachable(contact, &exchange->own);
+	if (!greet(exchange, contact, HELLO, &answer))
 		return false;
 	for (int depth = 0; answer.kind == REFERRAL; depth++) {
-		struct card referred = {.port = (uint16_t)answer.referred_port,
-					.address_count = 1,
-					.addresses = {answer.referred_address}};
+		struct address_file referred = {.port = (uint16_t)answer.referred_port,
+						.address_count = 1,
+						.addresses = {answer.referred_address}};
 
 		if (depth == MAX_REFERRALS || !greet(exchange, &referred, HELLO, &answer))
-			return greet(exchange, card, HELLO_AGAIN, &answer);
-		*card = referred;
+			return greet(exchange, contact, HELLO_AGAIN, &answer);
+		*contact = referred;
 	}
 	return true;
 }
@@ -262,7 +262,7 @@ static bool is_host_time(int64_t time_ns)
 	return time_ns >= 0 && time_ns <= INT64_MAX / 4;
 }
 
-static bool round_trip(struct exchange *exchange, const struct card *peer, int address,
+static bool round_trip(struct exchange *exchange, const struct address_file *peer, int address,
 		       struct record_clock_probe *trip)
 {
 	struct packet answer;
@@ -295,7 +295,7 @@ static void keep_faster_ways(struct record_clock_probe *best, const struct recor
 	}
 }
 
-bool exchange_measure(struct exchange *exchange, const struct card *peer, int address,
+bool exchange_measure(struct exchange *exchange, const struct address_file *peer, int address,
 		      struct record_clock_probe *measurement)
 {
 	int answered = 0;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "records.h"
-#include "tracer/probes/card.h"
+#include "tracer/probes/address_file.h"
 
 enum {
 	MAX_FOLLOWERS = 32,
@@ -22,7 +22,7 @@ struct follower {
 
 struct exchange {
 	struct stamped_socket socket;
-	struct card own;
+	struct address_file own;
 	struct secret followed; /* the secret that we ask with; we answer to it as to our own */
 	uint32_t sequence;
 	struct follower followers[MAX_FOLLOWERS];
@@ -37,10 +37,11 @@ void exchange_close(struct exchange *exchange);
 /* Only answers, until then or until we are told to stop. */
 void exchange_idle(struct exchange *exchange, int64_t until_ns);
 
-/* Finds a peer to follow: the card's owner, or a follower of it. Returns false if none answers.
- * Leaves the peer's addresses in the card, the one that answered first. */
-bool exchange_join(struct exchange *exchange, struct card *card);
+/* Finds a peer to follow: the address file's owner, or a follower of it. Returns false if none
+ * answers. Leaves the peer's addresses in the address file, the one that answered first. */
+bool exchange_join(struct exchange *exchange, struct address_file *contact);
 
-/* Sends a burst of probes to one of the card's addresses. Returns false if none is answered. */
-bool exchange_measure(struct exchange *exchange, const struct card *peer, int address,
+/* Sends a burst of probes to one of the address file's addresses. Returns false if none is
+ * answered. */
+bool exchange_measure(struct exchange *exchange, const struct address_file *peer, int address,
 		      struct record_clock_probe *measurement);

@@ -1,7 +1,7 @@
 tracer_sources += files(
-  'card.c',
+  'address_file.c',
   'exchange.c',
+  'prober_lock.c',
   'probes.c',
-  'seat.c',
   'stamped.c',
 )

@@ -16,18 +16,18 @@
 #include "common/hash.h"
 #include "report/clock/domain.h"
 #include "tracer/probes/exchange.h"
-#include "tracer/probes/seat.h"
+#include "tracer/probes/prober_lock.h"
 
 enum {
-	NO_SLOT = CARD_SLOTS,
-	CARD_READ_TRIES = 4,
+	NO_SLOT = ADDRESS_FILE_SLOTS,
+	READ_TRIES = 4,
 	/* A pause is this part of the time since joining. So however soon the peer ends, little of
 	 * the run lies beyond the last measurement. */
 	PAUSES_PER_AGE = 4,
 };
 
 #define SHORTEST_PROBE_PAUSE_NS (10 * NS_PER_MS)
-#define FIRST_CARD_WAIT_NS (2 * NS_PER_MS)
+#define FIRST_READ_WAIT_NS (2 * NS_PER_MS)
 #define FIRST_SEARCH_PAUSE_NS (250 * NS_PER_MS)
 #define LONGEST_SEARCH_PAUSE_NS (60 * NS_PER_S)
 
@@ -37,7 +37,7 @@ struct clock_probes {
 	struct session *session;
 	char *folder;
 	/* The thread's own. */
-	struct seat seat;
+	struct prober_lock lock;
 	struct exchange exchange;
 	int own_slot;
 	bool secret_is_settled;
@@ -51,46 +51,47 @@ static bool is_stopping(const struct clock_probes *probes)
 static void give_up_slot(struct clock_probes *probes)
 {
 	if (probes->own_slot != NO_SLOT)
-		card_withdraw(probes->folder, probes->own_slot, &probes->exchange.own);
+		address_file_withdraw(probes->folder, probes->own_slot, &probes->exchange.own);
 	probes->own_slot = NO_SLOT;
 }
 
 /* The first secret that we meet or publish stays ours. So a new reference passes on that of the
  * old one, and the trees below the two can be joined as they are. */
-static void settle_secret(struct clock_probes *probes, const struct card *card)
+static void settle_secret(struct clock_probes *probes, const struct address_file *contact)
 {
 	if (!probes->secret_is_settled)
-		probes->exchange.own.secret = card->secret;
+		probes->exchange.own.secret = contact->secret;
 	probes->secret_is_settled = true;
 }
 
-/* Returns true with another domain's card. Takes the slot if it is free. */
-static bool read_or_take_slot(struct clock_probes *probes, int slot, struct card *card)
+/* Returns true with another domain's address file. Takes the slot if it is free. */
+static bool read_or_take_slot(struct clock_probes *probes, int slot, struct address_file *contact)
 {
-	const struct card *own = &probes->exchange.own;
+	const struct address_file *own = &probes->exchange.own;
 
-	for (int try = 0; try < CARD_READ_TRIES && !is_stopping(probes); try++) {
-		enum card_state state = card_read(probes->folder, slot, card);
+	for (int try = 0; try < READ_TRIES && !is_stopping(probes); try++) {
+		enum address_file_state state = address_file_read(probes->folder, slot, contact);
 
-		if (state == CARD_READ)
-			settle_secret(probes, card);
-		if (state == CARD_READ && card->domain != own->domain)
+		if (state == ADDRESS_FILE_READ)
+			settle_secret(probes, contact);
+		if (state == ADDRESS_FILE_READ && contact->domain != own->domain)
 			return true;
-		/* We have the seat, so a card of our domain is a dead prober's. */
-		if (state == CARD_READ)
-			card_withdraw(probes->folder, slot, card);
-		if (state != CARD_UNREADABLE && card_publish(probes->folder, slot, own)) {
+		/* We have the lock, so an address file of our domain is a dead prober's. */
+		if (state == ADDRESS_FILE_READ)
+			address_file_withdraw(probes->folder, slot, contact);
+		if (state != ADDRESS_FILE_UNREADABLE &&
+		    address_file_publish(probes->folder, slot, own)) {
 			settle_secret(probes, own);
 			give_up_slot(probes);
 			probes->own_slot = slot;
 			return false;
 		}
-		exchange_idle(&probes->exchange, host_ns() + (FIRST_CARD_WAIT_NS << (2 * try)));
+		exchange_idle(&probes->exchange, host_ns() + (FIRST_READ_WAIT_NS << (2 * try)));
 	}
 	return false;
 }
 
-static bool find_peer(struct clock_probes *probes, struct card *peer)
+static bool find_peer(struct clock_probes *probes, struct address_file *peer)
 {
 	for (int slot = 0; slot < probes->own_slot; slot++)
 		if (read_or_take_slot(probes, slot, peer) && exchange_join(&probes->exchange, peer))
@@ -99,19 +100,19 @@ static bool find_peer(struct clock_probes *probes, struct card *peer)
 }
 
 /* Records a burst, and returns its round trip, or INT64_MAX if there was no answer. */
-static int64_t measure(struct clock_probes *probes, const struct card *peer, int address)
+static int64_t measure(struct clock_probes *probes, const struct address_file *peer, int address)
 {
 	struct record_clock_probe best;
 
 	if (!exchange_measure(&probes->exchange, peer, address, &best))
 		return INT64_MAX;
 	session_post(probes->session, 0, FACT_AT_CLOCK_PROBE(&best));
-	seat_share(&probes->seat, &best);
+	prober_lock_share(&probes->lock, &best);
 	return (best.arrived_ns - best.sent_ns) + (best.returned_ns - best.answered_ns);
 }
 
 /* Measures until the peer falls silent or we stop. Returns false if it never answered. */
-static bool follow(struct clock_probes *probes, const struct card *peer)
+static bool follow(struct clock_probes *probes, const struct address_file *peer)
 {
 	int64_t joined_ns = host_ns();
 	int address = 0;
@@ -137,7 +138,7 @@ static bool follow(struct clock_probes *probes, const struct card *peer)
 static void probe(struct clock_probes *probes)
 {
 	int64_t pause_ns = FIRST_SEARCH_PAUSE_NS;
-	struct card peer;
+	struct address_file peer;
 
 	mkdir(probes->folder, 0700);
 	probes->own_slot = NO_SLOT;
@@ -158,12 +159,12 @@ static void *run_prober(void *argument)
 	AUTO_FREE char *domain = clock_domain_name();
 	uint64_t name = hash_bytes(clock_domain_id(domain), probes->folder, strlen(probes->folder));
 
-	if (seat_await(&probes->seat, name, probes->session, probes->stop_descriptor) &&
+	if (prober_lock_acquire(&probes->lock, name, probes->session, probes->stop_descriptor) &&
 	    exchange_open(&probes->exchange, domain, probes->stop_descriptor)) {
 		probe(probes);
 		exchange_close(&probes->exchange);
 	}
-	seat_leave(&probes->seat);
+	prober_lock_release(&probes->lock);
 	return NULL;
 }
 

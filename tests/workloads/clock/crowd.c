@@ -1,6 +1,6 @@
 /* crowd FOLDER HOSTS LENGTH_MS SPREAD_MS KILL_MS: runs the product's prober on simulated hosts,
  * which start within SPREAD_MS and end likewise. Host 0 is a little earlier, so it becomes the
- * reference; it is killed at KILL_MS, unless that is 0. The cards are real files in FOLDER.
+ * reference; it is killed at KILL_MS, unless that is 0. The address files are real files in FOLDER.
  *
  * Prints a line for each measurement, and then one for each host. */
 #include <inttypes.h>
@@ -11,9 +11,9 @@
 
 #include "report/clock/domain.h"
 #include "tests/workloads/clock/world.h"
-#include "tracer/probes/card.h"
+#include "tracer/probes/address_file.h"
+#include "tracer/probes/prober_lock.h"
 #include "tracer/probes/probes.h"
-#include "tracer/probes/seat.h"
 
 static const char *folder;
 
@@ -34,10 +34,11 @@ int simulated_eventfd(unsigned count, int flags)
 	return INT_MAX;
 }
 
-REPLACE(seat_await);
-bool simulated_seat_await(struct seat *seat, uint64_t name, struct session *session, int stop)
+REPLACE(prober_lock_acquire);
+bool simulated_prober_lock_acquire(struct prober_lock *lock, uint64_t name, struct session *session,
+				   int stop)
 {
-	*seat = (struct seat){.listener = -1};
+	*lock = (struct prober_lock){.listener = -1};
 	return true;
 }
 
@@ -64,26 +65,27 @@ int simulated_mkdir(const char *path, mode_t mode)
 	return real_mkdir(path, mode);
 }
 
-REPLACE(card_read);
-enum card_state simulated_card_read(const char *in, int slot, struct card *card)
+REPLACE(address_file_read);
+enum address_file_state simulated_address_file_read(const char *in, int slot,
+						    struct address_file *contact)
 {
 	world_use_file_server();
-	return real_card_read(in, slot, card);
+	return real_address_file_read(in, slot, contact);
 }
 
-REPLACE(card_publish);
-bool simulated_card_publish(const char *in, int slot, const struct card *card)
+REPLACE(address_file_publish);
+bool simulated_address_file_publish(const char *in, int slot, const struct address_file *contact)
 {
 	world_use_file_server();
-	return real_card_publish(in, slot, card);
+	return real_address_file_publish(in, slot, contact);
 }
 
-REPLACE(card_withdraw);
-void simulated_card_withdraw(const char *in, int slot, const struct card *card)
+REPLACE(address_file_withdraw);
+void simulated_address_file_withdraw(const char *in, int slot, const struct address_file *contact)
 {
 	world_use_file_server();
 	world_use_file_server();
-	real_card_withdraw(in, slot, card);
+	real_address_file_withdraw(in, slot, contact);
 }
 
 /* NOLINTEND(misc-unused-parameters) */

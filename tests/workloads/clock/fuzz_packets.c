@@ -1,5 +1,5 @@
-/* fuzz_packets SEED ROUNDS: feeds a prober damaged cards and packets, through a stand-in for its
- * socket. Whatever lacks the password must get no answer, and count as no measurement. */
+/* fuzz_packets SEED ROUNDS: feeds a prober damaged address files and packets, through a stand-in
+ * for its socket. Whatever lacks the password must get no answer, and count as no measurement. */
 #include <assert.h>
 #include <poll.h>
 #include <stdio.h>
@@ -21,7 +21,7 @@ enum {
 };
 
 static const uint64_t extremes[] = {0, 1, UINT32_MAX, INT64_MAX, (uint64_t)INT64_MIN, UINT64_MAX};
-static struct card peer;
+static struct address_file peer;
 static uint64_t last_question[WORDS];
 static bool knows_secret;
 static int64_t now_ns = NS_PER_S;
@@ -107,11 +107,11 @@ ssize_t simulated_stamped_receive(struct stamped_socket *stamped, void *data, si
 
 /* NOLINTEND(misc-unused-parameters) */
 
-static bool read_damaged_card(struct card *card)
+static bool read_damaged_address_file(struct address_file *contact)
 {
 	char text[1024];
 
-	assert(card_publish(".", 0, &peer));
+	assert(address_file_publish(".", 0, &peer));
 
 	FILE *file = must_have(fopen("clock-reference-0", "r+"));
 	size_t size = fread(text, 1, sizeof(text), file);
@@ -122,7 +122,7 @@ static bool read_damaged_card(struct card *card)
 	fclose(file);
 	assert(truncate("clock-reference-0", (off_t)(draw(10) ? size : draw(size))) == 0);
 
-	bool is_read = card_read(".", 0, card) == CARD_READ;
+	bool is_read = address_file_read(".", 0, contact) == ADDRESS_FILE_READ;
 
 	unlink("clock-reference-0");
 	return is_read;
@@ -131,7 +131,7 @@ static bool read_damaged_card(struct card *card)
 int main(int argc, char *argv[])
 {
 	long measurements = 0;
-	long bad_cards = 0;
+	long bad_address_files = 0;
 
 	if (argc != 3)
 		return 2;
@@ -139,27 +139,28 @@ int main(int argc, char *argv[])
 	for (long rounds = strtol(argv[2], NULL, 10); rounds > 0; rounds--) {
 		struct record_clock_probe probe;
 		struct exchange exchange;
-		struct card card;
+		struct address_file contact;
 
-		peer = (struct card){.secret = {{{0x1111222233334444, 0x5555666677778888}},
-						{{0x9999aaaabbbbcccc, 0xddddeeeeffff0123}}},
-				     .address_count = (int)draw(CARD_MAX_ADDRESSES + 1)};
+		peer = (struct address_file){.secret = {{{0x1111222233334444, 0x5555666677778888}},
+							{{0x9999aaaabbbbcccc, 0xddddeeeeffff0123}}},
+					     .address_count = (int)draw(MAX_ADDRESSES + 1)};
 		knows_secret = draw(8);
-		if (!read_damaged_card(&card)) {
-			bad_cards++;
+		if (!read_damaged_address_file(&contact)) {
+			bad_address_files++;
 			continue;
 		}
-		card.secret = peer.secret;
+		contact.secret = peer.secret;
 		assert(exchange_open(&exchange, "own", -1));
 
-		bool has_joined = exchange_join(&exchange, &card);
+		bool has_joined = exchange_join(&exchange, &contact);
 		bool has_measured =
-			card.address_count && exchange_measure(&exchange, &card, 0, &probe);
+			contact.address_count && exchange_measure(&exchange, &contact, 0, &probe);
 
 		assert(knows_secret || !(has_joined || has_measured));
 		exchange_idle(&exchange, now_ns + 50 * NS_PER_MS);
 		measurements += has_measured;
 	}
-	printf("answers %ld\nmeasurements %ld\nbad-cards %ld\n", answers, measurements, bad_cards);
+	printf("answers %ld\nmeasurements %ld\nbad-address-files %ld\n", answers, measurements,
+	       bad_address_files);
 	return 0;
 }

@@ -1,7 +1,7 @@
-"""Visits a run's reference from another host of the test cluster, using its card.
+"""Visits a run's reference from another host of the test cluster, using its address file.
 
 visitor.py stranger FOLDER            prints which of several questions were answered
-visitor.py relay FOLDER OUT BACK      puts itself on the card, and delays each way by so many ms
+visitor.py relay FOLDER OUT BACK      takes its place there, and delays each way by so many ms
 """
 
 import heapq
@@ -16,7 +16,7 @@ PROTOCOL = 0x31637274
 HELLO, PING = 0, 2
 
 
-def read_card(folder):
+def read_address_file(folder):
     while True:
         for path in Path(folder).glob(".trace-clocks-*/clock-reference-0"):
             heading, *addresses = path.read_text().splitlines() or [""]
@@ -27,7 +27,7 @@ def read_card(folder):
 
 
 def stranger(folder):
-    path, (_, _, port, *secret), address = read_card(folder)
+    path, (_, _, port, *secret), address = read_address_file(folder)
     question, answer = secret[:2], secret[2:]
     tries = {
         "no password": (HELLO, [0, 0], 80),
@@ -48,7 +48,7 @@ def stranger(folder):
 
 
 def relay(folder, out_ms, back_ms):
-    path, numbers, address = read_card(folder)
+    path, numbers, address = read_address_file(folder)
     reference = (address, numbers[2])
     own = socket.socket(type=socket.SOCK_DGRAM)
     own.bind((socket.gethostname(), 0))

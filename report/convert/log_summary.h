@@ -18,18 +18,18 @@ struct image {
 	int64_t signal;	     /* the same */
 };
 
-struct story_note {
+struct log_note {
 	uint32_t image;
 	uint64_t ticks;
 	struct record_note note; /* owns its texts */
 };
 
-struct story {
+struct log_summary {
 	struct record_task task; /* owns its texts */
 	struct record_clock_pair origin;
 	struct timebase timebase;
 	VECTOR(struct image) images; /* by number */
-	VECTOR(struct story_note) notes;
+	VECTOR(struct log_note) notes;
 	VECTOR(struct record_stream_total) totals; /* by stream */
 	VECTOR(struct record_fold_seen) folds;	   /* by stream */
 	struct record_task_total task_total;
@@ -41,15 +41,15 @@ struct story {
 	bool is_complete;
 };
 
-/* Fails if the log lacks its opening facts. The story must be freed either way. */
-int story_read(struct story *story, struct log_reader *log);
-void story_free(struct story *story);
+/* Fails if the log lacks its opening facts. The summary must be freed either way. */
+int log_summary_read(struct log_summary *summary, struct log_reader *log);
+void log_summary_free(struct log_summary *summary);
 
 /* The image of this number, made if its start was lost. NULL for 0, or a number past belief. */
-struct image *story_image(struct story *story, uint32_t number);
+struct image *log_summary_image(struct log_summary *summary, uint32_t number);
 
 /* When capture first stopped, or 0. */
-uint64_t story_stop_ticks(const struct story *story);
+uint64_t log_summary_stop_ticks(const struct log_summary *summary);
 
 /* The image's rank, or with NULL the task's: in MPI_COMM_WORLD, else by the launcher. */
-int64_t story_rank(const struct story *story, const struct image *image);
+int64_t log_summary_rank(const struct log_summary *summary, const struct image *image);

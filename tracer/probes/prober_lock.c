@@ -1,4 +1,4 @@
-#include "tracer/probes/seat.h"
+#include "tracer/probes/prober_lock.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -11,7 +11,7 @@
 enum {
 	/* Leaves the recorder most of the usual 1024 descriptors. */
 	MAX_STANDING_BY = 384,
-	/* The tasks of a host mostly end together. The seat need not pass through all of them. */
+	/* The tasks of a host mostly end together. The lock need not pass through all of them. */
 	SUCCESSION_PAUSE_MS = 100,
 	SOCKET_FLAGS = SOCK_CLOEXEC | SOCK_NONBLOCK,
 };
@@ -42,8 +42,8 @@ static void stand_by(int connection, struct session *session, int stop_descripto
 }
 
 /* Returns true if we are to probe. When in doubt we are: a second prober does no harm. */
-static bool sit_or_stand_by(struct seat *seat, const struct sockaddr_un *address,
-			    struct session *session, int stop_descriptor)
+static bool take_or_stand_by(struct prober_lock *lock, const struct sockaddr_un *address,
+			     struct session *session, int stop_descriptor)
 {
 	int descriptor = socket(AF_UNIX, SOCK_SEQPACKET | SOCKET_FLAGS, 0);
 
@@ -51,7 +51,7 @@ static bool sit_or_stand_by(struct seat *seat, const struct sockaddr_un *address
 		return true;
 	if (bind(descriptor, (const void *)address, sizeof(*address)) == 0) {
 		listen(descriptor, MAX_STANDING_BY);
-		seat->listener = descriptor;
+		lock->listener = descriptor;
 		return true;
 	}
 
@@ -66,53 +66,54 @@ static bool sit_or_stand_by(struct seat *seat, const struct sockaddr_un *address
 	return !is_held;
 }
 
-bool seat_await(struct seat *seat, uint64_t name, struct session *session, int stop_descriptor)
+bool prober_lock_acquire(struct prober_lock *lock, uint64_t name, struct session *session,
+			 int stop_descriptor)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 	struct pollfd stop = {stop_descriptor, POLLIN, 0};
 
-	*seat = (struct seat){.listener = -1};
+	*lock = (struct prober_lock){.listener = -1};
 	snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "trace-clock-%" PRIx64, name);
-	while (!sit_or_stand_by(seat, &address, session, stop_descriptor))
+	while (!take_or_stand_by(lock, &address, session, stop_descriptor))
 		if (poll(&stop, 1, SUCCESSION_PAUSE_MS) > 0)
 			return false;
 	return true;
 }
 
-static void admit_newcomers(struct seat *seat)
+static void admit_newcomers(struct prober_lock *lock)
 {
-	while (seat->listener >= 0 && seat->standing_by.count < MAX_STANDING_BY) {
-		int connection = accept4(seat->listener, NULL, NULL, SOCKET_FLAGS);
+	while (lock->listener >= 0 && lock->standing_by.count < MAX_STANDING_BY) {
+		int connection = accept4(lock->listener, NULL, NULL, SOCKET_FLAGS);
 
 		if (connection < 0)
 			return;
 		if (peer_is_our_user(connection))
-			*vector_push(&seat->standing_by) = connection;
+			*vector_push(&lock->standing_by) = connection;
 		else
 			close(connection);
 	}
 }
 
-void seat_share(struct seat *seat, const struct record_clock_probe *measurement)
+void prober_lock_share(struct prober_lock *lock, const struct record_clock_probe *measurement)
 {
 	size_t kept = 0;
 
-	admit_newcomers(seat);
-	vector_for_each(connection, &seat->standing_by) {
+	admit_newcomers(lock);
+	vector_for_each(connection, &lock->standing_by) {
 		if (send(*connection, measurement, sizeof(*measurement), MSG_NOSIGNAL) >= 0 ||
 		    errno == EAGAIN)
-			seat->standing_by.items[kept++] = *connection;
+			lock->standing_by.items[kept++] = *connection;
 		else
 			close(*connection);
 	}
-	seat->standing_by.count = kept;
+	lock->standing_by.count = kept;
 }
 
-void seat_leave(struct seat *seat)
+void prober_lock_release(struct prober_lock *lock)
 {
-	if (seat->listener >= 0)
-		close(seat->listener);
-	vector_for_each(connection, &seat->standing_by)
+	if (lock->listener >= 0)
+		close(lock->listener);
+	vector_for_each(connection, &lock->standing_by)
 		close(*connection);
-	free(seat->standing_by.items);
+	free(lock->standing_by.items);
 }

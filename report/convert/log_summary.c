@@ -1,4 +1,4 @@
-#include "report/convert/story.h"
+#include "report/convert/log_summary.h"
 
 #include <sys/wait.h>
 
@@ -26,12 +26,12 @@ typedef VECTOR(struct death) death_list;
 		 (size_t)(index) < (vector)->count ? (vector)->count : (size_t)(index) + 1,        \
 	 &(vector)->items[index])
 
-struct image *story_image(struct story *story, uint32_t number)
+struct image *log_summary_image(struct log_summary *summary, uint32_t number)
 {
-	if (!number || number > story->images.count + LOG_MAX_NUMBER_GAP)
+	if (!number || number > summary->images.count + LOG_MAX_NUMBER_GAP)
 		return NULL;
 
-	struct image *image = vector_at(&story->images, number);
+	struct image *image = vector_at(&summary->images, number);
 
 	if (!image->exists)
 		*image = (struct image){.exists = true,
@@ -41,14 +41,14 @@ struct image *story_image(struct story *story, uint32_t number)
 	return image;
 }
 
-static void add_note(struct story *story, const uint64_t *record, struct record_note note)
+static void add_note(struct log_summary *summary, const uint64_t *record, struct record_note note)
 {
 	note.code = copy_text(note.code ? note.code : "");
 	note.message = copy_text(note.message ? note.message : "");
-	*vector_push(&story->notes) = (struct story_note){record_subject(*record), record[1], note};
+	*vector_push(&summary->notes) = (struct log_note){record_subject(*record), record[1], note};
 }
 
-static void read_untraceable(struct story *story, const uint64_t *record)
+static void read_untraceable(struct log_summary *summary, const uint64_t *record)
 {
 	struct record_untraceable fact;
 
@@ -58,7 +58,7 @@ static void read_untraceable(struct story *story, const uint64_t *record)
 	AUTO_FREE char *message = format_text("%s ran untraced: it is %s", fact.program,
 					      executable_obstacle((enum executable_kind)fact.kind));
 
-	add_note(story, record,
+	add_note(summary, record,
 		 (struct record_note){SEVERITY_WARNING, RECORD_NULL, RECORD_NULL,
 				      fact.kind == EXECUTABLE_STATIC ? "static-executable"
 								     : "untraceable-executable",
@@ -98,7 +98,7 @@ static void read_image_fact(struct image *image, const uint64_t *record)
 	}
 }
 
-static void read_loss(struct story *story, const uint64_t *record)
+static void read_loss(struct log_summary *summary, const uint64_t *record)
 {
 	uint32_t type = record_type(*record);
 	struct record_stream_total total;
@@ -106,34 +106,35 @@ static void read_loss(struct story *story, const uint64_t *record)
 	struct record_trimmed trimmed;
 
 	if (type == TYPE_TASK_TOTAL)
-		FACT_READ(TASK_TOTAL, record, &story->task_total);
+		FACT_READ(TASK_TOTAL, record, &summary->task_total);
 	if (type == TYPE_STREAM_TOTAL && FACT_READ(STREAM_TOTAL, record, &total) &&
-	    (uint64_t)total.stream <= story->totals.count + LOG_MAX_NUMBER_GAP)
-		*vector_at(&story->totals, total.stream) = total;
+	    (uint64_t)total.stream <= summary->totals.count + LOG_MAX_NUMBER_GAP)
+		*vector_at(&summary->totals, total.stream) = total;
 	if (type == TYPE_CAPTURE_STOP && FACT_READ(CAPTURE_STOP, record, &stop) &&
-	    (uint64_t)stop.reason < STOP_REASONS && !story->stop_ticks[stop.reason])
-		story->stop_ticks[stop.reason] = record[1];
+	    (uint64_t)stop.reason < STOP_REASONS && !summary->stop_ticks[stop.reason])
+		summary->stop_ticks[stop.reason] = record[1];
 	if (type == TYPE_TRIMMED && FACT_READ(TRIMMED, record, &trimmed)) {
-		story->trimmed_events += trimmed.events;
-		story->trim_ticks = record[1] > story->trim_ticks ? record[1] : story->trim_ticks;
+		summary->trimmed_events += trimmed.events;
+		summary->trim_ticks =
+			record[1] > summary->trim_ticks ? record[1] : summary->trim_ticks;
 	}
 }
 
-static void read_task(struct story *story, const uint64_t *record)
+static void read_task(struct log_summary *summary, const uint64_t *record)
 {
 	struct record_task task;
 
-	if (story->task.run_id || !FACT_READ(TASK, record, &task))
+	if (summary->task.run_id || !FACT_READ(TASK, record, &task))
 		return;
-	story->task = task;
-	story->task.run_id = copy_text(task.run_id ? task.run_id : "");
-	story->task.host = copy_text(task.host);
-	story->task.clock_domain = copy_text(task.clock_domain);
+	summary->task = task;
+	summary->task.run_id = copy_text(task.run_id ? task.run_id : "");
+	summary->task.host = copy_text(task.host);
+	summary->task.clock_domain = copy_text(task.clock_domain);
 }
 
-static void read_fact(struct story *story, const uint64_t *record, death_list *deaths)
+static void read_fact(struct log_summary *summary, const uint64_t *record, death_list *deaths)
 {
-	struct image *image = story_image(story, record_subject(*record));
+	struct image *image = log_summary_image(summary, record_subject(*record));
 	struct record_clock_pair pair;
 	struct record_child_ended child;
 	struct record_fold_seen fold;
@@ -141,15 +142,16 @@ static void read_fact(struct story *story, const uint64_t *record, death_list *d
 
 	switch (record_type(*record)) {
 	case TYPE_TASK:
-		read_task(story, record);
+		read_task(summary, record);
 		break;
 	case TYPE_CLOCK_PAIR:
 		if (!FACT_READ(CLOCK_PAIR, record, &pair))
 			break;
-		if (!story->timebase.knots.count)
-			story->origin = pair;
-		timebase_add(&story->timebase, record[1], pair.host_ns);
-		story->last_ticks = record[1] > story->last_ticks ? record[1] : story->last_ticks;
+		if (!summary->timebase.knots.count)
+			summary->origin = pair;
+		timebase_add(&summary->timebase, record[1], pair.host_ns);
+		summary->last_ticks =
+			record[1] > summary->last_ticks ? record[1] : summary->last_ticks;
 		break;
 	case TYPE_CHILD_ENDED:
 		if (FACT_READ(CHILD_ENDED, record, &child))
@@ -158,24 +160,24 @@ static void read_fact(struct story *story, const uint64_t *record, death_list *d
 	case TYPE_FOLD_SEEN:
 		if (FACT_READ(FOLD_SEEN, record, &fold) &&
 		    event_stream(fold.event) <=
-			    story->totals.count + story->folds.count + LOG_MAX_NUMBER_GAP)
-			*vector_at(&story->folds, event_stream(fold.event)) = fold;
+			    summary->totals.count + summary->folds.count + LOG_MAX_NUMBER_GAP)
+			*vector_at(&summary->folds, event_stream(fold.event)) = fold;
 		break;
 	case TYPE_NOTE:
 		if (FACT_READ(NOTE, record, &note) && (uint64_t)note.severity <= SEVERITY_ERROR)
-			add_note(story, record, note);
+			add_note(summary, record, note);
 		break;
 	case TYPE_UNTRACEABLE:
-		read_untraceable(story, record);
+		read_untraceable(summary, record);
 		break;
 	case TYPE_LAUNCH:
-		story->has_launched = true;
+		summary->has_launched = true;
 		break;
 	case TYPE_TASK_END:
-		story->is_complete = true;
+		summary->is_complete = true;
 		break;
 	default:
-		read_loss(story, record);
+		read_loss(summary, record);
 		if (image)
 			read_image_fact(image, record);
 	}
@@ -197,13 +199,13 @@ static void apply_death(struct image *image, const struct death *death)
 }
 
 /* Gives each status that a parent saw to the image that last had the pid before then. */
-static void apply_deaths(struct story *story, const death_list *deaths)
+static void apply_deaths(struct log_summary *summary, const death_list *deaths)
 {
-	AUTO_FREE int64_t *earlier = allocate(story->images.count, sizeof(*earlier));
+	AUTO_FREE int64_t *earlier = allocate(summary->images.count, sizeof(*earlier));
 	struct map latest = {0};
 
-	for (size_t number = 1; number < story->images.count; number++) {
-		const struct record_image_start *start = &story->images.items[number].start;
+	for (size_t number = 1; number < summary->images.count; number++) {
+		const struct record_image_start *start = &summary->images.items[number].start;
 		struct pid_key key = {start->pid, start->pid_namespace};
 		int64_t *with_pid = map_at(&latest, &key, sizeof(key));
 
@@ -214,66 +216,66 @@ static void apply_deaths(struct story *story, const death_list *deaths)
 		struct pid_key key = {death->child.pid, death->child.pid_namespace};
 		int64_t number = *map_at(&latest, &key, sizeof(key));
 
-		while (number && story->images.items[number].start.start > death->ticks)
+		while (number && summary->images.items[number].start.start > death->ticks)
 			number = earlier[number];
 		if (number)
-			apply_death(&story->images.items[number], death);
+			apply_death(&summary->images.items[number], death);
 	}
 	map_clear(&latest);
 }
 
-int story_read(struct story *story, struct log_reader *log)
+int log_summary_read(struct log_summary *summary, struct log_reader *log)
 {
 	struct log_cursor cursor = log_cursor_at(log, TASK_STREAM);
 	death_list deaths = {0};
 
-	*story = (struct story){0};
+	*summary = (struct log_summary){0};
 	for (const uint64_t *record; (record = log_next(&cursor));)
 		if (*record & RECORD_TIMED)
-			read_fact(story, record, &deaths);
-	apply_deaths(story, &deaths);
+			read_fact(summary, record, &deaths);
+	apply_deaths(summary, &deaths);
 	free(deaths.items);
-	if (!story->task.run_id || !story->timebase.knots.count)
+	if (!summary->task.run_id || !summary->timebase.knots.count)
 		return fail(log->file_bytes ? "its start is damaged" : "it is empty");
 	return 0;
 }
 
-void story_free(struct story *story)
+void log_summary_free(struct log_summary *summary)
 {
-	vector_for_each(image, &story->images) {
+	vector_for_each(image, &summary->images) {
 		free((char *)image->start.program);
 		free((char *)image->start.command);
 	}
-	vector_for_each(each, &story->notes) {
+	vector_for_each(each, &summary->notes) {
 		free((char *)each->note.code);
 		free((char *)each->note.message);
 	}
-	free((char *)story->task.run_id);
-	free((char *)story->task.host);
-	free((char *)story->task.clock_domain);
-	free(story->timebase.knots.items);
-	free(story->images.items);
-	free(story->notes.items);
-	free(story->totals.items);
-	free(story->folds.items);
+	free((char *)summary->task.run_id);
+	free((char *)summary->task.host);
+	free((char *)summary->task.clock_domain);
+	free(summary->timebase.knots.items);
+	free(summary->images.items);
+	free(summary->notes.items);
+	free(summary->totals.items);
+	free(summary->folds.items);
 }
 
-uint64_t story_stop_ticks(const struct story *story)
+uint64_t log_summary_stop_ticks(const struct log_summary *summary)
 {
 	uint64_t first = 0;
 
 	for (int reason = 0; reason < STOP_REASONS; reason++)
-		if (story->stop_ticks[reason] && (!first || story->stop_ticks[reason] < first))
-			first = story->stop_ticks[reason];
+		if (summary->stop_ticks[reason] && (!first || summary->stop_ticks[reason] < first))
+			first = summary->stop_ticks[reason];
 	return first;
 }
 
-int64_t story_rank(const struct story *story, const struct image *image)
+int64_t log_summary_rank(const struct log_summary *summary, const struct image *image)
 {
 	if (image)
-		return image->world.size > 0 ? image->world.rank : story->task.rank;
-	vector_for_each(each, &story->images)
+		return image->world.size > 0 ? image->world.rank : summary->task.rank;
+	vector_for_each(each, &summary->images)
 		if (each->world.size > 0)
 			return each->world.rank;
-	return story->task.rank;
+	return summary->task.rank;
 }
