@@ -14,7 +14,6 @@ analysis_sources = files(
   'needs.c',
   'path.c',
   'progress.c',
-  'reading.c',
   'replay.c',
   'spill.c',
   'summary.c',

@@ -16,6 +16,7 @@ base_sources = files(
   'sql_module.c',
   'utf8.c',
   'words.c',
+  'work_pool.c',
 )
 
 base_needs = [sanitizers, records, jansson, threads, dl, math, declare_dependency(link_with: common)]

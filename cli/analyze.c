@@ -7,6 +7,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "model/connection.h"
+#include "tracer/launchers/launcher.h"
 
 struct request {
 	bool wants_json;
@@ -64,9 +65,14 @@ static int lead(struct request *request)
 
 static int analyze(const char *report, struct request *request)
 {
+	struct task_identity task = {0};
+	struct pool_members job = {0};
+
+	if (launcher_identify_task(LAUNCHER_NONE, &task))
+		job = (struct pool_members){.launch = task.launch, .tasks = task.task_count};
 	request->reading.report = report;
 
-	int result = reading_gather(&request->reading);
+	int result = reading_gather(&request->reading, job, task.rank);
 
 	if (result > 0)
 		result = lead(request);

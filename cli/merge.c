@@ -50,9 +50,9 @@ static int take_threads(void *context, const char *value)
 	char *end;
 	long threads = strtol(value, &end, 10);
 
-	if (*end || threads < 1 || threads > MAX_PIECES)
-		return fail("'%s' is not a number from 1 to %d", value, MAX_PIECES);
-	((struct merge_options *)context)->request.crew.threads = (int)threads;
+	if (*end || threads < 1 || threads > MAX_WORK_ITEMS)
+		return fail("'%s' is not a number from 1 to %d", value, MAX_WORK_ITEMS);
+	((struct merge_options *)context)->request.members.threads = (int)threads;
 	return 0;
 }
 
@@ -114,8 +114,8 @@ static int merge_listed(char *const names[], const char *folder, const char *def
 	request.folder = folder;
 	request.output = options->output ?: default_output;
 	if (launcher_identify_task(LAUNCHER_NONE, &task) && task.task_count != 1) {
-		request.crew.launch = task.launch;
-		request.crew.tasks = task.task_count;
+		request.members.launch = task.launch;
+		request.members.tasks = task.task_count;
 	}
 
 	int result = list_files(names, &files);

@@ -1,6 +1,7 @@
 model_sources = files(
   'connection.c',
   'printer.c',
+  'reading.c',
   'scan.c',
 )
 

@@ -8,16 +8,6 @@ enum {
 	FLAG_BITS = 4,
 };
 
-static uint64_t zigzag(int64_t value)
-{
-	return (uint64_t)value << 1 ^ (uint64_t)(value >> 63);
-}
-
-static int64_t unzigzag(uint64_t value)
-{
-	return (int64_t)(value >> 1 ^ -(value & 1));
-}
-
 void piece_encode(byte_list *page, struct piece_base *base, const struct piece *piece)
 {
 	bytes_add_varint(

@@ -1,6 +1,6 @@
 /* Messages are matched first, since they may move the clocks; so no event is copied twice.
  *
- * A report of one file has one writer. A large crew makes shards for it, whose rows it only
+ * A report of one file has one writer. A large pool makes shards for it, whose rows it only
  * appends. Otherwise it copies the inputs itself; with one clock, it does that while the others
  * match.
  */
@@ -10,13 +10,13 @@
 #include "base/scratch.h"
 #include "common/choice.h"
 #include "report/merge/absences.h"
+#include "report/merge/buckets.h"
 #include "report/merge/digest.h"
-#include "report/merge/piles.h"
 #include "report/merge/sharding.h"
 
 enum {
-	/* Of inputs, for each pile. Their sides mostly fit in a pairing's memory. */
-	PILE_BYTES = 16 * 1024 * 1024,
+	/* Of inputs, for each bucket. Their sides mostly fit in a pairing's memory. */
+	BUCKET_BYTES = 16 * 1024 * 1024,
 	/* Appending a shard's row takes nearly half as long as making it, so fewer would gain
 	 * nothing. */
 	LEAST_COPYING_THREADS = 4,
@@ -28,18 +28,18 @@ enum {
 struct assembly {
 	struct merge_inputs *inputs;
 	const struct merge_request *request;
-	struct crew *crew;
+	struct work_pool *pool;
 	struct round round;
-	struct piece lead; /* stands for all shares */
+	struct merge_item lead; /* stands for all shares */
 	struct report_draft draft;
 	bool is_sharded;
-	bool crew_copies;
+	bool pool_copies;
 	bool is_copied;
 };
 
 static const char *work_file(struct assembly *assembly, enum work_kind kind, int number)
 {
-	return crew_file(assembly->crew, &assembly->round, kind, number);
+	return merge_work_file(assembly->pool, &assembly->round, kind, number);
 }
 
 static void remove_files(struct assembly *assembly, enum work_kind kind, int count)
@@ -53,14 +53,14 @@ static void start_round(struct assembly *assembly, enum work_kind kind)
 	struct round *round = &assembly->round;
 
 	round->kind = kind;
-	round->piece_count = kind == WORK_MESSAGES ? round->pile_count : round->share_count;
-	crew_start(assembly->crew, round);
+	round->item_count = kind == WORK_MESSAGES ? round->bucket_count : round->share_count;
+	merge_round_start(assembly->pool, round);
 }
 
 static int finish_round(struct assembly *assembly, const char *what)
 {
-	progress_step(what, assembly->round.piece_count);
-	return crew_finish(assembly->crew, &assembly->lead.bad_input);
+	progress_step(what, assembly->round.item_count);
+	return work_pool_finish(assembly->pool, &assembly->lead.bad_input);
 }
 
 static int write_clocks(struct assembly *assembly)
@@ -76,8 +76,8 @@ static int copy_and_show(void *loader, struct placed_input *input)
 	return copy_input(loader, input);
 }
 
-static int append_pieces(struct assembly *assembly, enum work_kind kind, int count,
-			 const char *what)
+static int append_work_files(struct assembly *assembly, enum work_kind kind, int count,
+			     const char *what)
 {
 	struct loader *loader = loader_begin(assembly->draft.db);
 	int result = 0;
@@ -86,7 +86,7 @@ static int append_pieces(struct assembly *assembly, enum work_kind kind, int cou
 	for (int number = 0; result == 0 && number < count; number++) {
 		const char *path = work_file(assembly, kind, number);
 
-		result = copy_piece(loader, path);
+		result = copy_work_file(loader, path);
 		scratch_remove(path);
 		progress_advance(1);
 	}
@@ -98,9 +98,9 @@ static int copy_inputs(struct assembly *assembly)
 	sqlite3 *db = assembly->draft.db;
 
 	assembly->is_copied = true;
-	if (copy_part(db, work_file(assembly, WORK_ROSTER, 0), NULL) < 0)
+	if (copy_part(db, work_file(assembly, WORK_MANIFEST, 0), NULL) < 0)
 		return -1;
-	if (assembly->crew_copies) {
+	if (assembly->pool_copies) {
 		start_round(assembly, WORK_SHARD);
 
 		int result = finish_round(assembly, "merging");
@@ -108,14 +108,14 @@ static int copy_inputs(struct assembly *assembly)
 		if (result == 0 && assembly->is_sharded)
 			return sharding_copy_small_tables(&assembly->lead, db);
 		return result
-			       ?: append_pieces(assembly, WORK_SHARD, assembly->round.share_count,
-						"storing events");
+			       ?: append_work_files(assembly, WORK_SHARD,
+						    assembly->round.share_count, "storing events");
 	}
 	progress_step("merging", assembly->round.input_count);
 
 	struct loader *loader = loader_begin(db);
 
-	return loader_finish(loader, roster_visit(&assembly->lead, copy_and_show, loader));
+	return loader_finish(loader, manifest_visit(&assembly->lead, copy_and_show, loader));
 }
 
 static int identify_comms(struct assembly *assembly)
@@ -131,13 +131,13 @@ static int match_messages(struct assembly *assembly)
 	int result = 0;
 
 	start_round(assembly, WORK_SIDES);
-	if (!round->has_several_clocks && !assembly->crew_copies)
+	if (!round->has_several_clocks && !assembly->pool_copies)
 		result = copy_inputs(assembly);
 	result = result ?: finish_round(assembly, "reading messages");
-	if (result < 0 || piles_count(&assembly->lead, round->pile_sides) < 0)
+	if (result < 0 || buckets_count(&assembly->lead, round->bucket_sides) < 0)
 		return result ?: -1;
-	for (int pile = 0; pile < round->pile_count; pile++)
-		work_file(assembly, WORK_TRIPS, pile);
+	for (int bucket = 0; bucket < round->bucket_count; bucket++)
+		work_file(assembly, WORK_TRIPS, bucket);
 	start_round(assembly, WORK_MESSAGES);
 	result = finish_round(assembly, "matching messages");
 	remove_files(assembly, WORK_SIDES, round->share_count);
@@ -154,23 +154,24 @@ static int tighten_clocks(struct assembly *assembly)
 
 	AUTO_CLOSE sqlite3 *digest = report_open_part(work_file(assembly, WORK_COMMS, 0));
 
-	if (!digest || piles_replay(&assembly->lead, alignment) < 0)
+	if (!digest || buckets_replay(&assembly->lead, alignment) < 0)
 		return -1;
 
 	int moved = alignment_tighten(alignment, digest);
 
-	return moved <= 0 ? moved : piles_replay(&assembly->lead, alignment) ?: write_clocks(assembly);
+	return moved <= 0 ? moved : buckets_replay(&assembly->lead, alignment) ?: write_clocks(assembly);
 }
 
 static int add_messages(struct assembly *assembly)
 {
 	sqlite3 *db = assembly->draft.db;
-	int result = digest_copy_comms(&assembly->lead, db) ?: piles_diagnose(&assembly->lead, db);
+	int result =
+		digest_copy_comms(&assembly->lead, db) ?: buckets_diagnose(&assembly->lead, db);
 
 	if (result < 0 || assembly->is_sharded)
 		return result;
-	return append_pieces(assembly, WORK_MESSAGES, assembly->round.pile_count,
-			     "storing messages");
+	return append_work_files(assembly, WORK_MESSAGES, assembly->round.bucket_count,
+				 "storing messages");
 }
 
 static int list_inputs(sqlite3 *db, const struct merge_inputs *inputs)
@@ -203,35 +204,35 @@ static int fill_draft(struct assembly *assembly)
 			 ?: alignment_store(inputs->alignment, db);
 }
 
-int assemble(struct merge_inputs *inputs, const struct merge_request *request, struct crew *crew,
-	     int attempt)
+int assemble(struct merge_inputs *inputs, const struct merge_request *request,
+	     struct work_pool *pool, int attempt)
 {
 	int64_t bytes = inputs->report_bytes;
 	struct assembly assembly = {
 		.inputs = inputs,
 		.request = request,
-		.crew = crew,
+		.pool = pool,
 		.round = {.attempt = attempt,
 			  .input_count = (int)inputs->files.count,
 			  .share_count = inputs->share_count,
-			  .pile_count = inputs->has_mpi
-						? (int)MIN(bytes / PILE_BYTES + 1, MAX_PIECES)
-						: 0,
+			  .bucket_count = inputs->has_mpi ? (int)MIN(bytes / BUCKET_BYTES + 1,
+								     MAX_WORK_ITEMS)
+							  : 0,
 			  .has_several_clocks = alignment_has_several_clocks(inputs->alignment)},
-		.lead = {crew_folder(crew), &assembly.round, ALL_SHARES, 0},
+		.lead = {work_pool_folder(pool), &assembly.round, ALL_SHARES, 0},
 		.is_sharded = request->shards == SHARDS_ALWAYS ||
 			      (request->shards == SHARDS_IF_LARGE && bytes > MAX_ONE_FILE_BYTES),
 	};
 
-	assembly.crew_copies =
+	assembly.pool_copies =
 		assembly.is_sharded ||
-		MIN(crew_threads(crew), inputs->share_count) >= LEAST_COPYING_THREADS;
+		MIN(work_pool_threads(pool), inputs->share_count) >= LEAST_COPYING_THREADS;
 
 	int result = report_begin(&assembly.draft, request->output, bytes) ?: fill_draft(&assembly);
 
 	if (result == BAD_INPUT)
 		input_mark_damaged(&inputs->files.items[assembly.lead.bad_input]);
-	crew_stop(crew);
+	work_pool_stop(pool);
 	if (result == 0 && assembly.is_sharded)
 		return sharding_commit(&assembly.lead, &assembly.draft, request->output);
 	result = report_finish(&assembly.draft, request->output, result);

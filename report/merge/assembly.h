@@ -2,10 +2,10 @@
  * order, and writes the report. */
 #pragma once
 
-#include "report/merge/crew.h"
+#include "base/work_pool.h"
 #include "report/merge/inputs.h"
 #include "report/merge/merge.h"
 
 /* Returns 0; or BAD_INPUT, having left that input out, for another attempt to be made; or -1. */
-int assemble(struct merge_inputs *inputs, const struct merge_request *request, struct crew *crew,
-	     int attempt);
+int assemble(struct merge_inputs *inputs, const struct merge_request *request,
+	     struct work_pool *pool, int attempt);

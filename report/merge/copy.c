@@ -72,7 +72,7 @@ int copy_input(void *loader, struct placed_input *input)
 	return result;
 }
 
-int copy_make_shard(struct piece *piece, const char *path)
+int copy_make_shard(struct merge_item *item, const char *path)
 {
 	struct report_draft draft;
 	int result = report_begin_part(&draft, path);
@@ -83,7 +83,7 @@ int copy_make_shard(struct piece *piece, const char *path)
 	if (result == 0) {
 		struct loader *loader = loader_begin(draft.db);
 
-		result = loader_finish(loader, roster_visit(piece, copy_input, loader));
+		result = loader_finish(loader, manifest_visit(item, copy_input, loader));
 	}
 	return report_finish(&draft, path, result);
 }
@@ -106,11 +106,11 @@ static int add_shared_rows(struct loader *loader, const struct table_file *file,
 	return result;
 }
 
-int copy_piece(struct loader *loader, const char *path)
+int copy_work_file(struct loader *loader, const char *path)
 {
-	AUTO_CLOSE sqlite3 *piece = report_open_part(path);
+	AUTO_CLOSE sqlite3 *part = report_open_part(path);
 	AUTO_CLOSE_TABLES struct table_file file = {0};
-	int result = piece ? table_file_open(&file, piece) : -1;
+	int result = part ? table_file_open(&file, part) : -1;
 
 	for (int index = 0; result == 0 && index < catalog_table_count; index++) {
 		const struct table *table = &catalog_tables[index];

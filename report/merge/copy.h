@@ -3,7 +3,7 @@
  * a part of the rows behind. */
 #pragma once
 
-#include "report/merge/roster.h"
+#include "report/merge/manifest.h"
 #include "report/store/loader.h"
 
 /* Copies the row that the scanner is at, which is the input's. */
@@ -14,11 +14,11 @@ int copy_table(struct loader *loader, struct placed_input *input, const struct t
 /* Copies all that merge copies. It is an input_visitor, with a loader as its context. */
 int copy_input(void *loader, struct placed_input *input);
 
-/* A piece of WORK_SHARD. */
-int copy_make_shard(struct piece *piece, const char *path);
+/* A work item of WORK_SHARD. */
+int copy_make_shard(struct merge_item *item, const char *path);
 
 /* Appends all rows of a file of WORK_SHARD or WORK_MESSAGES. */
-int copy_piece(struct loader *loader, const char *path);
+int copy_work_file(struct loader *loader, const char *path);
 
 typedef bool table_test(const struct table *table);
 

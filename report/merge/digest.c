@@ -84,9 +84,9 @@ static int add_tables(sqlite3 *db, const char *const names[], size_t count)
 	return 0;
 }
 
-int digest_make(struct piece *piece, const char *path)
+int digest_make(struct merge_item *item, const char *path)
 {
-	const struct round *round = piece->round;
+	const struct round *round = item->round;
 	struct report_draft draft;
 	int result = report_begin_part(&draft, path)
 			     ?: add_tables(draft.db, whole_tables, COUNT_OF(whole_tables))
@@ -99,20 +99,20 @@ int digest_make(struct piece *piece, const char *path)
 			digesting.sample_size =
 				MAX(SAMPLE_IN_ALL / round->input_count, LEAST_SAMPLE_AN_INPUT);
 		result = loader_finish(digesting.loader,
-				       roster_visit(piece, digest_input, &digesting));
+				       manifest_visit(item, digest_input, &digesting));
 	}
 	return report_finish(&draft, path, result);
 }
 
-int digest_join(const struct piece *lead, const char *path)
+int digest_join(const struct merge_item *lead, const char *path)
 {
-	AUTO_FREE char *roster = work_path(lead, WORK_ROSTER, 0);
+	AUTO_FREE char *manifest = work_path(lead, WORK_MANIFEST, 0);
 	struct report_draft draft;
 	int result =
 		report_begin(&draft, path, (int64_t)lead->round->input_count * TYPICAL_TASK_BYTES);
 
 	if (result == 0 && lead->round->has_several_clocks)
-		result = copy_part(draft.db, roster, NULL);
+		result = copy_part(draft.db, manifest, NULL);
 	for (int share = 0; result == 0 && share < lead->round->share_count; share++) {
 		AUTO_FREE char *part = work_path(lead, WORK_DIGEST, share);
 
@@ -126,7 +126,7 @@ static bool is_made_by_identifying(const struct table *table)
 	return !table->copied_by_merge && has_prefix(table->name, "_mpi_");
 }
 
-int digest_copy_comms(const struct piece *lead, sqlite3 *merged)
+int digest_copy_comms(const struct merge_item *lead, sqlite3 *merged)
 {
 	AUTO_FREE char *path = work_path(lead, WORK_COMMS, 0);
 

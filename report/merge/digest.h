@@ -4,11 +4,11 @@
 
 #include "report/merge/copy.h"
 
-/* A piece of WORK_DIGEST: one share's rows. */
-int digest_make(struct piece *piece, const char *path);
+/* A work item of WORK_DIGEST: one share's rows. */
+int digest_make(struct merge_item *item, const char *path);
 
 /* Makes WORK_COMMS of those. */
-int digest_join(const struct piece *lead, const char *path);
+int digest_join(const struct merge_item *lead, const char *path);
 
 /* Adds the communicators to the merged report. */
-int digest_copy_comms(const struct piece *lead, sqlite3 *merged);
+int digest_copy_comms(const struct merge_item *lead, sqlite3 *merged);

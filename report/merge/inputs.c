@@ -20,7 +20,7 @@ enum {
 
 struct survey {
 	struct merge_inputs *inputs;
-	struct roster *roster;
+	struct manifest *manifest;
 	sqlite3 *excerpt;
 	const struct merge_input *first;
 };
@@ -142,12 +142,12 @@ static int survey_report(struct survey *survey, struct merge_input *input, sqlit
 	if (tasks < 0)
 		return tasks;
 	if (database_integer(db, &has_mpi, "SELECT 1 FROM _mpi_comm") < 0 ||
-	    roster_read_input(survey->roster, db) < 0 ||
+	    manifest_read_input(survey->manifest, db) < 0 ||
 	    (tasks && (input->clock_input = alignment_add_input(inputs->alignment, db)) < 0))
 		return database_ran_out() ? -1 : BAD_INPUT;
 	inputs->has_mpi |= has_mpi;
-	return roster_add_input(survey->roster, (int)(input - inputs->files.items),
-				inputs->share_count - 1, report_path(input));
+	return manifest_add_input(survey->manifest, (int)(input - inputs->files.items),
+				  inputs->share_count - 1, report_path(input));
 }
 
 static int survey_file(struct survey *survey, struct merge_input *input)
@@ -186,7 +186,7 @@ static int survey_files(struct survey *survey)
 
 		if (room <= 0) {
 			inputs->share_count++;
-			room = MAX(inputs->report_bytes / MAX_PIECES + 1, LEAST_SHARE_BYTES);
+			room = MAX(inputs->report_bytes / MAX_WORK_ITEMS + 1, LEAST_SHARE_BYTES);
 		}
 		room -= sizes[index];
 		input->clock_input = -1;
@@ -206,19 +206,19 @@ static void forget_survey(struct merge_inputs *inputs)
 	*inputs = (struct merge_inputs){.files = inputs->files};
 }
 
-int inputs_survey(struct merge_inputs *inputs, const char *roster_path)
+int inputs_survey(struct merge_inputs *inputs, const char *manifest_path)
 {
 	AUTO_CLOSE sqlite3 *excerpt = excerpt_new();
 	struct survey survey = {.inputs = inputs,
 				.excerpt = excerpt,
-				.roster = excerpt ? roster_begin(roster_path) : NULL};
+				.manifest = excerpt ? manifest_begin(manifest_path) : NULL};
 
-	if (!survey.roster)
+	if (!survey.manifest)
 		return -1;
 	forget_survey(inputs);
 	inputs->alignment = alignment_new();
 
-	int result = roster_finish(survey.roster, roster_path, survey_files(&survey));
+	int result = manifest_finish(survey.manifest, manifest_path, survey_files(&survey));
 
 	if (result == 0)
 		alignment_solve(inputs->alignment);
@@ -237,11 +237,11 @@ bool inputs_have_task(struct merge_inputs *inputs, int64_t step, int64_t rank, b
 int inputs_write_clocks(const struct merge_inputs *inputs, const char *path)
 {
 	struct report_draft draft;
-	int result = roster_begin_clocks(&draft, path);
+	int result = manifest_begin_clocks(&draft, path);
 
 	vector_for_each(input, &inputs->files)
 		if (result == 0 && input->clock_input >= 0)
-			result = roster_add_clock(
+			result = manifest_add_clock(
 				draft.db, (int)(input - inputs->files.items),
 				alignment_clock(inputs->alignment, input->clock_input));
 	return report_finish(&draft, path, result);

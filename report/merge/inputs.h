@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "report/clock/alignment.h"
-#include "report/merge/roster.h"
+#include "report/merge/manifest.h"
 
 struct merge_input {
 	char *path;
@@ -35,9 +35,9 @@ void inputs_list(struct merge_inputs *inputs, const text_list *paths);
 /* A task that has just finished has replaced its log. Returns whether this one has. */
 bool input_follow_to_report(struct merge_input *input);
 
-/* Reads of each file what the others' places depend on, writes the roster and fits the clocks.
+/* Reads of each file what the others' places depend on, writes the manifest and fits the clocks.
  * Returns INPUTS_REFUSED for files that must not be merged with each other. */
-int inputs_survey(struct merge_inputs *inputs, const char *roster_path);
+int inputs_survey(struct merge_inputs *inputs, const char *manifest_path);
 
 /* Whether a readable file has the task and, if that is asked for, has it to its end. */
 bool inputs_have_task(struct merge_inputs *inputs, int64_t step, int64_t rank, bool complete);

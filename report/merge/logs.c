@@ -19,19 +19,19 @@ static int convert(const char *log, const char *report)
 }
 
 /* The leader tries again whichever log fails here, and so learns the cause. */
-int logs_convert_some(struct piece *piece, const char *path)
+int logs_convert_some(struct merge_item *item, const char *path)
 {
-	AUTO_FREE char *list_path = work_path(piece, WORK_LOG_LIST, 0);
+	AUTO_FREE char *list_path = work_path(item, WORK_LOG_LIST, 0);
 	AUTO_CLOSE sqlite3 *list = report_open_part(list_path);
 	AUTO_FINALIZE sqlite3_stmt *log =
 		list ? database_prepare(list, "SELECT input, path FROM logs WHERE rowid %% %d = %d",
-					piece->round->piece_count, piece->number)
+					item->round->item_count, item->number)
 		     : NULL;
 	int result;
 
 	while ((result = database_step(log)) > 0) {
 		AUTO_FREE char *report =
-			work_path(piece, WORK_CONVERTED, sqlite3_column_int(log, 0));
+			work_path(item, WORK_CONVERTED, sqlite3_column_int(log, 0));
 
 		if (!path_exists(report) && convert(database_text(log, 1), report) == -1)
 			return -1;
@@ -39,9 +39,9 @@ int logs_convert_some(struct piece *piece, const char *path)
 	return result < 0 || create_file(path, "", 0) || path_exists(path) ? result : fail("%m");
 }
 
-static int list_logs(struct merge_inputs *inputs, struct crew *crew, struct round *round)
+static int list_logs(struct merge_inputs *inputs, struct work_pool *pool, struct round *round)
 {
-	const char *path = crew_file(crew, round, WORK_LOG_LIST, 0);
+	const char *path = merge_work_file(pool, round, WORK_LOG_LIST, 0);
 	struct report_draft draft;
 	int result = report_begin_part(&draft, path)
 			     ?: database_run(draft.db, "CREATE TABLE logs (input, path)");
@@ -54,8 +54,8 @@ static int list_logs(struct merge_inputs *inputs, struct crew *crew, struct roun
 
 		AUTO_FREE char *log = absolute_path(input->path);
 
-		input->converted_path = crew_file(crew, round, WORK_CONVERTED, number);
-		round->piece_count += round->piece_count < MAX_PIECES;
+		input->converted_path = merge_work_file(pool, round, WORK_CONVERTED, number);
+		round->item_count += round->item_count < MAX_WORK_ITEMS;
 		result = database_run(draft.db, "INSERT INTO logs VALUES (%d, %Q)", number, log);
 	}
 	return report_finish(&draft, path, result);
@@ -75,21 +75,20 @@ static int convert_missed(struct merge_input *input)
 	return 0;
 }
 
-int logs_convert(struct merge_inputs *inputs, struct crew *crew)
+int logs_convert(struct merge_inputs *inputs, struct work_pool *pool)
 {
 	struct round round = {.kind = WORK_LOGS};
 	bool has_logs = false;
-	int unused;
 
 	vector_for_each(input, &inputs->files)
 		has_logs |= input->is_log;
 	if (!has_logs)
 		return 0;
-	if (list_logs(inputs, crew, &round) < 0)
+	if (list_logs(inputs, pool, &round) < 0)
 		return -1;
-	progress_step("reading the logs", round.piece_count);
-	crew_start(crew, &round);
-	if (crew_finish(crew, &unused) < 0)
+	progress_step("reading the logs", round.item_count);
+	merge_round_start(pool, &round);
+	if (work_pool_finish(pool, NULL) < 0)
 		return -1;
 	vector_for_each(input, &inputs->files)
 		if (input->is_log && !path_exists(input->converted_path) &&

@@ -119,24 +119,25 @@ static int find_run(struct merge_inputs *inputs, const struct merge_request *req
 				     request->folder ? request->folder : "the list");
 }
 
-static int lead(struct merge_inputs *inputs, const struct merge_request *request, struct crew *crew)
+static int lead(struct merge_inputs *inputs, const struct merge_request *request,
+		struct work_pool *pool)
 {
-	int result = logs_convert(inputs, crew) ?: BAD_INPUT;
+	int result = logs_convert(inputs, pool) ?: BAD_INPUT;
 
 	for (struct round round = {.attempt = 1}; result == BAD_INPUT; round.attempt++) {
-		result = inputs_survey(inputs, crew_file(crew, &round, WORK_ROSTER, 0));
+		result = inputs_survey(inputs, merge_work_file(pool, &round, WORK_MANIFEST, 0));
 		if (result == 0 && check_ranks_are_kept(inputs, request) < 0)
 			return MERGE_WOULD_LOSE;
 		if (result == INPUTS_REFUSED ||
 		    (result == 0 &&
 		     (find_run(inputs, request) ?: check_output(inputs, request)) < 0))
 			return -1;
-		result = result ?: assemble(inputs, request, crew, round.attempt);
+		result = result ?: assemble(inputs, request, pool, round.attempt);
 	}
 	if (result < 0)
 		return fail("cannot write %s: %s; use `trace merge` with -o in another folder",
 			    request->output, failure_message());
-	crew_tell(crew, "merged");
+	work_pool_say_shares(pool, "merged");
 	return 0;
 }
 
@@ -144,22 +145,25 @@ int merge_files(const struct merge_request *request)
 {
 	AUTO_FREE char *output_folder = folder_of(request->output);
 	struct merge_inputs inputs = {0};
-	struct crew *crew;
+	struct work_pool *pool;
 
 	/* Large sorts go to the output's disk, not to /tmp. */
 	sqlite3_temp_directory = output_folder;
 
-	int result = crew_gather(&crew, request->output, request->crew);
+	int result =
+		work_pool_join(&pool, request->output, request->members, merge_item_make, NULL);
 
 	if (result > 0) {
 		scratch_sweep(output_folder, false);
 		inputs_list(&inputs, request->files);
-		result = lead(&inputs, request, crew);
+		result = lead(&inputs, request, pool);
 		progress_end();
 		inputs_free(&inputs);
-		crew_dismiss(crew);
+		work_pool_close(pool);
 	} else if (result == 0) {
 		result = MERGE_HELPED;
+	} else if (result == WORK_POOL_NO_FOLDER) {
+		result = fail("%s; use `trace merge` with -o in another folder", failure_message());
 	}
 	sqlite3_temp_directory = NULL;
 	return result;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "report/merge/crew.h"
+#include "base/work_pool.h"
 #include "report/store/report.h"
 
 enum shard_choice {
@@ -18,7 +18,7 @@ struct merge_request {
 	bool overwrite;	  /* whatever the output holds */
 	bool owns_output; /* the run has claimed the name, so a stranger's file there is replaced */
 	enum shard_choice shards;
-	struct crew_size crew;
+	struct pool_members members;
 };
 
 enum {

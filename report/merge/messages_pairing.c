@@ -1,7 +1,8 @@
 /* A hash join: a side waits in a table until its partner comes. Once too many wait, they
- * and the rest are dealt into piles, which wait in a temporary table and are joined in turn.
- * Neighbouring numbers stay together, both in the table and in a pile, so messages come out nearly
- * in the order of their events, and a query that looks those up finds their pages in its cache. */
+ * and the rest are split into partitions, which wait in a temporary table and are joined in turn.
+ * Neighbouring numbers stay together, both in the table and in a partition, so messages come out
+ * nearly in the order of their events, and a query that looks those up finds their pages in its
+ * cache. */
 #include "report/merge/messages_pairing.h"
 
 #include "base/memory.h"
@@ -10,7 +11,7 @@
 #include "report/store/database.h"
 
 enum {
-	PILE_SIDES = 1 << 18, /* 18 MiB, for each of a merge's threads */
+	PARTITION_SIDES = 1 << 18, /* 18 MiB, for each of a merge's threads */
 	BLOCK_SIDES = 500,
 	RUN_BITS = 10,
 };
@@ -28,12 +29,12 @@ struct pairing {
 
 	/* Chains of waiting sides, by their index plus 1. */
 	VECTOR(struct side) waiting;
-	uint32_t *buckets;
-	uint32_t bucket_count;
+	uint32_t *chains;
+	uint32_t chain_count;
 	uint32_t first_free;
 
-	uint32_t pile_count;
-	struct block *blocks; /* the top of each pile; NULL while there are none */
+	uint32_t partition_count;
+	struct block *blocks; /* the unstored end of each partition; NULL while there are none */
 	sqlite3_stmt *insert;
 };
 
@@ -77,7 +78,7 @@ static bool are_partners(const struct side *one, const struct side *other)
 	       one->is_receive != other->is_receive;
 }
 
-static void make_wait(struct pairing *pairing, uint32_t *bucket, const struct side *side)
+static void make_wait(struct pairing *pairing, uint32_t *chain, const struct side *side)
 {
 	uint32_t place = pairing->first_free;
 
@@ -88,16 +89,16 @@ static void make_wait(struct pairing *pairing, uint32_t *bucket, const struct si
 		place = (uint32_t)pairing->waiting.count;
 	}
 	pairing->waiting.items[place - 1] = *side;
-	pairing->waiting.items[place - 1].next = *bucket;
-	*bucket = place;
+	pairing->waiting.items[place - 1].next = *chain;
+	*chain = place;
 }
 
 static void join(struct pairing *pairing, const struct side *side)
 {
-	uint32_t *bucket = &pairing->buckets[(hash_run(side) + (uint64_t)side->sequence) &
-					     (pairing->bucket_count - 1)];
+	uint32_t *chain = &pairing->chains[(hash_run(side) + (uint64_t)side->sequence) &
+					   (pairing->chain_count - 1)];
 
-	for (uint32_t *next = bucket; *next;) {
+	for (uint32_t *next = chain; *next;) {
 		uint32_t place = *next;
 		struct side *other = &pairing->waiting.items[place - 1];
 
@@ -113,7 +114,7 @@ static void join(struct pairing *pairing, const struct side *side)
 		pairing->first_free = place;
 		return;
 	}
-	make_wait(pairing, bucket, side);
+	make_wait(pairing, chain, side);
 }
 
 static void take_waiting(struct pairing *pairing,
@@ -122,7 +123,7 @@ static void take_waiting(struct pairing *pairing,
 	vector_for_each(side, &pairing->waiting)
 		if (side->sequence != RECORD_NULL)
 			take(pairing, side);
-	memset(pairing->buckets, 0, pairing->bucket_count * sizeof(*pairing->buckets));
+	memset(pairing->chains, 0, pairing->chain_count * sizeof(*pairing->chains));
 	pairing->waiting.count = 0;
 	pairing->first_free = 0;
 }
@@ -131,67 +132,70 @@ struct pairing *pairing_new(sqlite3 *db, int64_t most_sides, pair_visitor *visit
 {
 	struct pairing *pairing = allocate(1, sizeof(*pairing));
 
-	*pairing = (struct pairing){.db = db,
-				    .visit = visit,
-				    .context = context,
-				    .bucket_count = 1,
-				    .pile_count = (uint32_t)(most_sides / PILE_SIDES + 1)};
-	while (pairing->bucket_count < most_sides && pairing->bucket_count < PILE_SIDES)
-		pairing->bucket_count *= 2;
-	pairing->buckets = allocate(pairing->bucket_count, sizeof(*pairing->buckets));
+	*pairing =
+		(struct pairing){.db = db,
+				 .visit = visit,
+				 .context = context,
+				 .chain_count = 1,
+				 .partition_count = (uint32_t)(most_sides / PARTITION_SIDES + 1)};
+	while (pairing->chain_count < most_sides && pairing->chain_count < PARTITION_SIDES)
+		pairing->chain_count *= 2;
+	pairing->chains = allocate(pairing->chain_count, sizeof(*pairing->chains));
 	return pairing;
 }
 
-static void store_block(struct pairing *pairing, uint32_t pile)
+static void store_block(struct pairing *pairing, uint32_t partition)
 {
-	struct block *block = &pairing->blocks[pile];
+	struct block *block = &pairing->blocks[partition];
 
 	block->count = 0;
 	if (pairing->failed)
 		return;
-	sqlite3_bind_int64(pairing->insert, 1, pile);
+	sqlite3_bind_int64(pairing->insert, 1, partition);
 	sqlite3_bind_blob(pairing->insert, 2, block->sides, sizeof(block->sides), SQLITE_STATIC);
 	pairing->failed = database_step(pairing->insert) < 0;
 	sqlite3_reset(pairing->insert);
 }
 
-static void deal(struct pairing *pairing, const struct side *side)
+static void spill(struct pairing *pairing, const struct side *side)
 {
-	uint32_t pile = (uint32_t)(hash_run(side) >> 32) % pairing->pile_count;
-	struct block *block = &pairing->blocks[pile];
+	uint32_t partition = (uint32_t)(hash_run(side) >> 32) % pairing->partition_count;
+	struct block *block = &pairing->blocks[partition];
 
 	block->sides[block->count++] = *side;
 	if (block->count == BLOCK_SIDES)
-		store_block(pairing, pile);
+		store_block(pairing, partition);
 }
 
-static void start_piles(struct pairing *pairing)
+static void start_partitions(struct pairing *pairing)
 {
-	pairing->blocks = allocate(pairing->pile_count, sizeof(struct block));
-	if (database_run(pairing->db, "CREATE TEMP TABLE piles (pile, sides);"
-				      "CREATE INDEX temp.by_pile ON piles (pile)") == 0)
-		pairing->insert = database_prepare(pairing->db, "INSERT INTO piles VALUES (?, ?)");
+	pairing->blocks = allocate(pairing->partition_count, sizeof(struct block));
+	if (database_run(pairing->db,
+			 "CREATE TEMP TABLE partitions (partition, sides);"
+			 "CREATE INDEX temp.by_partition ON partitions (partition)") == 0)
+		pairing->insert =
+			database_prepare(pairing->db, "INSERT INTO partitions VALUES (?, ?)");
 	pairing->failed = !pairing->insert;
-	take_waiting(pairing, deal);
+	take_waiting(pairing, spill);
 }
 
 void pairing_add(struct pairing *pairing, const struct side *side)
 {
-	if (!pairing->blocks && pairing->waiting.count == PILE_SIDES)
-		start_piles(pairing);
+	if (!pairing->blocks && pairing->waiting.count == PARTITION_SIDES)
+		start_partitions(pairing);
 	if (side->sequence == RECORD_NULL)
 		visit_alone(pairing, side);
 	else if (pairing->blocks)
-		deal(pairing, side);
+		spill(pairing, side);
 	else
 		join(pairing, side);
 }
 
-static int join_pile(struct pairing *pairing, uint32_t pile)
+static int join_partition(struct pairing *pairing, uint32_t partition)
 {
-	AUTO_FINALIZE sqlite3_stmt *stored =
-		database_prepare(pairing->db, "SELECT sides FROM piles WHERE pile = %u", pile);
-	const struct block *top = &pairing->blocks[pile];
+	AUTO_FINALIZE sqlite3_stmt *stored = database_prepare(
+		pairing->db, "SELECT sides FROM partitions WHERE partition = %u", partition);
+	const struct block *top = &pairing->blocks[partition];
 	int result;
 
 	while ((result = database_step(stored)) > 0) {
@@ -212,13 +216,13 @@ int pairing_finish(struct pairing *pairing)
 
 	sqlite3_finalize(pairing->insert);
 	take_waiting(pairing, visit_alone);
-	for (uint32_t pile = 0; result == 0 && pairing->blocks && pile < pairing->pile_count;
-	     pile++) {
-		result = join_pile(pairing, pile);
+	for (uint32_t partition = 0;
+	     result == 0 && pairing->blocks && partition < pairing->partition_count; partition++) {
+		result = join_partition(pairing, partition);
 		take_waiting(pairing, visit_alone);
 	}
 	free(pairing->waiting.items);
-	free(pairing->buckets);
+	free(pairing->chains);
 	free(pairing->blocks);
 	free(pairing);
 	return result;

@@ -1,14 +1,12 @@
-/* The work that a merge shares out. A round is a number of pieces that need nothing of each other.
- * A piece reads files and makes one in the work folder, so any thread of any host can do it. It
- * may be done twice, and the file is the same each time. */
+/* The rounds of work that a merge gives to its pool (base/work_pool.h), and their files. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/work_pool.h"
+
 enum {
-	/* Each pile of sides is read from every share, so their product must stay small. */
-	MAX_PIECES = 256,
 	BAD_INPUT = -2,
 };
 
@@ -16,43 +14,47 @@ enum {
 enum work_kind {
 	WORK_LOGS,     /* converts some of the logs */
 	WORK_DIGEST,   /* takes from a share what is needed to identify communicators */
-	WORK_SIDES,    /* deals the sides of a share's messages into piles */
-	WORK_MESSAGES, /* pairs the sides of one pile */
+	WORK_SIDES,    /* sorts the sides of a share's messages into buckets */
+	WORK_MESSAGES, /* pairs the sides of one bucket */
 	WORK_SHARD,    /* copies a share */
-	WORK_ROWS,     /* packs rows for an analysis; `attempt` says of which table */
 	/* These are only files. */
 	WORK_LOG_LIST,
 	WORK_CONVERTED,
-	WORK_ROSTER,
+	WORK_MANIFEST,
 	WORK_CLOCKS,
 	WORK_COMMS,
 	WORK_TRIPS,
 	WORK_KINDS,
 };
 
-/* It passes between hosts as bytes. */
+/* The pool's payload. Each bucket is read from every share, so both counts must stay small. */
 struct round {
 	enum work_kind kind;
-	int piece_count;
+	int item_count;
 	int attempt; /* a merge starts again when it finds an input to be damaged */
 	int fit;     /* which WORK_CLOCKS file holds */
 	int input_count;
 	int share_count;
-	int pile_count;
+	int bucket_count;
 	bool has_several_clocks;
-	int64_t pile_sides[MAX_PIECES];
+	int64_t bucket_sides[MAX_WORK_ITEMS];
 };
 
-struct piece {
+struct merge_item {
 	const char *folder;
 	const struct round *round;
 	int number;
 	int bad_input; /* set along with BAD_INPUT */
 };
 
-/* These return texts that the caller frees. */
-char *work_name(const struct round *round, enum work_kind kind, int number);
-char *work_path(const struct piece *piece, enum work_kind kind, int number);
+/* The caller frees it. */
+char *work_path(const struct merge_item *item, enum work_kind kind, int number);
 
-/* Returns 0, BAD_INPUT or -1. */
-int piece_make(struct piece *piece);
+/* The same for the leader: a fatal signal is to remove the file. */
+const char *merge_work_file(struct work_pool *pool, const struct round *round, enum work_kind kind,
+			    int number);
+
+void merge_round_start(struct work_pool *pool, const struct round *round);
+
+/* The pool's work_function. Returns 0, -1, or BAD_INPUT with that input's number as the culprit. */
+int merge_item_make(void *unused, struct work_item *work);

@@ -20,7 +20,7 @@
 #define SHARD_PREFIX "shard-"
 
 struct sharding {
-	const struct piece *lead;
+	const struct merge_item *lead;
 	sqlite3 *db;
 	const char *folder;
 	const char *prefix;   /* of this merge's shards */
@@ -44,7 +44,7 @@ static char *shards_folder(const char *output)
 	return format_text("%s.shards", stem);
 }
 
-int sharding_copy_small_tables(const struct piece *lead, sqlite3 *db)
+int sharding_copy_small_tables(const struct merge_item *lead, sqlite3 *db)
 {
 	int result = 0;
 
@@ -127,8 +127,8 @@ static int take_shards(struct sharding *sharding)
 		return fail("%s: %m", sharding->folder);
 	for (int share = 0; result == 0 && share < round->share_count; share++)
 		result = take_shard(sharding, WORK_SHARD, share);
-	for (int pile = 0; result == 0 && pile < round->pile_count; pile++)
-		result = take_shard(sharding, WORK_MESSAGES, pile);
+	for (int bucket = 0; result == 0 && bucket < round->bucket_count; bucket++)
+		result = take_shard(sharding, WORK_MESSAGES, bucket);
 	for (int index = 0; result == 0 && index < catalog_table_count; index++)
 		if (sharding->last_rowids[index])
 			result = make_virtual(sharding->db, &catalog_tables[index]);
@@ -152,7 +152,7 @@ static void remove_shards(const char *folder, const char *prefix, bool with_pref
 	text_list_free(&names);
 }
 
-int sharding_commit(const struct piece *lead, struct report_draft *draft, const char *output)
+int sharding_commit(const struct merge_item *lead, struct report_draft *draft, const char *output)
 {
 	AUTO_FREE char *folder = shards_folder(output);
 	AUTO_FREE char *prefix = format_text(

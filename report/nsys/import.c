@@ -40,7 +40,7 @@ static int check_files(const struct merge_request *request)
 {
 	AUTO_FREE char *output = realpath(request->output, NULL);
 
-	if (request->crew.tasks)
+	if (request->members.tasks)
 		return fail(
 			"nsys's exports are merged by one process; run this without a launcher");
 	vector_for_each(path, request->files) {

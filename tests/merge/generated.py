@@ -27,7 +27,7 @@ class Size:
         return self.steps * EVENTS_A_STEP + 2
 
 
-# Six hosts, and enough bytes for several shares and piles.
+# Six hosts, and enough bytes for several shares and buckets.
 LARGE = Size(48, 400)
 SMALL = Size(3, 20)
 

@@ -20,7 +20,7 @@ def as_task(rank, count):
     }
 
 
-def pieces_done(messages, tasks):
+def items_done(messages, tasks):
     """How many the leader did, and how many there were."""
     [counts] = re.findall(rf"{tasks} tasks merged; the first did (\d+) of the (\d+)", messages)
     assert messages.count("the report is") == 1
@@ -110,20 +110,20 @@ def test_an_mpi_job_gives_the_serial_report(trace, large, serial, family):
 def test_three_nodes_share_a_merge(trace, generate, cluster, large_run):
     generate(trace.folder, "large", LARGE, "--logs")
     job = ["srun", "-N", 3, "-n", 3, trace.path, "merge", "large", "--shards", "--threads", 1]
-    own, total = pieces_done(cluster.run(job, trace.folder).stderr, 3)
+    own, total = items_done(cluster.run(job, trace.folder).stderr, 3)
     assert own < total
     for query in ("SELECT * FROM events", "SELECT * FROM messages", "SELECT * FROM clocks"):
         assert ask(trace, "large", query) == ask(large_run, "large", query)
     assert not leftovers(trace.folder)
 
 
-def test_the_leader_does_the_piece_of_a_helper_that_hangs(trace, large, serial):
-    """The test plays that helper: it claims a piece, and never makes it."""
+def test_the_leader_does_the_work_item_of_a_helper_that_hangs(trace, large, serial):
+    """The test plays that helper: it claims an item, and never makes it."""
     leader = trace.start("merge", "large", env=as_task(0, 2))
     [helpers] = wait_until(lambda: list(trace.folder.glob(".trace-partial-job-*/helpers")))
     (helpers.parent / "1-messages-1.claim").touch(exist_ok=False)
     (helpers / "hung").touch()
-    own, total = pieces_done(finish(leader).stderr, 2)
+    own, total = items_done(finish(leader).stderr, 2)
     assert own == total
     assert contents(trace.report("large")) == serial
 

@@ -1,9 +1,9 @@
-#include "report/merge/piles.h"
+#include "report/merge/buckets.h"
 
 #include "base/failure.h"
 #include "base/varint.h"
+#include "report/merge/manifest.h"
 #include "report/merge/messages.h"
-#include "report/merge/roster.h"
 #include "report/store/rows.h"
 
 enum {
@@ -22,11 +22,11 @@ struct block {
 	uint8_t bytes[BLOCK_BYTES];
 };
 
-struct dealing {
+struct filling {
 	sqlite3 *comms;
 	sqlite3_stmt *insert;
-	int pile_count;
-	struct block *blocks; /* the top of each pile */
+	int bucket_count;
+	struct block *blocks; /* the unstored end of each bucket */
 	struct placed_input *input;
 	bool failed;
 };
@@ -36,7 +36,7 @@ struct message_trip {
 	struct host_moment received;
 };
 
-struct pile {
+struct bucket {
 	struct message_store *store;
 	sqlite3_stmt *insert_trips; /* NULL if the run has one clock */
 	struct message_trip trips[BLOCK_TRIPS];
@@ -44,9 +44,9 @@ struct pile {
 	bool failed;
 };
 
-static sqlite3 *open_work(const struct piece *piece, enum work_kind kind, int number)
+static sqlite3 *open_work(const struct merge_item *item, enum work_kind kind, int number)
 {
-	AUTO_FREE char *path = work_path(piece, kind, number);
+	AUTO_FREE char *path = work_path(item, kind, number);
 
 	return report_open_part(path);
 }
@@ -73,14 +73,14 @@ static void pack_side(struct block *block, const struct side *side)
 	block->count++;
 }
 
-static void store_block(struct dealing *dealing, int pile)
+static void store_block(struct filling *filling, int bucket)
 {
-	struct block *block = &dealing->blocks[pile];
+	struct block *block = &filling->blocks[bucket];
 
-	if (block->count && !dealing->failed) {
-		sqlite3_bind_int(dealing->insert, 2, pile);
-		sqlite3_bind_int(dealing->insert, 3, block->count);
-		dealing->failed = insert_blob(dealing->insert, block->bytes, block->size) < 0;
+	if (block->count && !filling->failed) {
+		sqlite3_bind_int(filling->insert, 2, bucket);
+		sqlite3_bind_int(filling->insert, 3, block->count);
+		filling->failed = insert_blob(filling->insert, block->bytes, block->size) < 0;
 	}
 	memset(block, 0, offsetof(struct block, bytes));
 }
@@ -92,12 +92,12 @@ static int64_t merged_event(const struct placed_input *input, int64_t event)
 		       : (int64_t)((uint64_t)event + (uint64_t)input->id_bases[COLUMN_EVENT]);
 }
 
-static void deal_side(void *context, struct side *side)
+static void distribute_side(void *context, struct side *side)
 {
-	struct dealing *dealing = context;
-	const struct placed_input *input = dealing->input;
-	int pile = (int)(side_neighbourhood(side) % (uint64_t)dealing->pile_count);
-	struct block *block = &dealing->blocks[pile];
+	struct filling *filling = context;
+	const struct placed_input *input = filling->input;
+	int bucket = (int)(side_neighbourhood(side) % (uint64_t)filling->bucket_count);
+	struct block *block = &filling->blocks[bucket];
 
 	side->event = merged_event(input, side->event);
 	side->other_event = merged_event(input, side->other_event);
@@ -107,64 +107,64 @@ static void deal_side(void *context, struct side *side)
 			     : RECORD_NULL;
 	pack_side(block, side);
 	if (block->size > BLOCK_BYTES - SIDE_MAX_BYTES)
-		store_block(dealing, pile);
+		store_block(filling, bucket);
 }
 
-static int deal_input(void *context, struct placed_input *input)
+static int distribute_input(void *context, struct placed_input *input)
 {
-	struct dealing *dealing = context;
+	struct filling *filling = context;
 
-	dealing->input = input;
-	if (messages_visit_sides(input->db, dealing->comms, input->id_bases[COLUMN_PROCESS],
-				 deal_side, dealing) < 0)
+	filling->input = input;
+	if (messages_visit_sides(input->db, filling->comms, input->id_bases[COLUMN_PROCESS],
+				 distribute_side, filling) < 0)
 		return -1;
-	return dealing->failed ? -1 : 0;
+	return filling->failed ? -1 : 0;
 }
 
-static int deal_share(struct piece *piece, sqlite3 *db)
+static int distribute_share(struct merge_item *item, sqlite3 *db)
 {
-	int pile_count = piece->round->pile_count;
-	AUTO_CLOSE sqlite3 *comms = open_work(piece, WORK_COMMS, 0);
+	int bucket_count = item->round->bucket_count;
+	AUTO_CLOSE sqlite3 *comms = open_work(item, WORK_COMMS, 0);
 	AUTO_FINALIZE sqlite3_stmt *insert =
-		database_prepare(db, "INSERT INTO blocks (sides, pile, count) VALUES (?, ?, ?)");
+		database_prepare(db, "INSERT INTO blocks (sides, bucket, count) VALUES (?, ?, ?)");
 
 	if (!comms || !insert)
 		return -1;
 
-	AUTO_FREE struct block *blocks = allocate((size_t)pile_count, sizeof(*blocks));
-	struct dealing dealing = {
-		.comms = comms, .insert = insert, .pile_count = pile_count, .blocks = blocks};
-	int result = roster_visit(piece, deal_input, &dealing);
+	AUTO_FREE struct block *blocks = allocate((size_t)bucket_count, sizeof(*blocks));
+	struct filling filling = {
+		.comms = comms, .insert = insert, .bucket_count = bucket_count, .blocks = blocks};
+	int result = manifest_visit(item, distribute_input, &filling);
 
-	for (int pile = 0; result == 0 && pile < pile_count; pile++)
-		store_block(&dealing, pile);
-	return dealing.failed ? -1 : result;
+	for (int bucket = 0; result == 0 && bucket < bucket_count; bucket++)
+		store_block(&filling, bucket);
+	return filling.failed ? -1 : result;
 }
 
-int piles_deal(struct piece *piece, const char *path)
+int buckets_fill(struct merge_item *item, const char *path)
 {
 	struct report_draft draft;
 
 	if (report_begin_part(&draft, path) < 0)
 		return -1;
 
-	int result = database_run(draft.db, "CREATE TABLE blocks (pile, count, sides);"
-					    "CREATE INDEX by_pile ON blocks (pile)");
+	int result = database_run(draft.db, "CREATE TABLE blocks (bucket, count, sides);"
+					    "CREATE INDEX by_bucket ON blocks (bucket)");
 
-	return report_finish(&draft, path, result ?: deal_share(piece, draft.db));
+	return report_finish(&draft, path, result ?: distribute_share(item, draft.db));
 }
 
 /* Takes a row of a query on one of the work folder's files. */
 typedef int work_visitor(void *context, sqlite3_stmt *row);
 
-static int visit_files(const struct piece *piece, enum work_kind kind, const char *query,
+static int visit_files(const struct merge_item *item, enum work_kind kind, const char *query,
 		       work_visitor *visit, void *context)
 {
-	int count = kind == WORK_SIDES ? piece->round->share_count : piece->round->pile_count;
+	int count = kind == WORK_SIDES ? item->round->share_count : item->round->bucket_count;
 	int result = 0;
 
 	for (int number = 0; result == 0 && number < count; number++) {
-		AUTO_CLOSE sqlite3 *db = open_work(piece, kind, number);
+		AUTO_CLOSE sqlite3 *db = open_work(item, kind, number);
 		AUTO_FINALIZE sqlite3_stmt *row = db ? database_prepare(db, "%s", query) : NULL;
 
 		while (result == 0 && (result = database_step(row)) > 0)
@@ -175,38 +175,40 @@ static int visit_files(const struct piece *piece, enum work_kind kind, const cha
 
 static int add_count(void *sides, sqlite3_stmt *row)
 {
-	((int64_t *)sides)[(unsigned)sqlite3_column_int(row, 0) % MAX_PIECES] +=
+	((int64_t *)sides)[(unsigned)sqlite3_column_int(row, 0) % MAX_WORK_ITEMS] +=
 		sqlite3_column_int64(row, 1);
 	return 0;
 }
 
-int piles_count(const struct piece *lead, int64_t sides[MAX_PIECES])
+int buckets_count(const struct merge_item *lead, int64_t sides[MAX_WORK_ITEMS])
 {
-	return visit_files(lead, WORK_SIDES, "SELECT pile, sum(count) FROM blocks GROUP BY pile",
-			   add_count, sides);
+	return visit_files(lead, WORK_SIDES,
+			   "SELECT bucket, sum(count) FROM blocks GROUP BY bucket", add_count,
+			   sides);
 }
 
-static void store_trips(struct pile *pile)
+static void store_trips(struct bucket *bucket)
 {
-	if (pile->trip_count && !pile->failed)
-		pile->failed = insert_blob(pile->insert_trips, pile->trips,
-					   (size_t)pile->trip_count * sizeof(*pile->trips)) < 0;
-	pile->trip_count = 0;
+	if (bucket->trip_count && !bucket->failed)
+		bucket->failed =
+			insert_blob(bucket->insert_trips, bucket->trips,
+				    (size_t)bucket->trip_count * sizeof(*bucket->trips)) < 0;
+	bucket->trip_count = 0;
 }
 
 static void take_message(void *context, const struct side *send, const struct side *receive)
 {
-	struct pile *pile = context;
+	struct bucket *bucket = context;
 
-	messages_store(pile->store, send, receive);
-	if (!pile->insert_trips || !send || !receive || send->time == RECORD_NULL ||
+	messages_store(bucket->store, send, receive);
+	if (!bucket->insert_trips || !send || !receive || send->time == RECORD_NULL ||
 	    receive->time == RECORD_NULL ||
 	    (send->domain == receive->domain && send->time <= receive->time))
 		return;
-	pile->trips[pile->trip_count++] =
+	bucket->trips[bucket->trip_count++] =
 		(struct message_trip){{send->domain, send->time}, {receive->domain, receive->time}};
-	if (pile->trip_count == BLOCK_TRIPS)
-		store_trips(pile);
+	if (bucket->trip_count == BLOCK_TRIPS)
+		store_trips(bucket);
 }
 
 static int add_block(void *pairing, sqlite3_stmt *row)
@@ -227,9 +229,9 @@ static int add_block(void *pairing, sqlite3_stmt *row)
 	return (size_t)(in - bytes) == size ? 0 : fail("a temporary file is damaged");
 }
 
-static int pair_pile(const struct piece *piece, sqlite3 *messages, sqlite3 *trips)
+static int pair_bucket(const struct merge_item *item, sqlite3 *messages, sqlite3 *trips)
 {
-	AUTO_CLOSE sqlite3 *comms = open_work(piece, WORK_COMMS, 0);
+	AUTO_CLOSE sqlite3 *comms = open_work(item, WORK_COMMS, 0);
 	AUTO_FINALIZE sqlite3_stmt *insert =
 		database_prepare(trips, "INSERT INTO trips VALUES (?)");
 
@@ -237,26 +239,26 @@ static int pair_pile(const struct piece *piece, sqlite3 *messages, sqlite3 *trip
 		return -1;
 
 	AUTO_FREE char *query = format_text(
-		"SELECT sides FROM blocks WHERE pile = %d ORDER BY rowid", piece->number);
-	struct pile pile = {.store = messages_store_new(messages, comms),
-			    .insert_trips = piece->round->has_several_clocks ? insert : NULL};
-	struct pairing *pairing =
-		pairing_new(messages, piece->round->pile_sides[piece->number], take_message, &pile);
-	int result = visit_files(piece, WORK_SIDES, query, add_block, pairing);
+		"SELECT sides FROM blocks WHERE bucket = %d ORDER BY rowid", item->number);
+	struct bucket bucket = {.store = messages_store_new(messages, comms),
+				.insert_trips = item->round->has_several_clocks ? insert : NULL};
+	struct pairing *pairing = pairing_new(messages, item->round->bucket_sides[item->number],
+					      take_message, &bucket);
+	int result = visit_files(item, WORK_SIDES, query, add_block, pairing);
 	int64_t lone[2] = {0};
 
 	result |= pairing_finish(pairing);
-	result |= messages_store_finish(pile.store, lone);
-	store_trips(&pile);
-	if (result < 0 || pile.failed)
+	result |= messages_store_finish(bucket.store, lone);
+	store_trips(&bucket);
+	if (result < 0 || bucket.failed)
 		return -1;
 	return database_run(trips, "INSERT INTO lone VALUES (0, %lld), (1, %lld)",
 			    (long long)lone[0], (long long)lone[1]);
 }
 
-int piles_pair(struct piece *piece, const char *path)
+int buckets_pair(struct merge_item *item, const char *path)
 {
-	AUTO_FREE char *trips_path = work_path(piece, WORK_TRIPS, piece->number);
+	AUTO_FREE char *trips_path = work_path(item, WORK_TRIPS, item->number);
 	struct report_draft messages = {0};
 	struct report_draft trips = {0};
 	int result = -1;
@@ -265,7 +267,7 @@ int piles_pair(struct piece *piece, const char *path)
 	    report_add_table(messages.db, catalog_table("_mpi_messages")) == 0 &&
 	    database_run(trips.db, "CREATE TABLE trips (trips); CREATE TABLE lone (side, count)") ==
 		    0)
-		result = pair_pile(piece, messages.db, trips.db);
+		result = pair_bucket(item, messages.db, trips.db);
 	return report_finish(&messages, path, report_finish(&trips, trips_path, result));
 }
 
@@ -282,14 +284,14 @@ static int replay_block(void *alignment, sqlite3_stmt *row)
 	return 0;
 }
 
-int piles_replay(const struct piece *lead, struct alignment *alignment)
+int buckets_replay(const struct merge_item *lead, struct alignment *alignment)
 {
 	return visit_files(lead, WORK_TRIPS, "SELECT trips FROM trips", replay_block, alignment);
 }
 
-int piles_diagnose(const struct piece *lead, sqlite3 *merged)
+int buckets_diagnose(const struct merge_item *lead, sqlite3 *merged)
 {
-	int64_t lone[MAX_PIECES] = {0};
+	int64_t lone[MAX_WORK_ITEMS] = {0};
 
 	return visit_files(lead, WORK_TRIPS, "SELECT side, count FROM lone", add_count, lone)
 		       ?: messages_diagnose_lone_sides(merged, lone);

@@ -1,18 +1,22 @@
-#include "analysis/reading.h"
+#include "model/reading.h"
 
 #include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/failure.h"
 #include "base/files.h"
 #include "base/scratch.h"
+#include "base/varint.h"
 #include "model/connection.h"
 #include "report/merge/locate.h"
-#include "tracer/launchers/launcher.h"
 
 enum {
 	MAX_COLUMNS = 6,
-	PIECE_ROWS = 20 * 1000,
+	MAX_ROW_BYTES = MAX_COLUMNS * VARINT_MAX_BYTES,
+	READ_BYTES = 64 * 1024,
+	ITEM_ROWS = 20 * 1000,
 };
 
 static const struct {
@@ -28,42 +32,22 @@ static const struct {
 	[LARGE_COLLECTIVES] = {"_mpi_collective", "event_id, comm, instance, root", 4},
 };
 
-/* A piece holds each value as its difference from the one above, in zigzag and base 128. */
+/* An item's file holds each value as its difference from the one above. */
 struct packed {
 	FILE *file;
 	int column_count;
-	int64_t row[MAX_COLUMNS];
+	uint64_t row[MAX_COLUMNS];
 };
 
 static void pack_row(void *state, const int64_t *values)
 {
 	struct packed *packed = state;
+	uint8_t bytes[MAX_ROW_BYTES];
+	uint8_t *out = bytes;
 
-	for (int column = 0; column < packed->column_count; column++) {
-		uint64_t step = (uint64_t)values[column] - (uint64_t)packed->row[column];
-		uint64_t bits = step << 1 ^ -(step >> 63);
-
-		for (; bits >= 128; bits >>= 7)
-			putc_unlocked((int)(bits & 127) | 128, packed->file);
-		putc_unlocked((int)bits, packed->file);
-		packed->row[column] = values[column];
-	}
-}
-
-static bool unpack_row(struct packed *packed)
-{
-	for (int column = 0; column < packed->column_count; column++) {
-		uint64_t bits = 0;
-
-		for (int shift = 0, byte = 128; byte >= 128; shift += 7) {
-			byte = getc_unlocked(packed->file);
-			if (byte == EOF || shift > 63)
-				return false;
-			bits |= (uint64_t)(byte & 127) << shift;
-		}
-		packed->row[column] += (int64_t)(bits >> 1 ^ -(bits & 1));
-	}
-	return true;
+	for (int column = 0; column < packed->column_count; column++)
+		out = put_difference(out, (uint64_t)values[column], &packed->row[column]);
+	fwrite_unlocked(bytes, 1, (size_t)(out - bytes), packed->file);
 }
 
 /* The rowids are those from `*first` on, and `*count` at most. A table in shards would be read in
@@ -85,9 +69,9 @@ static int find_rowids(sqlite3 *db, enum large_table table, int64_t *first, int6
 	return 0;
 }
 
-static int pack_piece(sqlite3 *db, const struct piece *piece, FILE *file)
+static int pack_item(sqlite3 *db, const struct work_item *item, FILE *file)
 {
-	enum large_table table = (enum large_table)piece->round->attempt;
+	enum large_table table = *(const enum large_table *)item->payload;
 	struct packed packed = {.file = file, .column_count = tables[table].column_count};
 	int64_t first;
 	int64_t count;
@@ -95,8 +79,8 @@ static int pack_piece(sqlite3 *db, const struct piece *piece, FILE *file)
 	if (find_rowids(db, table, &first, &count) < 0)
 		return -1;
 
-	long long rows = count / piece->round->piece_count + 1;
-	long long start = first + rows * piece->number;
+	long long rows = count / item->item_count + 1;
+	long long start = first + rows * item->number;
 	AUTO_FREE char *source = format_text("%s WHERE rowid BETWEEN %lld AND %lld",
 					     tables[table].name, start, start + rows - 1);
 
@@ -104,7 +88,7 @@ static int pack_piece(sqlite3 *db, const struct piece *piece, FILE *file)
 }
 
 /* A helper opens the report only now, when the leader has merged it if that was needed. */
-static int make_piece(void *context, const struct piece *piece)
+static int make_item(void *context, struct work_item *item)
 {
 	struct reading *reading = context;
 
@@ -112,10 +96,10 @@ static int make_piece(void *context, const struct piece *piece)
 	if (!reading->db)
 		return -1;
 
-	AUTO_FREE char *path = work_path(piece, WORK_ROWS, piece->number);
+	const char *path = item->path;
 	const char *draft = scratch_beside(path);
 	FILE *file = fopen(draft, "we");
-	int result = file ? pack_piece(reading->db, piece, file) : 0;
+	int result = file ? pack_item(reading->db, item, file) : 0;
 	bool is_written = file && !(ferror(file) | fclose(file));
 
 	if (result == 0 && (!is_written || rename(draft, path) != 0))
@@ -125,39 +109,35 @@ static int make_piece(void *context, const struct piece *piece)
 	return result;
 }
 
-int reading_gather(struct reading *reading)
+int reading_gather(struct reading *reading, struct pool_members job, int rank)
 {
-	struct task_identity task;
 	struct report_place place;
 
-	if (!launcher_identify_task(LAUNCHER_NONE, &task) || task.task_count == 1)
+	if (!job.launch || job.tasks == 1)
 		return 1;
 	if (report_locate(reading->report, &place) < 0)
 		return -1;
 
 	/* Another name than the report's, by which the tasks of a merge meet. */
 	AUTO_FREE char *name = format_text("%s.analysis", place.file);
-	static char launch[sizeof(task.launch)];
 
-	snprintf(launch, sizeof(launch), "%s", task.launch);
 	report_place_free(&place);
+	job.threads = 1; /* the items share one connection */
 
-	int result =
-		crew_gather(&reading->crew, name,
-			    (struct crew_size){1, launch, task.task_count, make_piece, reading});
+	int result = work_pool_join(&reading->pool, name, job, make_item, reading);
 
-	if (result < 0 && task.rank == 0)
+	if (result < 0 && rank == 0)
 		say("warning: the tasks cannot work together beside the report, so one does it all");
-	return result < 0 ? task.rank == 0 : result;
+	return result < 0 ? rank == 0 : result;
 }
 
 void reading_dismiss(struct reading *reading)
 {
-	if (!reading->crew)
+	if (!reading->pool)
 		return;
-	crew_tell(reading->crew, "read the report");
-	crew_dismiss(reading->crew);
-	reading->crew = NULL;
+	work_pool_say_shares(reading->pool, "read the report");
+	work_pool_close(reading->pool);
+	reading->pool = NULL;
 }
 
 int reading_count(const struct reading *reading, enum large_table table, int64_t *rows)
@@ -172,19 +152,39 @@ int reading_count(const struct reading *reading, enum large_table table, int64_t
 	return database_integer(reading->db, rows, "SELECT count(*) FROM %s", tables[table].name);
 }
 
-static int unpack_piece(const struct piece *piece, row_visitor *visit, void *state)
+static int unpack_item(const char *path, int column_count, row_visitor *visit, void *state)
 {
-	AUTO_FREE char *path = work_path(piece, WORK_ROWS, piece->number);
-	struct packed packed = {fopen(path, "re"), tables[piece->round->attempt].column_count, {0}};
+	FILE *file = fopen(path, "re");
 
-	if (!packed.file)
+	if (!file)
 		return fail("cannot read %s: %m", path);
-	while (unpack_row(&packed))
-		visit(state, packed.row);
 
-	int result = feof(packed.file) ? 0 : fail("cannot read %s: %m", path);
+	/* A row that is cut short reads on into the room at the end. */
+	AUTO_FREE uint8_t *bytes = allocate(READ_BYTES + MAX_ROW_BYTES, 1);
+	uint64_t row[MAX_COLUMNS] = {0};
+	const uint8_t *in = bytes;
+	const uint8_t *end = bytes;
+	bool is_all_read = false;
 
-	fclose(packed.file);
+	while (in < end || !is_all_read) {
+		if (!is_all_read && end - in < MAX_ROW_BYTES) {
+			size_t left = (size_t)(end - in);
+
+			in = memmove(bytes, in, left);
+			end = bytes + left + fread(bytes + left, 1, READ_BYTES - left, file);
+			is_all_read = end < bytes + READ_BYTES;
+			continue;
+		}
+		for (int column = 0; column < column_count; column++)
+			take_difference(&in, &row[column]);
+		visit(state, (const int64_t *)row);
+	}
+
+	int result = ferror(file) ? fail("cannot read %s: %m", path)
+		     : in > end	  ? fail("%s is cut short", path)
+				  : 0;
+
+	fclose(file);
 	return result;
 }
 
@@ -193,25 +193,23 @@ int reading_scan(const struct reading *reading, enum large_table table, row_visi
 {
 	int64_t first;
 	int64_t count;
-	int unused;
 
 	if (find_rowids(reading->db, table, &first, &count) < 0)
 		return -1;
-	if (!reading->crew || count <= PIECE_ROWS)
+	if (!reading->pool || count <= ITEM_ROWS)
 		return scan_rows(reading->db, tables[table].columns, tables[table].name, visit,
 				 state);
 
-	int64_t pieces = count / PIECE_ROWS + 1;
-	struct round round = {.kind = WORK_ROWS,
-			      .piece_count = pieces < MAX_PIECES ? (int)pieces : MAX_PIECES,
-			      .attempt = (int)table};
-	struct piece piece = {crew_folder(reading->crew), &round, 0, 0};
+	struct work_round round = {tables[table].name,
+				   (int)MIN(count / ITEM_ROWS + 1, MAX_WORK_ITEMS), &table,
+				   sizeof(table)};
 
-	crew_start(reading->crew, &round);
+	work_pool_start(reading->pool, round);
 
-	int result = crew_finish(reading->crew, &unused);
+	int result = work_pool_finish(reading->pool, NULL);
 
-	for (; result == 0 && piece.number < round.piece_count; piece.number++)
-		result = unpack_piece(&piece, visit, state);
+	for (int number = 0; result == 0 && number < round.item_count; number++)
+		result = unpack_item(work_pool_file(reading->pool, round.name, number),
+				     tables[table].column_count, visit, state);
 	return result;
 }

@@ -1,4 +1,4 @@
-#include "report/merge/roster.h"
+#include "report/merge/manifest.h"
 
 #include "base/failure.h"
 #include "base/files.h"
@@ -17,7 +17,7 @@ enum {
 
 #define NAME_COLUMNS "source, kind, name, symbol, domain, category, color"
 
-struct roster {
+struct manifest {
 	struct report_draft draft;
 	sqlite3_stmt *insert_name;
 	struct map name_ids;
@@ -28,30 +28,30 @@ struct roster {
 	VECTOR(int64_t) new_name_ids;
 };
 
-struct roster *roster_begin(const char *path)
+struct manifest *manifest_begin(const char *path)
 {
-	struct roster *roster = allocate(1, sizeof(*roster));
+	struct manifest *manifest = allocate(1, sizeof(*manifest));
 
-	if (report_begin_part(&roster->draft, path) == 0 &&
-	    report_add_table(roster->draft.db, catalog_table("_names")) == 0 &&
-	    database_run(roster->draft.db,
+	if (report_begin_part(&manifest->draft, path) == 0 &&
+	    report_add_table(manifest->draft.db, catalog_table("_names")) == 0 &&
+	    database_run(manifest->draft.db,
 			 "CREATE TABLE inputs (number INTEGER PRIMARY KEY, share, path, id_bases, "
 			 "last_ids, name_ids); CREATE INDEX by_share ON inputs (share)") == 0)
-		roster->insert_name = database_prepare(
-			roster->draft.db, "INSERT INTO _names VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
-	if (roster->insert_name)
-		return roster;
-	roster_finish(roster, path, -1);
+		manifest->insert_name = database_prepare(
+			manifest->draft.db, "INSERT INTO _names VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
+	if (manifest->insert_name)
+		return manifest;
+	manifest_finish(manifest, path, -1);
 	return NULL;
 }
 
 /* The row has the name's key, and then the columns of `_names`. */
-static int number_name(struct roster *roster, sqlite3_stmt *name)
+static int number_name(struct manifest *manifest, sqlite3_stmt *name)
 {
-	struct map *ids = &roster->name_ids;
+	struct map *ids = &manifest->name_ids;
 	const char *key = database_text(name, 0);
 
-	if (sqlite3_column_int64(name, 1) != (int64_t)roster->new_name_ids.count + 1)
+	if (sqlite3_column_int64(name, 1) != (int64_t)manifest->new_name_ids.count + 1)
 		return fail("a name is missing");
 	if (ids->key_bytes + ids->count * ENTRY_OVERHEAD_BYTES > MAX_REMEMBERED_BYTES)
 		map_clear(ids);
@@ -60,19 +60,19 @@ static int number_name(struct roster *roster, sqlite3_stmt *name)
 	int result = 0;
 
 	if (!*id) {
-		*id = ++roster->name_count;
-		sqlite3_bind_int64(roster->insert_name, 1, *id);
+		*id = ++manifest->name_count;
+		sqlite3_bind_int64(manifest->insert_name, 1, *id);
 		for (int column = 2; column < sqlite3_column_count(name); column++)
-			sqlite3_bind_value(roster->insert_name, column,
+			sqlite3_bind_value(manifest->insert_name, column,
 					   sqlite3_column_value(name, column));
-		result = database_step(roster->insert_name);
-		sqlite3_reset(roster->insert_name);
+		result = database_step(manifest->insert_name);
+		sqlite3_reset(manifest->insert_name);
 	}
-	*vector_push(&roster->new_name_ids) = *id;
+	*vector_push(&manifest->new_name_ids) = *id;
 	return result;
 }
 
-static int read_last_ids(struct roster *roster, sqlite3 *input)
+static int read_last_ids(struct manifest *manifest, sqlite3 *input)
 {
 	AUTO_FINALIZE sqlite3_stmt *last =
 		database_prepare(input, "SELECT (SELECT max(task_id) FROM _tasks),"
@@ -83,7 +83,7 @@ static int read_last_ids(struct roster *roster, sqlite3 *input)
 	if (database_step(last) < 0)
 		return -1;
 	for (int kind = 0; kind < ID_KINDS; kind++) {
-		int64_t id = roster->last_ids[kind] = sqlite3_column_int64(last, kind);
+		int64_t id = manifest->last_ids[kind] = sqlite3_column_int64(last, kind);
 
 		if (id < 0 || id > (kind == COLUMN_EVENT ? MAX_EVENT_ID : MAX_OTHER_ID))
 			return fail("an id is out of range");
@@ -91,16 +91,16 @@ static int read_last_ids(struct roster *roster, sqlite3 *input)
 	return 0;
 }
 
-int roster_read_input(struct roster *roster, sqlite3 *input)
+int manifest_read_input(struct manifest *manifest, sqlite3 *input)
 {
 	AUTO_FINALIZE sqlite3_stmt *name = database_prepare(
 		input, "SELECT printf('%%Q%%Q,%%Q,%%Q,%%Q,%%Q,%%Q', " NAME_COLUMNS "), "
 		       "name_id, " NAME_COLUMNS " FROM _names ORDER BY name_id");
-	int result = read_last_ids(roster, input);
+	int result = read_last_ids(manifest, input);
 
-	roster->new_name_ids.count = 0;
+	manifest->new_name_ids.count = 0;
 	while (result == 0 && (result = database_step(name)) > 0)
-		result = number_name(roster, name);
+		result = number_name(manifest, name);
 	return result;
 }
 
@@ -110,35 +110,35 @@ static void bind_bytes(sqlite3_stmt *insert, int parameter, const void *bytes, s
 		sqlite3_bind_blob64(insert, parameter, bytes, size, SQLITE_STATIC);
 }
 
-int roster_add_input(struct roster *roster, int number, int share, const char *path)
+int manifest_add_input(struct manifest *manifest, int number, int share, const char *path)
 {
 	AUTO_FREE char *whole_path = absolute_path(path);
 	AUTO_FINALIZE sqlite3_stmt *insert = database_prepare(
-		roster->draft.db, "INSERT INTO inputs VALUES (%d, %d, %Q, ?, ?, ?)", number, share,
-		whole_path);
+		manifest->draft.db, "INSERT INTO inputs VALUES (%d, %d, %Q, ?, ?, ?)", number,
+		share, whole_path);
 
-	bind_bytes(insert, 1, roster->id_bases, sizeof(roster->id_bases));
-	bind_bytes(insert, 2, roster->last_ids, sizeof(roster->last_ids));
-	bind_bytes(insert, 3, roster->new_name_ids.items,
-		   roster->new_name_ids.count * sizeof(int64_t));
+	bind_bytes(insert, 1, manifest->id_bases, sizeof(manifest->id_bases));
+	bind_bytes(insert, 2, manifest->last_ids, sizeof(manifest->last_ids));
+	bind_bytes(insert, 3, manifest->new_name_ids.items,
+		   manifest->new_name_ids.count * sizeof(int64_t));
 	if (database_step(insert) < 0)
 		return -1;
 	for (int kind = 0; kind < ID_KINDS; kind++)
-		roster->id_bases[kind] += roster->last_ids[kind];
+		manifest->id_bases[kind] += manifest->last_ids[kind];
 	return 0;
 }
 
-int roster_finish(struct roster *roster, const char *path, int result)
+int manifest_finish(struct manifest *manifest, const char *path, int result)
 {
-	sqlite3_finalize(roster->insert_name);
-	result = report_finish(&roster->draft, path, result);
-	map_clear(&roster->name_ids);
-	free(roster->new_name_ids.items);
-	free(roster);
+	sqlite3_finalize(manifest->insert_name);
+	result = report_finish(&manifest->draft, path, result);
+	map_clear(&manifest->name_ids);
+	free(manifest->new_name_ids.items);
+	free(manifest);
 	return result;
 }
 
-int roster_begin_clocks(struct report_draft *draft, const char *path)
+int manifest_begin_clocks(struct report_draft *draft, const char *path)
 {
 	return report_begin_part(draft, path)
 		       ?: database_run(
@@ -146,7 +146,7 @@ int roster_begin_clocks(struct report_draft *draft, const char *path)
 				  "CREATE TABLE clocks (number INTEGER PRIMARY KEY, map, knots)");
 }
 
-int roster_add_clock(sqlite3 *clocks, int number, struct clock_map clock)
+int manifest_add_clock(sqlite3 *clocks, int number, struct clock_map clock)
 {
 	AUTO_FINALIZE sqlite3_stmt *insert =
 		database_prepare(clocks, "INSERT INTO clocks VALUES (%d, ?, ?)", number);
@@ -158,7 +158,7 @@ int roster_add_clock(sqlite3 *clocks, int number, struct clock_map clock)
 	return database_step(insert);
 }
 
-enum roster_column {
+enum manifest_column {
 	NUMBER,
 	PATH,
 	ID_BASES,
@@ -169,7 +169,7 @@ enum roster_column {
 };
 
 /* A blob has no alignment, so it is not read in place. */
-static void read_bytes(sqlite3_stmt *row, enum roster_column column, void *into, size_t room)
+static void read_bytes(sqlite3_stmt *row, enum manifest_column column, void *into, size_t room)
 {
 	const void *bytes = sqlite3_column_blob(row, (int)column);
 
@@ -202,25 +202,25 @@ static int visit_row(sqlite3_stmt *row, input_visitor *visit, void *context)
 	return visit(context, &input);
 }
 
-int roster_visit(struct piece *piece, input_visitor *visit, void *context)
+int manifest_visit(struct merge_item *item, input_visitor *visit, void *context)
 {
-	AUTO_FREE char *path = work_path(piece, WORK_ROSTER, 0);
-	AUTO_FREE char *clocks_path = work_path(piece, WORK_CLOCKS, piece->round->fit);
+	AUTO_FREE char *path = work_path(item, WORK_MANIFEST, 0);
+	AUTO_FREE char *clocks_path = work_path(item, WORK_CLOCKS, item->round->fit);
 	AUTO_FREE char *clocks_uri = report_uri(clocks_path);
-	AUTO_CLOSE sqlite3 *roster = report_open_part(path);
+	AUTO_CLOSE sqlite3 *manifest = report_open_part(path);
 
-	if (!roster || database_run(roster, "ATTACH %Q AS fit", clocks_uri) < 0)
+	if (!manifest || database_run(manifest, "ATTACH %Q AS fit", clocks_uri) < 0)
 		return -1;
 
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
-		roster,
+		manifest,
 		"SELECT number, path, id_bases, last_ids, name_ids, map, knots FROM inputs "
 		"LEFT JOIN clocks USING (number) WHERE share %s %d ORDER BY share, number",
-		piece->number == ALL_SHARES ? ">" : "=", piece->number);
+		item->number == ALL_SHARES ? ">" : "=", item->number);
 	int result;
 
 	while ((result = database_step(row)) > 0) {
-		piece->bad_input = sqlite3_column_int(row, NUMBER);
+		item->bad_input = sqlite3_column_int(row, NUMBER);
 		if (visit_row(row, visit, context) < 0)
 			return database_ran_out() ? -1 : BAD_INPUT;
 	}

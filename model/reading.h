@@ -3,8 +3,8 @@
  * that it would have read alone. */
 #pragma once
 
+#include "base/work_pool.h"
 #include "model/scan.h"
-#include "report/merge/crew.h"
 
 /* reading.c has their columns. */
 enum large_table {
@@ -17,13 +17,14 @@ enum large_table {
 struct reading {
 	const char *report; /* by which a helper opens it */
 	sqlite3 *db;
-	struct crew *crew;     /* NULL outside a job */
-	uint64_t memory_bytes; /* an analysis that needs more spills; 0 for the default */
+	struct work_pool *pool; /* NULL outside a job */
+	uint64_t memory_bytes;	/* an analysis that needs more spills; 0 for the default */
 };
 
 /* Returns 1 in the leader, and in a process that is no task of a job; these then set `db`. In a
- * helper, returns 0 when the reading is over. */
-int reading_gather(struct reading *reading);
+ * helper, returns 0 when the reading is over. `job` and `rank` are as the launcher gives them, and
+ * `job.launch` must outlive the reading. */
+int reading_gather(struct reading *reading, struct pool_members job, int rank);
 
 /* Lets the helpers go. */
 void reading_dismiss(struct reading *reading);
