@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+from processes import signal_group
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -55,7 +56,7 @@ def finish(process, status=0, timeout=120):
     try:
         stdout, stderr = process.communicate(timeout=timeout)
     except subprocess.TimeoutExpired:
-        os.killpg(process.pid, signal.SIGKILL)
+        signal_group(process, signal.SIGKILL)
         raise
     if status is not None:
         assert process.returncode == status, f"{process.args}\n{stdout}\n{stderr}"

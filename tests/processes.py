@@ -1,4 +1,8 @@
-"""Finds and ends the processes that a test started."""
+"""Finds and signals the processes that a test started. No other file of the tests sends a signal.
+
+A pid is trusted only if it is that of a child which has not been waited for, or of a process that
+works in the test's own folder.
+"""
 
 import contextlib
 import os
@@ -55,6 +59,26 @@ def send(folder, pids, number):
     for pid in working_in(folder, pids):
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, number)
+
+
+def send_to_groups(folder, pids, number):
+    """To the process group of each, unless that is the group of the tests themselves."""
+    for pid in working_in(folder, pids):
+        with contextlib.suppress(ProcessLookupError):
+            group = os.getpgid(pid)
+            assert group != os.getpgrp(), "start it with harness.start"
+            os.killpg(group, number)
+
+
+def signal_job(job, number):
+    """To the one process that `harness.start` or `Popen` gave."""
+    job.send_signal(number)
+
+
+def signal_group(job, number):
+    """To the process group of what `harness.start` gave, while its number cannot be another's."""
+    if job.returncode is None:
+        os.killpg(job.pid, number)
 
 
 def kill_at_once(folder, pids):

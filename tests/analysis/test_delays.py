@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 from analysis.planted import ROUNDS, analyze, edited, of_kind, sql, verdict
 from harness import finish, need, start
+from processes import signal_job
 
 pytestmark = pytest.mark.alone
 
@@ -147,7 +149,7 @@ def test_a_stranger_on_a_ranks_core(planted, trace):
         alone = ["taskset", "-c", cores[0], planted.program, "spinning"]
         planted.launch("-s", "system-wide", planted.launcher, *alone, ":", *crowded)
     finally:
-        stranger.kill()
+        signal_job(stranger, signal.SIGKILL)
         finish(stranger, None)
     rivals = trace.report().rows(
         "SELECT rival_pid, lost_ns FROM core_rivals WHERE rank = 1 ORDER BY 2 DESC"

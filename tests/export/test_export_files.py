@@ -9,6 +9,7 @@ import time
 
 import pytest
 from harness import finish, wait_until
+from processes import signal_job
 
 NAMES = ["out.pftrace", "out.json", "out.csv", "out.otf2"]
 
@@ -22,7 +23,7 @@ def heed_ctrl_c():
 def test_ctrl_c_leaves_nothing(trace, generated, name):
     job = trace.start("export", generated(2, 250_000).path, "-o", name, preexec_fn=heed_ctrl_c)
     wait_until(lambda: list(trace.folder.iterdir()))
-    job.send_signal(signal.SIGINT)
+    signal_job(job, signal.SIGINT)
     finish(job, status=-signal.SIGINT)
     assert not list(trace.folder.iterdir())
 

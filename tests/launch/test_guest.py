@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from harness import ROOT, finish, run, wait_until
-from processes import family, is_alive, send
+from processes import family, is_alive, send, signal_group, signal_job
 
 
 def count(report, name="plain"):
@@ -142,9 +142,9 @@ def test_no_process_or_shared_memory_is_left(trace, subject):
 
 def deliver(trace, how, job, number):
     if how == "pid":
-        os.kill(job.pid, number)
+        signal_job(job, number)
     elif how == "group":
-        os.killpg(job.pid, number)
+        signal_group(job, number)
     else:
         send(trace.folder, family(job.pid), number)
 

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 from harness import finish, start, wait_until
+from processes import send
 
 
 @pytest.fixture
@@ -50,7 +51,7 @@ def test_an_inner_trace_passes_on_signals_and_the_status(trace, shell):
     job = shell(f"trace sh -c '{inner}; echo $?; trace sh -c \"exit 7\"; echo $?'")
     pid = trace.folder / "pid"
     wait_until(lambda: (trace.folder / "ready").exists() and pid.exists() and pid.read_text())
-    os.kill(int(pid.read_text()), signal.SIGTERM)
+    send(trace.folder, [int(pid.read_text())], signal.SIGTERM)
     assert finish(job).stdout.split() == ["143", "7"]
     assert trace.report().value("SELECT signal FROM processes WHERE program = 'subject'") == 15
     assert warnings(trace.report()) == ["cut-short"]

@@ -1,7 +1,6 @@
 """However the work is shared, the report is the one that a single thread makes."""
 
 import glob
-import os
 import random
 import re
 import signal
@@ -9,6 +8,7 @@ import signal
 import pytest
 from harness import MPI_FAMILIES, finish, need, run, start, wait_until
 from merge.generated import LARGE, MESSAGES_A_STEP, STEP_NS, Size, ask, change, contents, leftovers
+from processes import signal_job
 
 
 def as_task(rank, count):
@@ -140,7 +140,7 @@ def test_tasks_that_merge_different_runs_do_not_mix(trace, generate):
 def test_an_interrupted_merge_leaves_nothing(trace, large):
     leader = trace.start("merge", "large", env=as_task(0, 2))
     wait_until(lambda: list(trace.folder.glob(".trace-partial-job-*/round")))
-    os.kill(leader.pid, signal.SIGTERM)
+    signal_job(leader, signal.SIGTERM)
     finish(leader, -signal.SIGTERM)
     assert [path.name for path in trace.folder.iterdir()] == ["large.ranks"]
 
@@ -154,7 +154,7 @@ def test_ctrl_c_leaves_a_whole_report_or_nothing(trace, generate):
         merge = start(command, trace.folder)
         pattern = f".trace-partial-*/{round_file}"
         wait_until(lambda: merge.poll() is not None or glob.glob(pattern, root_dir=trace.folder))
-        merge.send_signal(signal.SIGINT)
+        signal_job(merge, signal.SIGINT)
         statuses.append(finish(merge, None).returncode)
         if (trace.folder / "run.sqlite").exists():
             events = trace.report("run").value("SELECT count(*) FROM events")

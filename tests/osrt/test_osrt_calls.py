@@ -7,6 +7,7 @@ import signal
 
 import pytest
 from harness import finish, wait_until
+from processes import send
 
 
 @pytest.fixture
@@ -117,7 +118,7 @@ def test_a_killed_program_shows_the_calls_it_was_in(trace, blocking):
         return any("pipe" in at for at in places) and any("futex" in at for at in places)
 
     wait_until(all_asleep)
-    os.kill(pid, signal.SIGKILL)
+    send(trace.folder, [pid], signal.SIGKILL)
     finish(running, -signal.SIGKILL)
     query = (
         "SELECT name, substr(path, 1, 5), tid = pid FROM osrt_calls WHERE end IS NULL ORDER BY 1"

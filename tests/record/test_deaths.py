@@ -7,7 +7,7 @@ import time
 
 import pytest
 from harness import finish, wait_until
-from processes import family, is_alive, kill_at_once, named, send
+from processes import family, is_alive, kill_at_once, named, send, send_to_groups, signal_job
 
 DEATHS = {"segv": -signal.SIGSEGV, "abort": -signal.SIGABRT, "kill": -signal.SIGKILL, "_exit": 7}
 
@@ -79,7 +79,7 @@ def deadlock(trace, ranks_program, request):
     wait_until(lambda: sum(row["ranges"] != "" and row["call"] != "" for row in status(trace)) == 2)
     yield job
     if job.poll() is None:
-        job.terminate()
+        signal_job(job, signal.SIGTERM)
         finish(job, status=None)
 
 
@@ -109,8 +109,7 @@ def test_a_deadlock_that_is_killed_shows_its_receives(trace, deadlock, how):
         send(trace.folder, pids, signal.SIGTERM)
         time.sleep(2)
     if how == "the group":
-        for pid in named(pids, "ranks"):
-            os.killpg(os.getpgid(pid), signal.SIGKILL)
+        send_to_groups(trace.folder, named(pids, "ranks"), signal.SIGKILL)
     else:
         kill_at_once(trace.folder, pids)
     finish(deadlock, status=None)
@@ -153,7 +152,7 @@ def test_sigkill_of_the_task_alone_ends_its_program(trace, subject):
     job = trace.start(subject, "plain", 9, "touch", "up", "await", "never")
     wait_until((trace.folder / "up").exists)
     pids = family(job.pid)
-    job.kill()
+    signal_job(job, signal.SIGKILL)
     finish(job, status=-signal.SIGKILL)
 
     wait_until(lambda: not any(map(is_alive, pids)))

@@ -244,7 +244,7 @@ def test_a_stranger_on_one_ranks_core_is_named(unprivileged, drops_root):
         launch = [need("mpiexec.mpich"), *ranks[0], ":", *ranks[1]]
         trace("-t", "none", "-s", "system-wide", *launch, **(user if drops_root else {}))
     finally:
-        stranger.kill()
+        processes.signal_job(stranger, signal.SIGKILL)
         finish(stranger, None)
     report = with_perf(trace.report())
     query = "SELECT rank, cpu, lost_ns FROM core_rivals WHERE rival_pid = ? AND lost_ns > 50e6"

@@ -7,6 +7,7 @@ from contextlib import closing
 from urllib.parse import urlencode, urlsplit
 
 from harness import finish, start, wait_until
+from processes import signal_job
 
 
 class Viewer:
@@ -40,5 +41,5 @@ class Viewer:
 
     def stop(self):
         """Returns what it wrote to standard error."""
-        self.process.terminate()
+        signal_job(self.process, signal.SIGTERM)
         return finish(self.process, status=-signal.SIGTERM).stderr
