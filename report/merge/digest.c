@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "report/merge/messages_comms.h"
+#include "report/store/columns.h"
 
 enum {
 	/* Calls of collectives. The clocks' fit would let more go. */
@@ -42,8 +43,8 @@ static int take_sample(const struct digesting *digesting, struct placed_input *i
 		       uint64_t count)
 {
 	const struct table_file *tables = input->tables;
-	AUTO_CLOSE_SCANNER struct scanner calls =
-		scanner_open(tables, catalog_table("_mpi_collective"));
+	AUTO_CLOSE_SCANNER struct scanner calls = scanner_open(
+		tables, catalog_table_with("_mpi_collective", "event_id, comm, instance"));
 	AUTO_CLOSE_SCANNER struct scanner events = scanner_open(tables, catalog_table("_events"));
 	AUTO_CLOSE_SCANNER struct scanner errors =
 		scanner_open(tables, catalog_table("_mpi_error"));

@@ -8,9 +8,16 @@
 static const struct excerpted {
 	const char *name;
 	bool is_whole;
+	bool is_needed; /* any other table that a file lacks counts as empty */
 } excerpted[] = {
-	{"_run", true},	       {"_tasks", true},    {"_names", true},	{"_clock_probe", true},
-	{"_processes", false}, {"_threads", false}, {"_events", false}, {"_mpi_comm", false},
+	{"_run", .is_whole = true, .is_needed = true},
+	{"_tasks", .is_whole = true, .is_needed = true},
+	{"_names", .is_whole = true, .is_needed = true},
+	{"_processes", .is_needed = true},
+	{"_threads", .is_needed = true},
+	{"_events", .is_needed = true},
+	{"_clock_probe", .is_whole = true},
+	{"_mpi_comm", .is_whole = false},
 };
 
 sqlite3 *excerpt_new(void)
@@ -32,7 +39,7 @@ static int take_rows(sqlite3 *excerpt, const struct table_file *file, const stru
 	struct row_batch batch;
 	int found;
 
-	if (!rows.tree)
+	if (!rows.tree && what->is_needed)
 		return fail("it has no table %s", table->name);
 	if (database_run(excerpt, "DELETE FROM %s", table->name) < 0)
 		return -1;

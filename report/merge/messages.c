@@ -9,7 +9,9 @@
 #include "common/record.h"
 #include "report/merge/messages_comms.h"
 #include "report/merge/messages_sides.h"
+#include "report/store/columns.h"
 #include "report/store/loader.h"
+#include "report/store/report.h"
 
 enum {
 	LOOKUP_ENTRIES = 1 << 14,
@@ -49,6 +51,9 @@ struct message_store {
 	int64_t lone_receives;
 	bool failed;
 };
+
+static const char *const renumbering_tables[] = {"_mpi_numbered", "_mpi_numbered_in_gap",
+						 "_mpi_shift"};
 
 static const char prepare_sql[] =
 	"CREATE TEMP TABLE tickets (process_id, ticket, sequence, PRIMARY KEY (process_id, ticket))"
@@ -223,17 +228,31 @@ static int take_side(void *context, const struct own_side *side)
 	return -matching->failed;
 }
 
+/* A table that the file lacks has no rows. */
+static int add_stand_ins(sqlite3 *db, const struct table_file *tables)
+{
+	for (size_t index = 0; index < COUNT_OF(renumbering_tables); index++) {
+		const struct table *table = catalog_table(renumbering_tables[index]);
+
+		if (!table_file_root(tables, table) &&
+		    database_run(db, "CREATE TEMP TABLE %s (%z)", table->name,
+				 report_table_columns(table)) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 /* Most reports need none of this, and then SQLite need not parse their schema. */
 static int prepare_renumbering(struct matching *matching, sqlite3 *db,
 			       const struct table_file *tables)
 {
-	int is_needed = table_file_has_rows(tables, catalog_table("_mpi_numbered"))
-		?: table_file_has_rows(tables, catalog_table("_mpi_numbered_in_gap"))
-		?: table_file_has_rows(tables, catalog_table("_mpi_shift"));
+	int is_needed = 0;
 
+	for (size_t index = 0; !is_needed && index < COUNT_OF(renumbering_tables); index++)
+		is_needed = table_file_has_rows(tables, catalog_table(renumbering_tables[index]));
 	if (is_needed <= 0)
 		return is_needed;
-	if (database_run(db, "%s", prepare_sql) < 0)
+	if (add_stand_ins(db, tables) < 0 || database_run(db, "%s", prepare_sql) < 0)
 		return -1;
 	matching->shifted_handles.query =
 		database_prepare(db, "SELECT 1 FROM shifts WHERE handle = ?");
@@ -256,7 +275,8 @@ int messages_visit_sides(sqlite3 *db, sqlite3 *comms, int64_t process_base, side
 
 	if (table_file_open(&tables, db) < 0 || !handle)
 		return -1;
-	matching->threads = scanner_open(&tables, catalog_table("_threads"));
+	matching->threads =
+		scanner_open(&tables, catalog_table_with("_threads", "thread_id, process_id"));
 	matching->handles.query = handle;
 	matching->process_base = process_base;
 	matching->visit = visit;

@@ -2,8 +2,13 @@
 
 #include "base/id_set.h"
 #include "common/mpi_codes.h"
+#include "report/store/columns.h"
 
-/* Places in rows; mpi/records.def only ever adds fields at the end. */
+#define EVENT_COLUMNS "event_id, thread_id, name_id, start, duration"
+#define MESSAGE_COLUMNS "event_id, comm, peer, tag, bytes, sequence"
+#define RECEIVE_COLUMNS MESSAGE_COLUMNS ", mode"
+
+/* Places in rows. Whoever opens a table names its columns, which holds these to the catalog. */
 enum {
 	/* Every table here starts with it. */
 	EVENT_ID,
@@ -194,16 +199,17 @@ static int take_open_send(struct listing *listing, const union cell *row)
 /* Each pass may rest on the sets that earlier ones fill. */
 static const struct {
 	const char *table;
+	const char *columns;
 	row_taker *take;
 } passes[] = {
-	{"_mpi_error", take_error},
-	{"_mpi_doubt", take_doubt},
-	{"_mpi_send", take_send},
-	{"_mpi_received", take_received},
-	{"_mpi_receive", take_blocking_receive},
-	{"_mpi_wait", take_wait},
-	{"_mpi_completed", take_completed},
-	{"_mpi_isend", take_open_send},
+	{"_mpi_error", "event_id", take_error},
+	{"_mpi_doubt", "process_id, time, event", take_doubt},
+	{"_mpi_send", MESSAGE_COLUMNS, take_send},
+	{"_mpi_received", MESSAGE_COLUMNS ", post", take_received},
+	{"_mpi_receive", RECEIVE_COLUMNS, take_blocking_receive},
+	{"_mpi_wait", "event_id, request", take_wait},
+	{"_mpi_completed", "event_id, request, part", take_completed},
+	{"_mpi_isend", MESSAGE_COLUMNS, take_open_send},
 };
 
 /* These have no key to be found by, so SQLite joins them. */
@@ -233,8 +239,8 @@ static int make_passes(struct listing *listing, sqlite3 *db, const struct table_
 	int result = 0;
 
 	for (size_t index = 0; result == 0 && index < COUNT_OF(passes); index++) {
-		AUTO_CLOSE_SCANNER struct scanner rows =
-			scanner_open(tables, catalog_table(passes[index].table));
+		AUTO_CLOSE_SCANNER struct scanner rows = scanner_open(
+			tables, catalog_table_with(passes[index].table, passes[index].columns));
 
 		while (result == 0 && (result = scanner_next(&rows)) > 0)
 			result = passes[index].take(listing, rows.cells);
@@ -245,14 +251,15 @@ static int make_passes(struct listing *listing, sqlite3 *db, const struct table_
 
 int sides_list(sqlite3 *db, const struct table_file *tables, own_side_visitor *visit, void *context)
 {
-	const struct table *events = catalog_table("_events");
+	const struct table *events = catalog_table_with("_events", EVENT_COLUMNS);
 	struct listing listing = {
 		.visit = visit,
 		.context = context,
 		.calls = {scanner_open(tables, events), {.event = RECORD_NULL}},
 		.posts = {scanner_open(tables, events), {.event = RECORD_NULL}},
-		.isends = scanner_open(tables, catalog_table("_mpi_isend")),
-		.receives = scanner_open(tables, catalog_table("_mpi_receive")),
+		.isends = scanner_open(tables, catalog_table_with("_mpi_isend", MESSAGE_COLUMNS)),
+		.receives =
+			scanner_open(tables, catalog_table_with("_mpi_receive", RECEIVE_COLUMNS)),
 	};
 	int result = make_passes(&listing, db, tables);
 

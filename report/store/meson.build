@@ -1,4 +1,5 @@
 report_sources += files(
+  'columns.c',
   'database.c',
   'loader.c',
   'pages.c',

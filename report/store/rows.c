@@ -20,15 +20,20 @@ struct batch_cursor {
 	const union cell *end;
 };
 
+const struct table *catalog_find_table(const char *name)
+{
+	for (int index = 0; index < catalog_table_count; index++)
+		if (strcmp(catalog_tables[index].name, name) == 0)
+			return &catalog_tables[index];
+	return NULL;
+}
+
 const struct table *catalog_table(const char *name)
 {
-	int index = 0;
+	const struct table *table = catalog_find_table(name);
 
-	while (strcmp(catalog_tables[index].name, name) != 0) {
-		index++;
-		assert(index < catalog_table_count);
-	}
-	return &catalog_tables[index];
+	assert(table);
+	return table;
 }
 
 /* The columns are c0, c1 and so on, and then the function's argument. */

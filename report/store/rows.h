@@ -30,6 +30,8 @@ struct row_batch {
 };
 
 const struct table *catalog_table(const char *name);
+/* For a name that may be no table's: NULL then. */
+const struct table *catalog_find_table(const char *name);
 
 /* Readies a connection for batches. Drafts are ready. */
 void rows_register(sqlite3 *db);

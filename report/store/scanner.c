@@ -1,5 +1,6 @@
 #include "report/store/scanner.h"
 
+#include "report/store/columns.h"
 #include "report/store/row_format.h"
 
 enum {
@@ -11,17 +12,30 @@ enum schema_column {
 	SCHEMA_NAME,
 	SCHEMA_TABLE,
 	SCHEMA_PAGE,
+	SCHEMA_SQL,
 	SCHEMA_COLUMNS,
 };
 
 static const struct column schema_columns[SCHEMA_COLUMNS] = {
-	{"type", COLUMN_TEXT, false},
-	{"name", COLUMN_TEXT, false},
-	{"tbl_name", COLUMN_TEXT, false},
-	{"rootpage", COLUMN_INT, false},
+	{"type", COLUMN_TEXT, false},	  {"name", COLUMN_TEXT, false},
+	{"tbl_name", COLUMN_TEXT, false}, {"rootpage", COLUMN_INT, false},
+	{"sql", COLUMN_TEXT, false},
 };
 
 static const struct table schema_table = {"sqlite_master", schema_columns, SCHEMA_COLUMNS, false};
+
+static int add_table(struct table_file *file, const union cell *row)
+{
+	const char *name = row[SCHEMA_NAME].text;
+
+	if (!name || row[SCHEMA_PAGE].integer <= 0)
+		return 0;
+	*map_at(&file->roots, name, strlen(name)) = row[SCHEMA_PAGE].integer;
+
+	const struct table *table = catalog_find_table(name);
+
+	return table ? columns_check_stored(table, row[SCHEMA_SQL].text) : 0;
+}
 
 int table_file_open(struct table_file *file, sqlite3 *db)
 {
@@ -31,15 +45,10 @@ int table_file_open(struct table_file *file, sqlite3 *db)
 
 	AUTO_CLOSE_SCANNER struct scanner schema = {
 		.table = &schema_table, .tree = tree_reader_new(&file->pages, SCHEMA_ROOT)};
-	int result;
+	int result = 0;
 
-	while ((result = scanner_next(&schema)) > 0) {
-		const char *name = schema.cells[SCHEMA_NAME].text;
-
-		if (name && schema.cells[SCHEMA_PAGE].integer > 0)
-			*map_at(&file->roots, name, strlen(name)) =
-				schema.cells[SCHEMA_PAGE].integer;
-	}
+	while (result == 0 && (result = scanner_next(&schema)) > 0)
+		result = add_table(file, schema.cells);
 	return result;
 }
 

@@ -13,7 +13,8 @@ struct table_file {
 
 #define AUTO_CLOSE_TABLES __attribute__((cleanup(table_file_close)))
 
-/* As page_file_open(). It is to be closed after a failure too. */
+/* As page_file_open(), and fails too if a column is not where the catalog has it. It is to be
+ * closed after a failure too. */
 int table_file_open(struct table_file *file, sqlite3 *db);
 void table_file_close(struct table_file *file);
 

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from harness import Report, run
-from merge.generated import SMALL, Size, ask, change, leftovers, ranks_in
+from merge.generated import MESSAGES_A_STEP, SMALL, Size, ask, change, leftovers, ranks_in
 
 
 def overwrite(path, offset, data):
@@ -125,6 +125,52 @@ def test_a_bad_rank_file_is_named_and_the_rest_are_merged(trace, small, fault):
     assert ranks_in(trace, "small") == [0, 2]
     assert ["error"] in ask(trace, "small", "SELECT severity FROM diagnostics")
     assert not leftovers(trace.folder)
+
+
+@pytest.mark.parametrize(
+    "table, columns, words",
+    [
+        ("_mpi_isend", "comm, tag, peer, bytes, sequence", "`tag` where `peer` belongs"),
+        ("_mpi_isend", "comm, tag, bytes, sequence", "`tag` where `peer` belongs"),
+        ("_events", "count, thread_id, name_id, start, duration", "`count` where `thread_id`"),
+        ("_events", None, "`event_id` must be the key"),
+    ],
+)
+def test_a_column_that_has_moved_is_not_read_as_another(trace, small, table, columns, words):
+    first = f"event_id INTEGER PRIMARY KEY, {columns}"
+    made = (
+        f"({first}); INSERT INTO {table} SELECT event_id, {columns}" if columns else "AS SELECT *"
+    )
+    change(
+        small / "rank-1.sqlite",
+        f"""PRAGMA legacy_alter_table = ON; ALTER TABLE {table} RENAME TO old;
+            CREATE TABLE {table} {made} FROM old; DROP TABLE old""",
+    )
+    said = trace("merge", "small").stderr
+    assert "rank-1.sqlite" in said and f"table {table}" in said and words in said
+    assert ranks_in(trace, "small") == [0, 2]
+
+
+@pytest.mark.parametrize("options", [["--threads", 1], ["--threads", 4], ["--shards"]], ids=str)
+def test_a_table_that_a_rank_file_lacks_counts_as_empty(trace, generate, options):
+    """So does each that was added since the file was written."""
+    size = Size(10, 5)
+    folder = generate(trace.folder, "run", size)
+    # A ticket that no message has, so that merge asks SQLite about the tables beside it.
+    change(folder / "rank-2.sqlite", "INSERT INTO _mpi_numbered VALUES (1, -7, 0)")
+    trace("merge", "run", "-o", "whole")
+    for path in folder.glob("rank-[0-8].sqlite"):
+        report = Report(path)
+        tables = report.column("SELECT name FROM sqlite_master WHERE type = 'table'")
+        empty = [table for table in tables if not report.rows(f"SELECT 1 FROM {table} LIMIT 1")]
+        assert len(empty) > 30
+        change(path, "BEGIN;" + "".join(f"DROP TABLE {table};" for table in empty) + "COMMIT")
+    assert "damaged" not in trace("merge", "run", *options).stderr
+    matched = ask(trace, "run", "SELECT sum(send_start < recv_end) FROM messages")
+    assert matched == [[str(size.ranks * size.steps * MESSAGES_A_STEP)]]
+    for view in ("events", "messages", "processes", "clocks", "diagnostics"):
+        query = f"SELECT * FROM {view}"
+        assert ask(trace, "run", query) == ask(trace, "whole", query)
 
 
 @pytest.mark.parametrize("options", [["--threads", 1], ["--threads", 3], ["--shards"]], ids=str)

@@ -10,6 +10,7 @@ from harness import Report, run
 from merge.generated import change
 
 SOURCES = ["report/store/tree_*.c", "report/store/row_format.c", "report/store/pages.c"]
+SOURCES += ["report/store/columns.c"]
 TABLES = ["_events", "_names", "_clocks", "_mpi_completed"]
 SMALL_PAGES, LARGE_PAGES = 0, 1 << 30
 
