@@ -14,7 +14,7 @@ struct chrome {
 	FILE *out;
 	const struct track *track;
 	int64_t last_tid;
-	VECTOR(int64_t) strand_tids;
+	VECTOR(int64_t) subtrack_tids;
 	bool has_events;
 	struct {
 		int64_t name_id;
@@ -27,7 +27,7 @@ static void put_microseconds(FILE *out, const char *key, int64_t ns)
 	fprintf(out, ",\"%s\":%lld.%03d", key, (long long)(ns / 1000), (int)(ns % 1000));
 }
 
-/* Pids and tids repeat across hosts, so processes and strands get numbers of their own. */
+/* Pids and tids repeat across hosts, so processes and subtracks get numbers of their own. */
 static void begin_event(struct chrome *chrome, char phase, int64_t tid, int64_t time)
 {
 	fprintf(chrome->out, "%s\n{\"ph\":\"%c\",\"pid\":%lld,\"tid\":%lld",
@@ -67,11 +67,11 @@ static const char *name_members(struct chrome *chrome, int64_t name_id)
  * receive ends. */
 static void put_flow(struct chrome *chrome, const struct walked_event *event, struct flow flow)
 {
-	bool is_start = flow.role == LINK_SEND || flow.role == LINK_LAUNCH;
-	bool is_message = flow.role == LINK_SEND || flow.role == LINK_RECEIVE;
-	bool is_at_end = flow.role == LINK_RECEIVE && event->end > event->start;
+	bool is_start = flow.end == ARROW_SEND || flow.end == ARROW_LAUNCH;
+	bool is_message = flow.end == ARROW_SEND || flow.end == ARROW_RECEIVE;
+	bool is_at_end = flow.end == ARROW_RECEIVE && event->end > event->start;
 
-	begin_event(chrome, is_start ? 's' : 'f', chrome->strand_tids.items[event->strand],
+	begin_event(chrome, is_start ? 's' : 'f', chrome->subtrack_tids.items[event->subtrack],
 		    is_at_end ? event->end - 1 : event->start);
 	fprintf(chrome->out, ",\"name\":\"%s\",\"cat\":\"flow\",\"id\":%lld%s}",
 		is_message ? "message" : "launch", (long long)flow.id,
@@ -85,12 +85,12 @@ static int enter(void *context, const struct walked_event *event)
 
 	if (!members || notes_read(&chrome->notes, chrome->track, event) < 0)
 		return -1;
-	if ((size_t)event->strand == chrome->strand_tids.count) {
-		*vector_push(&chrome->strand_tids) = ++chrome->last_tid;
+	if ((size_t)event->subtrack == chrome->subtrack_tids.count) {
+		*vector_push(&chrome->subtrack_tids) = ++chrome->last_tid;
 		put_metadata(chrome, chrome->last_tid, "thread_name", chrome->track->name);
 	}
-	begin_event(chrome, event->has_ended ? 'X' : 'B', chrome->strand_tids.items[event->strand],
-		    event->start);
+	begin_event(chrome, event->has_ended ? 'X' : 'B',
+		    chrome->subtrack_tids.items[event->subtrack], event->start);
 	if (event->has_ended)
 		put_microseconds(chrome->out, "dur", event->end - event->start);
 	fputs(members, chrome->out);
@@ -120,7 +120,7 @@ static int write_track(struct chrome *chrome, const struct track *track)
 	const struct tracks *tracks = chrome->notes.tracks;
 
 	chrome->track = track;
-	chrome->strand_tids.count = 0;
+	chrome->subtrack_tids.count = 0;
 	if (track_is_first_of_process(tracks, track)) {
 		AUTO_FREE char *name = notes_process_name(tracks, track->process);
 
@@ -151,7 +151,7 @@ int chrome_write(const struct tracks *tracks, FILE *out)
 	fputs("\n]}\n", out);
 	for (size_t index = 0; index < REMEMBERED_NAMES; index++)
 		free(chrome->names[index].members);
-	free(chrome->strand_tids.items);
+	free(chrome->subtrack_tids.items);
 	notes_free(&chrome->notes);
 	return result;
 }

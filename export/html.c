@@ -2,7 +2,7 @@
 #include "base/progress.h"
 #include "common/choice.h"
 #include "display/assets.h"
-#include "display/index/study.h"
+#include "display/index/analysis_results.h"
 #include "display/overview/overview.h"
 #include "export/formats.h"
 
@@ -23,7 +23,7 @@ static int write_page(const struct tracks *tracks, const struct layout *layout, 
 						       .layout = layout,
 						       .lanes = &lanes,
 						       .excerpt = tracks->excerpt,
-						       .study.state = STUDY_READY});
+						       .analysis.state = ANALYSIS_READY});
 
 	html(out, "</body></html>\n");
 	lane_reader_free(&lanes);
@@ -36,7 +36,7 @@ int html_write(const struct tracks *tracks, FILE *out)
 	int result = index_build(tracks, "temp");
 
 	progress_step("analysing", 0);
-	result = result ?: study_findings(tracks->db, "temp") ?: layout_read(&layout, tracks->db);
+	result = result ?: index_add_findings(tracks->db, "temp") ?: layout_read(&layout, tracks->db);
 	progress_end();
 	if (result == 0)
 		result = write_page(tracks, &layout, out);

@@ -15,7 +15,7 @@ int notes_begin(struct notes *notes)
 {
 	sqlite3 *db = notes->tracks->db;
 
-	if (links_build(notes->tracks, "temp") < 0)
+	if (arrows_build(notes->tracks, "temp") < 0)
 		return -1;
 	notes->work = streams_prepare_lookup(db);
 	notes->event =
@@ -26,7 +26,7 @@ int notes_begin(struct notes *notes)
 	return notes->work && notes->event && notes->name ? 0 : -1;
 }
 
-static int add_flow(struct notes *notes, struct link link, int64_t other_event)
+static int add_flow(struct notes *notes, struct arrow arrow, int64_t other_event)
 {
 	const struct excerpt *excerpt = &notes->tracks->excerpt;
 
@@ -42,18 +42,18 @@ static int add_flow(struct notes *notes, struct link link, int64_t other_event)
 				 end == RECORD_NULL ? INT64_MAX : end))
 			return result < 0 ? -1 : 0;
 	}
-	*vector_push(&notes->flows) = (struct flow){link.role, link_id(link)};
+	*vector_push(&notes->flows) = (struct flow){arrow.end, arrow_id(arrow)};
 	return 0;
 }
 
-static int add_message(struct notes *notes, struct link link, int *messages)
+static int add_message(struct notes *notes, struct arrow arrow, int *messages)
 {
-	bool is_send = link.role == LINK_SEND;
+	bool is_send = arrow.end == ARROW_SEND;
 	int64_t *arguments = &notes->arguments[is_send ? ARGUMENT_SEND_TO : ARGUMENT_RECEIVE_FROM];
 	int64_t *bytes = &arguments[ARGUMENT_SEND_BYTES - ARGUMENT_SEND_TO];
 	struct message message;
 
-	if (links_read_message(notes->tracks->db, &notes->message, link.number, &message) < 0)
+	if (arrows_read_message(notes->tracks->db, &notes->message, arrow.number, &message) < 0)
 		return -1;
 	if (messages[is_send]++)
 		message.dst_rank = message.src_rank = message.tag = RECORD_NULL;
@@ -61,13 +61,13 @@ static int add_message(struct notes *notes, struct link link, int *messages)
 	arguments[ARGUMENT_SEND_TAG - ARGUMENT_SEND_TO] = message.tag;
 	if (message.bytes != RECORD_NULL)
 		*bytes = message.bytes + (*bytes == RECORD_NULL ? 0 : *bytes);
-	return add_flow(notes, link, is_send ? message.recv_event : message.send_event);
+	return add_flow(notes, arrow, is_send ? message.recv_event : message.send_event);
 }
 
 int notes_read(struct notes *notes, const struct track *track, const struct walked_event *event)
 {
 	int messages[2] = {0};
-	int result = links_of(&notes->links, notes->tracks->db, event->event_id);
+	int result = arrows_of(&notes->arrows, notes->tracks->db, event->event_id);
 
 	notes->flows.count = 0;
 	for (int index = 0; index < ARGUMENT_COUNT; index++)
@@ -78,15 +78,15 @@ int notes_read(struct notes *notes, const struct track *track, const struct walk
 	if (result == 0 && track->kind == TRACK_STREAM &&
 	    (result = database_look_up(notes->work, event->event_id)) > 0)
 		notes->arguments[ARGUMENT_BYTES] = database_nullable(notes->work, 3);
-	vector_for_each(link, &notes->links.found) {
+	vector_for_each(arrow, &notes->arrows.found) {
 		if (result < 0)
 			break;
-		if (link->role == LINK_LAUNCH)
-			result = add_flow(notes, *link, link->number);
-		else if (link->role == LINK_WORK)
-			result = add_flow(notes, *link, database_nullable(notes->work, 2));
-		else if (link->role != LINK_POST)
-			result = add_message(notes, *link, messages);
+		if (arrow->end == ARROW_LAUNCH)
+			result = add_flow(notes, *arrow, arrow->number);
+		else if (arrow->end == ARROW_WORK)
+			result = add_flow(notes, *arrow, database_nullable(notes->work, 2));
+		else if (arrow->end != ARROW_POST)
+			result = add_message(notes, *arrow, messages);
 	}
 	return result < 0 ? -1 : 0;
 }
@@ -116,7 +116,7 @@ char *notes_process_name(const struct tracks *tracks, const struct traced_proces
 
 void notes_free(struct notes *notes)
 {
-	link_reader_free(&notes->links);
+	arrow_reader_free(&notes->arrows);
 	sqlite3_finalize(notes->message);
 	sqlite3_finalize(notes->work);
 	sqlite3_finalize(notes->event);

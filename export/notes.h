@@ -22,7 +22,7 @@ extern const char *const argument_names[ARGUMENT_COUNT];
 
 /* One end of an arrow whose other end is exported too. */
 struct flow {
-	enum link_role role;
+	enum arrow_end end;
 	int64_t id;
 };
 
@@ -32,14 +32,14 @@ struct notes {
 	int64_t arguments[ARGUMENT_COUNT]; /* RECORD_NULL for those that the event lacks */
 	VECTOR(struct flow) flows;
 
-	struct link_reader links;
+	struct arrow_reader arrows;
 	sqlite3_stmt *message;
 	sqlite3_stmt *work;
 	sqlite3_stmt *event;
 	sqlite3_stmt *name;
 };
 
-/* Sorts the report's links, and starts the progress of the walk that is to follow. */
+/* Sorts the report's arrows, and starts the progress of the walk that is to follow. */
 int notes_begin(struct notes *notes);
 
 /* Fills `arguments` and `flows`. */

@@ -1,4 +1,5 @@
-/* OTF2, for Vampir and ViTE: a location for each strand of a track, and a region for each name. */
+/* OTF2, for Vampir and ViTE: a location for each subtrack of a track, and a region for each name.
+ */
 #include <string.h>
 
 #include "base/failure.h"
@@ -10,7 +11,7 @@
 enum {
 	NS_PER_S = 1000 * 1000 * 1000,
 	/* Each open location has a buffer of at least one chunk. */
-	MAX_STRANDS = 1024,
+	MAX_SUBTRACKS = 1024,
 	DEFINITION_CHUNK_BYTES = 2 * 1024 * 1024,
 	ERROR_BYTES = 512,
 };
@@ -30,7 +31,7 @@ struct writing {
 	const struct track *track;
 	OTF2_LocationGroupRef process_group;
 	OTF2_LocationGroupRef gpu_group;
-	VECTOR(OTF2_EvtWriter *) strands;
+	VECTOR(OTF2_EvtWriter *) subtracks;
 };
 
 /* The library tells of every error here, so single calls need no check. */
@@ -106,7 +107,7 @@ static int add_mpi_records(struct writing *writing, const struct walked_event *e
 {
 	if (tracks_name_role(writing->otf2.notes.tracks, event->name_id) != NAME_MPI)
 		return 0;
-	return otf2_mpi_records(&writing->otf2, writing->strands.items[event->strand],
+	return otf2_mpi_records(&writing->otf2, writing->subtracks.items[event->subtrack],
 				writing->track, event, is_entering);
 }
 
@@ -114,19 +115,19 @@ static int enter(void *context, const struct walked_event *event)
 {
 	struct writing *writing = context;
 
-	if (event->strand == MAX_STRANDS)
+	if (event->subtrack == MAX_SUBTRACKS)
 		return fail("more than %d ranges of one thread overlap, and OTF2 needs a location "
 			    "for each; export as perfetto",
-			    MAX_STRANDS);
-	if ((size_t)event->strand == writing->strands.count)
-		*vector_push(&writing->strands) = otf2_open_location(&writing->otf2);
+			    MAX_SUBTRACKS);
+	if ((size_t)event->subtrack == writing->subtracks.count)
+		*vector_push(&writing->subtracks) = otf2_open_location(&writing->otf2);
 	if (writing->otf2.has_failed || define_region(writing, event->name_id) < 0)
 		return -1;
 	if (event->count > 1)
 		OTF2_AttributeList_AddUint64(writing->attributes, ATTRIBUTE_CALLS, event->count);
 	if (!event->has_ended)
 		OTF2_AttributeList_AddUint8(writing->attributes, ATTRIBUTE_UNFINISHED, 1);
-	OTF2_EvtWriter_Enter(writing->strands.items[event->strand], writing->attributes,
+	OTF2_EvtWriter_Enter(writing->subtracks.items[event->subtrack], writing->attributes,
 			     otf2_time(&writing->otf2, event->start),
 			     writing->regions.items[event->name_id] - 1);
 	return add_mpi_records(writing, event, true);
@@ -138,7 +139,7 @@ static int leave(void *context, const struct walked_event *event)
 
 	if (add_mpi_records(writing, event, false) < 0)
 		return -1;
-	OTF2_EvtWriter_Leave(writing->strands.items[event->strand], NULL,
+	OTF2_EvtWriter_Leave(writing->subtracks.items[event->subtrack], NULL,
 			     otf2_time(&writing->otf2, event->end),
 			     writing->regions.items[event->name_id] - 1);
 	return 0;
@@ -163,11 +164,11 @@ static int write_value(void *context, int64_t time, double value)
 {
 	struct writing *writing = context;
 
-	if (!writing->strands.count) {
-		*vector_push(&writing->strands) = otf2_open_location(&writing->otf2);
+	if (!writing->subtracks.count) {
+		*vector_push(&writing->subtracks) = otf2_open_location(&writing->otf2);
 		define_metric(writing);
 	}
-	OTF2_EvtWriter_Metric(*writing->strands.items, NULL, otf2_time(&writing->otf2, time),
+	OTF2_EvtWriter_Metric(*writing->subtracks.items, NULL, otf2_time(&writing->otf2, time),
 			      writing->metric_count - 1, 1, &(OTF2_Type){OTF2_TYPE_DOUBLE},
 			      &(OTF2_MetricValue){.floating_point = value});
 	return writing->otf2.has_failed ? -1 : 0;
@@ -221,16 +222,16 @@ static int write_track(struct writing *writing, const struct track *track)
 	OTF2_LocationGroupRef group = define_groups(writing, track);
 
 	writing->track = track;
-	writing->strands.count = 0;
+	writing->subtracks.count = 0;
 	if ((track->kind == TRACK_COUNTER
 		     ? counter_walk(tracks, track, write_value, writing)
 		     : track_walk(tracks, track, (struct walker){enter, leave, writing})) < 0)
 		return -1;
-	for (size_t strand = 0; strand < writing->strands.count; strand++) {
-		AUTO_FREE char *numbered = format_text("%s (%zu)", track->name, strand + 1);
+	for (size_t subtrack = 0; subtrack < writing->subtracks.count; subtrack++) {
+		AUTO_FREE char *numbered = format_text("%s (%zu)", track->name, subtrack + 1);
 
-		otf2_close_location(&writing->otf2, writing->strands.items[strand],
-				    strand ? numbered : track->name, types[track->kind], group);
+		otf2_close_location(&writing->otf2, writing->subtracks.items[subtrack],
+				    subtrack ? numbered : track->name, types[track->kind], group);
 	}
 	return writing->otf2.has_failed ? -1 : 0;
 }
@@ -305,7 +306,7 @@ int otf2_write(const struct tracks *tracks, const char *folder, const char *name
 	OTF2_AttributeList_Delete(writing.attributes);
 	map_clear(&writing.hosts);
 	free(writing.regions.items);
-	free(writing.strands.items);
+	free(writing.subtracks.items);
 	notes_free(&otf2->notes);
 	return otf2->has_failed ? -1 : result;
 }

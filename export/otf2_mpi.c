@@ -182,21 +182,21 @@ static int write_collectives(struct otf2 *otf2, OTF2_EvtWriter *writer, int64_t 
 	return result;
 }
 
-static int write_message(struct otf2 *otf2, OTF2_EvtWriter *writer, struct link link,
+static int write_message(struct otf2 *otf2, OTF2_EvtWriter *writer, struct arrow arrow,
 			 OTF2_TimeStamp time)
 {
 	struct message message;
 	OTF2_CommRef comm;
 
-	if (link.role == LINK_POST) {
-		OTF2_EvtWriter_MpiIrecvRequest(writer, NULL, time, link.number);
+	if (arrow.end == ARROW_POST) {
+		OTF2_EvtWriter_MpiIrecvRequest(writer, NULL, time, arrow.number);
 		return 0;
 	}
-	if (links_read_message(otf2->notes.tracks->db, &otf2->notes.message, link.number,
-			       &message) < 0)
+	if (arrows_read_message(otf2->notes.tracks->db, &otf2->notes.message, arrow.number,
+				&message) < 0)
 		return -1;
 
-	bool is_send = link.role == LINK_SEND;
+	bool is_send = arrow.end == ARROW_SEND;
 	uint32_t peer =
 		locate(otf2->mpi, message.comm_id, is_send ? message.dst_step : message.src_step,
 		       is_send ? message.dst_rank : message.src_rank, &comm);
@@ -207,7 +207,7 @@ static int write_message(struct otf2 *otf2, OTF2_EvtWriter *writer, struct link 
 	if (is_send)
 		OTF2_EvtWriter_MpiSend(writer, NULL, time, peer, comm, tag, bytes);
 	else if (message.post_distance)
-		OTF2_EvtWriter_MpiIrecv(writer, NULL, time, peer, comm, tag, bytes, link.number);
+		OTF2_EvtWriter_MpiIrecv(writer, NULL, time, peer, comm, tag, bytes, arrow.number);
 	else
 		OTF2_EvtWriter_MpiRecv(writer, NULL, time, peer, comm, tag, bytes);
 	return 0;
@@ -228,16 +228,16 @@ static void claim_place(struct otf2 *otf2, OTF2_EvtWriter *writer, const struct 
 int otf2_mpi_records(struct otf2 *otf2, OTF2_EvtWriter *writer, const struct track *track,
 		     const struct walked_event *event, bool is_entering)
 {
-	struct link_reader *links = &otf2->notes.links;
+	struct arrow_reader *arrows = &otf2->notes.arrows;
 	OTF2_TimeStamp time = otf2_time(otf2, is_entering ? event->start : event->end);
 
 	if (is_entering)
 		claim_place(otf2, writer, track);
-	if (links_of(links, otf2->notes.tracks->db, event->event_id) < 0)
+	if (arrows_of(arrows, otf2->notes.tracks->db, event->event_id) < 0)
 		return -1;
-	vector_for_each(link, &links->found)
-		if (link->role <= LINK_RECEIVE && is_entering == (link->role != LINK_RECEIVE) &&
-		    write_message(otf2, writer, *link, time) < 0)
+	vector_for_each(arrow, &arrows->found)
+		if (arrow->end <= ARROW_RECEIVE && is_entering == (arrow->end != ARROW_RECEIVE) &&
+		    write_message(otf2, writer, *arrow, time) < 0)
 			return -1;
 	return event->has_ended
 		       ? write_collectives(otf2, writer, event->event_id, time, is_entering)

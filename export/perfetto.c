@@ -62,10 +62,11 @@ struct perfetto {
 	const struct track *track;
 	int64_t last_uuid;
 	int64_t process_uuid;
-	VECTOR(int64_t) strand_uuids;
+	VECTOR(int64_t) subtrack_uuids;
 	struct map categories;
 	VECTOR(int) name_categories; /* by name_id; 0 until the name is interned */
-	/* The flows that end with an open event, for each strand: their ids, then their number. */
+	/* The flows that end with an open event, for each subtrack: their ids, then their number.
+	 */
 	VECTOR(VECTOR(int64_t)) arrivals;
 	/* Messages under way, outermost first. */
 	byte_list trace;
@@ -136,12 +137,12 @@ static int describe_process(struct perfetto *perfetto, const struct traced_proce
 	return end_packet(perfetto, PACKET_TRACK_DESCRIPTOR, 0);
 }
 
-/* Strands have the name of their track, so that Perfetto shows them as one. */
-static int describe_strand(struct perfetto *perfetto)
+/* Subtracks have the name of their track, so that Perfetto shows them as one. */
+static int describe_subtrack(struct perfetto *perfetto)
 {
 	const struct track *track = perfetto->track;
 
-	*vector_push(&perfetto->strand_uuids) = ++perfetto->last_uuid;
+	*vector_push(&perfetto->subtrack_uuids) = ++perfetto->last_uuid;
 	proto_integer(&perfetto->part, DESCRIPTOR_UUID, perfetto->last_uuid);
 	proto_integer(&perfetto->part, DESCRIPTOR_PARENT_UUID, perfetto->process_uuid);
 	proto_text(&perfetto->part, DESCRIPTOR_NAME, track->name);
@@ -152,10 +153,10 @@ static int describe_strand(struct perfetto *perfetto)
 	return end_packet(perfetto, PACKET_TRACK_DESCRIPTOR, 0);
 }
 
-static int end_event(struct perfetto *perfetto, enum event_type type, int strand, int64_t time)
+static int end_event(struct perfetto *perfetto, enum event_type type, int subtrack, int64_t time)
 {
 	proto_integer(&perfetto->part, EVENT_TYPE, type);
-	proto_integer(&perfetto->part, EVENT_TRACK_UUID, perfetto->strand_uuids.items[strand]);
+	proto_integer(&perfetto->part, EVENT_TRACK_UUID, perfetto->subtrack_uuids.items[subtrack]);
 	proto_integer(&perfetto->packet, PACKET_TIMESTAMP, time - perfetto->notes.tracks->start);
 	return end_packet(perfetto, PACKET_TRACK_EVENT, SEQUENCE_NEEDS_STATE);
 }
@@ -165,23 +166,23 @@ static bool has_end_packet(const struct walked_event *event)
 	return event->has_ended && event->end > event->start;
 }
 
-/* Perfetto links a flow's events in the order of their times, and a receive may well begin before
+/* Perfetto joins a flow's events in the order of their times, and a receive may well begin before
  * its send. So a message arrives with the end of the receive. */
 static void add_flows(struct perfetto *perfetto, const struct walked_event *event)
 {
 	int64_t arrivals = 0;
 
-	vector_reserve(&perfetto->arrivals, (size_t)event->strand + 1);
+	vector_reserve(&perfetto->arrivals, (size_t)event->subtrack + 1);
 	vector_for_each(flow, &perfetto->notes.flows) {
-		if (flow->role == LINK_RECEIVE && has_end_packet(event)) {
-			*vector_push(&perfetto->arrivals.items[event->strand]) = flow->id;
+		if (flow->end == ARROW_RECEIVE && has_end_packet(event)) {
+			*vector_push(&perfetto->arrivals.items[event->subtrack]) = flow->id;
 			arrivals++;
 		} else {
 			proto_fixed(&perfetto->part, EVENT_FLOW_ID, &flow->id);
 		}
 	}
 	if (has_end_packet(event))
-		*vector_push(&perfetto->arrivals.items[event->strand]) = arrivals;
+		*vector_push(&perfetto->arrivals.items[event->subtrack]) = arrivals;
 }
 
 static int enter(void *context, const struct walked_event *event)
@@ -190,8 +191,8 @@ static int enter(void *context, const struct walked_event *event)
 	int category = intern_name(perfetto, event->name_id);
 
 	if (category < 0 || notes_read(&perfetto->notes, perfetto->track, event) < 0 ||
-	    ((size_t)event->strand == perfetto->strand_uuids.count &&
-	     describe_strand(perfetto) < 0))
+	    ((size_t)event->subtrack == perfetto->subtrack_uuids.count &&
+	     describe_subtrack(perfetto) < 0))
 		return -1;
 	proto_integer(&perfetto->part, EVENT_CATEGORY_ID, category);
 	proto_integer(&perfetto->part, EVENT_NAME_ID, event->name_id);
@@ -206,27 +207,27 @@ static int enter(void *context, const struct walked_event *event)
 	add_flows(perfetto, event);
 	return end_event(perfetto,
 			 event->has_ended && event->end == event->start ? INSTANT : SLICE_BEGIN,
-			 event->strand, event->start);
+			 event->subtrack, event->start);
 }
 
 /* An event without an end gets none, and Perfetto shows that it did not end. */
 static int leave(void *context, const struct walked_event *event)
 {
 	struct perfetto *perfetto = context;
-	__auto_type arrivals = &perfetto->arrivals.items[event->strand];
+	__auto_type arrivals = &perfetto->arrivals.items[event->subtrack];
 
 	if (!has_end_packet(event))
 		return 0;
 	for (int64_t left = arrivals->items[--arrivals->count]; left > 0; left--)
 		proto_fixed(&perfetto->part, EVENT_FLOW_ID, &arrivals->items[--arrivals->count]);
-	return end_event(perfetto, SLICE_END, event->strand, event->end);
+	return end_event(perfetto, SLICE_END, event->subtrack, event->end);
 }
 
 static int write_value(void *context, int64_t time, double value)
 {
 	struct perfetto *perfetto = context;
 
-	if (!perfetto->strand_uuids.count && describe_strand(perfetto) < 0)
+	if (!perfetto->subtrack_uuids.count && describe_subtrack(perfetto) < 0)
 		return -1;
 	proto_fixed(&perfetto->part, EVENT_DOUBLE_VALUE, &value);
 	return end_event(perfetto, COUNTER, 0, time);
@@ -246,7 +247,7 @@ static int write_tracks(struct perfetto *perfetto)
 				   describe_process(perfetto, track->process) < 0))
 			return -1;
 		perfetto->track = track;
-		perfetto->strand_uuids.count = 0;
+		perfetto->subtrack_uuids.count = 0;
 		result = track->kind == TRACK_COUNTER
 				 ? counter_walk(tracks, track, write_value, perfetto)
 				 : track_walk(tracks, track,
@@ -260,10 +261,10 @@ int perfetto_write(const struct tracks *tracks, FILE *out)
 	struct perfetto perfetto = {.notes.tracks = tracks, .out = out};
 	int result = notes_begin(&perfetto.notes) < 0 ? -1 : write_tracks(&perfetto);
 
-	for (size_t strand = 0; strand < perfetto.arrivals.capacity; strand++)
-		free(perfetto.arrivals.items[strand].items);
+	for (size_t subtrack = 0; subtrack < perfetto.arrivals.capacity; subtrack++)
+		free(perfetto.arrivals.items[subtrack].items);
 	free(perfetto.arrivals.items);
-	free(perfetto.strand_uuids.items);
+	free(perfetto.subtrack_uuids.items);
 	free(perfetto.name_categories.items);
 	free(perfetto.trace.items);
 	free(perfetto.packet.items);

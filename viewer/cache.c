@@ -12,18 +12,19 @@
 #include "base/progress.h"
 #include "base/scratch.h"
 #include "common/hash.h"
+#include "display/index/analysis_results.h"
 #include "display/index/index.h"
-#include "display/index/study.h"
 #include "display/tracks/arrows.h"
 #include "report/store/report.h"
 #include "report/store/shards.h"
 
 #define INDEX_SUFFIX ".trace-index"
-#define STUDY_SUFFIX ".trace-study"
+/* As earlier releases have it, so that their unused files are deleted too. */
+#define ANALYSIS_SUFFIX ".trace-study"
 
 enum {
 	/* Raise it when the files' contents change. */
-	CACHE_FORMAT = 2,
+	CACHE_FORMAT = 3,
 	KEPT_UNUSED_S = 7 * 24 * 60 * 60,
 	PAGE_BYTES = 16 * 1024,
 };
@@ -55,7 +56,7 @@ static void delete_unused(const char *folder)
 		AUTO_FREE char *path = format_text("%s/%s", folder, *name);
 		struct stat status;
 
-		if ((has_suffix(path, INDEX_SUFFIX) || has_suffix(path, STUDY_SUFFIX)) &&
+		if ((has_suffix(path, INDEX_SUFFIX) || has_suffix(path, ANALYSIS_SUFFIX)) &&
 		    stat(path, &status) == 0 && time(NULL) - status.st_mtime > KEPT_UNUSED_S)
 			unlink(path);
 	}
@@ -83,9 +84,9 @@ int cache_open(struct cache *cache, sqlite3 *report, const char *folder)
 	unsigned long long key = hash_bytes(0, identity, strlen(identity));
 
 	cache->index = format_text("%s/%016llx" INDEX_SUFFIX, chosen, key);
-	cache->study = format_text("%s/%016llx" STUDY_SUFFIX, chosen, key);
+	cache->analysis = format_text("%s/%016llx" ANALYSIS_SUFFIX, chosen, key);
 	utimensat(AT_FDCWD, cache->index, NULL, 0);
-	utimensat(AT_FDCWD, cache->study, NULL, 0);
+	utimensat(AT_FDCWD, cache->analysis, NULL, 0);
 	delete_unused(chosen);
 	return 0;
 }
@@ -159,18 +160,18 @@ static int fill_index(const struct cache *cache, sqlite3 *db)
 	struct tracks tracks = {0};
 	bool is_filled = database_run(db, "BEGIN") == 0 &&
 			 tracks_survey(&tracks, db, WHOLE_REPORT) == 0 &&
-			 links_build(&tracks, "main") == 0 && index_build(&tracks, "main") == 0;
+			 arrows_build(&tracks, "main") == 0 && index_build(&tracks, "main") == 0;
 
 	(void)cache;
 	tracks_free(&tracks);
 	return is_filled ? database_run(db, "COMMIT") : -1;
 }
 
-static int fill_study(const struct cache *cache, sqlite3 *db)
+static int fill_analysis(const struct cache *cache, sqlite3 *db)
 {
-	if (attach(db, cache->index, "tracks") < 0 || study_findings(db, "main") < 0)
+	if (attach(db, cache->index, "tracks") < 0 || index_add_findings(db, "main") < 0)
 		return -1;
-	return study_critical_path(db, "main");
+	return index_add_critical_path(db, "main");
 }
 
 int cache_make_index(const struct cache *cache)
@@ -191,14 +192,14 @@ int cache_make_index(const struct cache *cache)
 		    cache->report, folder, failure_message());
 }
 
-bool cache_has_study(const struct cache *cache)
+bool cache_has_analysis(const struct cache *cache)
 {
-	return is_sound(cache->study);
+	return is_sound(cache->analysis);
 }
 
-int cache_make_study(const struct cache *cache)
+int cache_make_analysis(const struct cache *cache)
 {
-	return cache_has_study(cache) ? 0 : make_file(cache, cache->study, fill_study);
+	return cache_has_analysis(cache) ? 0 : make_file(cache, cache->analysis, fill_analysis);
 }
 
 sqlite3 *cache_connect(const struct cache *cache)
@@ -211,7 +212,7 @@ sqlite3 *cache_connect(const struct cache *cache)
 	return NULL;
 }
 
-int cache_attach_study(const struct cache *cache, sqlite3 *db)
+int cache_attach_analysis(const struct cache *cache, sqlite3 *db)
 {
-	return attach(db, cache->study, "study");
+	return attach(db, cache->analysis, "analysis");
 }

@@ -10,7 +10,7 @@
 struct cache {
 	char *report; /* these are paths */
 	char *index;
-	char *study;
+	char *analysis;
 };
 
 /* `folder` is NULL for the user's usual one. Also deletes files that have long been unused. */
@@ -18,10 +18,10 @@ int cache_open(struct cache *cache, sqlite3 *report, const char *folder);
 
 /* These do nothing if the file is there and sound. */
 int cache_make_index(const struct cache *cache);
-int cache_make_study(const struct cache *cache);
+int cache_make_analysis(const struct cache *cache);
 
-bool cache_has_study(const struct cache *cache);
+bool cache_has_analysis(const struct cache *cache);
 
 /* A connection that reads the index as `main` and the report as `report`. */
 sqlite3 *cache_connect(const struct cache *cache);
-int cache_attach_study(const struct cache *cache, sqlite3 *db);
+int cache_attach_analysis(const struct cache *cache, sqlite3 *db);

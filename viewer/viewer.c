@@ -7,7 +7,7 @@
 
 enum {
 	/* The analysis keeps every event in memory. On a shared host, more is the user's choice. */
-	MAX_EVENTS_STUDIED_UNASKED = 4 * 1000 * 1000,
+	MAX_EVENTS_ANALYSED_UNASKED = 4 * 1000 * 1000,
 	STEPS_BETWEEN_CLOCK_READS = 100,
 };
 
@@ -29,27 +29,28 @@ void deadline_watch(sqlite3 *db, int64_t *deadline_ns)
 	sqlite3_progress_handler(db, STEPS_BETWEEN_CLOCK_READS, is_past, deadline_ns);
 }
 
-static void *run_study(void *context)
+static void *run_analysis(void *context)
 {
 	struct viewer *viewer = context;
-	int result = cache_make_study(&viewer->cache);
+	int result = cache_make_analysis(&viewer->cache);
 
 	pthread_mutex_lock(&viewer->lock);
-	viewer->study.state = result < 0 ? STUDY_FAILED : STUDY_READY;
-	viewer->study.failure = result < 0 ? copy_text(failure_message()) : NULL;
+	viewer->analysis.state = result < 0 ? ANALYSIS_FAILED : ANALYSIS_READY;
+	viewer->analysis.failure = result < 0 ? copy_text(failure_message()) : NULL;
 	pthread_mutex_unlock(&viewer->lock);
 	return NULL;
 }
 
-void viewer_start_study(struct viewer *viewer)
+void viewer_start_analysis(struct viewer *viewer)
 {
 	pthread_t thread;
 
 	pthread_mutex_lock(&viewer->lock);
-	if (viewer->study.state == STUDY_UNASKED) {
-		viewer->study = (struct study_status){STUDY_FAILED, "no thread could be started"};
-		if (pthread_create(&thread, NULL, run_study, viewer) == 0) {
-			viewer->study.state = STUDY_RUNNING;
+	if (viewer->analysis.state == ANALYSIS_UNASKED) {
+		viewer->analysis =
+			(struct analysis_status){ANALYSIS_FAILED, "no thread could be started"};
+		if (pthread_create(&thread, NULL, run_analysis, viewer) == 0) {
+			viewer->analysis.state = ANALYSIS_RUNNING;
 			pthread_detach(thread);
 		}
 	}
@@ -85,10 +86,10 @@ int viewer_open(struct viewer *viewer, const char *report, const char *cache_fol
 	if (layout_read(&viewer->layout, viewer->sessions->db) < 0)
 		return fail("%s is damaged (%s); delete it", viewer->cache.index,
 			    failure_message());
-	if (cache_has_study(&viewer->cache))
-		viewer->study.state = STUDY_READY;
-	else if (viewer->layout.events <= MAX_EVENTS_STUDIED_UNASKED)
-		viewer_start_study(viewer);
+	if (cache_has_analysis(&viewer->cache))
+		viewer->analysis.state = ANALYSIS_READY;
+	else if (viewer->layout.events <= MAX_EVENTS_ANALYSED_UNASKED)
+		viewer_start_analysis(viewer);
 	return 0;
 }
 
@@ -100,7 +101,7 @@ static struct session *free_session(struct viewer *viewer)
 	return NULL;
 }
 
-struct session *viewer_take_session(struct viewer *viewer, struct study_status *study)
+struct session *viewer_take_session(struct viewer *viewer, struct analysis_status *analysis)
 {
 	struct session *session;
 
@@ -108,16 +109,18 @@ struct session *viewer_take_session(struct viewer *viewer, struct study_status *
 	while (!(session = free_session(viewer)))
 		pthread_cond_wait(&viewer->session_freed, &viewer->lock);
 	session->is_taken = true;
-	*study = viewer->study;
+	*analysis = viewer->analysis;
 	pthread_mutex_unlock(&viewer->lock);
 
 	session->deadline_ns = deadline_in(viewer->time_limit_ns);
-	if (study->state != STUDY_READY || session->study_lanes.db)
+	if (analysis->state != ANALYSIS_READY || session->analysis_lanes.db)
 		return session;
-	if (cache_attach_study(&viewer->cache, session->db) == 0)
-		session->study_lanes = (struct lane_reader){.db = session->db, .schema = "study"};
+	if (cache_attach_analysis(&viewer->cache, session->db) == 0)
+		session->analysis_lanes =
+			(struct lane_reader){.db = session->db, .schema = "analysis"};
 	else
-		*study = (struct study_status){STUDY_FAILED, "its file has gone from the cache"};
+		*analysis = (struct analysis_status){ANALYSIS_FAILED,
+						     "its file has gone from the cache"};
 	return session;
 }
 

@@ -17,7 +17,7 @@ enum {
 struct session {
 	sqlite3 *db; /* see cache_connect() */
 	struct lane_reader lanes;
-	struct lane_reader study_lanes; /* its `db` is NULL until the study is there */
+	struct lane_reader analysis_lanes; /* its `db` is NULL until the analysis is there */
 	int64_t deadline_ns;
 	bool is_taken;
 };
@@ -31,7 +31,7 @@ struct viewer {
 	pthread_cond_t session_freed;
 	/* Under the lock. */
 	struct session sessions[SESSIONS];
-	struct study_status study;
+	struct analysis_status analysis;
 };
 
 /* Opens what a user calls REPORT, and indexes it if it has not been. A viewer lasts as long as the
@@ -39,10 +39,10 @@ struct viewer {
 int viewer_open(struct viewer *viewer, const char *report, const char *cache_folder);
 
 /* Starts the analysis in a thread, unless it has been started. */
-void viewer_start_study(struct viewer *viewer);
+void viewer_start_analysis(struct viewer *viewer);
 
-/* Waits for a session, and tells how the study stands. If that is ready, the session has it. */
-struct session *viewer_take_session(struct viewer *viewer, struct study_status *study);
+/* Waits for a session, and tells how the analysis stands. If that is ready, the session has it. */
+struct session *viewer_take_session(struct viewer *viewer, struct analysis_status *analysis);
 void viewer_return_session(struct viewer *viewer, struct session *session);
 
 /* Makes statements on `db` fail with SQLITE_INTERRUPT from the time in `*deadline_ns` on. */

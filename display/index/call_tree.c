@@ -36,10 +36,10 @@ static int64_t call_id_of(struct call_tree *tree, int64_t caller_id, int64_t nam
 
 void call_tree_enter(struct call_tree *tree, const struct walked_event *event)
 {
-	if ((size_t)event->strand >= tree->paths.capacity)
-		vector_reserve(&tree->paths, (size_t)event->strand + 1);
+	if ((size_t)event->subtrack >= tree->paths.capacity)
+		vector_reserve(&tree->paths, (size_t)event->subtrack + 1);
 
-	__auto_type path = &tree->paths.items[event->strand];
+	__auto_type path = &tree->paths.items[event->subtrack];
 	int64_t caller_id = event->depth ? path->items[event->depth - 1] : tree->root;
 
 	if ((size_t)event->depth >= path->capacity)
@@ -78,8 +78,8 @@ int call_tree_store(const struct call_tree *tree, sqlite3 *db, const char *schem
 
 void call_tree_free(struct call_tree *tree)
 {
-	for (size_t strand = 0; strand < tree->paths.capacity; strand++)
-		free(tree->paths.items[strand].items);
+	for (size_t subtrack = 0; subtrack < tree->paths.capacity; subtrack++)
+		free(tree->paths.items[subtrack].items);
 	free(tree->paths.items);
 	free(tree->calls.items);
 	map_clear(&tree->ids);

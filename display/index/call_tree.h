@@ -21,7 +21,7 @@ struct call_tree {
 	struct map ids;		      /* by caller and name, plus 1 */
 	int64_t recent[RECENT_CALLS]; /* the same, by a cheap hash */
 	int64_t root;
-	VECTOR(VECTOR(int64_t)) paths; /* by strand and depth */
+	VECTOR(VECTOR(int64_t)) paths; /* by subtrack and depth */
 };
 
 void call_tree_choose_root(struct call_tree *tree, enum track_kind kind);

@@ -16,7 +16,7 @@ struct indexing {
 	int64_t track_id;
 	struct lane_writer *lanes[ROWS_A_TRACK];
 	VECTOR(VECTOR(int))
-	strand_rows; /* by strand and depth: a row, given out when first needed */
+	subtrack_rows; /* by subtrack and depth: a row, given out when first needed */
 	int rows;
 	int64_t hidden;
 	int64_t outer_end;  /* of the latest MPI or CUDA call that was in no other */
@@ -34,10 +34,10 @@ static int write_to(struct indexing *indexing, int row, struct piece event)
 /* Returns MAX_ROWS if there is no row left. */
 static int row_of(struct indexing *indexing, const struct walked_event *event)
 {
-	while (indexing->strand_rows.count <= (size_t)event->strand)
-		vector_push(&indexing->strand_rows)->count = 0;
+	while (indexing->subtrack_rows.count <= (size_t)event->subtrack)
+		vector_push(&indexing->subtrack_rows)->count = 0;
 
-	__auto_type rows = &indexing->strand_rows.items[event->strand];
+	__auto_type rows = &indexing->subtrack_rows.items[event->subtrack];
 
 	if ((size_t)event->depth == rows->count && indexing->rows < MAX_ROWS)
 		*vector_push(rows) = indexing->rows++;
@@ -139,7 +139,7 @@ static int add_track(struct indexing *indexing, const struct track *track)
 	unsigned extra_lanes = 0;
 
 	indexing->track_id = track - indexing->tracks->list.items;
-	indexing->strand_rows.count = 0;
+	indexing->subtrack_rows.count = 0;
 	indexing->rows = 0;
 	indexing->hidden = 0;
 	indexing->outer_end = INT64_MIN;
@@ -209,9 +209,9 @@ int index_build(const struct tracks *tracks, const char *schema)
 	if (result == 0)
 		result = matrix_build(tracks, schema);
 	call_tree_free(&indexing.calls);
-	for (size_t strand = 0; strand < indexing.strand_rows.capacity; strand++)
-		free(indexing.strand_rows.items[strand].items);
-	free(indexing.strand_rows.items);
+	for (size_t subtrack = 0; subtrack < indexing.subtrack_rows.capacity; subtrack++)
+		free(indexing.subtrack_rows.items[subtrack].items);
+	free(indexing.subtrack_rows.items);
 	return result;
 }
 

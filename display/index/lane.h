@@ -74,7 +74,7 @@ struct lane_reader {
 };
 
 /* The events of a lane that touch [from, to]. */
-struct lane_span {
+struct lane_section {
 	int64_t lane;
 	int64_t from;
 	int64_t to;
@@ -83,14 +83,14 @@ struct lane_span {
 };
 
 int lane_locate(struct lane_reader *reader, int64_t lane, int64_t from, int64_t to,
-		struct lane_span *span);
+		struct lane_section *section);
 
-/* Gives the span as pieces at a resolution of 2^shift ns or better; with 0, event by event. */
-int lane_read(struct lane_reader *reader, const struct lane_span *span, int shift,
+/* Gives the section as pieces at a resolution of 2^shift ns or better; with 0, event by event. */
+int lane_read(struct lane_reader *reader, const struct lane_section *section, int shift,
 	      struct piece_sink sink);
 
-/* Gives the span's totals in parts, exactly. `take` returns as a sink's does. */
-int lane_tally(struct lane_reader *reader, const struct lane_span *span,
+/* Gives the section's totals in parts, exactly. `take` returns as a sink's does. */
+int lane_tally(struct lane_reader *reader, const struct lane_section *section,
 	       int (*take)(void *context, const struct name_total *total), void *context);
 
 /* `names` has a flag for each name_id. */
@@ -107,8 +107,8 @@ struct lane_search {
 	int64_t event_id;
 };
 
-/* Returns 1 for the span's first match, or its last one when searching backward. */
-int lane_find(struct lane_reader *reader, const struct lane_span *span,
+/* Returns 1 for the section's first match, or its last one when searching backward. */
+int lane_find(struct lane_reader *reader, const struct lane_section *section,
 	      const struct lane_search *search, struct piece *found);
 
 void lane_reader_free(struct lane_reader *reader);

@@ -95,12 +95,12 @@ static int count_before(struct lane_reader *reader, int64_t lane, int64_t time, 
 }
 
 int lane_locate(struct lane_reader *reader, int64_t lane, int64_t from, int64_t to,
-		struct lane_span *span)
+		struct lane_section *section)
 {
-	*span = (struct lane_span){.lane = lane, .from = from, .to = to};
-	if (prepare(reader) < 0 || count_before(reader, lane, from, false, &span->first) < 0)
+	*section = (struct lane_section){.lane = lane, .from = from, .to = to};
+	if (prepare(reader) < 0 || count_before(reader, lane, from, false, &section->first) < 0)
 		return -1;
-	return count_before(reader, lane, to < INT64_MAX ? to + 1 : to, true, &span->last);
+	return count_before(reader, lane, to < INT64_MAX ? to + 1 : to, true, &section->last);
 }
 
 static int give_pieces(struct page page, int64_t first, int64_t last, struct piece_sink sink)
@@ -155,14 +155,14 @@ static int cover(struct covering *covering, int level, int64_t first, int64_t la
 	return cover(covering, level_below(level), first, last);
 }
 
-int lane_read(struct lane_reader *reader, const struct lane_span *span, int shift,
+int lane_read(struct lane_reader *reader, const struct lane_section *section, int shift,
 	      struct piece_sink sink)
 {
-	struct covering covering = {reader, span->lane, NULL, sink};
+	struct covering covering = {reader, section->lane, NULL, sink};
 	int level = shift < LAST_TILE_SHIFT ? shift - shift % TILE_SHIFT_STEP : LAST_TILE_SHIFT;
 
-	return cover(&covering, level < FIRST_TILE_SHIFT ? BLOCK_LEVEL : level, span->first,
-		     span->last);
+	return cover(&covering, level < FIRST_TILE_SHIFT ? BLOCK_LEVEL : level, section->first,
+		     section->last);
 }
 
 static bool next_total(struct page *tally, struct name_total *total)
@@ -175,7 +175,7 @@ static bool next_total(struct page *tally, struct name_total *total)
 }
 
 struct tallying {
-	const struct lane_span *span;
+	const struct lane_section *section;
 	int (*take)(void *context, const struct name_total *total);
 	void *context;
 };
@@ -183,7 +183,8 @@ struct tallying {
 static int tally_event(void *context, const struct piece *event)
 {
 	const struct tallying *tallying = context;
-	struct name_total total = total_of_event(event, tallying->span->from, tallying->span->to);
+	struct name_total total =
+		total_of_event(event, tallying->section->from, tallying->section->to);
 
 	return tallying->take(tallying->context, &total);
 }
@@ -200,23 +201,25 @@ static int tally_page(struct covering *covering, const struct page *page)
 	return result;
 }
 
-/* Only the first and the last event can stick out of the span, so those are read singly. */
-int lane_tally(struct lane_reader *reader, const struct lane_span *span,
+/* Only the first and the last event can stick out of the section, so those are read singly. */
+int lane_tally(struct lane_reader *reader, const struct lane_section *section,
 	       int (*take)(void *context, const struct name_total *total), void *context)
 {
-	struct tallying tallying = {span, take, context};
-	struct covering covering = {reader, span->lane, tally_page, {tally_event, &tallying}};
-	int64_t inner_first = span->first + (span->first < span->last && span->from > INT64_MIN);
-	int64_t inner_last = span->last - (inner_first < span->last && span->to < INT64_MAX);
-	int result = cover(&covering, BLOCK_LEVEL, span->first, inner_first);
+	struct tallying tallying = {section, take, context};
+	struct covering covering = {reader, section->lane, tally_page, {tally_event, &tallying}};
+	int64_t inner_first =
+		section->first + (section->first < section->last && section->from > INT64_MIN);
+	int64_t inner_last =
+		section->last - (inner_first < section->last && section->to < INT64_MAX);
+	int result = cover(&covering, BLOCK_LEVEL, section->first, inner_first);
 
 	if (!result)
 		result = cover(&covering, FIRST_TALLY_LEVEL + TALLY_LEVELS - 1, inner_first,
 			       inner_last);
-	return result ? result : cover(&covering, BLOCK_LEVEL, inner_last, span->last);
+	return result ? result : cover(&covering, BLOCK_LEVEL, inner_last, section->last);
 }
 
-struct finding {
+struct searching {
 	const struct lane_search *search;
 	struct piece *found;
 	bool has_found;
@@ -225,32 +228,32 @@ struct finding {
 
 static int find_in_event(void *context, const struct piece *event)
 {
-	struct finding *finding = context;
-	const struct lane_search *search = finding->search;
+	struct searching *searching = context;
+	const struct lane_search *search = searching->search;
 	int64_t order = event->start != search->start ? (event->start > search->start ? 1 : -1)
 						      : event->event_id - search->event_id;
 
 	if (!name_is_among(search->names, event->name_id) ||
 	    (search->is_backward ? order >= 0 : order <= 0))
 		return 0;
-	*finding->found = *event;
-	finding->has_found = true;
-	finding->leads.count = 0;
+	*searching->found = *event;
+	searching->has_found = true;
+	searching->leads.count = 0;
 	return !search->is_backward;
 }
 
 static int find_in_tally(struct covering *covering, const struct page *page)
 {
-	struct finding *finding = covering->events.context;
+	struct searching *searching = covering->events.context;
 	struct page tally = *page;
 	struct name_total total;
 
 	while (next_total(&tally, &total)) {
-		if (!name_is_among(finding->search->names, total.name_id))
+		if (!name_is_among(searching->search->names, total.name_id))
 			continue;
-		if (!finding->search->is_backward)
+		if (!searching->search->is_backward)
 			return cover(covering, level_below(page->level), page->first, page->last);
-		*vector_push(&finding->leads) = *page;
+		*vector_push(&searching->leads) = *page;
 		break;
 	}
 	return 0;
@@ -259,28 +262,28 @@ static int find_in_tally(struct covering *covering, const struct page *page)
 static int find_within(struct lane_reader *reader, int64_t lane, struct page range,
 		       const struct lane_search *search, struct piece *found)
 {
-	struct finding finding = {.search = search, .found = found};
-	struct covering covering = {reader, lane, find_in_tally, {find_in_event, &finding}};
+	struct searching searching = {.search = search, .found = found};
+	struct covering covering = {reader, lane, find_in_tally, {find_in_event, &searching}};
 	int result = cover(&covering, range.level, range.first, range.last);
 
-	while (!result && finding.leads.count) {
-		struct page lead = finding.leads.items[--finding.leads.count];
+	while (!result && searching.leads.count) {
+		struct page lead = searching.leads.items[--searching.leads.count];
 
 		lead.level = level_below(lead.level);
 		result = find_within(reader, lane, lead, search, found);
 	}
-	free(finding.leads.items);
-	return result ? result : finding.has_found;
+	free(searching.leads.items);
+	return result ? result : searching.has_found;
 }
 
-int lane_find(struct lane_reader *reader, const struct lane_span *span,
+int lane_find(struct lane_reader *reader, const struct lane_section *section,
 	      const struct lane_search *search, struct piece *found)
 {
 	struct page all = {.level = FIRST_TALLY_LEVEL + TALLY_LEVELS - 1,
-			   .first = span->first,
-			   .last = span->last};
+			   .first = section->first,
+			   .last = section->last};
 
-	return find_within(reader, span->lane, all, search, found);
+	return find_within(reader, section->lane, all, search, found);
 }
 
 void lane_reader_free(struct lane_reader *reader)

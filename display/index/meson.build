@@ -1,4 +1,5 @@
 display_sources += files(
+  'analysis_results.c',
   'call_tree.c',
   'index.c',
   'lane_reader.c',
@@ -6,6 +7,5 @@ display_sources += files(
   'matrix.c',
   'name_totals.c',
   'piece.c',
-  'study.c',
   'sums.c',
 )

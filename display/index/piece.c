@@ -1,7 +1,7 @@
 #include "display/index/piece.h"
 
 enum {
-	IS_CROWD = 1,
+	IS_AGGREGATE = 1,
 	IS_OPEN = 2,
 	IS_FOLDED = 4,
 	HAS_VALUES = 8,
@@ -10,10 +10,11 @@ enum {
 
 void piece_encode(byte_list *page, struct piece_base *base, const struct piece *piece)
 {
-	bytes_add_varint(
-		page, (uint64_t)piece->name_id << FLAG_BITS | (piece->events > 1 ? IS_CROWD : 0) |
-			      (piece->is_open ? IS_OPEN : 0) | (piece->folded ? IS_FOLDED : 0) |
-			      (piece->has_values ? HAS_VALUES : 0));
+	bytes_add_varint(page, (uint64_t)piece->name_id << FLAG_BITS |
+				       (piece->events > 1 ? IS_AGGREGATE : 0) |
+				       (piece->is_open ? IS_OPEN : 0) |
+				       (piece->folded ? IS_FOLDED : 0) |
+				       (piece->has_values ? HAS_VALUES : 0));
 	bytes_add_varint(page, (uint64_t)(piece->start - base->end));
 	bytes_add_varint(page, (uint64_t)(piece->end - piece->start));
 	base->end = piece->end;
@@ -55,7 +56,7 @@ void piece_decode(const uint8_t **next, const uint8_t *end, struct piece_base *b
 	piece->start = base->end + (int64_t)bytes_take_varint(next, end);
 	piece->busy_ns = (int64_t)bytes_take_varint(next, end);
 	piece->end = base->end = piece->start + piece->busy_ns;
-	if (head & IS_CROWD) {
+	if (head & IS_AGGREGATE) {
 		piece->events = (int64_t)bytes_take_varint(next, end);
 		piece->busy_ns = (int64_t)bytes_take_varint(next, end);
 	} else {
@@ -74,7 +75,7 @@ static void count_share(struct coarsener *coarsener, const struct piece *piece)
 {
 	struct name_share *share = coarsener->shares;
 
-	for (int index = 0; index < CROWD_NAMES; index++) {
+	for (int index = 0; index < AGGREGATE_NAMES; index++) {
 		if (coarsener->shares[index].name_id == piece->name_id) {
 			coarsener->shares[index].busy_ns += piece->busy_ns + 1;
 			return;
@@ -87,46 +88,46 @@ static void count_share(struct coarsener *coarsener, const struct piece *piece)
 
 int coarsener_flush(struct coarsener *coarsener)
 {
-	struct piece *crowd = &coarsener->crowd;
+	struct piece *aggregate = &coarsener->aggregate;
 	int64_t most_ns = 0;
 
-	if (!crowd->events)
+	if (!aggregate->events)
 		return 0;
-	for (int index = 0; index < CROWD_NAMES; index++) {
+	for (int index = 0; index < AGGREGATE_NAMES; index++) {
 		if (coarsener->shares[index].busy_ns > most_ns) {
 			most_ns = coarsener->shares[index].busy_ns;
-			crowd->name_id = coarsener->shares[index].name_id;
+			aggregate->name_id = coarsener->shares[index].name_id;
 		}
 	}
 
-	int result = coarsener->sink.take(coarsener->sink.context, crowd);
+	int result = coarsener->sink.take(coarsener->sink.context, aggregate);
 
-	crowd->events = 0;
+	aggregate->events = 0;
 	return result;
 }
 
-static void join(struct piece *crowd, const struct piece *piece)
+static void join(struct piece *aggregate, const struct piece *piece)
 {
-	crowd->end = piece->end;
-	crowd->events += piece->events;
-	crowd->busy_ns += piece->busy_ns;
-	crowd->event_id = crowd->folded = 0;
-	crowd->is_open |= piece->is_open;
-	if (piece->low < crowd->low)
-		crowd->low = piece->low;
-	if (piece->high > crowd->high)
-		crowd->high = piece->high;
+	aggregate->end = piece->end;
+	aggregate->events += piece->events;
+	aggregate->busy_ns += piece->busy_ns;
+	aggregate->event_id = aggregate->folded = 0;
+	aggregate->is_open |= piece->is_open;
+	if (piece->low < aggregate->low)
+		aggregate->low = piece->low;
+	if (piece->high > aggregate->high)
+		aggregate->high = piece->high;
 }
 
 int coarsener_take(void *context, const struct piece *piece)
 {
 	struct coarsener *coarsener = context;
-	struct piece *crowd = &coarsener->crowd;
+	struct piece *aggregate = &coarsener->aggregate;
 	bool is_long = (piece->end - piece->start) >> coarsener->shift;
 
-	if (!is_long && crowd->events &&
-	    piece->start >> coarsener->shift == crowd->start >> coarsener->shift) {
-		join(crowd, piece);
+	if (!is_long && aggregate->events &&
+	    piece->start >> coarsener->shift == aggregate->start >> coarsener->shift) {
+		join(aggregate, piece);
 		count_share(coarsener, piece);
 		return 0;
 	}
@@ -135,7 +136,7 @@ int coarsener_take(void *context, const struct piece *piece)
 
 	if (result || is_long)
 		return result ? result : coarsener->sink.take(coarsener->sink.context, piece);
-	*crowd = *piece;
+	*aggregate = *piece;
 	memset(coarsener->shares, 0, sizeof(coarsener->shares));
 	coarsener->shares[0] = (struct name_share){piece->name_id, piece->busy_ns + 1};
 	return 0;

@@ -1,5 +1,5 @@
-/* What a row of the timeline is drawn from: an event, or a crowd of events that are too short to
- * tell apart. A counter's value is an event that lasts until the next value. */
+/* What a row of the timeline is drawn from: an event, or an aggregate of events that are too short
+ * to tell apart. A counter's value is an event that lasts until the next value. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,10 +9,10 @@
 struct piece {
 	int64_t start;
 	int64_t end;
-	int64_t events;	  /* more than 1 in a crowd */
+	int64_t events;	  /* more than 1 in an aggregate */
 	int64_t busy_ns;  /* the events' durations together */
-	int64_t name_id;  /* in a crowd, the name that took the most time */
-	int64_t event_id; /* 0 in a crowd */
+	int64_t name_id;  /* in an aggregate, the name that took the most time */
+	int64_t event_id; /* 0 in an aggregate */
 	int64_t folded; /* of one event: the polling calls that it stands for, besides the first */
 	double low;	/* of a counter */
 	double high;
@@ -38,19 +38,19 @@ void piece_decode(const uint8_t **next, const uint8_t *end, struct piece_base *b
 		  struct piece *piece);
 
 enum {
-	CROWD_NAMES = 4,
+	AGGREGATE_NAMES = 4,
 };
 
-/* Gathers into a crowd the pieces that are shorter than 2^shift ns and start within the same
+/* Gathers into an aggregate the pieces that are shorter than 2^shift ns and start within the same
  * multiple of that. It passes longer ones on as they are. */
 struct coarsener {
 	int shift;
 	struct piece_sink sink;
-	struct piece crowd;
+	struct piece aggregate;
 	struct name_share {
 		int64_t name_id;
 		int64_t busy_ns;
-	} shares[CROWD_NAMES];
+	} shares[AGGREGATE_NAMES];
 };
 
 /* A sink's `take`, for a struct coarsener. */

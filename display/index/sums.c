@@ -19,12 +19,13 @@ int sums_split(const struct layout *layout, struct lane_reader *reader, size_t r
 	*split = (struct time_split){.alive_ns = alive_ns > 0 ? alive_ns : 0};
 	for (size_t id = rank->first_track; id < rank->first_track + rank->track_count; id++) {
 		for (int row = ROW_IN_MPI; row <= ROW_GPU_BUSY; row++) {
-			struct lane_span span;
+			struct lane_section section;
 			int64_t ns = 0;
 
 			if (track_has_lane(&layout->tracks.items[id], row) &&
-			    (lane_locate(reader, lane_id((int64_t)id, row), from, to, &span) < 0 ||
-			     lane_tally(reader, &span, add_time, &ns) < 0))
+			    (lane_locate(reader, lane_id((int64_t)id, row), from, to, &section) <
+				     0 ||
+			     lane_tally(reader, &section, add_time, &ns) < 0))
 				return -1;
 			if (ns > *most_ns[row - ROW_IN_MPI])
 				*most_ns[row - ROW_IN_MPI] = ns;
@@ -72,11 +73,11 @@ int sums_by_name(const struct layout *layout, struct lane_reader *reader,
 		    !rank_list_has(question->rank_ids, track->rank_id))
 			continue;
 		for (int row = 0; row < track->rows; row++) {
-			struct lane_span span;
+			struct lane_section section;
 
 			if (lane_locate(reader, lane_id(track - layout->tracks.items, row),
-					question->from, question->to, &span) < 0 ||
-			    lane_tally(reader, &span, add_total, &summing) < 0)
+					question->from, question->to, &section) < 0 ||
+			    lane_tally(reader, &section, add_total, &summing) < 0)
 				return -1;
 		}
 	}

@@ -105,20 +105,21 @@ int overview_findings(const struct overview *overview)
 	int result = 0;
 
 	html(out, "<section id=\"findings\" class=\"across\"><h2>Findings</h2>");
-	switch (overview->study.state) {
-	case STUDY_UNASKED:
+	switch (overview->analysis.state) {
+	case ANALYSIS_UNASKED:
 		html(out,
 		     "<p>Analysing this report takes up to about %b of memory on the host that serves it. "
 		     "<button id=\"analyze\">Analyse</button></p>",
 		     overview->layout->events * ANALYSIS_BYTES_AN_EVENT);
 		break;
-	case STUDY_RUNNING:
+	case ANALYSIS_RUNNING:
 		html(out, "<p id=\"analysing\">Analysing… The rest can be used meanwhile.</p>");
 		break;
-	case STUDY_FAILED:
-		html(out, "<p class=\"text\">The analysis failed: %s</p>", overview->study.failure);
+	case ANALYSIS_FAILED:
+		html(out, "<p class=\"text\">The analysis failed: %s</p>",
+		     overview->analysis.failure);
 		break;
-	case STUDY_READY:
+	case ANALYSIS_READY:
 		result = put_findings(overview);
 		break;
 	}

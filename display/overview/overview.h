@@ -6,15 +6,15 @@
 
 #include "display/index/index.h"
 
-enum study_state {
-	STUDY_UNASKED,
-	STUDY_RUNNING,
-	STUDY_READY,
-	STUDY_FAILED,
+enum analysis_state {
+	ANALYSIS_UNASKED,
+	ANALYSIS_RUNNING,
+	ANALYSIS_READY,
+	ANALYSIS_FAILED,
 };
 
-struct study_status {
-	enum study_state state;
+struct analysis_status {
+	enum analysis_state state;
 	const char *failure;
 };
 
@@ -23,7 +23,7 @@ struct overview {
 	const struct layout *layout;
 	struct lane_reader *lanes; /* its connection has the report, the index and any findings */
 	struct excerpt excerpt;
-	struct study_status study;
+	struct analysis_status analysis;
 	bool has_timeline; /* to link to */
 };
 

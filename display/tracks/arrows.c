@@ -22,16 +22,16 @@ static int number_messages(sqlite3 *db, const char *schema)
 					schema);
 }
 
-int links_build(const struct tracks *tracks, const char *schema)
+int arrows_build(const struct tracks *tracks, const char *schema)
 {
 	progress_step("sorting messages and launches", 0);
 	if (number_messages(tracks->db, schema) < 0)
 		return -1;
 	return database_run(
 		tracks->db,
-		"CREATE TABLE %s.track_links (event_id, role, number,"
-		" PRIMARY KEY (event_id, role, number)) WITHOUT ROWID;"
-		"INSERT INTO track_links"
+		"CREATE TABLE %s.track_arrows (event_id, arrow_end, number,"
+		" PRIMARY KEY (event_id, arrow_end, number)) WITHOUT ROWID;"
+		"INSERT INTO track_arrows"
 		" SELECT recv_event - post_distance, %d, rowid FROM _mpi_messages"
 		"  WHERE post_distance AND recv_event"
 		" UNION ALL SELECT send_event, %d, rowid FROM _mpi_messages WHERE send_event"
@@ -39,10 +39,10 @@ int links_build(const struct tracks *tracks, const char *schema)
 		" UNION ALL SELECT launch, %d, event_id FROM track_gpu_work WHERE launch"
 		" UNION ALL SELECT event_id, %d, event_id FROM track_gpu_work WHERE launch"
 		" ORDER BY 1, 2, 3",
-		schema, LINK_POST, LINK_SEND, LINK_RECEIVE, LINK_LAUNCH, LINK_WORK);
+		schema, ARROW_POST, ARROW_SEND, ARROW_RECEIVE, ARROW_LAUNCH, ARROW_WORK);
 }
 
-static int advance(struct link_reader *reader)
+static int advance(struct arrow_reader *reader)
 {
 	int result = database_step(reader->rows);
 
@@ -50,11 +50,12 @@ static int advance(struct link_reader *reader)
 	return result;
 }
 
-static int seek(struct link_reader *reader, sqlite3 *db, int64_t event_id)
+static int seek(struct arrow_reader *reader, sqlite3 *db, int64_t event_id)
 {
 	if (!reader->rows)
 		reader->rows = database_prepare(
-			db, "SELECT event_id, role, number FROM track_links WHERE event_id >= ?");
+			db,
+			"SELECT event_id, arrow_end, number FROM track_arrows WHERE event_id >= ?");
 	if (!reader->rows)
 		return -1;
 	sqlite3_reset(reader->rows);
@@ -62,7 +63,7 @@ static int seek(struct link_reader *reader, sqlite3 *db, int64_t event_id)
 	return advance(reader);
 }
 
-int links_of(struct link_reader *reader, sqlite3 *db, int64_t event_id)
+int arrows_of(struct arrow_reader *reader, sqlite3 *db, int64_t event_id)
 {
 	int result = 0;
 
@@ -75,21 +76,21 @@ int links_of(struct link_reader *reader, sqlite3 *db, int64_t event_id)
 	while (result >= 0 && reader->next_id <= event_id) {
 		if (reader->next_id == event_id)
 			*vector_push(&reader->found) =
-				(struct link){sqlite3_column_int(reader->rows, 1),
-					      sqlite3_column_int64(reader->rows, 2)};
+				(struct arrow){sqlite3_column_int(reader->rows, 1),
+					       sqlite3_column_int64(reader->rows, 2)};
 		result = advance(reader);
 	}
 	reader->asked = event_id + 1;
 	return result < 0 ? -1 : 0;
 }
 
-void link_reader_free(struct link_reader *reader)
+void arrow_reader_free(struct arrow_reader *reader)
 {
 	sqlite3_finalize(reader->rows);
 	free(reader->found.items);
 }
 
-int links_read_message(sqlite3 *db, sqlite3_stmt **query, int64_t number, struct message *message)
+int arrows_read_message(sqlite3 *db, sqlite3_stmt **query, int64_t number, struct message *message)
 {
 	if (!*query)
 		*query = database_prepare(

@@ -3,17 +3,17 @@
 #include "base/progress.h"
 
 enum {
-	/* With more strands than this, only one of the others is tried, in turn. So a million
+	/* With more subtracks than this, only one of the others is tried, in turn. So a million
 	 * ranges that are open at once cost no more each than a few. */
-	STRANDS_ALWAYS_TRIED = 32,
+	SUBTRACKS_ALWAYS_TRIED = 32,
 };
 
 /* The events that are open, outermost first. */
-typedef VECTOR(struct walked_event) strand;
+typedef VECTOR(struct walked_event) subtrack;
 
 struct walk {
 	struct walker walker;
-	VECTOR(strand) strands;
+	VECTOR(subtrack) subtracks;
 	size_t turn;
 };
 
@@ -27,7 +27,7 @@ static int64_t reach(const struct walked_event *event)
 	return event->has_ended ? event->end : INT64_MAX;
 }
 
-static int leave_until(const struct walk *walk, strand *open, int64_t time)
+static int leave_until(const struct walk *walk, subtrack *open, int64_t time)
 {
 	while (open->count && reach(&open->items[open->count - 1]) <= time) {
 		open->count--;
@@ -38,16 +38,16 @@ static int leave_until(const struct walk *walk, strand *open, int64_t time)
 	return 0;
 }
 
-/* Returns 1 if the event nests in this strand, and was entered there. */
-static int try_strand(struct walk *walk, size_t index, struct walked_event *event)
+/* Returns 1 if the event nests in this subtrack, and was entered there. */
+static int try_subtrack(struct walk *walk, size_t index, struct walked_event *event)
 {
-	strand *open = &walk->strands.items[index];
+	subtrack *open = &walk->subtracks.items[index];
 
 	if (leave_until(walk, open, event->start) < 0)
 		return -1;
 	if (open->count && reach(&open->items[open->count - 1]) < reach(event))
 		return 0;
-	event->strand = (int)index;
+	event->subtrack = (int)index;
 	event->depth = (int)open->count;
 	*vector_push(open) = *event;
 	return walk->walker.enter(walk->walker.context, event) < 0 ? -1 : 1;
@@ -55,18 +55,18 @@ static int try_strand(struct walk *walk, size_t index, struct walked_event *even
 
 static int place(struct walk *walk, struct walked_event *event)
 {
-	size_t count = walk->strands.count;
+	size_t count = walk->subtracks.count;
 	int result = 0;
 
-	for (size_t index = 0; !result && index < count && index < STRANDS_ALWAYS_TRIED; index++)
-		result = try_strand(walk, index, event);
-	if (!result && count > STRANDS_ALWAYS_TRIED) {
-		walk->turn = (walk->turn + 1) % (count - STRANDS_ALWAYS_TRIED);
-		result = try_strand(walk, STRANDS_ALWAYS_TRIED + walk->turn, event);
+	for (size_t index = 0; !result && index < count && index < SUBTRACKS_ALWAYS_TRIED; index++)
+		result = try_subtrack(walk, index, event);
+	if (!result && count > SUBTRACKS_ALWAYS_TRIED) {
+		walk->turn = (walk->turn + 1) % (count - SUBTRACKS_ALWAYS_TRIED);
+		result = try_subtrack(walk, SUBTRACKS_ALWAYS_TRIED + walk->turn, event);
 	}
 	if (!result) {
-		*vector_push(&walk->strands) = (strand){0};
-		result = try_strand(walk, count, event);
+		*vector_push(&walk->subtracks) = (subtrack){0};
+		result = try_subtrack(walk, count, event);
 	}
 	return result;
 }
@@ -124,11 +124,11 @@ int track_walk(const struct tracks *tracks, const struct track *track, struct wa
 		    (result = place(&walk, &event)) < 0)
 			break;
 	}
-	vector_for_each(open, &walk.strands) {
+	vector_for_each(open, &walk.subtracks) {
 		if (result >= 0)
 			result = leave_until(&walk, open, INT64_MAX);
 		free(open->items);
 	}
-	free(walk.strands.items);
+	free(walk.subtracks.items);
 	return result < 0 ? -1 : 0;
 }

@@ -1,8 +1,8 @@
 /* Goes through a track's events as properly nested calls, which is what every timeline format
  * wants.
  *
- * Events that overlap without nesting are put on separate strands of the track. Within a strand,
- * the calls of `enter` and `leave` are in the order of their times.
+ * Events that overlap without nesting are put on separate subtracks of the track. Within a
+ * subtrack, the calls of `enter` and `leave` are in the order of their times.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct walked_event {
 	int64_t end; /* without `has_ended`, the last that is known of its process */
 	int64_t count;
 	bool has_ended;
-	int strand;
+	int subtrack;
 	int depth;
 };
 

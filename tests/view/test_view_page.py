@@ -58,7 +58,7 @@ def test_wheel_drag_and_keys(page, view, story):
         assert (span[0] - before[0]) * moves_start > 0 and (span[1] - before[1]) * moves_end > 0
 
 
-def test_search_zooms_in_on_one_event_of_a_crowd(page, view, story):
+def test_search_zooms_in_on_one_event_of_an_aggregate(page, view, story):
     page.open(view(story).url, tab="timeline")
     assert "needle" not in [text for text, _, _ in page.drawn()]
     page.element("#search").send_keys("TINY")

@@ -16,9 +16,9 @@
  * @typedef {{event_id: number, track_id: number, rank_id: number, start: number,
  *   end: number | null}} Place
  * @typedef {{kind: string, from: Place | null, to: Place | null, src_rank?: number,
- *   dst_rank?: number, tag?: number, bytes?: number}} Link
+ *   dst_rank?: number, tag?: number, bytes?: number}} Arrow
  * @typedef {string | number | null} Value
- * @typedef {{place: Place, links: Link[],
+ * @typedef {{place: Place, links: Arrow[],
  *   views: Record<string, Record<string, Value>[] | null>}} EventDetails
  * @typedef {{from: number, to: number}} Span
  */

@@ -61,12 +61,12 @@ function facets(title, fields) {
 }
 
 /**
- * @param {import("./api.js").Link} each
+ * @param {import("./api.js").Arrow} each
  * @param {number} eventId
  * @param {(eventId: number) => void} choose
  * @returns {HTMLElement}
  */
-function linkItem({ kind, from, to, src_rank, dst_rank, tag, bytes }, eventId, choose) {
+function arrowItem({ kind, from, to, src_rank, dst_rank, tag, bytes }, eventId, choose) {
   const isOutgoing = from !== null && from.event_id === eventId;
   const other = isOutgoing ? to : from;
   let text = isOutgoing ? "the GPU work that it launched" : "the call that launched it";
@@ -103,7 +103,7 @@ export function showEvent({ place, links, views }, report, choose, close) {
     ["event id", place.event_id],
   ]));
   if (links.length) {
-    const items = links.map((each) => linkItem(each, place.event_id, choose));
+    const items = links.map((each) => arrowItem(each, place.event_id, choose));
     body.append(make("section", make("h3", "leads to"), make("ul", ...items)));
   }
   const said = new Set();

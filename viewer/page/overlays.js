@@ -59,7 +59,7 @@ function laneOf({ scene }, heights, place) {
   if (!row || !pieces) return heights.of(place);
   const end = place.end === null ? place.start : place.end;
   let lane = pieces.rows.findIndex((each) => each.some((piece) => piece[PIECE.EVENT_ID] === place.event_id));
-  // It may be within a crowd.
+  // It may be within an aggregate.
   if (lane < 0) {
     lane = pieces.rows.map((each) => each.some((piece) => piece[PIECE.START] <= place.start &&
       end <= piece[PIECE.START] + piece[PIECE.DURATION])).lastIndexOf(true);
@@ -71,7 +71,7 @@ function laneOf({ scene }, heights, place) {
  * A message goes from the start of its send to the end of its receive. A launch is dashed.
  * @param {Frame} frame
  * @param {Heights} heights
- * @param {import("./api.js").Link} link
+ * @param {import("./api.js").Arrow} arrow
  */
 function paintArrow(frame, heights, { kind, from, to }) {
   if (!from || !to) return;
@@ -103,15 +103,15 @@ function paintArrow(frame, heights, { kind, from, to }) {
  * @param {Heights} heights
  * @param {import("./api.js").EventDetails | null} chosen
  */
-export function paintLinks(frame, heights, chosen) {
+export function paintArrows(frame, heights, chosen) {
   const { pen, scene } = frame;
   pen.strokeStyle = pen.fillStyle = colour("ink");
-  pen.globalAlpha = scene.links.length > MANY_ARROWS ? 0.25 : 0.55;
-  for (const link of scene.links) paintArrow(frame, heights, link);
+  pen.globalAlpha = scene.arrows.length > MANY_ARROWS ? 0.25 : 0.55;
+  for (const arrow of scene.arrows) paintArrow(frame, heights, arrow);
   pen.globalAlpha = 1;
   if (!chosen) return;
   pen.lineWidth = 2;
-  for (const link of chosen.links) paintArrow(frame, heights, link);
+  for (const arrow of chosen.links) paintArrow(frame, heights, arrow);
   const { start, end } = chosen.place;
   const { top, height } = laneOf(frame, heights, chosen.place);
   const [left, width] = extent(frame, start, end === null ? frame.span.to : end);

@@ -20,7 +20,7 @@ import { amount, moment } from "./words.js";
 
 const TICK_WIDTH = 130;
 const LABEL_MIN_WIDTH = 44;
-const CROWD_LABEL_MIN_WIDTH = 110;
+const AGGREGATE_LABEL_MIN_WIDTH = 110;
 const LETTER_MIN_WIDTH = 4;
 const HEAT_COLOURS = ["compute", "cuda", "mpi", "gpu"];
 
@@ -117,7 +117,7 @@ function paintLabel(pen, text, left, middle, width) {
 }
 
 /**
- * A crowd is as pale as it is sparse.
+ * An aggregate is as pale as it is sparse.
  * @param {Frame} frame
  * @param {Piece[]} pieces
  * @param {number} top
@@ -131,15 +131,15 @@ function paintLane(frame, pieces, top, styles) {
     const style = styles.get(piece[PIECE.NAME_ID]) ||
       { ...coloursOf(name), isDim: !name.name.toLowerCase().includes(search) };
     const [left, width] = extentOf(frame, piece);
-    const isCrowd = piece[PIECE.EVENTS] > 1;
-    const density = isCrowd ? piece[PIECE.BUSY] / (piece[PIECE.DURATION] + 1) : 1;
+    const isAggregate = piece[PIECE.EVENTS] > 1;
+    const density = isAggregate ? piece[PIECE.BUSY] / (piece[PIECE.DURATION] + 1) : 1;
     styles.set(piece[PIECE.NAME_ID], style);
     pen.globalAlpha = style.isDim ? 0.15 : 0.4 + 0.6 * density;
     pen.fillStyle = style.fill;
-    pen.fillRect(left, top, width > 3 && !isCrowd ? width - 1 : width, height);
+    pen.fillRect(left, top, width > 3 && !isAggregate ? width - 1 : width, height);
     if (piece[PIECE.IS_OPEN]) hatch(pen, [left, top, width, height], "#fff9");
-    if (width < (isCrowd ? CROWD_LABEL_MIN_WIDTH : LABEL_MIN_WIDTH)) continue;
-    const text = isCrowd ? `mostly ${name.name}` : name.name;
+    if (width < (isAggregate ? AGGREGATE_LABEL_MIN_WIDTH : LABEL_MIN_WIDTH)) continue;
+    const text = isAggregate ? `mostly ${name.name}` : name.name;
     pen.globalAlpha = style.isDim ? 0.45 : 1;
     pen.fillStyle = style.isDim || density < 0.5 ? colour("ink") : style.ink;
     paintLabel(pen, piece[PIECE.IS_OPEN] ? `${text} (never ended)` : text, Math.max(0, left) + 4,

@@ -12,7 +12,7 @@ import { ask, request, whole } from "./api.js";
  * @property {Map<number, import("./api.js").TrackPieces>} tracks
  * @property {Record<number, import("./api.js").Name>} names
  * @property {Map<string, Heat>} heat by branch
- * @property {import("./api.js").Link[]} links
+ * @property {import("./api.js").Arrow[]} arrows
  * @property {{track_id: number, pieces: Piece[]}[]} path
  * @property {string} notice
  * @typedef {{span: Span, width: number, rows: Row[], arrows: boolean, path: boolean}} Wish
@@ -25,7 +25,7 @@ const MAX_WIDTH = 8192;
 
 /** @returns {Scene} */
 export function emptyScene() {
-  return { tracks: new Map(), names: {}, heat: new Map(), links: [], path: [], notice: "" };
+  return { tracks: new Map(), names: {}, heat: new Map(), arrows: [], path: [], notice: "" };
 }
 
 /**
@@ -73,7 +73,7 @@ export async function fetchScene({ span: exact, width: pixels, rows, arrows, pat
   }
   if (trackIds && arrows) {
     jobs.push(ask("links", { ...span, width, track_ids: trackIds }).then((answer) => {
-      scene.links = answer.links;
+      scene.arrows = answer.links;
       if (answer.too_many) scene.notice = scene.notice || "Zoom in to see arrows.";
     }));
   }

@@ -192,7 +192,7 @@ export class Timeline {
     paintRows(frame, rows);
     overlays.paintLosses(frame, overlays.lossAreas(heights, report));
     overlays.paintPath(frame, heights, report);
-    overlays.paintLinks(frame, heights, this.chosen);
+    overlays.paintArrows(frame, heights, this.chosen);
     if (selection) overlays.paintSelection(frame, selection, scrollTop, clientHeight);
     byId("window").textContent = `${duration(length)} from ${moment(span.from, length / 100, span.to)}`;
     byId("notice").textContent = scene.notice;

@@ -28,7 +28,7 @@ struct heat {
 	float *row[SHARES]; /* the sum over the row's ranks */
 };
 
-/* A crowd's time is taken to be spread evenly. */
+/* An aggregate's time is taken to be spread evenly. */
 static int spread(void *context, const struct piece *piece)
 {
 	const struct heat *heat = context;
@@ -69,18 +69,18 @@ static int add_share(struct heat *heat, const struct indexed_rank *rank, enum sh
 {
 	struct lane_reader *reader = &heat->request->session->lanes;
 	const struct window *window = &heat->window;
-	/* Crowds of at most a cell keep their time near where it was spent. */
+	/* Aggregates of at most a cell keep their time near where it was spent. */
 	int shift = window->shift ? window->shift - 1 : 0;
 	bool has_lanes = false;
 
 	for (size_t id = rank->first_track; id < rank->first_track + rank->track_count; id++) {
-		struct lane_span span;
+		struct lane_section section;
 
 		if (!track_has_lane(&heat->request->layout->tracks.items[id], row))
 			continue;
 		if (lane_locate(reader, lane_id((int64_t)id, row), window->from, window->to,
-				&span) < 0 ||
-		    lane_read(reader, &span, shift, (struct piece_sink){spread, heat}) < 0)
+				&section) < 0 ||
+		    lane_read(reader, &section, shift, (struct piece_sink){spread, heat}) < 0)
 			return -1;
 		fold_lane(heat);
 		has_lanes = true;

@@ -9,21 +9,21 @@
 enum {
 	/* Arrows at more events than this could not be told apart. */
 	PIXELS_AN_EVENT = 4,
-	MAX_LINKS = 1000,
+	MAX_ARROWS = 1000,
 	/* Most views find an event by its key. One that has to search is not waited for. */
 	VIEW_TIME_LIMIT_NS = 300 * 1000 * 1000,
 	MAX_VIEW_ROWS = 100,
 	PLACE_END = 4, /* a column of prepare_place() */
 };
 
-struct linking {
+struct gathering {
 	struct request *request;
-	struct link_reader reader;
+	struct arrow_reader reader;
 	sqlite3_stmt *message;
 	sqlite3_stmt *work;
 	sqlite3_stmt *place;
 	struct map seen;
-	VECTOR(struct link) links;
+	VECTOR(struct arrow) arrows;
 };
 
 static sqlite3_stmt *prepare_place(sqlite3 *db)
@@ -41,50 +41,50 @@ static sqlite3_stmt *prepare_place(sqlite3 *db)
 		"WHERE e.event_id = ?1");
 }
 
-static int linking_begin(struct linking *linking, struct request *request)
+static int gathering_begin(struct gathering *gathering, struct request *request)
 {
-	*linking = (struct linking){.request = request,
-				    .work = streams_prepare_lookup(request->session->db),
-				    .place = prepare_place(request->session->db)};
-	return linking->work && linking->place ? 0 : -1;
+	*gathering = (struct gathering){.request = request,
+					.work = streams_prepare_lookup(request->session->db),
+					.place = prepare_place(request->session->db)};
+	return gathering->work && gathering->place ? 0 : -1;
 }
 
-static void linking_free(struct linking *linking)
+static void gathering_free(struct gathering *gathering)
 {
-	link_reader_free(&linking->reader);
-	sqlite3_finalize(linking->message);
-	sqlite3_finalize(linking->work);
-	sqlite3_finalize(linking->place);
-	map_clear(&linking->seen);
-	free(linking->links.items);
+	arrow_reader_free(&gathering->reader);
+	sqlite3_finalize(gathering->message);
+	sqlite3_finalize(gathering->work);
+	sqlite3_finalize(gathering->place);
+	map_clear(&gathering->seen);
+	free(gathering->arrows.items);
 }
 
 /* Stops once there are too many. */
-static int gather_links(void *context, const struct piece *event)
+static int gather_arrows(void *context, const struct piece *event)
 {
-	struct linking *linking = context;
+	struct gathering *gathering = context;
 
-	if (links_of(&linking->reader, linking->request->session->db, event->event_id) < 0)
+	if (arrows_of(&gathering->reader, gathering->request->session->db, event->event_id) < 0)
 		return -1;
-	vector_for_each(link, &linking->reader.found) {
-		int64_t key = link_id(*link);
+	vector_for_each(arrow, &gathering->reader.found) {
+		int64_t key = arrow_id(*arrow);
 
-		if (linking->links.count == MAX_LINKS)
+		if (gathering->arrows.count == MAX_ARROWS)
 			return 1;
-		if (!(*map_at(&linking->seen, &key, sizeof(key)))++)
-			*vector_push(&linking->links) = *link;
+		if (!(*map_at(&gathering->seen, &key, sizeof(key)))++)
+			*vector_push(&gathering->arrows) = *arrow;
 	}
 	return 0;
 }
 
-static int put_place(struct linking *linking, const char *key, int64_t event_id)
+static int put_place(struct gathering *gathering, const char *key, int64_t event_id)
 {
-	FILE *out = linking->request->out;
-	int result = event_id == RECORD_NULL ? 0 : database_look_up(linking->place, event_id);
+	FILE *out = gathering->request->out;
+	int result = event_id == RECORD_NULL ? 0 : database_look_up(gathering->place, event_id);
 
 	fprintf(out, ",\"%s\":", key);
 	if (result > 0)
-		reply_object(out, linking->place);
+		reply_object(out, gathering->place);
 	else
 		fputs("null", out);
 	return result;
@@ -98,72 +98,72 @@ static void put_number(FILE *out, const char *key, int64_t value)
 		fprintf(out, ",\"%s\":%lld", key, (long long)value);
 }
 
-static int put_link(struct linking *linking, struct link link)
+static int put_arrow(struct gathering *gathering, struct arrow arrow)
 {
-	FILE *out = linking->request->out;
-	struct message ends = {.recv_event = link.number};
+	FILE *out = gathering->request->out;
+	struct message ends = {.recv_event = arrow.number};
 
-	fprintf(out, "{\"kind\":\"%s\"", link_is_launch(link) ? "launch" : "message");
-	if (link_is_launch(link)) {
-		if (database_look_up(linking->work, link.number) < 0)
+	fprintf(out, "{\"kind\":\"%s\"", arrow_is_launch(arrow) ? "launch" : "message");
+	if (arrow_is_launch(arrow)) {
+		if (database_look_up(gathering->work, arrow.number) < 0)
 			return -1;
-		ends.send_event = database_nullable(linking->work, 2);
+		ends.send_event = database_nullable(gathering->work, 2);
 	} else {
-		if (links_read_message(linking->request->session->db, &linking->message,
-				       link.number, &ends) < 0)
+		if (arrows_read_message(gathering->request->session->db, &gathering->message,
+					arrow.number, &ends) < 0)
 			return -1;
 		put_number(out, "src_rank", ends.src_rank);
 		put_number(out, "dst_rank", ends.dst_rank);
 		put_number(out, "tag", ends.tag);
 		put_number(out, "bytes", ends.bytes);
 	}
-	if (put_place(linking, "from", ends.send_event) < 0 ||
-	    put_place(linking, "to", ends.recv_event) < 0)
+	if (put_place(gathering, "from", ends.send_event) < 0 ||
+	    put_place(gathering, "to", ends.recv_event) < 0)
 		return -1;
 	putc('}', out);
 	return 0;
 }
 
-static int put_links(struct linking *linking)
+static int put_arrows(struct gathering *gathering)
 {
-	FILE *out = linking->request->out;
+	FILE *out = gathering->request->out;
 	bool has_items = false;
 
 	fputs("\"links\":[", out);
-	vector_for_each(link, &linking->links) {
+	vector_for_each(arrow, &gathering->arrows) {
 		reply_comma(out, &has_items);
-		if (put_link(linking, *link) < 0)
+		if (put_arrow(gathering, *arrow) < 0)
 			return -1;
 	}
 	putc(']', out);
 	return 0;
 }
 
-/* Returns 1 if the track is too crowded. */
-static int gather_track(struct linking *linking, const struct window *window, int64_t track_id)
+/* Returns 1 if the track has too many events. */
+static int gather_track(struct gathering *gathering, const struct window *window, int64_t track_id)
 {
-	struct lane_reader *reader = &linking->request->session->lanes;
-	int rows = linking->request->layout->tracks.items[track_id].rows;
+	struct lane_reader *reader = &gathering->request->session->lanes;
+	int rows = gathering->request->layout->tracks.items[track_id].rows;
 	int result = 0;
 
 	for (int row = 0; result == 0 && row < rows; row++) {
-		struct lane_span span;
+		struct lane_section section;
 
-		if (lane_locate(reader, lane_id(track_id, row), window->from, window->to, &span) <
-		    0)
+		if (lane_locate(reader, lane_id(track_id, row), window->from, window->to,
+				&section) < 0)
 			return -1;
-		result = span.last - span.first > window->width / PIXELS_AN_EVENT
+		result = section.last - section.first > window->width / PIXELS_AN_EVENT
 				 ? 1
-				 : lane_read(reader, &span, 0,
-					     (struct piece_sink){gather_links, linking});
+				 : lane_read(reader, &section, 0,
+					     (struct piece_sink){gather_arrows, gathering});
 	}
 	return result;
 }
 
-int route_links(struct request *request)
+int route_arrows(struct request *request)
 {
 	const struct layout *layout = request->layout;
-	struct linking linking;
+	struct gathering gathering;
 	struct window window;
 	const char *track_ids;
 
@@ -171,20 +171,20 @@ int route_links(struct request *request)
 	    request_list(request, "track_ids", &track_ids) < 0)
 		return -1;
 
-	int result = linking_begin(&linking, request);
+	int result = gathering_begin(&gathering, request);
 
 	vector_for_each(track, &layout->tracks)
 		if (result == 0 && track->kind != TRACK_COUNTER && track->kind != TRACK_RANGES &&
 		    rank_list_has(track_ids, track - layout->tracks.items))
-			result = gather_track(&linking, &window, track - layout->tracks.items);
+			result = gather_track(&gathering, &window, track - layout->tracks.items);
 	/* Some of the arrows would pass for all of them. */
 	if (result > 0)
-		linking.links.count = 0;
+		gathering.arrows.count = 0;
 	fprintf(request->out, "{\"too_many\":%s,", result > 0 ? "true" : "false");
 	if (result >= 0)
-		result = put_links(&linking);
+		result = put_arrows(&gathering);
 	putc('}', request->out);
-	linking_free(&linking);
+	gathering_free(&gathering);
 	return result;
 }
 
@@ -245,34 +245,35 @@ static int put_views(struct request *request, int64_t event_id, bool has_ended)
 	return result;
 }
 
-static int put_event(struct linking *linking, int64_t event_id)
+static int put_event(struct gathering *gathering, int64_t event_id)
 {
-	struct request *request = linking->request;
-	int result = database_look_up(linking->place, event_id);
+	struct request *request = gathering->request;
+	int result = database_look_up(gathering->place, event_id);
 
 	if (result == 0) {
 		fail("there is no event %lld", (long long)event_id);
 		return request_not_found(request);
 	}
-	if (result < 0 || gather_links(linking, &(struct piece){.event_id = event_id}) < 0)
+	if (result < 0 || gather_arrows(gathering, &(struct piece){.event_id = event_id}) < 0)
 		return -1;
 	putc('{', request->out);
-	if (put_links(linking) < 0 || put_place(linking, "place", event_id) < 0)
+	if (put_arrows(gathering) < 0 || put_place(gathering, "place", event_id) < 0)
 		return -1;
 	return put_views(request, event_id,
-			 database_nullable(linking->place, PLACE_END) != RECORD_NULL);
+			 database_nullable(gathering->place, PLACE_END) != RECORD_NULL);
 }
 
 int route_event(struct request *request)
 {
-	struct linking linking;
+	struct gathering gathering;
 	int64_t event_id = 0;
 
 	if (request_integer(request, "event_id", 1, INT64_MAX - 1, &event_id) < 0)
 		return -1;
 
-	int result = linking_begin(&linking, request) < 0 ? -1 : put_event(&linking, event_id);
+	int result =
+		gathering_begin(&gathering, request) < 0 ? -1 : put_event(&gathering, event_id);
 
-	linking_free(&linking);
+	gathering_free(&gathering);
 	return result;
 }

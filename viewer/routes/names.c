@@ -24,14 +24,15 @@ static int find_nearest(struct request *request, const struct lane_search *searc
 		for (int row = 0; track->kind != TRACK_COUNTER && row < track->rows; row++) {
 			int64_t limit = search->is_backward ? INT64_MIN : INT64_MAX;
 			int64_t bound = best->event_id ? best->start : limit;
-			struct lane_span span;
+			struct lane_section section;
 			struct piece found;
 			int result =
 				lane_locate(reader, lane_id(track - layout->tracks.items, row),
 					    search->is_backward ? bound : search->start,
-					    search->is_backward ? search->start : bound, &span);
+					    search->is_backward ? search->start : bound, &section);
 
-			if (result < 0 || (result = lane_find(reader, &span, search, &found)) < 0)
+			if (result < 0 ||
+			    (result = lane_find(reader, &section, search, &found)) < 0)
 				return -1;
 			if (result &&
 			    (!best->event_id || is_before(&found, best) != search->is_backward))

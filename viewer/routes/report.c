@@ -3,7 +3,7 @@
 
 #include "common/choice.h"
 
-static void put_study_state(FILE *out, enum study_state state)
+static void put_analysis_state(FILE *out, enum analysis_state state)
 {
 	static const char *const words[] = {"unasked", "running", "ready", "failed"};
 
@@ -53,7 +53,7 @@ int route_report(struct request *request)
 		has_samples ? "true" : "false");
 	if (put_sources(out, db) < 0)
 		return -1;
-	put_study_state(out, request->study.state);
+	put_analysis_state(out, request->analysis.state);
 	for (size_t index = 0; index < COUNT_OF(parts); index++) {
 		fprintf(out, ",\"%s\":", parts[index][0]);
 		if (reply_rows(out, database_prepare(db, "%s", parts[index][1])) < 0)
@@ -69,16 +69,17 @@ int route_overview(struct request *request)
 						 .layout = request->layout,
 						 .lanes = &request->session->lanes,
 						 .excerpt = WHOLE_REPORT,
-						 .study = request->study,
+						 .analysis = request->analysis,
 						 .has_timeline = true});
 }
 
 int route_analyze(struct request *request)
 {
-	viewer_start_study(request->viewer);
+	viewer_start_analysis(request->viewer);
 	putc('{', request->out);
-	put_study_state(request->out, request->study.state == STUDY_UNASKED ? STUDY_RUNNING
-									    : request->study.state);
+	put_analysis_state(request->out, request->analysis.state == ANALYSIS_UNASKED
+						 ? ANALYSIS_RUNNING
+						 : request->analysis.state);
 	putc('}', request->out);
 	return 0;
 }

@@ -27,7 +27,7 @@ static const struct route routes[] = {
 	{"overview", "text/html; charset=utf-8", false, route_overview},
 	{"analyze", JSON, true, route_analyze},
 	{"timeline", JSON, false, route_timeline},
-	{"links", JSON, false, route_links},
+	{"links", JSON, false, route_arrows},
 	{"critical-path", JSON, false, route_critical_path},
 	{"activity", "application/octet-stream", false, route_activity},
 	{"event", JSON, false, route_event},
@@ -49,7 +49,7 @@ int route_run(const struct route *route, struct request *request)
 {
 	request->layout = &request->viewer->layout;
 	request->failure_status = STATUS_FAILED;
-	request->session = viewer_take_session(request->viewer, &request->study);
+	request->session = viewer_take_session(request->viewer, &request->analysis);
 
 	int status = route->answer(request) < 0 ? request->failure_status : STATUS_OK;
 

@@ -15,7 +15,7 @@ struct request {
 	/* route_run() sets these. */
 	const struct layout *layout;
 	struct session *session;
-	struct study_status study;
+	struct analysis_status analysis;
 	int failure_status;
 };
 
@@ -36,7 +36,7 @@ int route_report(struct request *request);
 int route_overview(struct request *request);
 int route_analyze(struct request *request);
 int route_timeline(struct request *request);
-int route_links(struct request *request);
+int route_arrows(struct request *request);
 int route_critical_path(struct request *request);
 int route_activity(struct request *request);
 int route_event(struct request *request);

@@ -5,7 +5,7 @@
 #include "base/rank_list.h"
 
 enum {
-	/* Neighbouring crowds of one name become one if they are about as dense. */
+	/* Neighbouring aggregates of one name become one if they are about as dense. */
 	DENSITY_GRADES = 4,
 	SHOWN_NAME_LENGTH = 300,
 	MAX_ANSWER_BYTES = 64 * 1024 * 1024,
@@ -69,12 +69,12 @@ static int put_lane(struct drawing *drawing, struct lane_reader *reader, int64_t
 	const struct window *window = &drawing->window;
 	struct coarsener coarsener = {.shift = window->shift, .sink = {take_piece, drawing}};
 	FILE *out = drawing->request->out;
-	struct lane_span span;
+	struct lane_section section;
 
 	drawing->has_pieces = false;
 	putc('[', out);
-	if (lane_locate(reader, lane, window->from, window->to, &span) < 0 ||
-	    lane_read(reader, &span, window->shift,
+	if (lane_locate(reader, lane, window->from, window->to, &section) < 0 ||
+	    lane_read(reader, &section, window->shift,
 		      (struct piece_sink){coarsener_take, &coarsener}) < 0)
 		return -1;
 	coarsener_flush(&coarsener);
@@ -163,7 +163,7 @@ int route_critical_path(struct request *request)
 	if (request_window(request, &drawing.window) < 0 ||
 	    request_list(request, "rank_ids", &rank_ids) < 0)
 		return -1;
-	if (request->study.state != STUDY_READY) {
+	if (request->analysis.state != ANALYSIS_READY) {
 		fail("there is no critical path until the analysis is ready");
 		return request_not_found(request);
 	}
@@ -175,7 +175,7 @@ int route_critical_path(struct request *request)
 			continue;
 		reply_comma(request->out, &has_items);
 		fprintf(request->out, "{\"track_id\":%lld,\"pieces\":", track_id);
-		if (put_lane(&drawing, &request->session->study_lanes,
+		if (put_lane(&drawing, &request->session->analysis_lanes,
 			     lane_id(track_id, ROW_CRITICAL_PATH)) < 0)
 			return -1;
 		putc('}', request->out);

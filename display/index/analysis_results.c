@@ -1,9 +1,9 @@
-#include "display/index/study.h"
+#include "display/index/analysis_results.h"
 
 #include "analysis/tables.h"
 #include "display/index/lane.h"
 
-int study_findings(sqlite3 *db, const char *schema)
+int index_add_findings(sqlite3 *db, const char *schema)
 {
 	if (tables_make(db, module_named(analysis_tables, "findings")) < 0)
 		return -1;
@@ -37,7 +37,7 @@ static int write_path(sqlite3 *db, sqlite3_stmt *insert)
 	return lane_writer_finish(writer) | result;
 }
 
-int study_critical_path(sqlite3 *db, const char *schema)
+int index_add_critical_path(sqlite3 *db, const char *schema)
 {
 	AUTO_FINALIZE sqlite3_stmt *insert = lanes_create(db, schema);
 

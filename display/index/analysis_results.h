@@ -8,5 +8,5 @@
 #include "report/store/database.h"
 
 /* Both make their tables in `schema`. The path needs an index on `db`. */
-int study_findings(sqlite3 *db, const char *schema);
-int study_critical_path(sqlite3 *db, const char *schema);
+int index_add_findings(sqlite3 *db, const char *schema);
+int index_add_critical_path(sqlite3 *db, const char *schema);
