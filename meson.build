@@ -48,7 +48,7 @@ declarations = files('common/records.def', 'report/clock/records.def')
 foreach folder : ['report', 'tracer/sampler'] + source_folders
   declarations += files(folder / 'records.def', folder / 'views.sql')
 endforeach
-declarations += files('analysis/views.sql', 'report/nsys/views.sql')
+declarations += files('model/views.sql', 'report/nsys/views.sql')
 
 generated = custom_target('records',
   input: [declarations, 'mpi/calls.def'],

@@ -1,7 +1,7 @@
 /* What a thread was doing, moment by moment. */
 #pragma once
 
-#include "analysis/model.h"
+#include "model/model.h"
 
 struct activity {
 	struct span span;

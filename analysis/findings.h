@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analysis/model.h"
+#include "model/model.h"
 
 /* Ranks of one step, in order and without repeats. */
 typedef VECTOR(int64_t) rank_set;

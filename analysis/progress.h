@@ -1,7 +1,7 @@
 /* Whether threads were still getting on with MPI where their record ends. */
 #pragma once
 
-#include "analysis/model.h"
+#include "model/model.h"
 
 /* The thread's last MPI call, or 0. */
 uint32_t progress_last_call(const struct model *model, uint32_t thread);

@@ -2,7 +2,7 @@
  * ends as soon as what it needs has been sent. */
 #pragma once
 
-#include "analysis/needs.h"
+#include "model/needs.h"
 
 struct replayed {
 	int64_t mpi_ns;	      /* what the thread really spent in MPI, within its active span */

@@ -2,7 +2,7 @@
  * view `waits` in views.sql gives the same rows to any SQLite client. */
 #pragma once
 
-#include "analysis/needs.h"
+#include "model/needs.h"
 
 enum wait_kind {
 	WAIT_LATE_SENDER,

@@ -1,8 +1,11 @@
 model_sources = files(
   'connection.c',
+  'model.c',
+  'needs.c',
   'printer.c',
   'reading.c',
   'scan.c',
+  'spill.c',
 )
 
 model_needs = [report]

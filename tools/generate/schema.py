@@ -23,7 +23,7 @@ SECTIONS = [
     ("GPUs", "gpu", ["collectors/cuda", "collectors/openacc", "collectors/nccl"]),
     ("NVTX", "nvtx", ["collectors/nvtx"]),
     ("The system", "system", ["collectors/osrt", "collectors/openmp", "tracer/sampler"]),
-    ("Analyses", "analysis", ["analysis"]),
+    ("Analyses", "analysis", ["model"]),
     ("nsys's tables", "nsys", ["report/nsys"]),
 ]
 INTRODUCTION = """\

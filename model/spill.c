@@ -1,4 +1,4 @@
-#include "analysis/spill.h"
+#include "model/spill.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "analysis/needs.h"
+#include "model/needs.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "analysis/model.h"
+#include "model/model.h"
 
 #include <fnmatch.h>
 #include <string.h>

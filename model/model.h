@@ -7,9 +7,9 @@
 
 #include <stdbool.h>
 
-#include "analysis/spill.h"
 #include "base/memory.h"
 #include "model/reading.h"
+#include "model/spill.h"
 #include "report/store/database.h"
 
 enum name_class {
