@@ -3,16 +3,16 @@
 -- module findings: What `trace analyze` reports
 CREATE TEMP TABLE findings (
     number,       -- from 1: hangs and errors first, then the costliest
-    kind,
+    kind,         -- see [analysis.md](analysis.md#findings)
     step,
     ranks,        -- who lost time, as a JSON array
     cause_ranks,  -- the same of those who caused it
     cost_ns,      -- summed over `ranks`
     start,        -- of the worst instance
-    end,
+    end,          -- of the worst instance
     event_id,     -- the event there; may be NULL
-    text,
-    advice,
+    text,         -- what happened, in words
+    advice,       -- what to try
     query         -- SQL that shows the evidence
 );
 
@@ -23,39 +23,39 @@ CREATE TEMP TABLE critical_path (
     process_id,
     tid,          -- on a GPU, the launching thread
     device,       -- NULL on the host
-    stream,
+    stream,       -- NULL on the host
     start,
     end,
     duration,
     event_id,     -- the call or GPU work, else the innermost range; NULL outside all of them
-    source,
-    name,
+    source,       -- of that event; NULL without one
+    name,         -- of that event; NULL without one
     range_name    -- the innermost NVTX range; on a GPU, around the launch
 );
 
 -- module wait_causes: Each row of `waits`, shared out among the ranks that began the wait
 CREATE TEMP TABLE wait_causes (
     event_id,     -- the call that waited
-    kind,
+    kind,         -- as in `waits`
     step,
     rank,
     program,
     start,
     late_rank,    -- whom it waited for
-    cause_step,
+    cause_step,   -- the step of `cause_rank`
     cause_rank,   -- who began it; NULL for a stall of the tracer
-    cause_program,
-    cost_ns
+    cause_program, -- the program of `cause_rank`
+    cost_ns       -- its share of the wait
 );
 
 -- module efficiency: POP's figures for each step, and for each program if it has several
 CREATE TEMP TABLE efficiency (
     step,
     program,        -- NULL for the whole step
-    ranks,
+    ranks,          -- how many there are
     runtime_ns,     -- from the end of MPI_Init to the last start of MPI_Finalize
     mean_useful_ns, -- outside MPI
-    max_useful_ns,
+    max_useful_ns,  -- of the rank that has the most
     ideal_ns,       -- the runtime if messages took no time
     parallel,       -- load_balance * communication
     load_balance,   -- mean_useful_ns / max_useful_ns

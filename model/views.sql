@@ -50,8 +50,14 @@ FROM meetings m
 LEFT JOIN _collective_ends d ON d.request = m.event_id
 CROSS JOIN (SELECT 0 AS for_root UNION ALL SELECT 1);
 
--- One row: a time that an MPI call waited for another rank.
--- A call that ends a loop of polls 20 us apart or less has waited since the loop began.
+-- One row: a time that an MPI call waited for another rank. A call that ends a loop of polls 20 us
+-- apart or less has waited since the loop began.
+--   event_id, name: The call that waited
+--   kind: `late-sender`, `late-receiver` or `collective-wait`
+--   start, end, wait_ns: When the wait began and ended, and its length
+--   late_event, late_step, late_rank, late_program: The call that it waited for, and who made it
+--   error_ns: The sum of the two clocks' errors; 0 on one clock. A wait no longer than this has no
+--     row
 CREATE VIEW waits AS
 WITH held AS (
     SELECT d.event_id, d.kind, d.late_event, e.thread_id, e.name_id, l.thread_id AS late_thread,
@@ -83,13 +89,22 @@ CROSS JOIN _processes q ON q.process_id = u.process_id
 WHERE w.end - w.start > w.error_ns;
 
 -- One row: the messages from one rank to another.
+--   step, src_rank, dst_step, dst_rank: The sender and the receiver, as in `messages`
+--   messages, bytes: How many there were, and the sum of their sizes
 CREATE VIEW communication_matrix AS
 SELECT step, src_rank, dst_step, dst_rank, count(*) AS messages, sum(bytes) AS bytes
 FROM messages GROUP BY step, src_rank, dst_step, dst_rank;
 
--- One row: a rank that an unfinished MPI call still needs.
--- A loop of polls 20 us apart or less that lasts until its process's record ends counts as
--- unfinished, and as needing any one of the open requests.
+-- One row: a rank that an unfinished MPI call still needs. A loop of polls 20 us apart or less that
+-- lasts until its process's record ends counts as unfinished, and as needing any one of the open
+-- requests.
+--   name: The unfinished call
+--   request_name: The call that started what it waits for, which may be itself
+--   operation, comm_id, tag, instance: As in `mpi_pending`
+--   comm_name: The communicator's name; NULL if it has none
+--   peer_step, peer_rank: The rank that it needs
+--   is_wildcard: 1 for a receive from any source, else 0
+--   needs_any: 1 if any one of the call's rows would let it go on; 0 if it needs all
 CREATE VIEW blocked_calls AS
 WITH polling AS (
     SELECT c.* FROM (SELECT max(event_id) AS event_id, count, duration FROM _events
@@ -171,8 +186,12 @@ UNION ALL SELECT event_id, launch, range, device, stream FROM _cuda_copy
 UNION ALL SELECT event_id, launch, range, device, stream FROM _cuda_memset
 UNION ALL SELECT event_id, launch, range, device, stream FROM _cuda_graph;
 
--- One row: a gap in a GPU's work.
--- A gap between a GPU's pieces of work. The other columns are of the work that ended it.
+-- One row: a gap between a GPU's pieces of work. The step, rank and device are those of the work
+-- that ended it.
+--   device_uuid: The same in every process that sees the GPU
+--   idle_ns: The gap's length
+--   next_event, next_name: The work that ended the gap
+--   next_launch_start: The `start` of its launch; NULL if that was not recorded
 CREATE VIEW gpu_idle AS
 SELECT step, rank, device, uuid AS device_uuid, busy_until AS start, start AS end,
        start - busy_until AS idle_ns, event_id AS next_event, name AS next_name,

@@ -1,5 +1,19 @@
--- The MPI views; docs/mpi.md describes their columns. common/mpi_codes.h has the numbers below. CROSS JOIN
--- fixes the order of the loops, so that every join is a look-up by key.
+-- The MPI views. common/mpi_codes.h has the numbers below. CROSS JOIN fixes the order of the loops,
+-- so that every join is a look-up by key.
+
+-- Columns of the views below:
+--   name: The call's C name
+--   comm_id: The row of `communicators`; NULL if it is not known
+--   operation: `send`, `receive`, `probe` or `collective`
+--   peer: The other rank, or a collective's root; NULL for a wildcard, for `MPI_PROC_NULL`, and if
+--     it is not known
+--   peer_kind: `rank`, `any` (`MPI_ANY_SOURCE`) or `none` (`MPI_PROC_NULL`); NULL for a collective
+--   tag: NULL for `MPI_ANY_TAG`, and for a collective
+--   bytes: The size of what is sent, or the room of a receive
+--   part: The request's index in `MPI_Startall`, and otherwise 0. The event that started a request
+--     and its `part` name it
+--   instance: With `comm_id`, it names a collective: it counts those on the communicator, and is
+--     negative for a start of a persistent one. NULL for other operations
 
 -- An event, with the first slot of its process in _mpi_handles.
 CREATE VIEW _mpi_calls AS
@@ -86,7 +100,17 @@ WHERE s.peer >= 0 AND v.past IS NULL;
 -- In a rank's own file, this reads _mpi_unpaired instead: see report/merge/messages.h.
 CREATE VIEW _mpi_pairs AS SELECT * FROM _mpi_messages;
 
--- One row: a message, with its send and its receive.
+-- One row: a message, with its send and its receive. The columns of a side that is not on record
+-- are NULL, and the diagnostic `one-sided-messages` counts such rows. A rank's own file lists its
+-- sends and receives as rows of one side each. Cancelled and refused calls, and those with
+-- `MPI_PROC_NULL`, are no messages.
+--   step, src_rank: The sender
+--   dst_step, dst_rank: The receiver. The steps differ between spawned or connected worlds
+--   tag, bytes: As sent, whatever wildcards and room the receive had
+--   send_event, send_start: The call that posted the send, and its `start`
+--   recv_event, recv_end: The call that completed the receive, and its `end`
+--   send_done_event: The call that completed or freed the send; the same call for a blocking send
+--   recv_post_event: The call that posted the receive
 CREATE VIEW messages AS
 SELECT m.step, m.comm_id, m.src_rank, m.dst_rank, m.tag, m.bytes, m.send_event, m.recv_event,
        (SELECT start FROM _events WHERE event_id = m.send_event) AS send_start,
@@ -96,7 +120,11 @@ SELECT m.step, m.comm_id, m.src_rank, m.dst_rank, m.tag, m.bytes, m.send_event, 
        m.step + m.step_distance AS dst_step
 FROM _mpi_pairs m;
 
--- One row: a rank's part in a collective.
+-- One row: a rank's part in a collective, including those that make or free an object.
+--   root: NULL for a collective without one
+--   send_bytes, recv_bytes: The data in this rank's buffers; with `MPI_IN_PLACE`, those of the same
+--     call without it
+--   operation: The call's name; for `MPI_Start`, that of the call that made the request
 CREATE VIEW collectives AS
 SELECT e.step, h.comm_id, c.instance, e.event_id, e.process_id, e.rank, e.name,
        CASE c.root WHEN -3 THEN e.rank
@@ -109,6 +137,8 @@ CROSS JOIN _mpi_calls e ON e.event_id = c.event_id
 LEFT JOIN _mpi_handles h ON h.slot = e.handles + c.comm;
 
 -- One row: a send, receive or probe, as it was posted.
+--   has_request: 1 if a later call completes it, else 0
+--   peer_step: The peer's step; NULL where `peer` is
 CREATE VIEW mpi_point_to_point AS
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.end, c.operation, h.comm_id,
        (SELECT rank FROM _mpi_members WHERE slot = h.peer_slots + c.peer) AS peer,
@@ -131,6 +161,7 @@ CROSS JOIN _mpi_calls e ON e.event_id = c.event_id
 LEFT JOIN _mpi_handles h ON h.slot = e.handles + c.comm;
 
 -- One row: what a probe found.
+--   peer, tag, bytes: The sender, tag and size of the message that was found
 CREATE VIEW mpi_probes AS
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.end, h.comm_id,
        (SELECT rank FROM _mpi_members WHERE slot = h.peer_slots + f.peer) AS peer, f.tag, f.bytes
@@ -140,6 +171,8 @@ CROSS JOIN _mpi_calls e ON e.event_id = f.event_id
 LEFT JOIN _mpi_handles h ON h.slot = e.handles + r.comm;
 
 -- One row: a request that a wait, test or free took.
+--   request_event, request_part: The call that started the request, and its `part`
+--   outcome: `completed`, `cancelled`, `freed`, `failed`, or `pending` if the call never ended
 CREATE VIEW mpi_completions AS
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.end,
        c.request AS request_event, c.part AS request_part,
@@ -171,8 +204,11 @@ FROM _mpi_operations
 WHERE has_request AND end IS NOT NULL AND event_id NOT IN (SELECT event_id FROM _mpi_error)
   AND (event_id << 20) + part NOT IN (SELECT (request << 20) + part FROM _mpi_ended);
 
--- One row: what an unfinished call waits for.
--- MPI_Waitany and MPI_Waitsome do not list their requests, so every open one is a candidate.
+-- One row: what an unfinished call waits for. `MPI_Waitany` and `MPI_Waitsome` do not list their
+-- requests, so every open one is a candidate. The columns from `operation` on are the request's, or
+-- else the call's own, and NULL if it has none.
+--   request_event, request_name: The call that started the request; NULL if the call waits for no
+--     request
 CREATE VIEW mpi_pending AS
 WITH calls AS (
   SELECT * FROM _mpi_calls
@@ -198,6 +234,10 @@ WHERE w.part IS NOT NULL
    OR w.event_id NOT IN (SELECT event_id FROM causes WHERE part IS NOT NULL);
 
 -- One row: a one-sided access or synchronisation.
+--   target: The rank whose window it is; NULL for a call without one
+--   put_bytes, get_bytes: The data sent to the target and fetched from it; NULL for a
+--     synchronisation
+--   epoch: Counts the epochs that the process opened on the window, from 1; NULL outside one
 CREATE VIEW mpi_one_sided AS
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.end, h.comm_id,
        (SELECT rank FROM _mpi_members WHERE slot = h.peer_slots + o.peer) AS target,
@@ -207,6 +247,10 @@ CROSS JOIN _mpi_calls e ON e.event_id = o.event_id
 LEFT JOIN _mpi_handles h ON h.slot = e.handles + o.comm;
 
 -- One row: a read or write of MPI-IO.
+--   path: The file's name, as it was opened
+--   operation: `read` or `write`
+--   position: The offset that the call was given; NULL at a file pointer
+--   bytes, requested_bytes: What was moved, and what was asked for
 CREATE VIEW mpi_io AS
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.end, h.comm_id,
        (SELECT name FROM _mpi_comms WHERE comm_id = h.comm_id) AS path,
@@ -217,18 +261,30 @@ CROSS JOIN _mpi_calls e ON e.event_id = i.event_id
 LEFT JOIN _mpi_handles h ON h.slot = e.handles + i.comm
 LEFT JOIN _mpi_io_short s ON s.access = i.event_id;
 
--- One row: an MPI call that failed.
+-- One row: an MPI call that failed, or an `MPI_Abort`.
+--   code: The error code, or the one that `MPI_Abort` was given
+--   message: The error in words
 CREATE VIEW mpi_errors AS
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.end, r.code, r.message
 FROM _mpi_error r CROSS JOIN _mpi_calls e ON e.event_id = r.event_id;
 
 -- One row: a communicator, window or file.
+--   comm_id: Identifies it, alike for all members
+--   object: `communicator`, `window` or `file`
+--   name: Its name, or a file's path; NULL if it has none
+--   made_by: The call that made it
+--   parent_id: The `comm_id` from which it was made; NULL for the world, and if its making was not
+--     seen
+--   size: The number of members, of both sides
+--   is_inter: 1 for an inter-communicator, else 0
 CREATE VIEW communicators AS
 SELECT comm_id, step, object, name, made_by, parent_id, size + other_size AS size,
        other_size > 0 AS is_inter
 FROM _mpi_comms;
 
--- One row: a member of one of those.
+-- One row: a member of a communicator, window or file.
+--   side: 0 or 1: the group of an inter-communicator; else 0
+--   comm_rank: Its rank within that side
 CREATE VIEW communicator_members AS
 SELECT slot >> 33 AS comm_id, slot >> 32 & 1 AS side, slot & 0xffffffff AS comm_rank, step, rank
 FROM _mpi_members;

@@ -67,6 +67,12 @@ def run(command, cwd, status=0, timeout=120, **options):
     return finish(start(command, cwd, **options), status, timeout)
 
 
+def copy_tree(folder):
+    """Copies the source tree into a folder, without builds, tests and hidden files."""
+    left_out = shutil.ignore_patterns("build", "build-*", "tests", "shared", ".*", "__pycache__")
+    return shutil.copytree(ROOT, folder / "tree", ignore=left_out, symlinks=True)
+
+
 def become_user(home):
     """Makes a home for USER, and returns the words with which root runs a command as USER."""
     home.mkdir()

@@ -1,6 +1,15 @@
--- NVTX. docs/nvtx.md describes the columns. Of two names for one thing, the later counts.
+-- Columns of the views below:
+--   name: The text that the program gave
+--   kind: `push-pop`, `start-end` or `mark`; for the locks of `nvToolsExtSync.h`, `acquire`,
+--     `acquire-failed` or `release`
+--   domain: The domain's name; NULL for the default domain
+--   end_tid: The thread that ended the range; NULL if none did
+--   category, category_name: The category's number and name; NULL if the program gave none
+--   color: ARGB; NULL if the program gave none
+--   payload, payload_type: The number that it carries, and `uint64`, `int64`, `double`, `uint32`,
+--     `int32` or `float`; NULL without one
 
--- One row: a named category.
+-- One row: a named category. Of two names, the later counts.
 CREATE VIEW nvtx_categories AS
 SELECT process_id, domain, category, name, max(time) AS time
 FROM _nvtx_category GROUP BY process_id, domain, category;
@@ -33,6 +42,10 @@ CREATE VIEW nvtx_ranges AS SELECT * FROM nvtx_annotations WHERE kind IN ('push-p
 CREATE VIEW nvtx_marks AS SELECT * FROM nvtx_annotations WHERE kind = 'mark';
 
 -- One row: a name given to a thread, a CUDA stream or another object.
+--   kind: `thread`, `pthread`, `cuda-device`, `cuda-context`, `cuda-stream`, `cuda-event`, `lock`,
+--     `opencl`, `pointer`, `handle` or `other`
+--   type: NVTX's number for that kind
+--   identifier: The object's id, handle or address
 CREATE VIEW nvtx_resources AS
 SELECT p.process_id, p.step, p.rank, p.pid, r.time, r.domain,
        CASE r.type WHEN 0x10001 THEN 'pointer' WHEN 0x10002 THEN 'handle'
@@ -47,7 +60,7 @@ SELECT p.process_id, p.step, p.rank, p.pid, r.time, r.domain,
        r.type, r.identifier, r.name
 FROM _nvtx_resource r JOIN _processes p USING (process_id);
 
--- One row: a named thread.
+-- One row: a named thread. Of two names, the later counts.
 CREATE VIEW nvtx_thread_names AS
 SELECT process_id, step, rank, pid, identifier AS tid, name, max(time) AS time
 FROM nvtx_resources WHERE kind = 'thread' GROUP BY process_id, identifier;

@@ -1,6 +1,13 @@
--- docs/gpu.md explains these. A construct's GPU work has its event_id as operation_event.
-
--- One row: an OpenACC construct, launch, transfer or wait.
+-- One row: an OpenACC construct, data region, launch, transfer or wait. Its GPU work has its
+-- `event_id` as `operation_event`. GCC tells of no downloads; they are in `gpu_copies`.
+--   kind: `compute`, `region`, `data`, `wait`, `launch`, `transfer` or `device`
+--   name: The construct or action, such as `enter data` or `upload`
+--   queue: That of the `async` clause; NULL without one
+--   on_host: 1 if it ran on the host for want of a device, else 0
+--   file, line, function: Where it is in the source; NULL if that is not known, as without `-g`
+--   kernel, gangs, workers, vector_length: What a launch queued; NULL for other kinds
+--   variable, bytes: What a transfer moved; NULL for other kinds, and where the runtime does not
+--     tell
 CREATE VIEW openacc_events AS
 SELECT a.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, e.kind, e.name, e.start, e.end,
        e.duration, a.queue, a.on_host, coalesce(s.file, c.file) AS file,

@@ -1,6 +1,8 @@
--- OpenMP. docs/system.md describes the columns.
-
 -- One row: a region, a thread's share of one, a barrier, a task or a wait for a lock.
+--   kind, name: See [system.md](system.md#openmp)
+--   region_event, thread_number: For `work`, the region's event and the thread's number in its
+--     team; else NULL
+--   address: For `lock`, it tells locks apart; else NULL
 CREATE VIEW openmp_events AS
 SELECT e.event_id, p.process_id, p.step, p.rank, p.pid, t.tid, n.kind, n.name, e.start,
        e.start + e.duration AS end, e.duration, w.region AS region_event, w.thread_number,

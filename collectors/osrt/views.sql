@@ -1,6 +1,14 @@
--- Calls of the C library. docs/system.md describes the columns.
+-- Columns of the views below:
+--   kind: `io`, `lock` or `wait`
+--   name: The function's name
+--   path: The file or socket; NULL for a call on none
+--   bytes: Read or written; NULL for a call that moves none
 
--- One row: a call of the C library that took at least --osrt-threshold.
+-- One row: a call of the C library that took at least `--osrt-threshold`.
+--   error: `errno`, which is `ECANCELED` if the call was cancelled or an exception left it; NULL on
+--     success
+--   address: Of the lock, condition variable or the like; else NULL
+--   stack_id: Its backtrace, in `stacks`; NULL without one
 CREATE VIEW osrt_calls AS
 SELECT e.event_id, p.process_id, p.step, p.rank, p.pid, t.tid, n.kind, n.name, e.start,
        e.start + e.duration AS end, e.duration, c.path, c.bytes, c.error, c.address,
@@ -12,8 +20,10 @@ CROSS JOIN _threads t ON t.thread_id = e.thread_id
 CROSS JOIN _processes p ON p.process_id = t.process_id
 LEFT JOIN _backtrace b ON b.event_id = c.event_id;
 
--- One row: the calls of one name and path in a thread, long and short.
--- All calls, over the threshold and under it.
+-- One row: the calls of one name and path in a thread, over the threshold and under it.
+--   calls, short_calls: How many there were, and how many of those were too short to be events
+--   total_ns: Their time
+--   errors: How many failed
 CREATE VIEW osrt_totals AS
 SELECT process_id, step, rank, pid, tid, kind, name, path, sum(calls) AS calls,
        sum(short_calls) AS short_calls, sum(total_ns) AS total_ns, sum(bytes) AS bytes,

@@ -1,5 +1,8 @@
 -- One row: where in the program a call was made.
--- What could not be found out is NULL.
+--   function: The calling function; NULL if it has no symbol
+--   file, line: Its place in the source; NULL without debug information
+--   object, address: The path of the executable or library, and the address within that file; NULL
+--     if not known
 CREATE VIEW call_sites AS
 SELECT c.event_id, s.function, s.file, s.line, s.object, s.position AS address
 FROM _call_site c

@@ -3,6 +3,29 @@
 -- come after them. CROSS JOIN fixes the order of the loops, and LIMIT -1 has a small view made once
 -- and indexed.
 
+-- Columns of the views below:
+--   rowid: The `event_id`; NULL for a row that is no event
+--   globalPid: The process, as in `processes`
+--   globalTid: The thread: `globalPid` plus its `tid`
+--   nameId, textId: The event's name, in `StringIds`
+--   id, name, label: The number that other tables hold, and nsys's constant and words for it
+--   commHandle: The process's own number for the communicator; NULL if the call has none on record
+--   commUid: The communicator's `comm_id`; NULL likewise
+--   requestHandle: The `event_id` of the call that started the request, plus 2^40 times its `part`;
+--     NULL without a request
+--   correlationId: The `event_id` of the host's call; NULL if it is not on record, and for OpenACC
+--   deviceId: As `device`
+--   contextId, streamId: The ids of the CUDA context and stream; NULL if not known
+--   graphId: The id of the CUDA graph; NULL outside a graph
+--   bytes: The size, in bytes
+--   uuid: The GPU's UUID
+--   eventKind: 1 init, 2 shutdown, 4 launch, 5 upload, 6 download, 7 wait, 9 compute, 10 update, 11
+--     enter data, 12 exit data, 0 other
+--   DeviceType: 2 on the host, 4 on a device
+--   lineNo, srcFile, funcName: The place in the source, with the texts in `StringIds`; NULL if not
+--     known
+--   callchainId, greenContextId, cuDeviceId, cuContextId, cuStreamId: Always NULL
+
 CREATE VIEW _nsys_threads AS
 SELECT thread_id, process_id, rank, globalPid, globalPid | (tid & 0xffffff) AS globalTid, t.name
 FROM _threads t CROSS JOIN processes USING (process_id) LIMIT -1;
@@ -21,6 +44,7 @@ SELECT name_id, name, ifnull(symbol, name) AS symbol, word AS base, max(place)
 FROM words GROUP BY name_id;
 
 -- One row: a text that other tables refer to.
+--   id, value: The number that other tables hold, and the text
 CREATE VIEW StringIds AS
 SELECT row_number() OVER (ORDER BY value) AS id, value
 FROM (SELECT name AS value FROM _names WHERE source != 'nvtx'
@@ -53,6 +77,8 @@ CROSS JOIN _nsys_threads t ON t.thread_id = e.thread_id
 WHERE e.duration IS NOT NULL;
 
 -- One row: a thread, with its NVTX name if it has one.
+--   nameId: The name, in `StringIds`
+--   priority: Always NULL
 CREATE VIEW ThreadNames AS
 SELECT s.id AS nameId, NULL AS priority, globalTid
 FROM (SELECT globalTid, ifnull(n.name, t.name) AS name, max(t.thread_id) FROM _nsys_threads t
@@ -61,6 +87,9 @@ FROM (SELECT globalTid, ifnull(n.name, t.name) AS name, max(t.thread_id) FROM _n
 CROSS JOIN StringIds s ON s.value = name;
 
 -- One row: the run's time 0.
+--   utcEpochNs, utcTime: As Unix time in nanoseconds, and as ISO 8601 text
+--   localTime: Always NULL
+--   systemClockNs: By the reference host's raw monotonic clock, in nanoseconds
 CREATE VIEW TARGET_INFO_SESSION_START_TIME AS
 SELECT start_utc_ns AS utcEpochNs,
        strftime('%Y-%m-%dT%H:%M:%S', start_utc_ns / 1000000000, 'unixepoch') AS utcTime,
@@ -68,6 +97,7 @@ SELECT start_utc_ns AS utcEpochNs,
 FROM _run;
 
 -- One row: a fact about the file.
+--   name, value: nsys's key, and its value as text
 CREATE VIEW META_DATA_EXPORT (name, value) AS
 VALUES ('EXPORT_PRODUCT_NAME', 'trace'), ('EXPORT_PRODUCT_VERSION', (SELECT version FROM _run)),
        ('EXPORT_SCHEMA_VERSION', '3.24.8'), ('EXPORT_SCHEMA_VERSION_MAJOR', '3'),
@@ -96,8 +126,18 @@ UNION ALL
 SELECT time, 39, NULL, n.name, NULL, globalPid | (tid & 0xffffff), process_id
 FROM nvtx_thread_names n CROSS JOIN processes USING (process_id);
 
--- One row: a push/pop range (eventType 59), a start/end range (60), a mark (34), or the name of a
--- domain (75), a category (33) or a thread (39).
+-- One row: a range, a mark, or a name that the program gave.
+--   end: As in `events`; NULL for all but a range that ended
+--   eventType: 59 a push/pop range, 60 a start/end range, 34 a mark; the name of a domain (75), a
+--     category (33) or a thread (39)
+--   rangeId: The `event_id` of a start/end range; else NULL
+--   category, color: As in `nvtx_annotations`
+--   text: The name
+--   endGlobalTid: The thread that ended the range; NULL unless it is another
+--   domainId: Numbers the domains; 0 for the default one
+--   uint64Value, int64Value, doubleValue, uint32Value, int32Value, floatValue: The payload, if it
+--     has that type; else NULL
+--   textId, jsonTextId, jsonText, binaryData: Always NULL
 CREATE VIEW NVTX_EVENTS AS
 SELECT e.start, CASE WHEN n.kind != 'mark' THEN e.start + e.duration END AS end,
        CASE n.kind WHEN 'push-pop' THEN 59 WHEN 'start-end' THEN 60 ELSE 34 END AS eventType,
@@ -124,13 +164,16 @@ SELECT start, NULL, type, NULL, category, NULL, name, globalTid, NULL, NULL, ifn
        NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, process_id, NULL
 FROM _nsys_namings LEFT JOIN _nsys_domains d USING (domain);
 
--- One row: a call of the C library that took at least --osrt-threshold.
+-- One row: a call of the C library that took at least `--osrt-threshold`.
+--   eventClass: Always 27
+--   nestingLevel: Always 0
+--   returnValue, argumentsId: Always NULL
 CREATE VIEW OSRT_API AS
 SELECT start, end, 27 AS eventClass, globalTid, id AS nameId, NULL AS returnValue,
        0 AS nestingLevel, NULL AS callchainId, NULL AS argumentsId, process_id, event_id AS rowid
 FROM _nsys_events WHERE family = 'osrt';
 
--- MPI. A request's handle is the event_id of the call that started it, plus its part << 40.
+-- MPI.
 
 -- One row: a thread of an MPI process.
 CREATE VIEW MPI_RANKS AS
@@ -138,6 +181,12 @@ SELECT DISTINCT globalTid, t.rank FROM _nsys_threads t CROSS JOIN _processes USI
 WHERE world_size IS NOT NULL;
 
 -- One row: a communicator in one of its members.
+--   timestamp: When it was made, as for `time`
+--   parentHandle: The `commHandle` from which it was made, or 0
+--   localRank, size: The process's rank within it, and the size of its group
+--   groupRoot: The rank of that group's first member
+--   groupRootUid: The same as `commUid`
+--   members: Always NULL
 CREATE VIEW MPI_COMMUNICATORS AS
 SELECT p.rank, c.time AS timestamp, c.comm + 1 AS commHandle,
        ifnull(c.parent + 1, 0) AS parentHandle, c.comm_rank AS localRank, c.size,
@@ -148,6 +197,9 @@ LEFT JOIN _mpi_handles h ON h.slot = (process_id << 32) + c.comm
 WHERE c.object = 'communicator';
 
 -- One row: a call that sends or receives.
+--   tag: NULL for a wildcard that the call itself did not resolve
+--   remoteRank: The peer, within the communicator; negative for a wildcard or `MPI_PROC_NULL`
+--   size: The bytes sent or received, or the room of a receive that a later call completes
 CREATE VIEW MPI_P2P_EVENTS AS
 SELECT start, end, globalTid, id AS textId, coalesce(s.comm, i.comm, r.comm) + 1 AS commHandle,
        (SELECT comm_id FROM _mpi_handles
@@ -164,7 +216,10 @@ LEFT JOIN _mpi_receive r ON r.event_id = e.event_id
 LEFT JOIN _mpi_received a ON a.event_id = e.event_id AND a.post = e.event_id
 WHERE family = 'p2p';
 
--- One row: a collective call. Its sizes count a buffer once for each rank that gets or gives it.
+-- One row: a collective call.
+--   rootRank: The root, within the communicator; NULL without one
+--   size, recvSize: The bytes sent and received, counting a buffer once for each rank that gets or
+--     gives it; NULL for none
 CREATE VIEW MPI_COLLECTIVES_EVENTS AS
 SELECT start, end, globalTid, id AS textId, c.comm + 1 AS commHandle, h.comm_id AS commUid,
        c.root AS rootRank,
@@ -196,9 +251,11 @@ CREATE VIEW MPI_OTHER_EVENTS AS
 SELECT start, end, globalTid, id AS textId, process_id, event_id AS rowid
 FROM _nsys_events WHERE family = 'other';
 
--- CUDA. A correlationId is the event_id of the host's call.
+-- CUDA.
 
--- One row: a call to the CUDA runtime (eventClass 0) or driver (1).
+-- One row: a call to the CUDA runtime or driver.
+--   eventClass: 0 for the runtime, 1 for the driver
+--   returnValue: The error code, or 0
 CREATE VIEW CUPTI_ACTIVITY_KIND_RUNTIME AS
 SELECT start, end, name NOT GLOB 'cuda*' AS eventClass, globalTid, event_id AS correlationId,
        id AS nameId,
@@ -210,6 +267,12 @@ CREATE VIEW _nsys_contexts AS
 SELECT process_id, stream, min(context) AS context FROM _cuda_stream GROUP BY 1, 2;
 
 -- One row: a kernel that ran.
+--   demangledName, shortName, mangledName: The kernel's full name, base name and symbol, in
+--     `StringIds`
+--   registersPerThread, gridX, gridY, gridZ, blockX, blockY, blockZ, graphNodeId: As in `kernels`
+--   staticSharedMemory, dynamicSharedMemory, localMemoryPerThread: As in `kernels`, in bytes
+--   launchType, cacheConfig, localMemoryTotal, gridId, sharedMemoryExecuted,
+--     sharedMemoryLimitConfig, qmdBulkReleaseDone, qmdPreexitDone, qmdLastCtaDone: Always NULL
 CREATE VIEW CUPTI_ACTIVITY_KIND_KERNEL AS
 SELECT start, end, device AS deviceId, context AS contextId, NULL AS greenContextId,
        stream AS streamId, launch AS correlationId, globalPid, e.id AS demangledName,
@@ -244,6 +307,12 @@ FROM (VALUES (0, 'Pageable'), (1, 'Pinned'), (2, 'Device'), (3, 'Array'), (4, 'M
              (5, 'Device Static'), (6, 'Managed Static'), (7, 'Unknown'));
 
 -- One row: a copy, or a migration of unified memory.
+--   copyKind: A row of `ENUM_CUDA_MEMCPY_OPER`
+--   srcKind, dstKind: Rows of `ENUM_CUDA_MEM_KIND`; NULL for a migration
+--   srcDeviceId, dstDeviceId: As `src_device` and `dst_device` in `gpu_copies` or `gpu_migrations`
+--   migrationCause, virtualAddress: CUPTI's number for a migration's cause, and its address; NULL
+--     for a copy
+--   deprecatedSrcId, srcContextId, dstContextId, graphNodeId, copyCount: Always NULL
 CREATE VIEW CUPTI_ACTIVITY_KIND_MEMCPY AS
 SELECT start, end, device AS deviceId, context AS contextId, NULL AS greenContextId,
        stream AS streamId, launch AS correlationId, globalPid, bytes,
@@ -264,6 +333,8 @@ LEFT JOIN (SELECT id, 'memcpy ' || lower(replace(label, '-', ' ')) AS name
            FROM ENUM_CUDA_MEMCPY_OPER LIMIT -1) o ON o.name = e.name;
 
 -- One row: a memset.
+--   value: What the memory was set to
+--   graphNodeId, memKind: Always NULL
 CREATE VIEW CUPTI_ACTIVITY_KIND_MEMSET AS
 SELECT start, end, device AS deviceId, context AS contextId, NULL AS greenContextId,
        stream AS streamId, launch AS correlationId, globalPid, value, bytes, NULL AS graphNodeId,
@@ -272,6 +343,7 @@ FROM _cuda_memset CROSS JOIN _nsys_events USING (event_id)
 LEFT JOIN _nsys_contexts USING (process_id, stream);
 
 -- One row: a graph that was traced as a whole.
+--   graphExecId: Always NULL
 CREATE VIEW CUPTI_ACTIVITY_KIND_GRAPH_TRACE AS
 SELECT start, end, device AS deviceId, context AS contextId, NULL AS greenContextId,
        stream AS streamId, launch AS correlationId, globalPid, graph AS graphId,
@@ -287,6 +359,9 @@ FROM (VALUES (0, 'UNKNOWN', 'Unknown'), (1, 'EVENT_SYNCHRONIZE', 'Event sync'),
              (4, 'CONTEXT_SYNCHRONIZE', 'Context sync'));
 
 -- One row: a call that waits for an event, a stream or the device, or makes a stream wait.
+--   syncType: A row of `ENUM_CUPTI_SYNC_TYPE`
+--   eventId: The CUDA event's handle; NULL if the call names none
+--   deviceId, deprecatedSyncType, eventSyncId: Always NULL
 CREATE VIEW CUPTI_ACTIVITY_KIND_SYNCHRONIZATION AS
 SELECT start, end, NULL AS deviceId, context AS contextId, NULL AS greenContextId,
        stream AS streamId, event_id AS correlationId, globalPid, NULL AS deprecatedSyncType,
@@ -298,6 +373,17 @@ LEFT JOIN _nsys_contexts USING (process_id, stream)
 WHERE family = 'cuda' AND (name GLOB '*Synchronize*' OR name GLOB '*StreamWaitEvent*');
 
 -- One row: a CUDA device index, with the GPU that the first process to use it saw there.
+--   vmId: Always 0
+--   id, cuDevice: As `device`
+--   name, busLocation: The model, and its PCI address
+--   l2CacheSize, totalMemory: In bytes
+--   memoryBandwidth: The peak, in bytes a second
+--   clockRate: The SMs' peak clock, in Hz
+--   smCount, maxShmemPerSm, maxRegistersPerSm, maxWarpsPerSm, maxBlocksPerSm: The number of SMs,
+--     and the most that one holds, with shared memory in bytes
+--   threadsPerWarp: Always 32
+--   computeMajor, computeMinor, smMajor, smMinor: The compute capability
+--   isDiscrete, pwGpuId, luid, chipName: Always NULL
 CREATE VIEW TARGET_INFO_GPU AS
 SELECT 0 AS vmId, device AS id, name, pci_address AS busLocation, NULL AS isDiscrete,
        l2_bytes AS l2CacheSize, memory_bytes AS totalMemory,
@@ -310,6 +396,9 @@ SELECT 0 AS vmId, device AS id, name, pci_address AS busLocation, NULL AS isDisc
 FROM _cuda_device GROUP BY device;
 
 -- One row: a device that a process can see.
+--   gpuId, cudaId: As `device`
+--   pid: As `globalPid` holds it
+--   numMultiprocessors: The number of SMs
 CREATE VIEW TARGET_INFO_CUDA_DEVICE AS
 SELECT device AS gpuId, device AS cudaId, globalPid >> 24 & 0xffffff AS pid, uuid,
        sm_count AS numMultiprocessors, process_id
@@ -331,6 +420,7 @@ LEFT JOIN StringIds f ON f.value = file LEFT JOIN StringIds g ON g.value = funct
 LEFT JOIN StringIds k ON k.value = kernel LEFT JOIN StringIds v ON v.value = variable;
 
 -- One row: an OpenACC transfer.
+--   varName: The variable, in `StringIds`; NULL if not known
 CREATE VIEW CUPTI_ACTIVITY_KIND_OPENACC_DATA AS
 SELECT start, end, nameId, globalTid, eventKind, DeviceType, lineNo, NULL AS cuDeviceId,
        NULL AS cuContextId, NULL AS cuStreamId, srcFile, funcName, NULL AS correlationId, bytes,
@@ -338,6 +428,8 @@ SELECT start, end, nameId, globalTid, eventKind, DeviceType, lineNo, NULL AS cuD
 FROM _nsys_openacc WHERE eventKind IN (5, 6);
 
 -- One row: an OpenACC launch.
+--   numGangs, numWorkers, vectorLength: The shape of the launch
+--   kernelName: The kernel, in `StringIds`
 CREATE VIEW CUPTI_ACTIVITY_KIND_OPENACC_LAUNCH AS
 SELECT start, end, nameId, globalTid, eventKind, DeviceType, lineNo, NULL AS cuDeviceId,
        NULL AS cuContextId, NULL AS cuStreamId, srcFile, funcName, NULL AS correlationId, numGangs,

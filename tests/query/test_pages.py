@@ -4,7 +4,7 @@ import re
 import sys
 
 import pytest
-from harness import ROOT, run
+from harness import ROOT, copy_tree, run
 from stats.runs import ask, event, make, pick, recorded
 
 COOKBOOK = dict(
@@ -60,7 +60,27 @@ def test_the_schema_page_has_every_view_of_a_report(trace):
     page = (ROOT / "docs/schema.md").read_text()
     report = recorded(trace, "halo")
     for view, columns in pick(ask(trace, "sql", "halo", "--schema"), "view columns"):
-        if f"### `{view}`" not in page:
-            listed = ", ".join(f"`{column}`" for column in columns.split(", "))
-            assert re.search(rf"^\| `{view}` \|.*\| {listed} \|$", page, re.M), view
+        listed = ", ".join(f"`{column}`" for column in columns.split(", "))
+        assert re.search(rf"^### `{view}`\n\n.+\n\nColumns: {listed}$", page, re.M), view
+        if f"### `{view}`" not in page.partition("## Tables that `trace sql` computes")[2]:
             report.rows(f"SELECT * FROM {view}")
+
+
+@pytest.mark.parametrize(
+    "before, after, complaint",
+    [
+        ("-- One row: a mark.\n", "", "above the view nvtx_marks"),
+        ("r.identifier, r.name", "r.identifier, r.name, 1 AS novel", "novel of nvtx_resources"),
+        ("--   type: ", "--   type, gone: ", "nvtx_resources has no column gone"),
+    ],
+)
+def test_an_undescribed_view_or_column_is_refused(tmp_path, before, after, complaint):
+    tree = copy_tree(tmp_path)
+    views = tree / "collectors/nvtx/views.sql"
+    views.write_text(views.read_text().replace(before, after))
+    assert complaint in run([sys.executable, "tools/generate/schema.py"], tree, status=1).stderr
+
+
+def test_comments_are_not_stored(trace):
+    trace("true")
+    assert trace.report().column("SELECT name FROM sqlite_master WHERE sql LIKE '%-- %'") == []

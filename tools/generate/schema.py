@@ -1,56 +1,46 @@
 #!/usr/bin/env python3
-"""Prints docs/schema.md, from the records.def and views.sql files and the analysis's tables.
+"""Prints docs/schema.md, and fails if a public view or one of its columns is not described.
 
 Usage: tools/generate/schema.py > docs/schema.md
 """
 
 from __future__ import annotations
 
-import re
 import sqlite3
 from pathlib import Path
 
 from declarations import read_catalog, tables_of
-from sql_modules import HEADING
+from descriptions import Description, Meanings, columns_in, describe_tables, describe_views
+from roles import ROLES
 from views import read_views
 
 ROOT = Path(__file__).resolve().parents[2]
-VIEW = re.compile(r"^((?:--.*\n)*)CREATE VIEW ([a-zA-Z]\w*)", re.MULTILINE)
-# The folders whose views.sql is part of every report, by the page that explains them.
+# The folders whose views.sql is part of every report, and the pages that explain them.
 SECTIONS = [
-    ("The run", "recording", ["report"]),
-    ("MPI", "mpi", ["mpi", "collectors/sites"]),
-    ("GPUs", "gpu", ["collectors/cuda", "collectors/openacc", "collectors/nccl"]),
-    ("NVTX", "nvtx", ["collectors/nvtx"]),
-    ("The system", "system", ["collectors/osrt", "collectors/openmp", "tracer/sampler"]),
-    ("Analyses", "analysis", ["model"]),
-    ("nsys's tables", "nsys", ["report/nsys"]),
+    ("The run", "recording", "report"),
+    ("MPI", "mpi", "mpi"),
+    ("Call sites", "mpi", "collectors/sites"),
+    ("CUDA", "gpu", "collectors/cuda"),
+    ("OpenACC", "gpu", "collectors/openacc"),
+    ("NCCL", "gpu", "collectors/nccl"),
+    ("NVTX", "nvtx", "collectors/nvtx"),
+    ("OS calls", "system", "collectors/osrt"),
+    ("OpenMP", "system", "collectors/openmp"),
+    ("Samples and the node", "system", "tracer/sampler"),
+    ("Analyses", "analysis", "model"),
+    ("nsys's tables", "nsys", "report/nsys"),
 ]
+COMPUTED_TABLES = ROOT / "analysis/tables.sql"
 INTRODUCTION = """\
 # Schema
 
-<!-- Made by tools/generate/schema.py from the views.sql files. -->
+<!-- Made by tools/generate/schema.py from the comments in the views.sql files. -->
 
 A report is a SQLite file that any client reads; [sql.md](sql.md) has queries to start from.
 Views and columns are only ever added. Names that start with `_` are private, and may change.
 
-A column means the same in every view that has it:
-
-| Column | Meaning |
-|---|---|
-| `start`, `end`, `time`, `*_start`, `*_end` | Nanoseconds from the run's start, on the merged \
-clock. `end` is NULL if no end was seen |
-| `duration`, `*_ns` | Nanoseconds |
-| `event_id`, `*_event` | A row of `events` |
-| `process_id` | A row of `processes`. Unlike `pid` and `tid`, the `_id` columns are unique \
-across hosts |
-| `step` | The run's launches and spawned worlds, from 0 |
-| `rank`, `*_rank`, `peer`, `root` | In `MPI_COMM_WORLD`; without MPI, the launcher's task id, \
-or 0. Only `comm_rank` counts within a communicator |
-| `source` | `mpi`, `nvtx`, `cuda` (host calls), `gpu` (device work), `openacc`, `nccl`, \
-`osrt` or `openmp` |
-| `count` | In `events`: 1, except for a loop of polling calls that was folded into one event |
-| `device` | The process's own CUDA index |
+Look for a column's meaning under its view, then at the top of the view's section, and then here.
+A name that ends in `_ns` is in nanoseconds, and one that ends in `_event` is an `event_id`.
 """
 
 
@@ -62,48 +52,71 @@ def empty_report() -> sqlite3.Connection:
     for name, table in tables_of(catalog.declarations).items():
         columns = ", ".join(f'"{column.name}"' for column in table.columns)
         db.execute(f"CREATE TABLE _{name} ({columns})")
-    for _, _, folders in SECTIONS:
-        for folder in folders:
-            for view in read_views([ROOT / folder / "views.sql"], catalog.roles):
-                db.execute(f"CREATE VIEW {view.sql}")
+    for view in read_views([ROOT / folder / "views.sql" for *_, folder in SECTIONS], catalog.roles):
+        db.execute(f"CREATE VIEW {view.sql}")
     return db
 
 
-def view_rows(db: sqlite3.Connection, path: Path) -> list[str]:
-    rows = []
-    for comment, name in VIEW.findall(path.read_text()):
-        meaning = re.search(r"One row: (.*?)\.(?: |$)", re.sub(r"\s*(^|\n)(-- )?", " ", comment))
-        if not meaning:
+def quoted(names: list[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def table_of(meanings: Meanings) -> list[str]:
+    rows = [f"| {quoted(list(group))} | {meaning} |" for group, meaning in meanings.items()]
+    return ["", "| Column | Meaning |", "|---|---|", *rows] if rows else []
+
+
+def entry(
+    path: Path, name: str, description: Description, columns: list[str], shared: list[str]
+) -> list[str]:
+    own = columns_in(description.columns)
+    if missing := [column for column in columns if column not in own + shared]:
+        raise SystemExit(f"{path}: describe {', '.join(missing)} of {name}")
+    if stale := [column for column in own if column not in columns]:
+        raise SystemExit(f"{path}: {name} has no column {', '.join(stale)}")
+    head = [f"\n### `{name}`\n", description.summary, f"\nColumns: {quoted(columns)}"]
+    return head + table_of(description.columns)
+
+
+def views_section(db: sqlite3.Connection, path: Path, common: Meanings) -> list[str]:
+    described = describe_views(path)
+    shared = columns_in(common) + columns_in(described.for_file)
+    lines = table_of(described.for_file)
+    for name in (view.name for view in read_views([path], {}) if not view.name.startswith("_")):
+        if name not in described.views:
             raise SystemExit(f"{path}: put `-- One row: WHAT IT IS.` above the view {name}")
-        columns = ", ".join(f"`{row[1]}`" for row in db.execute(f"PRAGMA table_info({name})"))
-        rows.append(f"| `{name}` | {meaning[1]} | {columns} |")
-    return rows
+        columns = [row[1] for row in db.execute(f"PRAGMA table_info({name})")]
+        lines += entry(path, name, described.views[name], columns, shared)
+    return lines
 
 
-def analysis_tables() -> list[str]:
+def computed_section(common: Meanings) -> list[str]:
     lines = [
         "\n## Tables that `trace sql` computes\n",
         "These are not in the file. `trace sql` and `trace view` make one when a query names it.",
     ]
-    _, *parts = HEADING.split((ROOT / "analysis/tables.sql").read_text())
-    for start in range(0, len(parts), 4):
-        name, _, summary, sql = parts[start:][:4]
-        lines += [f"\n### `{name}`\n\n{summary}.\n", "| Column | Meaning |\n|---|---|"]
-        for column, note in re.findall(r"^ +(\w+),? *(?:-- (.*))?$", sql, re.MULTILINE):
-            lines.append(f"| `{column}` | {note} |")
+    for name, (description, columns) in describe_tables(COMPUTED_TABLES).items():
+        lines += entry(COMPUTED_TABLES, name, description, columns, columns_in(common))
     return lines
+
+
+def roles_section() -> list[str]:
+    return [
+        "\n## Roles\n",
+        "Every name has a role, which `names` and `events` give.\n",
+        "| Family | Role | Meaning |\n|---|---|---|",
+        *(f"| `{role.family}` | `{word}` | {role.description} |" for word, role in ROLES.items()),
+    ]
 
 
 def main() -> None:
     db = empty_report()
-    print(INTRODUCTION, end="")
-    for title, page, folders in SECTIONS:
-        print(f"\n## {title}\n\nSee [{page}.md]({page}.md).\n")
-        print("| View | One row is | Columns |\n|---|---|---|")
-        for folder in folders:
-            print("\n".join(view_rows(db, ROOT / folder / "views.sql")))
-        if page == "analysis":
-            print("\n".join(analysis_tables()))
+    common = describe_views(ROOT / "report/views.sql").for_all
+    lines = [INTRODUCTION.rstrip(), *table_of(common)]
+    for title, page, folder in SECTIONS:
+        lines.append(f"\n## {title}\n\nSee [{page}.md]({page}.md).")
+        lines += views_section(db, ROOT / folder / "views.sql", common)
+    print("\n".join([*lines, *computed_section(common), *roles_section()]))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,23 @@
--- CPU samples, scheduling and the node. docs/system.md describes the columns.
+-- CPU samples, scheduling and the node.
 
--- One row: a frame, with its caller.
+-- Columns of the views below:
+--   stack_id: Identifies a stack in `stacks`
+--   stack: The functions, as `outer;...;leaf`
+--   function: The leaf's function. [system.md](system.md#cpu-samples) explains the names in
+--     brackets
+--   file, line: The leaf's place in the source; NULL without debug information
+--   object: The path of the leaf's executable or library; NULL if it has none
+--   cpu: The core's number
+
+-- One row: a stack, as its leaf frame and its callers.
+--   caller_id: The stack without the leaf; NULL for an outermost frame
+--   is_inlined: 1 if the compiler put this call into its caller, else 0
 CREATE VIEW stack_frames AS
 SELECT s.stack_id, s.caller_id, f.function, f.file, f.line, f.object, f.is_inlined
 FROM _stack s CROSS JOIN _frame f ON f.frame_id = s.frame_id;
 
--- One row: a distinct stack.
--- `stack` is put together for each row that asks for it, so group by stack_id first.
+-- One row: a distinct stack. `stack` is put together for each row that asks for it, so group by
+-- `stack_id` first.
 CREATE VIEW stacks AS
 SELECT leaf.stack_id, leaf.function, leaf.file, leaf.line, leaf.object,
        (WITH RECURSIVE up(caller_id, text) AS (
@@ -18,6 +29,7 @@ SELECT leaf.stack_id, leaf.function, leaf.file, leaf.line, leaf.object,
 FROM stack_frames leaf;
 
 -- One row: a sample of a running thread.
+--   period_ns: The CPU time that the sample stands for
 CREATE VIEW samples AS
 SELECT p.process_id, p.step, p.rank, p.pid, s.tid, s.time, k.function, k.stack, k.file, k.line,
        k.object, s.cpu, s.period_ns, s.stack_id
@@ -31,6 +43,8 @@ SELECT b.event_id, k.function, k.stack, k.file, k.line, k.object, b.stack_id
 FROM _backtrace b CROSS JOIN stacks k ON k.stack_id = b.stack_id;
 
 -- One row: a stretch that a thread ran on a core.
+--   waited_ns: How long the thread had been preempted when it got the core
+--   end_reason: `blocked`, `preempted` or `exited`; NULL if it ran on
 CREATE VIEW cpu_runs AS
 SELECT p.process_id, p.step, p.rank, p.pid, r.tid, p.host, r.cpu, r.start, r.time AS end,
        r.time - r.start AS duration, r.waited_ns,
@@ -38,17 +52,23 @@ SELECT p.process_id, p.step, p.rank, p.pid, r.tid, p.host, r.cpu, r.start, r.tim
          AS end_reason
 FROM _cpu_run r CROSS JOIN _processes p ON p.process_id = r.process_id;
 
--- One row: a change of the cores that a process may use.
+-- One row: a change of the cores that a process's main thread may use. It is always recorded.
+--   cpus, cpu_count: The cores, as in `0-3,8`, and how many they are
 CREATE VIEW bindings AS
 SELECT p.process_id, p.step, p.rank, p.pid, p.host, b.time, b.cpus, b.cpu_count
 FROM _binding b JOIN _processes p USING (process_id);
 
 -- One row: a change of a process's resident memory.
+--   bytes: The resident memory from then on
 CREATE VIEW resident_memory AS
 SELECT p.process_id, p.step, p.rank, p.pid, p.host, m.time, m.bytes
 FROM _resident_memory m JOIN _processes p USING (process_id);
 
--- One row: a node's counter over an interval.
+-- One row: a node's counter over an interval, or a level at a moment. An amount of 0 has no row.
+--   name, device: The counter, and its core, interface or disk, which is NULL for the whole node:
+--     see [system.md](system.md#the-node)
+--   value, unit: The amount or level, and `ns` or `bytes`
+--   per_second: The amount for each second; NULL for a level
 CREATE VIEW node_counters AS
 SELECT t.host, c.name, c.device, coalesce(c.start, c.time) AS start, c.time AS end, c.value,
        CASE WHEN c.name LIKE 'cpu-%' THEN 'ns' ELSE 'bytes' END AS unit,
@@ -56,6 +76,11 @@ SELECT t.host, c.name, c.device, coalesce(c.start, c.time) AS start, c.time AS e
 FROM _node_counter c CROSS JOIN _tasks t ON t.task_id = c.task_id;
 
 -- One row: a process's use of a core over an interval.
+--   program: The process's name, as the kernel has it
+--   step, rank: NULL for a process that was not traced
+--   cpu_ns: Its CPU time on that core
+--   is_exact: 1 if that comes from context switches; 0 if from `/proc`, which has only a thread's
+--     latest core
 CREATE VIEW node_cpu_use AS
 SELECT t.host, u.cpu, u.pid, u.program, p.step, p.rank, u.start, u.time AS end, u.cpu_ns,
        u.is_exact
@@ -65,7 +90,11 @@ LEFT JOIN (SELECT host, pid, step, rank FROM _processes GROUP BY host, pid) p
        ON p.host = t.host AND p.pid = u.pid;
 
 -- One row: another process that ran on a rank's core.
--- A rank's wait for a core is shared out among those who used that core, by their CPU time.
+--   rival_pid, rival_program: The other process
+--   rival_rank: Its rank; NULL if it was not traced
+--   rival_cpu_ns: Its CPU time on that core
+--   lost_ns: An estimate: the time that the rank was ready to run and did not, shared out among the
+--     core's other users by their CPU time
 CREATE VIEW core_rivals AS
 WITH waits AS (
   SELECT step, rank, host, cpu, sum(waited_ns) AS waited_ns, min(start) AS start, max(end) AS end
