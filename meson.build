@@ -55,7 +55,7 @@ generated = custom_target('records',
   output: ['records.h', 'record_writers.h', 'catalog.c'],
   command: [python, '-B', files('tools/generate/records.py'), '@OUTDIR@', '@INPUT@'],
   depend_files: files(
-    'common/roles.h', 'tools/generate/declarations.py', 'tools/generate/mpi_calls.py',
+    'common/polls.h', 'common/roles.h', 'tools/generate/declarations.py', 'tools/generate/mpi_calls.py',
     'tools/generate/roles.py', 'tools/generate/views.py',
   ),
 )

@@ -6,6 +6,7 @@
 #include "analysis/causes.h"
 #include "analysis/path.h"
 #include "common/record.h"
+#include "model/connection.h"
 
 struct filling {
 	struct analysis analysis;
@@ -176,4 +177,15 @@ int tables_make(sqlite3 *db, const struct sql_module *table)
 		return database_run(db, "RELEASE filling");
 	sqlite3_exec(db, "ROLLBACK TO filling; RELEASE filling", NULL, NULL, NULL);
 	return -1;
+}
+
+static int make_offered(sqlite3 *db, const struct sql_module *table, void *unused)
+{
+	(void)unused;
+	return tables_make(db, table);
+}
+
+void tables_offer(sqlite3 *db)
+{
+	query_offer(db, analysis_tables, make_offered, NULL);
 }

@@ -1,6 +1,5 @@
-/* Tables that need a walk through the run's graph, so that no view can give them. A guarded
- * connection (model/connection.h) makes each as a temporary table when a query first names
- * it. tables.sql declares their columns:
+/* Tables that need a walk through the run's graph, so that no view can give them. Each takes about
+ * as long to make as `trace analyze` does. tables.sql declares their columns:
  *
  *     findings        what `trace analyze` reports, each with a place on the timeline
  *     critical_path   the pieces of work that set the run's length, in order of time
@@ -13,6 +12,9 @@
 #include "report/store/database.h"
 
 extern const struct sql_module analysis_tables[];
+
+/* Has each made as a temporary table when a query on `db` first names it. */
+void tables_offer(sqlite3 *db);
 
 /* `table` is one of analysis_tables. */
 int tables_make(sqlite3 *db, const struct sql_module *table);

@@ -13,6 +13,7 @@ base_sources = files(
   'rank_list.c',
   'scratch.c',
   'source_table.c',
+  'spans.c',
   'sql_module.c',
   'utf8.c',
   'words.c',

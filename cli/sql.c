@@ -1,6 +1,7 @@
 /* `trace sql`: runs a user's query on a report. */
 #include <string.h>
 
+#include "analysis/tables.h"
 #include "base/failure.h"
 #include "base/memory.h"
 #include "cli/arguments.h"
@@ -56,8 +57,10 @@ static int run(const char *report, const char *word, struct printer *printer)
 
 	if (!db)
 		return -1;
+	tables_offer(db);
 
-	int result = query ? query_print(db, query, printer) : query_print_schema(db, printer);
+	int result = query ? query_print(db, query, printer)
+			   : query_print_schema(db, analysis_tables, printer);
 
 	sqlite3_close_v2(db);
 	return result ?: printer_finish(printer);

@@ -7,6 +7,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "model/connection.h"
+#include "model/open.h"
 #include "report/merge/snapshot.h"
 
 static int take_format(void *printer, const char *name)
@@ -33,7 +34,7 @@ static int print_hangs(sqlite3 *db, FILE *file)
 
 static int print_status(const char *name, struct printer *printer)
 {
-	sqlite3 *db = snapshot_open(name);
+	sqlite3 *db = model_adopt(snapshot_open(name));
 	int result = db ? query_print(db, status_modules->sql, printer) : -1;
 
 	if (result == 0 && printer->format == PRINT_TABLE)

@@ -119,6 +119,12 @@ bool session_supervisor_is_gone(struct session *session);
  * task. Safe in a signal handler and after vfork. */
 void session_post(struct session *session, uint32_t image, struct fact fact);
 
+/* Whether neither a delay nor an inner `trace` keeps capture off. */
+static inline bool session_window_is_open(const struct session *session)
+{
+	return !(session->paused & (PAUSED_FOR_DELAY | PAUSED_FOR_INNER));
+}
+
 void session_post_child_ended(struct session *session, pid_t pid, int wait_status);
 
 /* Tells of a program that will not load the collectors, if `choice` wants it. */

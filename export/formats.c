@@ -11,6 +11,7 @@
 #include "base/progress.h"
 #include "base/scratch.h"
 #include "common/choice.h"
+#include "model/open.h"
 #include "report/merge/locate.h"
 
 #define ANCHOR_SUFFIX ".otf2"
@@ -202,8 +203,7 @@ static int write_archive(const struct tracks *tracks, const char *path)
 int export_report(const char *report, const struct export_request *request)
 {
 	const struct format *format = choose_format(request);
-	sqlite3 *db =
-		format && check_output(request, format) == 0 ? report_open_named(report) : NULL;
+	sqlite3 *db = format && check_output(request, format) == 0 ? model_open(report) : NULL;
 	struct tracks tracks;
 
 	if (!db)

@@ -3,12 +3,18 @@
 #include <string.h>
 #include <strings.h>
 
-#include "analysis/tables.h"
 #include "base/failure.h"
-#include "base/files.h"
-#include "report/merge/locate.h"
-#include "report/nsys/source.h"
+#include "model/open.h"
 #include "report/store/sql_functions.h"
+
+struct offer {
+	const struct sql_module *table;
+	table_maker *make;
+	void *context;
+};
+
+/* The computed table that this thread's latest statement named before it was made. */
+static _Thread_local const struct offer *wanted;
 
 static bool is_among(const char *word, const char *const *list)
 {
@@ -66,14 +72,35 @@ void query_guard(sqlite3 *db)
 
 sqlite3 *query_open(const char *name)
 {
-	sqlite3 *db = report_open_named(name);
+	sqlite3 *db = model_open(name);
 
 	if (db)
 		query_guard(db);
-	else if (is_nsys_export(name))
-		fail("%s is an export of nsys; make a report of it with `trace merge %s -o NAME`",
-		     name, name);
 	return db;
+}
+
+/* SQLite turns to a module of the same name only when no table or view has it. */
+static int note_wanted(sqlite3 *db, void *offer, int count, const char *const *words,
+		       sqlite3_vtab **table, char **error)
+{
+	(void)db;
+	(void)count;
+	(void)table;
+	wanted = offer;
+	*error = sqlite3_mprintf("%s is made when a query first selects from it", words[0]);
+	return SQLITE_ERROR;
+}
+
+void query_offer(sqlite3 *db, const struct sql_module *tables, table_maker *make, void *context)
+{
+	static const sqlite3_module module = {.xConnect = note_wanted};
+
+	for (; tables->name; tables++) {
+		struct offer *offer = allocate(1, sizeof(*offer));
+
+		*offer = (struct offer){tables, make, context};
+		sqlite3_create_module_v2(db, tables->name, &module, offer, free);
+	}
 }
 
 /* Adds the cure to SQLite's latest error. */
@@ -82,7 +109,7 @@ static int explain(sqlite3 *db)
 	const char *cause = sqlite3_errmsg(db);
 	int code = sqlite3_errcode(db);
 
-	if (code == SQLITE_AUTH || code == SQLITE_READONLY || has_prefix(cause, "cannot modify"))
+	if (code == SQLITE_AUTH || code == SQLITE_READONLY)
 		return fail("a query may only read the report (%s); CREATE TEMP TABLE and CREATE "
 			    "TEMP VIEW are allowed",
 			    cause);
@@ -90,24 +117,17 @@ static int explain(sqlite3 *db)
 		return fail(
 			"the report is damaged (%s); copy it again, or merge the rank files anew",
 			cause);
-	if (has_prefix(cause, "no such table") || has_prefix(cause, "no such column"))
-		return fail("%s; `trace sql REPORT --schema` lists the views and their columns",
-			    cause);
 	return fail("the query failed: %s", cause);
 }
 
-/* The table of the analysis that the latest error misses, or NULL. */
-static const struct sql_module *missed_table(sqlite3 *db)
+/* The same for a statement that SQLite would not take. */
+static int explain_refusal(sqlite3 *db)
 {
-	static const char cause[] = "no such table: ";
-	const char *message = sqlite3_errmsg(db);
-
-	if (!has_prefix(message, cause))
-		return NULL;
-	for (const struct sql_module *table = analysis_tables; table->name; table++)
-		if (strcasecmp(message + strlen(cause), table->name) == 0)
-			return table;
-	return NULL;
+	if (sqlite3_errcode(db) != SQLITE_ERROR)
+		return explain(db);
+	return fail("the query failed: %s; it may only read the views and columns that `trace sql "
+		    "REPORT --schema` lists",
+		    sqlite3_errmsg(db));
 }
 
 int query_next(sqlite3 *db, const char **sql, sqlite3_stmt **statement)
@@ -116,11 +136,12 @@ int query_next(sqlite3 *db, const char **sql, sqlite3_stmt **statement)
 	while (**sql && !*statement) {
 		const char *rest;
 
+		wanted = NULL;
 		if (sqlite3_prepare_v2(db, *sql, -1, statement, &rest) == SQLITE_OK)
 			*sql = rest;
-		else if (!missed_table(db))
-			return explain(db);
-		else if (tables_make(db, missed_table(db)) < 0)
+		else if (!wanted)
+			return explain_refusal(db);
+		else if (wanted->make(db, wanted->table, wanted->context) < 0)
 			return -1;
 	}
 	return *statement != NULL;
@@ -139,12 +160,12 @@ int query_print(sqlite3 *db, const char *sql, struct printer *printer)
 	}
 }
 
-int query_print_schema(sqlite3 *db, struct printer *printer)
+int query_print_schema(sqlite3 *db, const struct sql_module *tables, struct printer *printer)
 {
 	int result = database_run(db, "SAVEPOINT listing");
 
 	/* Empty, and only for as long as it takes to list them. */
-	for (const struct sql_module *table = analysis_tables; result == 0 && table->name; table++)
+	for (const struct sql_module *table = tables; result == 0 && table->name; table++)
 		result = database_run(db, "%s", table->sql);
 	if (result == 0)
 		result = query_print(

@@ -2,6 +2,8 @@ model_sources = files(
   'connection.c',
   'model.c',
   'needs.c',
+  'open.c',
+  'overlay.c',
   'printer.c',
   'reading.c',
   'scan.c',

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "base/memory.h"
+#include "base/spans.h"
 #include "model/reading.h"
 #include "model/spill.h"
 #include "report/store/database.h"
@@ -41,11 +41,6 @@ struct event {
 	uint32_t is_open : 1;
 	uint32_t first_need; /* needs.c's; kept here so that a walk touches fewer pages */
 } __attribute__((packed, aligned(4)));
-
-struct span {
-	int64_t start;
-	int64_t end;
-};
 
 struct thread {
 	int64_t process_id;
@@ -156,39 +151,3 @@ static inline uint32_t model_first_thread(const struct model *model, uint32_t th
 		thread--;
 	return thread;
 }
-
-static inline int64_t least(int64_t one, int64_t other)
-{
-	return one < other ? one : other;
-}
-
-static inline int64_t most(int64_t one, int64_t other)
-{
-	return one > other ? one : other;
-}
-
-/* For qsort(). */
-static inline int order_of(int64_t one, int64_t other)
-{
-	return (one > other) - (one < other);
-}
-
-static inline int64_t span_overlap(struct span one, struct span other)
-{
-	return most(0, least(one.end, other.end) - most(one.start, other.start));
-}
-
-/* The number of leading indexes below `count` for which `condition`, an expression in `index`,
- * holds. It must hold for none after one for which it does not. */
-#define COUNT_LEADING(index, count, condition)                                                     \
-	({                                                                                         \
-		size_t low_ = 0;                                                                   \
-		for (size_t high_ = (count); low_ < high_;) {                                      \
-			size_t(index) = (low_ + high_) / 2;                                        \
-			if (condition)                                                             \
-				low_ = (index) + 1;                                                \
-			else                                                                       \
-				high_ = (index);                                                   \
-		}                                                                                  \
-		low_;                                                                              \
-	})

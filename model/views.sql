@@ -1,5 +1,159 @@
--- The analyses that any SQLite client can run; docs/analysis.md explains them. `trace analyze` finds
+-- What a report means, for any SQLite client; docs/analysis.md explains it. `trace analyze` finds
 -- the same waits in C (needs.c, waits.c), several times as fast, and a test compares the two.
+
+-- What the tasks say of the times when nothing was kept.
+CREATE VIEW _task_notes AS
+SELECT task_id, code, message, start, end
+FROM _diagnostics
+JOIN (SELECT task_id, step, rank FROM _tasks UNION SELECT task_id, step, rank FROM _processes)
+     USING (step, rank)
+WHERE code IN ('duration', 'keep-last', 'paused', 'ended-before-delay', 'range-never-opened',
+               'max-size', 'disk-full', 'recorder-died');
+
+-- Each process, from its start to the last that is known of it. A pause hides no event's end, so an
+-- event without one lasted at least until this `end`.
+CREATE VIEW _lives AS
+SELECT p.process_id, p.task_id, p.step, p.rank, p.start,
+       max(p.start, min(coalesce(p.end, k.end, p.start), ifnull(s.start, 1 << 62))) AS end
+FROM _processes p
+LEFT JOIN _tasks k USING (task_id)
+LEFT JOIN (SELECT task_id, min(start) AS start FROM _task_notes
+           WHERE code IN ('max-size', 'disk-full', 'recorder-died') GROUP BY task_id) s
+       USING (task_id);
+
+-- The first release did not store when a window opened or MPI_Pcontrol resumed, so for its runs
+-- the events have to tell. A killed task left no note of its delay, but it lacks MPI_Init.
+CREATE VIEW _inferred_gaps AS
+WITH notes AS (
+    SELECT * FROM _task_notes WHERE task_id NOT IN (SELECT task_id FROM _window)
+), late AS (
+    SELECT task_id, message GLOB '*inner*' AS ends_early FROM notes
+    WHERE code = 'ended-before-delay' OR message GLOB '*--delay*' OR message GLOB 'an inner*'
+    UNION
+    SELECT task_id, 0 FROM _processes
+    WHERE world_size IS NOT NULL AND task_id NOT IN (SELECT task_id FROM _window)
+      AND NOT EXISTS (SELECT 1 FROM names WHERE source = 'mpi' AND role = 'init')
+      AND task_id NOT IN (SELECT task_id FROM notes WHERE code IN ('paused', 'keep-last'))
+), seen AS (
+    SELECT task_id, min(first) AS first, max(last) AS last
+    FROM (SELECT thread_id, min(start) AS first, max(start + ifnull(duration, 0)) AS last
+          FROM (SELECT 1 FROM late LIMIT 1) CROSS JOIN _events GROUP BY thread_id)
+    CROSS JOIN _threads USING (thread_id) CROSS JOIN _processes USING (process_id)
+    GROUP BY task_id
+), pausing AS (
+    SELECT task_id, start FROM notes WHERE message GLOB '*MPI_Pcontrol*' LIMIT -1
+)
+SELECT process_id, CASE WHEN is_tail THEN last ELSE -1 << 62 END AS start,
+       CASE WHEN is_tail OR first IS NULL THEN 1 << 62 ELSE first END AS end
+FROM late LEFT JOIN seen USING (task_id) JOIN _processes USING (task_id)
+JOIN (SELECT 0 AS is_tail UNION ALL SELECT 1) ON NOT is_tail OR ends_early AND last IS NOT NULL
+UNION ALL
+SELECT p.process_id, e.start + e.duration, ifnull(n.start, 1 << 62)
+FROM (SELECT 1 FROM pausing LIMIT 1)
+CROSS JOIN _events e
+CROSS JOIN _threads t ON t.thread_id = e.thread_id
+CROSS JOIN _processes p ON p.process_id = t.process_id
+CROSS JOIN pausing z ON z.task_id = p.task_id AND z.start <= e.start + e.duration
+LEFT JOIN _events n ON n.event_id = e.event_id + 1 AND n.thread_id = e.thread_id
+WHERE e.name_id IN (SELECT name_id FROM _names WHERE source = 'mpi' AND name = 'MPI_Pcontrol')
+  AND ifnull(n.name_id, e.name_id) = e.name_id;
+
+-- The times when a process kept no events. They may overlap.
+CREATE VIEW _gaps AS
+WITH of_tasks AS (
+    SELECT task_id, start, end FROM (
+        SELECT task_id, is_open, time AS start,
+               lead(time, 1, 1 << 62) OVER (PARTITION BY task_id ORDER BY time) AS end
+        FROM _window)
+    WHERE NOT is_open
+    UNION ALL SELECT task_id, start, 1 << 62 FROM _task_notes WHERE code = 'duration'
+    UNION ALL SELECT task_id, -1 << 62, end FROM _task_notes WHERE code = 'keep-last'
+), switches AS (
+    SELECT process_id, time, is_paused, 'program' AS cause FROM _pause
+    UNION ALL SELECT process_id, start, 0, 'range' FROM capture_ranges
+    UNION ALL SELECT process_id, end, 1, 'range' FROM capture_ranges WHERE end IS NOT NULL
+    UNION ALL
+    SELECT process_id, -1 << 62, 1, 'range' FROM _processes
+    WHERE process_id IN (SELECT process_id FROM capture_ranges)
+       OR process_id NOT IN (SELECT process_id FROM _threads) AND task_id IN (
+           SELECT task_id FROM _task_notes
+           WHERE code = 'range-never-opened' OR message GLOB '*--capture-range*')
+)
+SELECT p.process_id, g.start, g.end FROM of_tasks g JOIN _processes p USING (task_id)
+UNION ALL
+SELECT process_id, start, end FROM (
+    SELECT process_id, is_paused, time AS start,
+           lead(time, 1, 1 << 62) OVER (PARTITION BY process_id, cause ORDER BY time) AS end
+    FROM switches)
+WHERE is_paused
+UNION ALL
+SELECT * FROM _inferred_gaps;
+
+-- One row: a time in which a process's events were being kept. Every share is of this time. A
+-- process has several rows if recording was paused, and none if it was never on.
+--   end: The end of that time; never NULL
+CREATE VIEW recorded AS
+WITH unrecorded AS (
+    SELECT process_id, start, end FROM _gaps
+    UNION ALL SELECT process_id, -1 << 62, start FROM _lives
+    UNION ALL SELECT process_id, end, 1 << 62 FROM _lives
+)
+SELECT process_id, p.step, p.rank, g.resumed AS start, g.start AS end
+FROM (SELECT process_id, start,
+             max(end) OVER (PARTITION BY process_id ORDER BY start
+                            ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS resumed
+      FROM unrecorded) g
+CROSS JOIN _processes p USING (process_id)
+WHERE g.start > g.resumed;
+
+-- One row: what tracing is estimated to have cost a task. An event costs two reads of the host's
+-- clock and its source's own work, as measured in [performance.md](performance.md). GPU work is
+-- paid for in the call that launched it.
+--   wall_ns: How long the task was traced
+--   events: How many events it has, counting each call of a loop of polls
+--   events_ns: Their estimated cost, summed over its threads
+--   stall_ns: The time that its threads waited for the recorder, summed likewise
+--   recorder_cpu_ns: The recorder's CPU time; NULL if it is not known
+--   percent: What the thread that paid most paid, in percent of `recorded_ns`: for its events, and
+--     for its stalls or the recorder's CPU time, whichever is more. NULL if a cost is not known
+--   recorded_ns: The time in which any of the task's processes was recorded
+CREATE VIEW overhead AS
+WITH costs AS (
+    SELECT task_id, min(tick_read_ns) AS tick_read_ns, max(recorder_cpu_ns) AS recorder_cpu_ns
+    FROM _cost GROUP BY task_id
+), counts AS (
+    SELECT thread_id, sum(e.count) AS events,
+           sum(e.count * CASE family WHEN 'annotation' THEN 20 WHEN 'device-call' THEN 400
+                                     WHEN 'device-work' THEN 1150 ELSE 35 END) AS work_ns
+    FROM (SELECT thread_id, name_id, sum(count) AS count FROM _events GROUP BY 1, 2) e
+    CROSS JOIN names USING (name_id) GROUP BY thread_id
+), paid AS (
+    SELECT task_id, events, work_ns + 2 * events * tick_read_ns AS events_ns,
+           ifnull(stall_ns, 0) AS stall_ns, recorder_cpu_ns
+    FROM _threads CROSS JOIN _processes USING (process_id)
+    LEFT JOIN counts USING (thread_id)
+    LEFT JOIN costs USING (task_id)
+    LEFT JOIN (SELECT process_id, tid, sum(time - start) AS stall_ns FROM _stall GROUP BY 1, 2)
+         USING (process_id, tid)
+), sums AS (
+    SELECT task_id, sum(events) AS events, sum(events_ns) AS events_ns, sum(stall_ns) AS stall_ns,
+           max(ifnull(events_ns, 0) + max(stall_ns, recorder_cpu_ns)) AS worst_ns
+    FROM paid GROUP BY task_id
+), bases AS (
+    SELECT task_id, sum(max(0, end - max(start, ifnull(covered, start)))) AS recorded_ns
+    FROM (SELECT task_id, r.start, r.end,
+                 max(r.end) OVER (PARTITION BY task_id ORDER BY r.start
+                                  ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS covered
+          FROM recorded r CROSS JOIN _processes USING (process_id))
+    GROUP BY task_id
+)
+SELECT step, rank, end - start AS wall_ns, ifnull(events, 0) AS events,
+       CAST(ifnull(events_ns, 0) AS INTEGER) AS events_ns, ifnull(stall_ns, 0) AS stall_ns,
+       recorder_cpu_ns,
+       min(100.0, round(100.0 * ifnull(worst_ns, recorder_cpu_ns) / recorded_ns, 2)) AS percent,
+       ifnull(recorded_ns, 0) AS recorded_ns
+FROM _tasks LEFT JOIN costs USING (task_id) LEFT JOIN sums USING (task_id)
+LEFT JOIN bases USING (task_id);
 
 -- `clock` is the same for threads that share one. An error without a bound is taken as 10 ms.
 CREATE VIEW _thread_clocks AS
@@ -64,7 +218,7 @@ WITH held AS (
            l.start AS late_start, e.start + e.duration AS call_end,
            ifnull((SELECT start FROM _events s WHERE s.event_id = e.event_id - 1 AND s.count > 1
                    AND s.name_id = e.name_id AND s.thread_id = e.thread_id
-                   AND s.duration / s.count <= 20000), e.start) AS start,
+                   AND (e.start - s.start) / s.count <= @POLLS_MAX_PERIOD_NS@), e.start) AS start,
            CASE WHEN a.clock = b.clock THEN 0 ELSE a.error_ns + b.error_ns END AS error_ns
     FROM _needs d
     CROSS JOIN _events e ON e.event_id = d.event_id
@@ -113,8 +267,9 @@ WITH polling AS (
     CROSS JOIN _mpi_calls c USING (event_id)
     CROSS JOIN _processes p USING (process_id)
     CROSS JOIN _tasks k USING (task_id)
-    WHERE last.count > 1 AND c.name GLOB 'MPI_Test*' AND last.duration / last.count <= 20000
-      AND c.end + min(last.duration, 500000000) >= ifnull(p.end, k.end)
+    WHERE last.count > 1 AND c.name GLOB 'MPI_Test*'
+      AND last.duration / last.count <= @POLLS_MAX_PERIOD_NS@
+      AND c.end + min(last.duration, @POLLS_MAX_SILENCE_NS@) >= ifnull(p.end, k.end)
 ), pending AS (
     SELECT event_id, process_id, step, rank, name, start, ifnull(request_event, event_id) AS request,
            ifnull(request_name, name) AS request_name, operation, comm_id, peer, peer_kind, tag,

@@ -148,17 +148,26 @@ void before_abort(struct call *call, word comm, word errorcode)
 		trace_core_settle();
 }
 
+static void pause_for_program(bool is_paused)
+{
+	static atomic_bool was_paused;
+
+	capture_pause(PAUSED_BY_PROGRAM, is_paused);
+	if (atomic_exchange(&was_paused, is_paused) != is_paused)
+		trace_core_record(FACT_PAUSE(.is_paused = is_paused));
+}
+
 /* Both the call that pauses and the call that resumes are recorded. */
 void before_pcontrol(struct call *call, word level)
 {
 	static atomic_flag has_paused;
 
 	if ((int)level > 0)
-		capture_pause(PAUSED_BY_PROGRAM, false);
+		pause_for_program(false);
 	before_timed(call);
 	if ((int)level != 0)
 		return;
-	capture_pause(PAUSED_BY_PROGRAM, true);
+	pause_for_program(true);
 	if (!atomic_flag_test_and_set(&has_paused))
 		trace_core_note(SEVERITY_INFO, PAUSED_CODE, RECORD_NULL,
 				"the program paused recording with MPI_Pcontrol(0)");

@@ -48,6 +48,26 @@ CROSS JOIN names n ON n.name_id = e.name_id
 CROSS JOIN _threads t ON t.thread_id = e.thread_id
 CROSS JOIN _processes p ON p.process_id = t.process_id;
 
+-- One row: an event as it is stored, which is quicker to read than `events`.
+--   thread_id, name_id: A row of `threads`, and one of `names`
+--   count: As in `events`
+CREATE VIEW raw_events AS
+SELECT event_id, thread_id, name_id, start, duration, count FROM _events;
+
+-- One row: a thread that recorded, or that launched GPU work.
+--   thread_id: Identifies the row
+--   name: The kernel's name for it at its first event; NULL if that is not known
+CREATE VIEW threads AS SELECT thread_id, process_id, tid, name FROM _threads;
+
+-- One row: what a launcher started once, with all its descendants.
+--   task_id: Identifies the row
+--   rank: The launcher's id of the task
+--   task_count: How many tasks the step has; NULL if that is not known
+--   end: The time of its last record
+--   complete: 0 if the task was killed with its recorder, or still runs; else 1
+CREATE VIEW tasks AS
+SELECT task_id, step, rank, task_count, host, start, end, complete FROM _tasks;
+
 -- One row: a traced program, from its `fork` or `exec` to its end or its next `exec`.
 --   process_id: Identifies the row
 --   command: The command line
@@ -59,13 +79,15 @@ CROSS JOIN _processes p ON p.process_id = t.process_id;
 --   globalPid: nsys's id of the process. Where tasks share a pid, as on two hosts, it holds a
 --     number above 4,194,304 in the pid's place
 --   name: `program`, under nsys's name for it
+--   task_id: A row of `tasks`
+--   world_size: The size of `MPI_COMM_WORLD`; NULL without MPI
 CREATE VIEW processes AS
 SELECT process_id, step, rank, pid, program, command, host, exit_status, signal, end_reason,
        parent_pid, start, end,
        (1 << 24 | CASE WHEN pid IN (SELECT pid FROM _processes GROUP BY pid
                                     HAVING min(task_id) != max(task_id))
                        THEN (1 << 22) + process_id ELSE pid END) << 24 AS globalPid,
-       program AS name
+       program AS name, task_id, world_size
 FROM _processes;
 
 -- One row: a time that a thread waited for the recorder.
@@ -105,41 +127,3 @@ SELECT rank, severity, code, message, lost, start, end, step FROM _merge_diagnos
 --   end: The last record of any task, in nanoseconds from the run's start
 CREATE VIEW run AS
 SELECT run_id, version, start_utc_ns, (SELECT max(end) FROM _tasks) AS end FROM _run;
-
--- One row: what tracing is estimated to have cost a task. An event costs two reads of the host's
--- clock and its source's own work, as measured in [performance.md](performance.md). GPU work is
--- paid for in the call that launched it.
---   wall_ns: How long the task was traced
---   events: How many events it has, counting each call of a loop of polls
---   events_ns: Their estimated cost
---   stall_ns: The time that its threads waited for the recorder
---   recorder_cpu_ns: The recorder's CPU time; NULL if it is not known
---   percent: Those three costs, in percent of `wall_ns`; NULL if one is not known
-CREATE VIEW overhead AS
-WITH work(source, ns) AS (VALUES ('nvtx', 20), ('mpi', 35), ('cuda', 400), ('gpu', 1150)),
-costs AS (
-  SELECT task_id, min(tick_read_ns) AS tick_read_ns, max(recorder_cpu_ns) AS recorder_cpu_ns
-  FROM _cost GROUP BY task_id
-), counts AS (
-  SELECT p.task_id, n.source, sum(e.count) AS events
-  FROM (SELECT thread_id, name_id, sum(count) AS count FROM _events GROUP BY 1, 2) e
-  CROSS JOIN _names n ON n.name_id = e.name_id
-  CROSS JOIN _threads t ON t.thread_id = e.thread_id
-  CROSS JOIN _processes p ON p.process_id = t.process_id
-  GROUP BY 1, 2
-), stalls AS (
-  SELECT task_id, sum(time - _stall.start) AS ns
-  FROM _stall JOIN _processes USING (process_id) GROUP BY 1
-), tasks AS (
-  SELECT t.step, t.rank, t.end - t.start AS wall_ns, ifnull(sum(n.events), 0) AS events,
-         CAST(total(n.events * (2 * c.tick_read_ns + ifnull(w.ns, 35))) AS INTEGER) AS events_ns,
-         ifnull(s.ns, 0) AS stall_ns, c.recorder_cpu_ns
-  FROM _tasks t
-  LEFT JOIN costs c USING (task_id)
-  LEFT JOIN stalls s USING (task_id)
-  LEFT JOIN counts n USING (task_id)
-  LEFT JOIN work w USING (source)
-  GROUP BY t.task_id
-)
-SELECT *, round(100.0 * (events_ns + stall_ns + recorder_cpu_ns) / wall_ns, 2) AS percent
-FROM tasks;

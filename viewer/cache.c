@@ -15,8 +15,8 @@
 #include "display/index/analysis_results.h"
 #include "display/index/index.h"
 #include "display/tracks/arrows.h"
+#include "model/open.h"
 #include "report/store/report.h"
-#include "report/store/shards.h"
 
 #define INDEX_SUFFIX ".trace-index"
 /* As earlier releases have it, so that their unused files are deleted too. */
@@ -100,15 +100,14 @@ static int attach(sqlite3 *db, const char *path, const char *schema)
 
 static int attach_report(const struct cache *cache, sqlite3 *db)
 {
-	shards_register(db);
-	return attach(db, cache->report, "report");
+	return model_attach(db, cache->report, "report");
 }
 
 /* The finished files never change, so they are read as reports are: without locks. */
 static sqlite3 *open_finished(const char *path)
 {
 	AUTO_FREE char *uri = report_uri(path);
-	int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
 	sqlite3 *db = NULL;
 
 	if (sqlite3_open_v2(uri, &db, flags, NULL) == SQLITE_OK)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "model/polls.h"
+#include "common/polls.h"
 #include "model/scan.h"
 #include "report/store/sql_functions.h"
 

@@ -1,6 +1,6 @@
 #include "display/index/call_tree.h"
 
-#include "model/polls.h"
+#include "common/polls.h"
 
 enum {
 	/* Past this, a caller's new names share one node, which has no children. */

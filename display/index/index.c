@@ -2,11 +2,11 @@
 
 #include "base/failure.h"
 #include "base/progress.h"
+#include "common/polls.h"
 #include "display/index/call_tree.h"
 #include "display/index/matrix.h"
 #include "display/tracks/counters.h"
 #include "display/tracks/walk.h"
-#include "model/polls.h"
 
 struct indexing {
 	const struct tracks *tracks;

@@ -1,6 +1,6 @@
 #include "display/index/name_totals.h"
 
-#include "model/polls.h"
+#include "common/polls.h"
 
 enum {
 	/* Most rows have only a few names, and need no hashing. */

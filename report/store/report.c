@@ -96,7 +96,7 @@ static int create_schema(sqlite3 *db)
 }
 
 /* Every byte that a URI could take for syntax is escaped. */
-static char *file_uri(const char *path, const char *query)
+char *report_uri_with(const char *path, const char *query)
 {
 	AUTO_FREE char *escaped = allocate(3 * strlen(path) + 1, 1);
 	char *out = escaped;
@@ -108,7 +108,7 @@ static char *file_uri(const char *path, const char *query)
 
 char *report_uri(const char *path)
 {
-	return file_uri(path, "mode=ro&immutable=1");
+	return report_uri_with(path, "mode=ro&immutable=1");
 }
 
 static int begin(struct report_draft *draft, const char *path, int page_bytes,
@@ -116,7 +116,7 @@ static int begin(struct report_draft *draft, const char *path, int page_bytes,
 {
 	*draft = (struct report_draft){.scratch_path = path ? scratch_beside(path) : NULL};
 
-	AUTO_FREE char *uri = path ? file_uri(draft->scratch_path, "nolock=1") : NULL;
+	AUTO_FREE char *uri = path ? report_uri_with(draft->scratch_path, "nolock=1") : NULL;
 	int flags =
 		SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
 

@@ -49,6 +49,8 @@ sqlite3 *report_open_part(const char *path);
 
 /* How SQLite is to name a finished report. The caller frees it. */
 char *report_uri(const char *path);
+/* The same with other parameters than those for reading. */
+char *report_uri_with(const char *path, const char *query);
 
 /* A copy of the report's run id, or NULL. */
 char *report_run_id(sqlite3 *db);

@@ -10,6 +10,7 @@ from roles import SourceRoles, sql_family, sql_role
 
 STATEMENT = re.compile(r"^CREATE VIEW ((\w+).*?);$", re.MULTILINE | re.DOTALL)
 STRING_OR_COMMENT = re.compile(r"('[^']*')|[ \t]*--.*")
+CONSTANTS = Path(__file__).resolve().parents[2] / "common/polls.h"
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ def read_views(paths: list[Path], roles: dict[str, SourceRoles]) -> list[View]:
     views = []
     for path in paths:
         text = STRING_OR_COMMENT.sub(lambda found: found[1] or "", path.read_text(encoding="ascii"))
+        for constant, value in re.findall(
+            r"^\t(\w+) = (\d+),", CONSTANTS.read_text(), re.MULTILINE
+        ):
+            text = text.replace(f"@{constant}@", value)
         if stray := STATEMENT.sub("", text).strip():
             raise SystemExit(f"{path}: this is not part of a view: {stray.splitlines()[0]}")
         for sql, name in STATEMENT.findall(text):

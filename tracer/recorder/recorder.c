@@ -35,6 +35,8 @@ static void add_opening_facts(struct recorder *recorder)
 
 	log_file_add_fact(&recorder->log, 0, recorder->recording->start.ticks, FACT_AT_TASK(&task));
 	add_clock_pair(recorder, recorder->recording->start);
+	log_file_add_fact(&recorder->log, 0, recorder->recording->start.ticks,
+			  FACT_WINDOW(.is_open = session_window_is_open(recorder->session)));
 	add_cost(recorder);
 }
 

@@ -68,8 +68,10 @@ static bool trims(const struct schedule *schedule, const struct recorder *record
 }
 
 /* An inner `trace` may change the delay at any time, but capture that has ended stays off. */
-static void follow_delay(struct schedule *schedule, struct session *session, bool is_over)
+static void follow_delay(struct schedule *schedule, struct recorder *recorder, bool is_over)
 {
+	struct session *session = recorder->session;
+
 	if (schedule->has_ended)
 		return;
 
@@ -85,6 +87,9 @@ static void follow_delay(struct schedule *schedule, struct session *session, boo
 		atomic_fetch_and(&session->paused, ~(uint32_t)PAUSED_FOR_DELAY);
 	else if (!is_paused && !is_over && !is_overridden)
 		atomic_fetch_or(&session->paused, PAUSED_FOR_DELAY);
+	else
+		return;
+	recorder_add(recorder, 0, FACT_WINDOW(.is_open = session_window_is_open(session)));
 }
 
 int64_t schedule_run(struct schedule *schedule, struct recorder *recorder)
@@ -95,7 +100,7 @@ int64_t schedule_run(struct schedule *schedule, struct recorder *recorder)
 	int64_t now_ns = host_ns();
 
 	budget_scale(&recorder->budget, log_file_finish_trim(&recorder->log, false));
-	follow_delay(schedule, recorder->session, now_ns >= begin_ns);
+	follow_delay(schedule, recorder, now_ns >= begin_ns);
 	if (!schedule->has_begun)
 		return begin_ns;
 	if (trims(schedule, recorder) && now_ns >= schedule->next_trim_ns) {

@@ -176,6 +176,15 @@ static void warn_of_output(const struct session *session, const struct launch_re
 		    request->output ? "-o" : "--stats", run);
 }
 
+static void set_pause(struct session *session, uint32_t cause, bool is_paused)
+{
+	if (is_paused)
+		atomic_fetch_or(&session->paused, cause);
+	else
+		atomic_fetch_and(&session->paused, ~cause);
+	session_post(session, 0, FACT_WINDOW(.is_open = session_window_is_open(session)));
+}
+
 /* Nothing of the task comes after its command, so there is nothing to put back. */
 static _Noreturn void become_command(const struct inner *inner)
 {
@@ -183,10 +192,10 @@ static _Noreturn void become_command(const struct inner *inner)
 	bool changes_delay = inner->settings->delay_ns != inner->before.delay_ns;
 
 	if (changes_delay && inner->settings->delay_ns)
-		atomic_fetch_or(&session->paused, PAUSED_FOR_DELAY);
+		set_pause(session, PAUSED_FOR_DELAY, true);
 	session->settings = session->task_settings = *inner->settings;
 	if (changes_delay && !inner->settings->delay_ns)
-		atomic_fetch_and(&session->paused, ~(uint32_t)PAUSED_FOR_DELAY);
+		set_pause(session, PAUSED_FOR_DELAY, false);
 	session_wake_recorder(session);
 	program_exec_traced(inner->request->command, inner->open,
 			    choice_for(session, inner->settings), false);
@@ -218,10 +227,10 @@ static int enter(struct inner *inner)
 			     "backtraces after it; give the options to the outer `trace`");
 	}
 	if (inner->has_window && inner->settings->delay_ns)
-		atomic_fetch_or(&session->paused, PAUSED_FOR_INNER);
+		set_pause(session, PAUSED_FOR_INNER, true);
 	if (inner->has_window) {
 		session->inner_windows++;
-		atomic_fetch_and(&session->paused, ~(uint32_t)PAUSED_FOR_DELAY);
+		set_pause(session, PAUSED_FOR_DELAY, false);
 	}
 	session->settings = *inner->settings;
 	session_wake_recorder(session);
@@ -244,7 +253,7 @@ static void leave(const struct inner *inner)
 	session->settings = next;
 	if (inner->has_window) {
 		session->inner_windows--;
-		atomic_fetch_and(&session->paused, ~(uint32_t)PAUSED_FOR_INNER);
+		set_pause(session, PAUSED_FOR_INNER, false);
 		session_wake_recorder(session);
 	}
 	close(lock);
@@ -281,7 +290,7 @@ static void end_window(const struct inner *inner)
 {
 	struct session *session = inner->open->session;
 
-	atomic_fetch_or(&session->paused, PAUSED_FOR_INNER);
+	set_pause(session, PAUSED_FOR_INNER, true);
 	if (has_launched(inner))
 		return;
 	note(session, SEVERITY_INFO, "duration",
@@ -309,8 +318,7 @@ static int await_program(struct inner *inner)
 			inner->has_begun = true;
 			is_due = settings->duration_ns;
 			due_ns += settings->duration_ns;
-			atomic_fetch_and(&inner->open->session->paused,
-					 ~(uint32_t)PAUSED_FOR_INNER);
+			set_pause(inner->open->session, PAUSED_FOR_INNER, false);
 		}
 		if (waitpid(inner->program, &status, WNOHANG) != 0)
 			break;

@@ -1,9 +1,10 @@
 /* The SQL console. Each query has a guarded connection of its own, which sees only the report. */
 #include "viewer/routes/routes.h"
 
+#include "analysis/tables.h"
 #include "base/failure.h"
 #include "model/connection.h"
-#include "report/store/report.h"
+#include "model/open.h"
 
 enum {
 	MAX_ROWS_SHOWN = 1000,
@@ -60,11 +61,12 @@ static int put_results(FILE *out, sqlite3 *db, const char *sql)
 
 int route_sql(struct request *request)
 {
-	sqlite3 *db = report_open(request->viewer->cache.report);
+	sqlite3 *db = model_open_file(request->viewer->cache.report);
 
 	if (!db)
 		return -1;
 	query_guard(db);
+	tables_offer(db);
 	sqlite3_limit(db, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
 	sqlite3_limit(db, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, MAX_PATTERN_BYTES);
 	deadline_watch(db, &request->session->deadline_ns);

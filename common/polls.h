@@ -1,13 +1,14 @@
 /* A loop of polls that found nothing is one event, which spans whatever the program did between
- * them. */
+ * them. A views.sql file gets each constant below as @NAME@. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 enum {
-	/* The analysis has the same rule. */
-	POLLS_MAX_PERIOD_NS = 20 * 1000,
+	POLLS_MAX_PERIOD_NS = 20000,
+	/* A process's end is noticed up to so long after its last poll. */
+	POLLS_MAX_SILENCE_NS = 500000000,
 };
 
 /* Whether the event's polls came so far apart that its time was the program's, and not theirs. */
