@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/failure.h"
+#include "base/files.h"
 #include "base/source_table.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
@@ -93,21 +94,27 @@ static enum doctor_verdict check_collectors(void)
 	return doctor_report(DOCTOR_OK, "sources", "%s", have);
 }
 
+/* NULL unless the command is a launcher whose tasks can be wrapped. */
+static const char *maker_of(const char *command, char executable[PATH_MAX])
+{
+	const struct launcher *launcher =
+		launcher_find((char *[]){(char *)command, NULL}, executable).launcher;
+
+	return launcher ? launcher_maker(launcher) : NULL;
+}
+
 static enum doctor_verdict check_launchers(void)
 {
 	static const char *const commands[] = {"srun", "mpirun", "mpiexec"};
-	static const char *const makers[] = {[LAUNCHER_SRUN] = "Slurm's",
-					     [LAUNCHER_OPEN_MPI] = "Open MPI's",
-					     [LAUNCHER_HYDRA] = "hydra, of MPICH's family"};
 	bool any = false;
 
 	for (size_t index = 0; index < COUNT_OF(commands); index++) {
 		char executable[PATH_MAX];
-		enum launcher launcher = launcher_find(commands[index], executable);
+		const char *maker = maker_of(commands[index], executable);
 
-		if (launcher < COUNT_OF(makers) && makers[launcher])
-			doctor_report(DOCTOR_OK, "launcher", "%s is %s: %s", commands[index],
-				      makers[launcher], executable);
+		if (maker)
+			doctor_report(DOCTOR_OK, "launcher", "%s is %s: %s", commands[index], maker,
+				      executable);
 		else if (*executable)
 			doctor_report(DOCTOR_WARNING, "launcher",
 				      "%s is %s, which is unknown here; unless it runs a known "
@@ -145,7 +152,7 @@ static enum doctor_verdict check_mpi(void)
 						"libmpi_cray.so.12"};
 	char compiler[PATH_MAX];
 	char executable[PATH_MAX];
-	enum launcher launcher = launcher_find("mpirun", executable);
+	const char *maker = maker_of("mpirun", executable);
 	bool any = false;
 
 	for (size_t index = 0; index < COUNT_OF(libraries); index++)
@@ -155,9 +162,8 @@ static enum doctor_verdict check_mpi(void)
 			      "no library is on the loader's path; a program that finds its own is "
 			      "still traced");
 	/* Under another MPI's launcher every task takes itself for rank 0 of 1. */
-	if ((launcher == LAUNCHER_OPEN_MPI || launcher == LAUNCHER_HYDRA) &&
-	    find_real("mpicc", compiler) &&
-	    (strcmp(base_name(compiler), "opal_wrapper") == 0) != (launcher == LAUNCHER_OPEN_MPI))
+	if (maker && find_real("mpicc", compiler) &&
+	    (strcmp(base_name(compiler), "opal_wrapper") == 0) != has_prefix(maker, "Open MPI"))
 		doctor_report(DOCTOR_WARNING, "MPI",
 			      "mpicc (%s) and mpirun (%s) seem to belong to different MPIs",
 			      compiler, executable);

@@ -1,5 +1,5 @@
 common = static_library('common',
-  files('choice.c', 'environment.c', 'executable.c', 'fact.c', 'session.c'),
+  files('choice.c', 'environment.c', 'executable.c', 'fact.c', 'launcher_names.c', 'session.c'),
   dependencies: [records, threads],
   gnu_symbol_visibility: 'hidden',
   pic: true,

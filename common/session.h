@@ -13,6 +13,7 @@
 
 #include "common/executable.h"
 #include "common/fact.h"
+#include "common/launcher_names.h"
 #include "common/settings.h"
 #include "common/ticks.h"
 
@@ -67,6 +68,7 @@ struct session {
 	int32_t rank;	    /* -1 for the command of the outermost `trace` */
 	char trace_path[PATH_MAX];
 	char run_folder[PATH_MAX];
+	struct launcher_names launchers;
 	struct settings task_settings;
 	struct settings settings; /* in force: the task's, or those of an inner `trace` that runs */
 

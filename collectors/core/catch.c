@@ -2,20 +2,20 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "common/choice.h"
 #include "common/codes.h"
 #include "common/environment.h"
-#include "common/launchers.h"
 #include "common/sources.h"
 #include "records.h"
 
 bool catch_is_users_program(const struct session *session, const char *executable)
 {
 	return strcmp(executable, session->trace_path) != 0 &&
-	       launcher_by_name(base_name(executable)) == LAUNCHER_NONE;
+	       !launcher_name_matches(session->launchers.commands, executable) &&
+	       !launcher_name_matches(session->launchers.daemons, executable);
 }
 
 static void become_trace_launch(struct session *session, char *executable, int argc, char *argv[])
@@ -38,18 +38,13 @@ void catch_launcher(int argc, char *argv[])
 {
 	int saved_errno = errno;
 	const char *folder = getenv(SESSION_VARIABLE);
+	struct session *session = folder ? session_map(folder) : NULL;
 	char executable[PATH_MAX] = "";
 
-	if (folder && readlink("/proc/self/exe", executable, sizeof(executable) - 1) > 0) {
-		enum launcher launcher = launcher_by_name(base_name(executable));
-		struct session *session = NULL;
-
-		if (launcher != LAUNCHER_NONE && launcher != LAUNCHER_DAEMON)
-			session = session_map(folder);
-		if (session) {
-			become_trace_launch(session, executable, argc, argv);
-			session_unmap(session);
-		}
-	}
+	if (session && readlink("/proc/self/exe", executable, sizeof(executable) - 1) > 0 &&
+	    launcher_name_matches(session->launchers.commands, executable))
+		become_trace_launch(session, executable, argc, argv);
+	if (session)
+		session_unmap(session);
 	errno = saved_errno;
 }

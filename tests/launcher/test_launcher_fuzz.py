@@ -4,6 +4,7 @@ import pytest
 from fuzzing import build_fuzzer, fuzz
 
 SOURCES = ["tracer/launchers/*.c", "base/rank_list.c", "common/choice.c"]
+SOURCES += ["common/launcher_names.c"]
 
 
 @pytest.mark.parametrize("kind", ["multi-prog", "lines", "scripts"])

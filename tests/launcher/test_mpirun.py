@@ -126,3 +126,8 @@ def test_ranks_across_the_nodes_of_an_allocation(slurm, launcher, line):
     report = slurm.trace.merged()
     assert slurm.traced() == [(0, rank, "prog1") for rank in range(4)]
     assert report.value("SELECT count(DISTINCT host) FROM processes WHERE program = 'prog1'") == 2
+
+
+def test_program_in_the_working_folder_keeps_its_argv0(site, mpirun):
+    shutil.copy("/bin/cat", site.folder / "own-cat")
+    site.compare(f"{mpirun} -n 1 own-cat /proc/self/cmdline")

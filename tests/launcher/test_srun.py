@@ -134,3 +134,11 @@ def test_line_without_tasks_is_no_step(slurm):
     slurm.script("job.sh", "srun --version", "srun -n2 ./prog1")
     slurm.compare("./job.sh")
     assert slurm.traced() == TWO_OF_PROG1
+
+
+@pytest.mark.parametrize("program", ["own-cat", "./own-cat", "tools/own-cat"])
+def test_program_in_the_working_folder_keeps_its_argv0(slurm, program):
+    (slurm.folder / "tools").mkdir()
+    shutil.copy("/bin/cat", slurm.folder / program)
+    slurm.write("file.conf", f"0 {program} /proc/self/cmdline")
+    slurm.compare("srun -n1 --multi-prog file.conf")

@@ -2,32 +2,32 @@
 
 #include <stdarg.h>
 
-static void print(const struct findings *findings, const char *kind, const char *format,
+static void print(const struct complaints *complaints, const char *kind, const char *format,
 		  va_list arguments)
 {
-	fprintf(findings->out, "%s:", findings->path);
-	if (findings->line_number)
-		fprintf(findings->out, "%d:", findings->line_number);
-	fprintf(findings->out, " %s: ", kind);
-	vfprintf(findings->out, format, arguments);
-	fputc('\n', findings->out);
+	fprintf(complaints->out, "%s:", complaints->path);
+	if (complaints->line_number)
+		fprintf(complaints->out, "%d:", complaints->line_number);
+	fprintf(complaints->out, " %s: ", kind);
+	vfprintf(complaints->out, format, arguments);
+	fputc('\n', complaints->out);
 }
 
-void findings_fault(struct findings *findings, const char *format, ...)
+void complaints_fault(struct complaints *complaints, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	print(findings, "fault", format, arguments);
+	print(complaints, "fault", format, arguments);
 	va_end(arguments);
-	findings->faults++;
+	complaints->faults++;
 }
 
-void findings_note(struct findings *findings, const char *format, ...)
+void complaints_note(struct complaints *complaints, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	print(findings, "note", format, arguments);
+	print(complaints, "note", format, arguments);
 	va_end(arguments);
 }

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-struct findings {
+struct complaints {
 	FILE *out;
 	const char *path;
 	int line_number; /* 0 for the file as a whole */
@@ -11,9 +11,9 @@ struct findings {
 };
 
 /* Something that stops the job, or changes a command behind the user's back. */
-void findings_fault(struct findings *findings, const char *format, ...)
+void complaints_fault(struct complaints *complaints, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
 /* Something that may well be meant. */
-void findings_note(struct findings *findings, const char *format, ...)
+void complaints_note(struct complaints *complaints, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

@@ -184,11 +184,13 @@ static int preview_multi_prog(struct preview *preview, const char *path, long ta
 	return result;
 }
 
-static long task_count_of(const struct launch *launch, const struct section *section)
+static long task_count_of(const struct parsed_line *parsed, const struct section *section)
 {
-	const struct option_use *use = section_option(section, launch->dialect->task_count);
-	bool is_lone_srun = launch->dialect->syntax == SYNTAX_GETOPT && launch->sections.count == 1;
-	const char *text = use ? use->value : is_lone_srun ? getenv("SLURM_NTASKS") : NULL;
+	const struct option_use *use =
+		section_option(section, parsed->launcher->options.task_count);
+	const char *variable =
+		parsed->sections.count == 1 ? parsed->launcher->task_count_variable : NULL;
+	const char *text = use ? use->value : variable ? getenv(variable) : NULL;
 	long count = text ? strtol(text, NULL, 10) : 0;
 
 	return count > 0 && count <= MULTI_PROG_MAX_TASKS ? count : UNKNOWN;
@@ -222,7 +224,7 @@ static void preview_program(struct preview *preview, const struct section *secti
 	print_ranks(preview, member, (size_t)preview->next_rank, &verdict);
 }
 
-/* An srun section without a program runs that of the next one. */
+/* A section without a program runs that of the next one. */
 static const struct section *program_for(const section_list *sections,
 					 const struct section *section)
 {
@@ -231,21 +233,20 @@ static const struct section *program_for(const section_list *sections,
 	return section;
 }
 
-static int preview_launch(struct preview *preview, const struct launch *launch)
+static int preview_sections(struct preview *preview, const struct parsed_line *parsed)
 {
-	const section_list *sections =
-		launch->file_sections.count ? &launch->file_sections : &launch->sections;
+	const section_list *sections = parsed_line_task_sections(parsed);
 
 	print_heading(preview);
 	preview->next_rank = 0;
 	vector_for_each(section, sections) {
-		bool inherits = launch->dialect->syntax == SYNTAX_GETOPT;
+		bool inherits = parsed->launcher->sections_share_program;
 		const struct section *owner = inherits ? program_for(sections, section) : section;
-		long count = task_count_of(launch, section);
+		long count = task_count_of(parsed, section);
 
 		if (!section_has_program(owner))
 			continue;
-		if (!launch_is_multi_prog(launch, owner))
+		if (!parsed_line_is_multi_prog(parsed, owner))
 			preview_program(preview, owner, count);
 		else if (preview_multi_prog(preview, owner->words[owner->program], count) < 0)
 			return -1;
@@ -255,18 +256,18 @@ static int preview_launch(struct preview *preview, const struct launch *launch)
 
 static int preview_launcher(struct preview *preview, const struct launcher_line *line)
 {
-	struct launch launch;
+	struct parsed_line parsed;
 	int result = 0;
 
 	if (!launcher_starts_tasks(line)) {
 		fprintf(preview->out, "This line starts no tasks.\n");
 		return 0;
 	}
-	if (launch_read(line, &launch) < 0 || launch_check_wrappable(&launch) < 0)
+	if (parsed_line_read(line, &parsed) < 0 || parsed_line_check_wrappable(&parsed) < 0)
 		result = fail("the tasks would run untraced: %s", failure_message());
 	else
-		result = preview_launch(preview, &launch);
-	launch_free(&launch);
+		result = preview_sections(preview, &parsed);
+	parsed_line_free(&parsed);
 	return result;
 }
 
@@ -275,7 +276,7 @@ static void preview_lone_command(struct preview *preview, char *const command[])
 	struct task_identity identity;
 	struct verdict verdict = judge(preview, command);
 
-	launcher_identify_task(LAUNCHER_NONE, &identity);
+	launcher_identify_task(NULL, &identity);
 
 	AUTO_FREE char *rank = format_text("%d", identity.rank);
 
@@ -294,8 +295,7 @@ static void preview_script_line(struct preview *preview, const struct script_lin
 		return;
 	}
 
-	struct launcher_line line = {launcher_find(found->words.items[0], executable), executable,
-				     found->words.items};
+	struct launcher_line line = launcher_find(found->words.items, executable);
 
 	/* The script may yet write the file, or change its folder. */
 	if (preview_launcher(preview, &line) < 0)
@@ -349,12 +349,12 @@ int launcher_dry_run(FILE *out, char *const command[], const struct settings *se
 {
 	struct preview preview = {.out = out, .settings = settings};
 	char executable[PATH_MAX];
-	struct launcher_line line = {launcher_find(command[0], executable), executable, command};
+	struct launcher_line line = launcher_find(command, executable);
 	int result = 0;
 
 	if (!*executable)
 		return fail("cannot find the program %s", command[0]);
-	if (line.launcher == LAUNCHER_NONE) {
+	if (!line.launcher) {
 		preview_lone_command(&preview, command);
 		preview_script(&preview, command);
 	} else {

@@ -5,21 +5,41 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/types.h>
 
 #include "base/memory.h"
-#include "common/launchers.h"
+#include "common/launcher_names.h"
 #include "common/settings.h"
 
+/* See definition.h. */
+struct launcher;
+
 struct launcher_line {
-	enum launcher launcher;
+	const struct launcher *launcher; /* NULL if the command is none */
 	const char *executable;
 	char *const *argv;
 };
 
-/* Which launcher the command `name` is or starts. `executable` is empty if there is no such
+/* The line of a process whose real executable is known. */
+struct launcher_line launcher_line_of(const char *executable, char *const argv[]);
+
+/* The line of the launcher that `command` is or starts. `executable` is empty if there is no such
  * command. */
-enum launcher launcher_find(const char *name, char executable[PATH_MAX]);
+struct launcher_line launcher_find(char *const command[], char executable[PATH_MAX]);
+
+/* A launcher's number is the same in all processes of one build. NULL has 0. */
+int launcher_number(const struct launcher *launcher);
+const struct launcher *launcher_by_number(int number);
+
+/* Completes "mpirun is ...". NULL for a launcher whose tasks are never wrapped. */
+const char *launcher_maker(const struct launcher *launcher);
+
+/* Why its tasks are never wrapped, and the cure; or NULL. */
+const char *launcher_refusal(const struct launcher *launcher);
+
+/* For the collectors of a session. */
+void launcher_list_names(struct launcher_names *names);
 
 /* Whether the line starts tasks at all, unlike `srun --help`. */
 bool launcher_starts_tasks(const struct launcher_line *line);
@@ -30,10 +50,17 @@ bool launcher_starts_tasks(const struct launcher_line *line);
 int launcher_wrap(const struct launcher_line *line, char *const wrapper[], const char *copy_prefix,
 		  text_list *wrapped);
 
+struct task_command {
+	char *file; /* as for execvp */
+	text_list words;
+};
+
 /* In a task: turns the `words` after the wrapper into the command that the launcher itself would
  * have run, since launchers look for programs in more places than execvp does. Also puts right the
  * variables in which the launcher has described the wrapper instead of the program. */
-int launcher_task_command(enum launcher launcher, char *const words[], text_list *command);
+int launcher_task_command(const struct launcher *launcher, char *const words[],
+			  struct task_command *command);
+void task_command_free(struct task_command *command);
 
 /* Prints which ranks of `command`, a launcher's line or any other, would be traced, and with which
  * sources. */
@@ -44,14 +71,15 @@ int launcher_check_multi_prog(FILE *out, const char *path);
 
 /* A task, as its launcher describes it. */
 struct task_identity {
+	const struct launcher *launcher;
 	int rank;
 	int task_count;	  /* in the whole launch; 0 if unknown */
 	char launch[256]; /* the same in all tasks of one launch, and in no other launch */
 };
 
 /* Returns false in a process that no launcher started, such as a batch script. `launcher` says
- * whose variables count where several are set, and may be LAUNCHER_NONE. */
-bool launcher_identify_task(enum launcher launcher, struct task_identity *identity);
+ * whose variables count where several are set, and may be NULL. */
+bool launcher_identify_task(const struct launcher *launcher, struct task_identity *identity);
 
 /* The process that the launcher started for this task; with no launcher in sight, the parent. */
 pid_t launcher_task_process(void);

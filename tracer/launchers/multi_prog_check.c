@@ -13,49 +13,50 @@ enum {
 };
 
 struct check {
-	struct findings findings;
+	struct complaints complaints;
 	VECTOR(int) line_of_rank; /* 0 while no line has it */
 	int rest_line;		  /* the line for `*`, or 0 */
 	bool lacks_ranks;	  /* some line's ranks could not be made out */
 };
 
-static bool check_encoding(struct findings *findings, const struct multi_prog *file)
+static bool check_encoding(struct complaints *complaints, const struct multi_prog *file)
 {
 	const char *lone_return = strchr(file->text, '\r');
 
 	if (strlen(file->text) < file->size)
-		findings_fault(findings,
-			       "Slurm stops at the first zero byte, and this file has some, as "
-			       "UTF-16 does; convert it with `iconv -f UTF-16 -t UTF-8`");
+		complaints_fault(complaints,
+				 "Slurm stops at the first zero byte, and this file has some, as "
+				 "UTF-16 does; convert it with `iconv -f UTF-16 -t UTF-8`");
 	else if (lone_return && !strchr(file->text, '\n') && lone_return[1])
-		findings_fault(findings,
-			       "its lines end in a carriage return alone, so Slurm sees a "
-			       "single line; convert it with `tr '\\r' '\\n'`");
+		complaints_fault(complaints,
+				 "its lines end in a carriage return alone, so Slurm sees a "
+				 "single line; convert it with `tr '\\r' '\\n'`");
 	else
 		return true;
 	return false;
 }
 
 /* The rules for a backslash at the end of a line, which hold before any line is split. */
-static void check_line_ends(struct findings *findings, const char *text)
+static void check_line_ends(struct complaints *complaints, const char *text)
 {
-	findings->line_number = 1;
-	for (const char *line = text; *line; findings->line_number++) {
+	complaints->line_number = 1;
+	for (const char *line = text; *line; complaints->line_number++) {
 		const char *end = strchrnul(line, '\n');
 		bool is_continued = end > line && end[-1] == '\\' && *end;
 		bool is_comment = line[strspn(line, MULTI_PROG_BLANKS)] == '#';
 
 		if (end - line > MULTI_PROG_MAX_LINE_BYTES)
-			findings_fault(findings,
-				       "srun takes at most %d bytes on a line; continue it "
-				       "with a backslash",
-				       MULTI_PROG_MAX_LINE_BYTES);
+			complaints_fault(complaints,
+					 "srun takes at most %d bytes on a line; continue it "
+					 "with a backslash",
+					 MULTI_PROG_MAX_LINE_BYTES);
 		if (is_continued && end[1] == '\n' && end[1 + strspn(end + 1, "\n")])
-			findings_fault(findings,
-				       "the backslash joins this line to the next that is "
-				       "not empty; remove it");
+			complaints_fault(complaints,
+					 "the backslash joins this line to the next that is "
+					 "not empty; remove it");
 		else if (is_continued && is_comment)
-			findings_note(findings, "the backslash makes the next line a comment too");
+			complaints_note(complaints,
+					"the backslash makes the next line a comment too");
 		line = end + (*end != '\0');
 	}
 }
@@ -68,19 +69,20 @@ static int trimmed_length(const char *start, const char *end)
 }
 
 /* The entry's text, with the entries that were meant to continue it; moves past them all. */
-static char *take_line(struct findings *findings, const struct multi_prog *file, size_t *index)
+static char *take_line(struct complaints *complaints, const struct multi_prog *file, size_t *index)
 {
 	const struct multi_prog_entry *entry = &file->entries.items[(*index)++];
 	int length = trimmed_length(entry->start, entry->end);
 	char *line = format_text("%.*s", length, entry->start);
 
-	findings->line_number = entry->line_number;
+	complaints->line_number = entry->line_number;
 	while (entry->start[length - 1] == '\\' && entry->start + length < entry->end &&
 	       *index < file->entries.count) {
 		AUTO_FREE char *first = line;
 
-		findings_fault(findings, "a backslash continues a line only as its last character, "
-					 "and a blank or a Windows line end follows this one");
+		complaints_fault(complaints,
+				 "a backslash continues a line only as its last character, "
+				 "and a blank or a Windows line end follows this one");
 		entry = &file->entries.items[(*index)++];
 		length = trimmed_length(entry->start, entry->end);
 		first[strlen(first) - 1] = '\0';
@@ -92,7 +94,7 @@ static char *take_line(struct findings *findings, const struct multi_prog *file,
 /* Gives the line its ranks. Returns NULL, or the list without those that were taken already. */
 static char *claim_ranks(struct check *check, const range_list *ranges)
 {
-	int line = check->findings.line_number;
+	int line = check->complaints.line_number;
 	size_t count = check->line_of_rank.count;
 	int rival = 0;
 
@@ -120,12 +122,12 @@ static char *claim_ranks(struct check *check, const range_list *ranges)
 
 	AUTO_FREE char *overlap = rank_list_format(twice, count);
 
-	findings_fault(&check->findings, "overlap: %s %s named twice, first on line %d",
-		       strpbrk(overlap, ",-") ? "ranks" : "rank", overlap, rival);
+	complaints_fault(&check->complaints, "overlap: %s %s named twice, first on line %d",
+			 strpbrk(overlap, ",-") ? "ranks" : "rank", overlap, rival);
 	return rank_list_format(own, count);
 }
 
-static void note_shell_habits(struct findings *findings, const char *command)
+static void note_shell_habits(struct complaints *complaints, const char *command)
 {
 	bool in_quotes = false;
 
@@ -137,86 +139,88 @@ static void note_shell_habits(struct findings *findings, const char *command)
 		} else if (*next == '\'') {
 			in_quotes = !in_quotes;
 		} else if (*next == '\n' && in_quotes) {
-			findings_fault(findings, "Slurm loses the rest of a quotation that goes on "
-						 "in the next line; close it before the backslash");
+			complaints_fault(complaints,
+					 "Slurm loses the rest of a quotation that goes on "
+					 "in the next line; close it before the backslash");
 			return;
 		} else if (!in_quotes && *next == '#' && starts_word) {
-			findings_note(findings,
-				      "only a whole line can be a comment: the words from "
-				      "# on are arguments");
+			complaints_note(complaints,
+					"only a whole line can be a comment: the words from "
+					"# on are arguments");
 			return;
 		} else if (!in_quotes &&
 			   (*next == '$' || (starts_word && strchr("~<>|&", *next)))) {
-			findings_note(findings,
-				      "no shell reads the line, so '%c' reaches the program "
-				      "as text",
-				      *next);
+			complaints_note(complaints,
+					"no shell reads the line, so '%c' reaches the program "
+					"as text",
+					*next);
 			return;
 		}
 	}
 }
 
-static void check_words(struct findings *findings, const char *command, long rank, long offset)
+static void check_words(struct complaints *complaints, const char *command, long rank, long offset)
 {
 	text_list words = {0};
 
 	multi_prog_words(command, rank, offset, &words);
 	if (words.count > MULTI_PROG_MAX_WORDS)
-		findings_fault(findings, "Slurm keeps only the first %d of these %zu words",
-			       MULTI_PROG_MAX_WORDS, words.count);
-	program_check_command(findings, words.items);
+		complaints_fault(complaints, "Slurm keeps only the first %d of these %zu words",
+				 MULTI_PROG_MAX_WORDS, words.count);
+	program_check_command(complaints, words.items);
 	text_list_free(&words);
 }
 
-static void check_command(struct findings *findings, const char *command, const range_list *ranges)
+static void check_command(struct complaints *complaints, const char *command,
+			  const range_list *ranges)
 {
-	int faults = findings->faults;
+	int faults = complaints->faults;
 	long offset = 0;
 
 	if (!*command) {
-		findings_fault(findings, "the line has ranks but no program");
+		complaints_fault(complaints, "the line has ranks but no program");
 		return;
 	}
 	/* Under `*`, which ranks there are is up to srun's options. */
 	if (!strchr(command, '%'))
-		check_words(findings, command, 0, 0);
+		check_words(complaints, command, 0, 0);
 	else
 		vector_for_each(range, ranges)
 			for (long rank = range->first; rank <= range->last; rank++)
-				if (findings->faults == faults && offset < MAX_RANKS_TRIED)
-					check_words(findings, command, rank, offset++);
-	note_shell_habits(findings, command);
+				if (complaints->faults == faults && offset < MAX_RANKS_TRIED)
+					check_words(complaints, command, rank, offset++);
+	note_shell_habits(complaints, command);
 }
 
 /* Returns NULL, or a better rank list. */
 static char *check_ranks(struct check *check, const char *ranks, range_list *ranges)
 {
-	struct findings *findings = &check->findings;
+	struct complaints *complaints = &check->complaints;
 
 	if (multi_prog_ranges(ranks, ranges) < 0) {
-		findings_fault(findings, "%s; a line is RANKS PROGRAM ARGUMENTS",
-			       failure_message());
+		complaints_fault(complaints, "%s; a line is RANKS PROGRAM ARGUMENTS",
+				 failure_message());
 		check->lacks_ranks = true;
 		ranges->count = 0;
 		return NULL;
 	}
 	if (check->rest_line && multi_prog_is_rest(ranks))
-		findings_note(findings,
-			      "line %d is for all other ranks already, so this one is unused",
-			      check->rest_line);
+		complaints_note(complaints,
+				"line %d is for all other ranks already, so this one is unused",
+				check->rest_line);
 	else if (check->rest_line)
-		findings_fault(findings,
-			       "the line for * must be the last; move line %d below this one",
-			       check->rest_line);
+		complaints_fault(complaints,
+				 "the line for * must be the last; move line %d below this one",
+				 check->rest_line);
 	else if (multi_prog_is_rest(ranks))
-		check->rest_line = findings->line_number;
+		check->rest_line = complaints->line_number;
 	return claim_ranks(check, ranges);
 }
 
 /* Returns the line as it should be. */
 static char *check_line(struct check *check, const char *written)
 {
-	char *line = multi_prog_repair(&check->findings, written);
+	char *line = multi_prog_repair(&check->complaints, written);
 
 	if (!*line || *line == '#')
 		return line;
@@ -228,7 +232,7 @@ static char *check_line(struct check *check, const char *written)
 	AUTO_FREE char *better = check_ranks(check, ranks, &ranges);
 
 	if (ranges.count || multi_prog_is_rest(ranks))
-		check_command(&check->findings, command, &ranges);
+		check_command(&check->complaints, command, &ranges);
 	free(ranges.items);
 	if (!better)
 		return line;
@@ -241,11 +245,11 @@ static char *check_line(struct check *check, const char *written)
 
 static void check_lines(struct check *check, const struct multi_prog *file)
 {
-	FILE *out = check->findings.out;
+	FILE *out = check->complaints.out;
 
 	for (size_t index = 0; index < file->entries.count;) {
 		size_t first = index;
-		AUTO_FREE char *written = take_line(&check->findings, file, &index);
+		AUTO_FREE char *written = take_line(&check->complaints, file, &index);
 		AUTO_FREE char *corrected = check_line(check, written);
 
 		if (!*corrected)
@@ -268,48 +272,49 @@ static void check_gaps(struct check *check)
 	AUTO_FREE char *gap = rank_list_format(missing, count);
 
 	if (!count)
-		findings_fault(&check->findings, "no line names a rank and its program");
+		complaints_fault(&check->complaints, "no line names a rank and its program");
 	else if (*gap)
-		findings_fault(&check->findings,
-			       "gap: no line is for %s %s; add to a line's list, or add the line\n"
-			       "    %s PROGRAM",
-			       strpbrk(gap, ",-") ? "ranks" : "rank", gap, gap);
+		complaints_fault(
+			&check->complaints,
+			"gap: no line is for %s %s; add to a line's list, or add the line\n"
+			"    %s PROGRAM",
+			strpbrk(gap, ",-") ? "ranks" : "rank", gap, gap);
 }
 
 static void print_summary(const struct check *check)
 {
-	const struct findings *findings = &check->findings;
+	const struct complaints *complaints = &check->complaints;
 	size_t count = check->line_of_rank.count ?: 1;
 
-	if (findings->faults)
-		fprintf(findings->out, "%s: %d fault%s\n", findings->path, findings->faults,
-			findings->faults == 1 ? "" : "s");
+	if (complaints->faults)
+		fprintf(complaints->out, "%s: %d fault%s\n", complaints->path, complaints->faults,
+			complaints->faults == 1 ? "" : "s");
 	else
-		fprintf(findings->out, "%s: no faults, for %zu%s task%s\n", findings->path, count,
-			check->rest_line ? " or more" : "",
+		fprintf(complaints->out, "%s: no faults, for %zu%s task%s\n", complaints->path,
+			count, check->rest_line ? " or more" : "",
 			count == 1 && !check->rest_line ? "" : "s");
 }
 
 int launcher_check_multi_prog(FILE *out, const char *path)
 {
-	struct check check = {.findings = {.out = out, .path = path}};
+	struct check check = {.complaints = {.out = out, .path = path}};
 	struct multi_prog file;
 
 	if (multi_prog_read(path, &file) < 0)
 		return -1;
 	if (file.size > MULTI_PROG_MAX_BYTES)
-		findings_fault(&check.findings,
-			       "srun takes at most %d bytes, and this file has %zu; "
-			       "join lines with ranges and %%t",
-			       MULTI_PROG_MAX_BYTES, file.size);
-	if (check_encoding(&check.findings, &file)) {
-		check_line_ends(&check.findings, file.text);
+		complaints_fault(&check.complaints,
+				 "srun takes at most %d bytes, and this file has %zu; "
+				 "join lines with ranges and %%t",
+				 MULTI_PROG_MAX_BYTES, file.size);
+	if (check_encoding(&check.complaints, &file)) {
+		check_line_ends(&check.complaints, file.text);
 		check_lines(&check, &file);
-		check.findings.line_number = 0;
+		check.complaints.line_number = 0;
 		check_gaps(&check);
 	}
 	print_summary(&check);
 	free(check.line_of_rank.items);
 	multi_prog_free(&file);
-	return check.findings.faults;
+	return check.complaints.faults;
 }

@@ -4,6 +4,7 @@
 
 #include "tracer/launchers/multi_prog.h"
 #include "tracer/launchers/program_search.h"
+#include "tracer/launchers/slurm.h"
 
 #define DIGITS "0123456789"
 
@@ -153,7 +154,7 @@ static void copy_character(struct respelling *line)
 	emit(line, text);
 }
 
-static char *respell(struct findings *findings, const char *text)
+static char *respell(struct complaints *complaints, const char *text)
 {
 	char *plain;
 	size_t size;
@@ -174,11 +175,11 @@ static char *respell(struct findings *findings, const char *text)
 		line.next += length;
 		line.in_meant_quotes ^= *form == '\'';
 		if (!line.seen[slip])
-			findings_fault(findings, "%s", explanations[slip]);
+			complaints_fault(complaints, "%s", explanations[slip]);
 		line.seen[slip] = true;
 	}
 	if (line.in_quotes || line.in_meant_quotes) {
-		findings_fault(findings, "a quote is not closed");
+		complaints_fault(complaints, "a quote is not closed");
 		emit(&line, "'");
 	}
 	fclose(line.out);
@@ -223,7 +224,7 @@ static const char *find_late_list(const char *line)
 			continue;
 
 		AUTO_FREE char *program = strndup(after, strcspn(after, MULTI_PROG_BLANKS "\n"));
-		AUTO_FREE char *path = program_find_as_slurm(must_have(program));
+		AUTO_FREE char *path = slurm_find_program(must_have(program));
 		bool may_be_value = *before == '-' && !memchr(before, '=', (size_t)(word - before));
 		int score = 2 * !may_be_value + (strspn(word, DIGITS) < length) +
 			    2 * (program_is_runnable(path) || strchr(program, '/'));
@@ -246,7 +247,7 @@ static char *tighten(const char *list, size_t length)
 	return tight;
 }
 
-static char *put_ranks_first(struct findings *findings, const char *line)
+static char *put_ranks_first(struct complaints *complaints, const char *line)
 {
 	bool starts_well = isdigit((unsigned char)*line) || *line == '*';
 	const char *list = starts_well ? line : find_late_list(line);
@@ -258,18 +259,20 @@ static char *put_ranks_first(struct findings *findings, const char *line)
 	AUTO_FREE char *ranks = tighten(list, length);
 
 	if (list != line)
-		findings_fault(findings,
-			       "'%.*s' stands before the rank list %s; Slurm takes the first word "
-			       "of a line for its ranks, so a tool belongs after them",
-			       (int)strcspn(line, MULTI_PROG_BLANKS), line, ranks);
+		complaints_fault(
+			complaints,
+			"'%.*s' stands before the rank list %s; Slurm takes the first word "
+			"of a line for its ranks, so a tool belongs after them",
+			(int)strcspn(line, MULTI_PROG_BLANKS), line, ranks);
 	if (strncmp(ranks, list, length) != 0)
-		findings_fault(findings, "a rank list is joined by commas, and ends at a blank");
+		complaints_fault(complaints,
+				 "a rank list is joined by commas, and ends at a blank");
 	else if (list == line)
 		return copy_text(line);
 	return format_text("%s %.*s%s", ranks, (int)(list - line), line, next_word(list + length));
 }
 
-char *multi_prog_repair(struct findings *findings, const char *line)
+char *multi_prog_repair(struct complaints *complaints, const char *line)
 {
 	static const char mark[] = "\ufeff";
 	size_t mark_length = strncmp(line, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
@@ -277,12 +280,12 @@ char *multi_prog_repair(struct findings *findings, const char *line)
 	/* The rest of a comment is the user's own affair. */
 	if (mark_length &&
 	    line[mark_length + strspn(line + mark_length, MULTI_PROG_BLANKS)] == '#') {
-		findings_fault(findings, "%s", explanations[SLIP_INVISIBLE]);
+		complaints_fault(complaints, "%s", explanations[SLIP_INVISIBLE]);
 		return copy_text(line + mark_length +
 				 strspn(line + mark_length, MULTI_PROG_BLANKS));
 	}
 
-	AUTO_FREE char *plain = respell(findings, line);
+	AUTO_FREE char *plain = respell(complaints, line);
 
-	return put_ranks_first(findings, plain + strspn(plain, MULTI_PROG_BLANKS));
+	return put_ranks_first(complaints, plain + strspn(plain, MULTI_PROG_BLANKS));
 }

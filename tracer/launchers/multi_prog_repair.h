@@ -5,4 +5,4 @@
 
 /* Reports each slip in the line's spelling and order, and returns the line without them. The
  * caller frees it. */
-char *multi_prog_repair(struct findings *findings, const char *line);
+char *multi_prog_repair(struct complaints *complaints, const char *line);

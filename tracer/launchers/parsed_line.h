@@ -3,8 +3,8 @@
 
 #include "tracer/launchers/sections.h"
 
-struct launch {
-	const struct dialect *dialect;
+struct parsed_line {
+	const struct launcher *launcher;
 	section_list sections;
 
 	const struct option_use *file_option; /* --app or -configfile, or NULL */
@@ -15,15 +15,22 @@ struct launch {
 	size_t first_multi_prog;
 };
 
-/* Whatever the result, the caller frees the launch. */
-int launch_read(const struct launcher_line *line, struct launch *launch);
-void launch_free(struct launch *launch);
+/* Whatever the result, the caller frees the line. */
+int parsed_line_read(const struct launcher_line *line, struct parsed_line *parsed);
+void parsed_line_free(struct parsed_line *parsed);
 
 /* Fails, with the reason, if a wrapper before the programs would change what the launcher does. */
-int launch_check_wrappable(const struct launch *launch);
+int parsed_line_check_wrappable(const struct parsed_line *parsed);
 
-static inline bool launch_is_multi_prog(const struct launch *launch, const struct section *section)
+/* The sections that name the programs: the file's, if there is one. */
+static inline const section_list *parsed_line_task_sections(const struct parsed_line *parsed)
 {
-	return section >= launch->sections.items + launch->first_multi_prog &&
-	       section < launch->sections.items + launch->sections.count;
+	return parsed->file_sections.count ? &parsed->file_sections : &parsed->sections;
+}
+
+static inline bool parsed_line_is_multi_prog(const struct parsed_line *parsed,
+					     const struct section *section)
+{
+	return section >= parsed->sections.items + parsed->first_multi_prog &&
+	       section < parsed->sections.items + parsed->sections.count;
 }

@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 #include "common/choice.h"
-#include "tracer/launchers/dialect.h"
+#include "tracer/launchers/launcher.h"
 #include "tracer/launchers/program_search.h"
+#include "tracer/launchers/slurm.h"
 
 enum {
 	SCRIPT_HEAD_BYTES = 16 * 1024,
@@ -22,52 +23,53 @@ static void read_script_head(const char *path, char head[SCRIPT_HEAD_BYTES])
 		fclose(file);
 }
 
-static void check_interpreter(struct findings *findings, const char *name, const char *head)
+static void check_interpreter(struct complaints *complaints, const char *name, const char *head)
 {
 	const char *start = head + 2 + strspn(head + 2, " \t");
 	AUTO_FREE char *interpreter = must_have(strndup(start, strcspn(start, " \t\n")));
 
 	if (head[strcspn(head, "\r\n")] == '\r')
-		findings_fault(findings, "the script %s has Windows line ends; run `dos2unix %s`",
-			       name, name);
+		complaints_fault(complaints,
+				 "the script %s has Windows line ends; run `dos2unix %s`", name,
+				 name);
 	else if (!program_is_runnable(interpreter))
-		findings_fault(findings, "the script %s needs %s, which is missing", name,
-			       interpreter);
+		complaints_fault(complaints, "the script %s needs %s, which is missing", name,
+				 interpreter);
 }
 
 /* A path that could be run, or NULL after saying why there is none. */
-static char *locate(struct findings *findings, const char *name)
+static char *locate(struct complaints *complaints, const char *name)
 {
-	char *path = program_find_as_slurm(name);
-	int folder_length = (int)(base_name(findings->path) - findings->path);
+	char *path = slurm_find_program(name);
+	int folder_length = (int)(base_name(complaints->path) - complaints->path);
 	struct stat status;
 
 	if (program_is_runnable(path))
 		return path;
 	free(path);
-	path = format_text("%.*s%s", folder_length, findings->path, name);
+	path = format_text("%.*s%s", folder_length, complaints->path, name);
 	if (name[0] != '/' && program_is_runnable(path)) {
-		findings_note(findings, "%s is found only if the tasks run in %.*s", name,
-			      folder_length, findings->path);
+		complaints_note(complaints, "%s is found only if the tasks run in %.*s", name,
+				folder_length, complaints->path);
 		return path;
 	}
 	free(path);
 	if (stat(name, &status) == 0 && S_ISDIR(status.st_mode))
-		findings_fault(findings, "%s is a folder, not a program", name);
+		complaints_fault(complaints, "%s is a folder, not a program", name);
 	else if (access(name, F_OK) == 0)
-		findings_fault(findings, "%s is not executable; run `chmod +x %s`", name, name);
+		complaints_fault(complaints, "%s is not executable; run `chmod +x %s`", name, name);
 	else if (strchr(name, '='))
-		findings_fault(findings,
-			       "no shell reads the line, so %s is taken for the program; "
-			       "put /usr/bin/env before it",
-			       name);
+		complaints_fault(complaints,
+				 "no shell reads the line, so %s is taken for the program; "
+				 "put /usr/bin/env before it",
+				 name);
 	else if (strchr(name, '/'))
-		findings_fault(findings, "the program %s is missing", name);
+		complaints_fault(complaints, "the program %s is missing", name);
 	else
-		findings_fault(findings,
-			       "the program '%s' is missing: it is neither on the PATH nor "
-			       "in the working folder",
-			       name);
+		complaints_fault(complaints,
+				 "the program '%s' is missing: it is neither on the PATH nor "
+				 "in the working folder",
+				 name);
 	return NULL;
 }
 
@@ -83,7 +85,7 @@ static char *const *program_after_tool(char *const command[])
 			return word;
 		/* A program by its name alone has arguments of its own, which may be any path. */
 		if (!is_path && **word != '-') {
-			AUTO_FREE char *path = program_find_as_slurm(*word);
+			AUTO_FREE char *path = slurm_find_program(*word);
 
 			if (program_is_runnable(path))
 				return word;
@@ -108,18 +110,18 @@ static bool runs_arguments(char *head)
 	return false;
 }
 
-void program_check_command(struct findings *findings, char *const command[])
+void program_check_command(struct complaints *complaints, char *const command[])
 {
 	static const char tools[] = "trace nsys ncu env numactl taskset valgrind";
 
 	while (command && *command) {
-		AUTO_FREE char *path = locate(findings, *command);
+		AUTO_FREE char *path = locate(complaints, *command);
 		char head[SCRIPT_HEAD_BYTES] = "";
 
 		if (path)
 			read_script_head(path, head);
 		if (*head)
-			check_interpreter(findings, *command, head);
+			check_interpreter(complaints, *command, head);
 		if (names_include(tools, base_name(*command)))
 			command = program_after_tool(command);
 		else

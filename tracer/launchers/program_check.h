@@ -4,4 +4,4 @@
 #include "tracer/launchers/complaints.h"
 
 /* Checks the first word, and those that the wrappers before them will run. */
-void program_check_command(struct findings *findings, char *const command[]);
+void program_check_command(struct complaints *complaints, char *const command[]);

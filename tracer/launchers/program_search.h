@@ -1,14 +1,13 @@
-/* Where each launcher looks for a program, from this process's folder and environment. The caller
- * frees the paths, which may name nothing. */
+/* Launchers look for a program in more places than execvp does. These look from this process's
+ * folder and environment, and return paths that the caller frees. */
 #pragma once
 
 #include <stdbool.h>
 
 bool program_is_runnable(const char *path);
 
-/* The path is also the argv[0] that Slurm gives. PATH is searched even for bin/model, and the
- * working folder comes last. */
-char *program_find_as_slurm(const char *name);
+/* The first that can be run in `folders`, a list like PATH which may be NULL; or NULL. */
+char *program_search(const char *folders, const char *name);
 
-/* The order is --path, PATH, the working folder. A name that PATH has stays as it is. */
-char *program_find_as_open_mpi(const char *name);
+/* A path for `name` in the working folder, which may name nothing. */
+char *program_in_working_folder(const char *name);

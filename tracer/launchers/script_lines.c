@@ -2,8 +2,8 @@
 
 #include <wordexp.h>
 
-#include "tracer/launchers/dialect.h"
 #include "tracer/launchers/files.h"
+#include "tracer/launchers/launcher.h"
 
 struct search {
 	script_line_list *lines;
@@ -62,7 +62,7 @@ static void search_line(struct search *search, const char *path, int number, cha
 
 	if (names_include("exec time if then do else sh bash", first)) {
 		search_line(search, path, number, line + length);
-	} else if (launcher_find(first, executable) != LAUNCHER_NONE) {
+	} else if (launcher_find((char *[]){first, NULL}, executable).launcher) {
 		struct script_line found = {.place = format_text("%s:%d", path, number)};
 
 		expand(line, &found.words);

@@ -7,40 +7,36 @@
 /* The launchers' buffers, less some room. They do not check that a file fits. */
 enum {
 	LINE_MAX_BYTES = 8000,
-	HYDRA_MAX_WORDS = 990,
 };
 
 #define BLANKS " \t\r\v\f"
 
-static const char *separators(const struct dialect *dialect)
+static const char *separators(const struct launcher *launcher)
 {
-	return dialect->syntax == SYNTAX_HYDRA ? BLANKS : " ";
+	return launcher->section_file.splits_at_tabs ? BLANKS : " ";
 }
 
 /* The start of a comment, or else the end of the text. */
-static size_t comment_start(const struct dialect *dialect, const char *text)
+static size_t comment_start(const struct launcher *launcher, const char *text)
 {
-	size_t start = strcspn(text, "#");
-	const char *slashes = dialect->syntax == SYNTAX_ORTE ? strstr(text, "//") : NULL;
+	size_t (*own_rule)(const char *) = launcher->section_file.comment_start;
 
-	if (dialect->syntax == SYNTAX_PRRTE)
-		return text[strspn(text, BLANKS)] == '#' ? 0 : strlen(text);
-	return slashes && slashes < text + start ? (size_t)(slashes - text) : start;
+	return own_rule ? own_rule(text) : strcspn(text, "#");
 }
 
-static bool ends_in_command(const struct dialect *dialect, const text_list *words)
+static bool ends_in_command(const struct launcher *launcher, const text_list *words)
 {
 	section_list sections = {0};
-	bool has_program = sections_parse(dialect, words->items, &sections) == 0 &&
+	bool has_program = sections_parse(launcher, words->items, &sections) == 0 &&
 			   section_has_program(&sections.items[sections.count - 1]);
 
 	sections_free(&sections);
 	return has_program;
 }
 
-static void add_line(const struct dialect *dialect, char *line, text_list *words)
+static void add_line(const struct launcher *launcher, char *line, text_list *words)
 {
-	size_t cut = comment_start(dialect, line);
+	size_t cut = comment_start(launcher, line);
 	AUTO_FREE char *comment = copy_text(line + cut);
 	bool stands_apart = cut && strchr(BLANKS, line[cut - 1]);
 	char *rest;
@@ -50,13 +46,12 @@ static void add_line(const struct dialect *dialect, char *line, text_list *words
 		return;
 	if (words->count && strcmp(words->items[words->count - 1], ":") != 0)
 		text_list_add(words, copy_text(":"));
-	for (char *word = strtok_r(line, separators(dialect), &rest); word;
-	     word = strtok_r(NULL, separators(dialect), &rest))
+	for (char *word = strtok_r(line, separators(launcher), &rest); word;
+	     word = strtok_r(NULL, separators(launcher), &rest))
 		text_list_add(words, copy_text(word));
 
-	/* Some releases of hydra take a comment after a command for arguments, so a copy keeps it.
-	 */
-	if (!*comment || dialect->syntax != SYNTAX_HYDRA || !ends_in_command(dialect, words))
+	if (!*comment || !launcher->section_file.keeps_comments ||
+	    !ends_in_command(launcher, words))
 		return;
 	if (stands_apart) {
 		text_list_add(words, copy_text(comment));
@@ -74,37 +69,34 @@ static void join_continued_lines(char *text)
 		end[0] = end[1] = ' ';
 }
 
-int section_file_read(const struct dialect *dialect, const char *path, text_list *words)
+int section_file_read(const struct launcher *launcher, const char *path, text_list *words)
 {
 	AUTO_FREE char *text = small_file_read(path, NULL);
 	char *rest;
 
 	if (!text)
 		return -1;
-	if (dialect->syntax == SYNTAX_HYDRA)
+	if (launcher->section_file.continues_lines)
 		join_continued_lines(text);
 	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-		/* Sections end at a colon everywhere but here, where it is an argument. */
-		if (dialect->syntax == SYNTAX_ORTE && strstr(line, " : ") &&
-		    (size_t)(strstr(line, " : ") - line) < comment_start(dialect, line))
+		if (launcher->section_file.colon_is_argument && strstr(line, " : ") &&
+		    (size_t)(strstr(line, " : ") - line) < comment_start(launcher, line))
 			return fail("%s has a ':' among a program's arguments", path);
-		add_line(dialect, line, words);
+		add_line(launcher, line, words);
 	}
 	return words->count ? 0 : fail("%s names no program", path);
 }
 
-static bool can_spell(const struct dialect *dialect, const char *word)
+static bool can_spell(const struct launcher *launcher, const char *word)
 {
-	return !strpbrk(word, separators(dialect)) && !strchr(word, '\n') &&
-	       !word[comment_start(dialect, word)];
+	return !strpbrk(word, separators(launcher)) && !strchr(word, '\n') &&
+	       !word[comment_start(launcher, word)];
 }
 
-char *section_file_format(const struct dialect *dialect, const text_list *words,
+char *section_file_format(const struct launcher *launcher, const text_list *words,
 			  char *const added[])
 {
-	/* PRRTE only adds the file's words to its command line, and cuts long lines on the way. */
-	bool fits = dialect->syntax == SYNTAX_ORTE ||
-		    (dialect->syntax == SYNTAX_HYDRA && words->count <= HYDRA_MAX_WORDS);
+	bool fits = words->count <= launcher->section_file.max_words;
 	char *text;
 	size_t size;
 	size_t line_bytes = 0;
@@ -120,7 +112,7 @@ char *section_file_format(const struct dialect *dialect, const text_list *words,
 		fits = fits && line_bytes <= LINE_MAX_BYTES;
 	}
 	for (; *added; added++)
-		fits = fits && can_spell(dialect, *added);
+		fits = fits && can_spell(launcher, *added);
 	fputc('\n', out);
 	fclose(out);
 	if (fits)

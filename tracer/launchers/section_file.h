@@ -2,12 +2,12 @@
  * a word ends at a blank. */
 #pragma once
 
-#include "tracer/launchers/dialect.h"
+#include "tracer/launchers/definition.h"
 
 /* Gives the file's words, with ":" between its lines, as they would stand on a command line. */
-int section_file_read(const struct dialect *dialect, const char *path, text_list *words);
+int section_file_read(const struct launcher *launcher, const char *path, text_list *words);
 
 /* The text of a file for `words`, which the caller frees; or NULL if the launcher would not read
  * the same words from it. Those that came from no such file are also in `added`. */
-char *section_file_format(const struct dialect *dialect, const text_list *words,
+char *section_file_format(const struct launcher *launcher, const text_list *words,
 			  char *const added[]);

@@ -15,32 +15,32 @@ enum arity {
 };
 
 struct reader {
-	const struct dialect *dialect;
+	const struct launcher *launcher;
 	struct section *section;
 	size_t option; /* the word that is being read */
 	size_t next;   /* the first word that nothing has taken */
 };
 
-static const char *names_with(const struct dialect *dialect, enum arity arity)
+static const char *names_with(const struct launcher *launcher, enum arity arity)
 {
-	const char *const lists[] = {dialect->no_value, dialect->optional_value, dialect->one_value,
-				     dialect->two_values};
+	const char *const lists[] = {launcher->options.no_value, launcher->options.optional_value,
+				     launcher->options.one_value, launcher->options.two_values};
 
 	return lists[arity];
 }
 
-static enum arity find_whole(const struct dialect *dialect, const char *name)
+static enum arity find_whole(const struct launcher *launcher, const char *name)
 {
 	enum arity arity = ARITY_NONE;
 
-	while (arity < ARITY_UNKNOWN && !names_include(names_with(dialect, arity), name))
+	while (arity < ARITY_UNKNOWN && !names_include(names_with(launcher, arity), name))
 		arity++;
 	return arity;
 }
 
 /* Completes `name`. Of several completions that take the same words any will do: the launcher
  * either knows just one of them, or refuses the line. */
-static enum arity find_abbreviated(const struct dialect *dialect, char name[OPTION_NAME_BYTES])
+static enum arity find_abbreviated(const struct launcher *launcher, char name[OPTION_NAME_BYTES])
 {
 	enum arity found = ARITY_UNKNOWN;
 	size_t typed = strlen(name);
@@ -48,7 +48,7 @@ static enum arity find_abbreviated(const struct dialect *dialect, char name[OPTI
 	size_t completion_length = typed;
 
 	for (enum arity arity = ARITY_NONE; arity < ARITY_UNKNOWN; arity++) {
-		const char *cursor = names_with(dialect, arity);
+		const char *cursor = names_with(launcher, arity);
 		const char *known;
 		size_t length;
 
@@ -90,7 +90,7 @@ static int pass_unknown(struct reader *reader, struct option_use *use)
 	return fail("%s's option %s is unknown here, so '%s' may be its value or the program; join "
 		    "a value to it with '=', put it before another option, or put `trace` just "
 		    "before the program",
-		    reader->dialect->name, words[reader->option], next);
+		    reader->launcher->name, words[reader->option], next);
 }
 
 /* `attached` is a value in the option's own word. */
@@ -106,8 +106,7 @@ static int add_option(struct reader *reader, const char *name, enum arity arity,
 		use.value = take_word(reader);
 
 	/* Hydra takes a variable as NAME VALUE or as NAME=VALUE. */
-	bool joined =
-		reader->dialect->syntax == SYNTAX_HYDRA && use.value && strchr(use.value, '=');
+	bool joined = reader->launcher->syntax.joins_pairs && use.value && strchr(use.value, '=');
 
 	if (arity == ARITY_TWO && !joined)
 		take_word(reader);
@@ -120,9 +119,9 @@ static int read_letters(struct reader *reader, const char *letters)
 {
 	for (; *letters; letters++) {
 		char name[] = {*letters, '\0'};
-		enum arity arity = find_whole(reader->dialect, name);
-		bool takes_rest = reader->dialect->syntax == SYNTAX_GETOPT && arity != ARITY_NONE &&
-				  arity != ARITY_UNKNOWN && letters[1];
+		enum arity arity = find_whole(reader->launcher, name);
+		bool takes_rest = reader->launcher->syntax.single_dash == DASH_LETTERS &&
+				  arity != ARITY_NONE && arity != ARITY_UNKNOWN && letters[1];
 
 		if (add_option(reader, name, arity, takes_rest ? letters + 1 : NULL) < 0)
 			return -1;
@@ -132,44 +131,43 @@ static int read_letters(struct reader *reader, const char *letters)
 	return 0;
 }
 
-static bool are_known_letters(const struct dialect *dialect, const char *letters)
+static bool are_known_letters(const struct launcher *launcher, const char *letters)
 {
 	for (; *letters; letters++)
-		if (find_whole(dialect, (char[]){*letters, '\0'}) == ARITY_UNKNOWN)
+		if (find_whole(launcher, (char[]){*letters, '\0'}) == ARITY_UNKNOWN)
 			return false;
 	return true;
 }
 
 static int read_option(struct reader *reader, const char *word)
 {
-	const struct dialect *dialect = reader->dialect;
+	const struct launcher *launcher = reader->launcher;
 	size_t dashes = strspn(word, "-");
 	const char *equals = strchr(word, '=');
 	char name[OPTION_NAME_BYTES];
 
-	if (dialect->syntax == SYNTAX_GETOPT && dashes == 1)
+	if (launcher->syntax.single_dash == DASH_LETTERS && dashes == 1)
 		return read_letters(reader, word + 1);
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(word + dashes, "="), word + dashes);
-	if (dialect->syntax == SYNTAX_HYDRA)
+	if (launcher->syntax.ignores_case)
 		for (char *letter = name; *letter; letter++)
 			*letter = (char)tolower((unsigned char)*letter);
 
 	/* To getopt --n is the start of a long name, and never the letter. */
-	bool is_start = dialect->syntax == SYNTAX_GETOPT && strlen(name) == 1;
-	enum arity arity = is_start ? ARITY_UNKNOWN : find_whole(dialect, name);
+	bool is_start = launcher->syntax.single_dash == DASH_LETTERS && strlen(name) == 1;
+	enum arity arity = is_start ? ARITY_UNKNOWN : find_whole(launcher, name);
 
-	if (arity == ARITY_UNKNOWN && dialect->syntax == SYNTAX_ORTE && dashes == 1 &&
-	    are_known_letters(dialect, word + 1))
+	if (arity == ARITY_UNKNOWN && launcher->syntax.single_dash == DASH_NAME_OR_LETTERS &&
+	    dashes == 1 && are_known_letters(launcher, word + 1))
 		return read_letters(reader, word + 1);
-	if (arity == ARITY_UNKNOWN &&
-	    (dialect->syntax == SYNTAX_GETOPT || dialect->syntax == SYNTAX_PRRTE))
-		arity = find_abbreviated(dialect, name);
+	if (arity == ARITY_UNKNOWN && launcher->syntax.abbreviates)
+		arity = find_abbreviated(launcher, name);
 	return add_option(reader, name, arity, equals ? equals + 1 : NULL);
 }
 
-static int read_section(const struct dialect *dialect, struct section *section)
+static int read_section(const struct launcher *launcher, struct section *section)
 {
-	struct reader reader = {.dialect = dialect, .section = section, .next = section->first};
+	struct reader reader = {.launcher = launcher, .section = section, .next = section->first};
 	char *const *words = section->words;
 
 	while (words[reader.next] && words[reader.next][0] == '-' && words[reader.next][1]) {
@@ -185,13 +183,13 @@ static int read_section(const struct dialect *dialect, struct section *section)
 	return 0;
 }
 
-int sections_parse(const struct dialect *dialect, char *const words[], section_list *sections)
+int sections_parse(const struct launcher *launcher, char *const words[], section_list *sections)
 {
 	for (size_t first = 0;;) {
 		struct section *section = vector_push(sections);
 
 		*section = (struct section){.words = words, .first = first};
-		if (read_section(dialect, section) < 0)
+		if (read_section(launcher, section) < 0)
 			return -1;
 		if (!words[section->end])
 			return 0;

@@ -1,14 +1,14 @@
 /* Splits a launcher's words into sections: OPTIONS PROGRAM ARGUMENTS, joined by ":". */
 #pragma once
 
-#include "tracer/launchers/dialect.h"
+#include "tracer/launchers/definition.h"
 
 enum {
 	OPTION_NAME_BYTES = 48,
 };
 
 struct option_use {
-	char name[OPTION_NAME_BYTES]; /* as the dialect spells it, if it is known */
+	char name[OPTION_NAME_BYTES]; /* as the launcher spells it, if it is known */
 	const char *value;	      /* the first, or NULL */
 	size_t first;		      /* it fills the words from `first` to just before `end` */
 	size_t end;
@@ -26,7 +26,7 @@ typedef VECTOR(struct section) section_list;
 
 /* Appends the sections of `words`. Fails where an unknown option leaves the program in doubt; the
  * options before that one are then in the list. */
-int sections_parse(const struct dialect *dialect, char *const words[], section_list *sections);
+int sections_parse(const struct launcher *launcher, char *const words[], section_list *sections);
 
 void sections_free(section_list *sections);
 

@@ -1,13 +1,12 @@
 /* Puts a wrapper before each task's program, wherever the launcher's line names it. */
 #include "base/failure.h"
-#include "common/choice.h"
 #include "tracer/launchers/files.h"
 #include "tracer/launchers/multi_prog_copy.h"
 #include "tracer/launchers/parsed_line.h"
 #include "tracer/launchers/section_file.h"
 
 struct wrapping {
-	const struct launch *launch;
+	const struct parsed_line *parsed;
 	char *const *wrapper;
 	const char *copy_prefix;
 };
@@ -18,33 +17,20 @@ static void add_words(text_list *out, char *const words[], size_t first, size_t 
 		text_list_add(out, copy_text(words[index]));
 }
 
-/* srun names a new job after its first word, which output files and dependencies may rely on. In an
- * allocation the option would hide the job's name from the tasks, so there the step is "trace". */
-static void keep_job_name(const struct wrapping *wrapping, const struct section *section,
-			  text_list *out)
-{
-	const struct launch *launch = wrapping->launch;
-
-	if (launch->dialect->syntax == SYNTAX_GETOPT && !getenv("SLURM_JOB_ID") &&
-	    !getenv("SLURM_JOB_NAME") && !sections_option(&launch->sections, "J job-name jobid"))
-		text_list_add(out, format_text("--job-name=%s",
-					       base_name(section->words[section->program])));
-}
-
 static int wrap_section(const struct wrapping *wrapping, const struct section *section,
 			text_list *out)
 {
 	char *const *words = section->words;
 	size_t rest = section->program;
 
-	if (section_has_program(section))
-		keep_job_name(wrapping, section, out);
+	if (section_has_program(section) && wrapping->parsed->launcher->add_options)
+		wrapping->parsed->launcher->add_options(wrapping->parsed, section, out);
 	add_words(out, words, section->first, section->program);
 	if (!section_has_program(section))
 		return 0;
-	if (launch_is_multi_prog(wrapping->launch, section)) {
+	if (parsed_line_is_multi_prog(wrapping->parsed, section)) {
 		char *copy = format_text("%s.%td.conf", wrapping->copy_prefix,
-					 section - wrapping->launch->sections.items);
+					 section - wrapping->parsed->sections.items);
 
 		text_list_add(out, copy);
 		rest++;
@@ -70,46 +56,15 @@ static int wrap_sections(const struct wrapping *wrapping, const section_list *se
 	return 0;
 }
 
-/* An option for the whole job may be repeated in hydra's file, but not on its command line. */
-static const char *hydra_obstacle(const struct launch *launch)
-{
-	vector_for_each(word, &launch->file_words)
-		if (strchr(*word, '#'))
-			return *word;
-	vector_for_each(section, &launch->file_sections) {
-		vector_for_each(use, &section->options)
-			if (!names_include("n np wdir env envall envlist envnone genv",
-					   use->name) &&
-			    (sections_option(&launch->sections, use->name) ||
-			     sections_option(&launch->file_sections, use->name) != use))
-				return section->words[use->first];
-	}
-	return NULL;
-}
-
-/* A word that would mean something else if the file's lines stood on the command line, or NULL. */
-static const char *obstacle_to_moving(const struct launch *launch)
-{
-	/* Beside a file these are for no section or for all, and otherwise for the first. */
-	const struct option_use *use =
-		sections_option(&launch->sections, "c n np x H host wd wdir path");
-
-	if (launch->dialect->syntax == SYNTAX_HYDRA)
-		return hydra_obstacle(launch);
-	if (launch->dialect->syntax == SYNTAX_ORTE && use)
-		return launch->sections.items->words[use->first];
-	return NULL;
-}
-
 /* The wrapped sections go into a copy of the file if that can spell them, and otherwise onto the
  * command line. */
 static int place_file_words(const struct wrapping *wrapping, const text_list *file_words,
 			    text_list *out)
 {
-	const struct launch *launch = wrapping->launch;
-	const struct option_use *option = launch->file_option;
-	char *const *words = launch->sections.items->words;
-	AUTO_FREE char *text = section_file_format(launch->dialect, file_words, wrapping->wrapper);
+	const struct parsed_line *parsed = wrapping->parsed;
+	const struct option_use *option = parsed->file_option;
+	char *const *words = parsed->sections.items->words;
+	AUTO_FREE char *text = section_file_format(parsed->launcher, file_words, wrapping->wrapper);
 
 	add_words(out, words, 0, option->first);
 	add_words(out, words, option->end, SIZE_MAX);
@@ -119,7 +74,8 @@ static int place_file_words(const struct wrapping *wrapping, const text_list *fi
 		return small_file_write(out->items[out->count - 1], text);
 	}
 
-	const char *obstacle = obstacle_to_moving(launch);
+	const struct section_file_rules *rules = &parsed->launcher->section_file;
+	const char *obstacle = rules->obstacle_to_moving ? rules->obstacle_to_moving(parsed) : NULL;
 
 	if (obstacle)
 		return fail(
@@ -132,17 +88,17 @@ static int place_file_words(const struct wrapping *wrapping, const text_list *fi
 	return 0;
 }
 
-static int wrap_launch(const struct wrapping *wrapping, text_list *out)
+static int wrap_parsed(const struct wrapping *wrapping, text_list *out)
 {
-	const struct launch *launch = wrapping->launch;
+	const struct parsed_line *parsed = wrapping->parsed;
 	text_list file_words = {0};
 
-	if (launch_check_wrappable(launch) < 0)
+	if (parsed_line_check_wrappable(parsed) < 0)
 		return -1;
-	if (!launch->file_sections.count)
-		return wrap_sections(wrapping, &launch->sections, out);
+	if (!parsed->file_sections.count)
+		return wrap_sections(wrapping, &parsed->sections, out);
 
-	int result = wrap_sections(wrapping, &launch->file_sections, &file_words);
+	int result = wrap_sections(wrapping, &parsed->file_sections, &file_words);
 
 	if (result == 0)
 		result = place_file_words(wrapping, &file_words, out);
@@ -153,15 +109,36 @@ static int wrap_launch(const struct wrapping *wrapping, text_list *out)
 int launcher_wrap(const struct launcher_line *line, char *const wrapper[], const char *copy_prefix,
 		  text_list *wrapped)
 {
-	struct launch launch;
-	struct wrapping wrapping = {&launch, wrapper, copy_prefix};
-	int result = launch_read(line, &launch);
+	struct parsed_line parsed;
+	struct wrapping wrapping = {&parsed, wrapper, copy_prefix};
+	int result = parsed_line_read(line, &parsed);
 
 	text_list_add(wrapped, copy_text(line->argv[0]));
 	if (result == 0)
-		result = wrap_launch(&wrapping, wrapped);
+		result = wrap_parsed(&wrapping, wrapped);
 	if (result < 0)
 		text_list_free(wrapped);
-	launch_free(&launch);
+	parsed_line_free(&parsed);
 	return result;
+}
+
+int launcher_task_command(const struct launcher *launcher, char *const words[],
+			  struct task_command *command)
+{
+	*command = (struct task_command){0};
+	add_words(&command->words, words, 0, SIZE_MAX);
+	if (command->words.count && launcher && launcher->prepare_task &&
+	    launcher->prepare_task(command) < 0)
+		return -1;
+	if (!command->words.count)
+		return fail("the task has no program");
+	if (!command->file)
+		command->file = copy_text(command->words.items[0]);
+	return 0;
+}
+
+void task_command_free(struct task_command *command)
+{
+	free(command->file);
+	text_list_free(&command->words);
 }

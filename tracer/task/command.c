@@ -43,6 +43,7 @@ static struct task task_for(const struct launch_request *request, const struct p
 	return (struct task){
 		.plan = plan,
 		.run_folder = absolute_path(folder),
+		.file = request->command[0],
 		.command = request->command,
 		.name = name,
 		.on_report = request->on_report,
@@ -103,7 +104,7 @@ static int run_as_task(const struct launch_request *request, const struct output
 	static struct task task;
 
 	if (session_check_limits() < 0)
-		program_exec_untraced(request->command);
+		program_exec_untraced(request->command[0], request->command);
 	plan.settings = request->settings;
 	for (int use = 1, turn = take_turn(identity);; use++) {
 		AUTO_FREE char *key = format_text("%s #%d.", identity->launch, use);
@@ -129,7 +130,7 @@ static int run_as_task(const struct launch_request *request, const struct output
 				    task.run_folder);
 	}
 	supervise(&task);
-	program_exec_untraced(request->command);
+	program_exec_untraced(request->command[0], request->command);
 }
 
 int launch_command(const struct launch_request *request)
@@ -148,8 +149,8 @@ int launch_command(const struct launch_request *request)
 	if (output_name_expand(request->output ?: DEFAULT_OUTPUT, &output) < 0)
 		return -1;
 
-	bool is_task = launcher_find(request->command[0], executable) == LAUNCHER_NONE &&
-		       launcher_identify_task(LAUNCHER_NONE, &identity);
+	bool is_task = !launcher_find(request->command, executable).launcher &&
+		       launcher_identify_task(NULL, &identity);
 	int result = is_task ? run_as_task(request, &output, &identity)
 			     : run_outermost(request, &output);
 

@@ -197,7 +197,7 @@ static _Noreturn void become_command(const struct inner *inner)
 	if (changes_delay && !inner->settings->delay_ns)
 		set_pause(session, PAUSED_FOR_DELAY, false);
 	session_wake_recorder(session);
-	program_exec_traced(inner->request->command, inner->open,
+	program_exec_traced(inner->request->command[0], inner->request->command, inner->open,
 			    choice_for(session, inner->settings), false);
 }
 
@@ -265,7 +265,7 @@ static _Noreturn void be_program(const struct inner *inner, pid_t parent)
 	if (getppid() != parent)
 		raise(SIGKILL);
 	signals_restore(&inner->signals);
-	program_exec_traced(inner->request->command, inner->open,
+	program_exec_traced(inner->request->command[0], inner->request->command, inner->open,
 			    choice_for(inner->open->session, inner->settings),
 			    inner->keeps_sampler);
 }
@@ -277,7 +277,7 @@ static _Noreturn void run_untraced(const struct inner *inner)
 
 	note(inner->open->session, SEVERITY_WARNING, "inner-trace", message);
 	signals_restore(&inner->signals);
-	program_exec_untraced(inner->request->command);
+	program_exec_untraced(inner->request->command[0], inner->request->command);
 }
 
 /* A launcher's tasks keep their own time. */

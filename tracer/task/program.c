@@ -32,9 +32,9 @@ bool program_exists(const char *name)
 	return result == 0;
 }
 
-static _Noreturn void exec_with(char *const command[], char **environment)
+static _Noreturn void exec_with(const char *file, char *const command[], char **environment)
 {
-	execvpe(command[0], command, environment);
+	execvpe(file, command, environment);
 
 	int cause = errno;
 
@@ -43,13 +43,12 @@ static _Noreturn void exec_with(char *const command[], char **environment)
 	_exit(cause == ENOENT ? EXIT_NO_PROGRAM : EXIT_CANNOT_RUN);
 }
 
-void program_exec_traced(char *const command[], const struct open_session *open, const char *choice,
-			 bool keeps_sampler)
+void program_exec_traced(const char *file, char *const command[], const struct open_session *open,
+			 const char *choice, bool keeps_sampler)
 {
 	char path[PATH_MAX];
-	enum executable_kind kind = executable_find(command[0], path) == 0
-					    ? executable_inspect(path)
-					    : EXECUTABLE_TRACEABLE;
+	enum executable_kind kind =
+		executable_find(file, path) == 0 ? executable_inspect(path) : EXECUTABLE_TRACEABLE;
 
 	if (kind != EXECUTABLE_TRACEABLE && choice)
 		session_post_untraceable(open->session, choice, path, kind);
@@ -58,12 +57,13 @@ void program_exec_traced(char *const command[], const struct open_session *open,
 	if (choice && !keeps_sampler)
 		sampler_start(open->session, open->folder, installation_sampler_path(),
 			      environment_untraced());
-	exec_with(command, kind == EXECUTABLE_FOREIGN ? environment_untraced()
-						      : environment_traced(open->folder, choice));
+	exec_with(file, command,
+		  kind == EXECUTABLE_FOREIGN ? environment_untraced()
+					     : environment_traced(open->folder, choice));
 }
 
-void program_exec_untraced(char *const command[])
+void program_exec_untraced(const char *file, char *const command[])
 {
 	say("warning: %s runs untraced: %s", command[0], failure_message());
-	exec_with(command, environment_untraced());
+	exec_with(file, command, environment_untraced());
 }

@@ -10,9 +10,11 @@ enum {
 /* Returns false, after saying why, if there is no such program to run. */
 bool program_exists(const char *name);
 
-/* Replaces this process, with the environment for the session. `choice` may be NULL. */
-_Noreturn void program_exec_traced(char *const command[], const struct open_session *open,
-				   const char *choice, bool keeps_sampler);
+/* Replaces this process as execvp(file, command) would, with the environment for the session.
+ * `choice` may be NULL. */
+_Noreturn void program_exec_traced(const char *file, char *const command[],
+				   const struct open_session *open, const char *choice,
+				   bool keeps_sampler);
 
 /* Replaces this process, after warning that the latest failure leaves it untraced. */
-_Noreturn void program_exec_untraced(char *const command[]);
+_Noreturn void program_exec_untraced(const char *file, char *const command[]);

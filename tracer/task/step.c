@@ -68,13 +68,11 @@ static int wrap_as_step(const struct open_session *open, const struct launcher_l
 	static struct plan plan;
 	struct session *session = open->session;
 
-	if (line->launcher == LAUNCHER_UNSUPPORTED)
-		return fail(
-			"it cannot be followed; put `trace` in the job's script, or just before "
-			"the program");
+	if (launcher_refusal(line->launcher))
+		return fail("%s", launcher_refusal(line->launcher));
 	if (read_runs_plan(session->run_folder, &plan) < 0)
 		return -1;
-	plan.launcher = (int32_t)line->launcher;
+	plan.launcher = launcher_number(line->launcher);
 	plan.wraps_every_task = true;
 	inner_settings_here(open, &plan.settings);
 	snprintf(plan.settings.choice, sizeof(plan.settings.choice), "%s", choice);
@@ -107,7 +105,7 @@ static void warn_of_untraced(struct session *session, const char *launcher)
 
 int launch_step(const char *executable, char *const argv[])
 {
-	struct launcher_line line = {launcher_by_name(base_name(executable)), executable, argv};
+	struct launcher_line line = launcher_line_of(executable, argv);
 	struct open_session open;
 	text_list wrapped = {0};
 
@@ -134,20 +132,28 @@ static _Noreturn void run_task(struct task *task, const struct task_identity *id
 	task->finish = finish_task;
 	if (installation_check() == 0)
 		supervise(task);
-	program_exec_untraced(task->command);
+	program_exec_untraced(task->file, task->command);
 }
 
-static int identify(enum launcher launcher, struct task_identity *identity)
+static int identify(const struct launcher *launcher, struct task_identity *identity)
 {
 	if (launcher_identify_task(launcher, identity))
 		return 0;
 	return fail("the launcher did not tell it its rank");
 }
 
+static const struct launcher *launcher_of_this_task(void)
+{
+	struct task_identity identity;
+
+	launcher_identify_task(NULL, &identity);
+	return identity.launcher;
+}
+
 int launch_task(const char *path, char *const words[])
 {
 	static struct plan plan;
-	static text_list command;
+	static struct task_command command;
 	const char *tail = strstr(path, RUN_STEP);
 	struct task_identity identity;
 
@@ -157,46 +163,49 @@ int launch_task(const char *path, char *const words[])
 
 	bool has_plan = tail && await_plan(path, &plan) == 0;
 
+	const struct launcher *launcher =
+		has_plan ? launcher_by_number(plan.launcher) : launcher_of_this_task();
+
 	if (!has_plan)
 		fail("this host cannot read %s; give -o a folder that all hosts share", path);
-	if (launcher_task_command(has_plan ? (enum launcher)plan.launcher : LAUNCHER_SRUN, words,
-				  &command) < 0) {
+	if (launcher_task_command(launcher, words, &command) < 0) {
 		say("%s", failure_message());
 		return EXIT_NO_PROGRAM;
 	}
-	if (!program_exists(command.items[0]))
+	if (!program_exists(command.file))
 		return EXIT_NO_PROGRAM;
-	if (!has_plan || identify((enum launcher)plan.launcher, &identity) < 0)
-		program_exec_untraced(command.items);
+	if (!has_plan || identify(launcher, &identity) < 0)
+		program_exec_untraced(command.file, command.words.items);
 	run_task(&(struct task){.plan = &plan,
 				.run_folder = must_have(strndup(path, (size_t)(tail - path))),
 				.step = (int)strtol(tail + strlen(RUN_STEP), NULL, 10),
-				.command = command.items},
+				.file = command.file,
+				.command = command.words.items},
 		 &identity);
 }
 
 int launch_spawned_task(const char *run_folder, char *const words[])
 {
 	static struct plan plan;
-	static text_list command;
+	static struct task_command command;
 	struct task_identity identity;
 
-	if (launcher_task_command(getenv("OMPI_COMMAND") ? LAUNCHER_OPEN_MPI : LAUNCHER_NONE, words,
-				  &command) < 0 ||
-	    !program_exists(command.items[0]))
+	if (launcher_task_command(launcher_of_this_task(), words, &command) < 0 ||
+	    !program_exists(command.file))
 		return EXIT_NO_PROGRAM;
-	if (read_runs_plan(run_folder, &plan) < 0 || identify(LAUNCHER_NONE, &identity) < 0)
-		program_exec_untraced(command.items);
+	if (read_runs_plan(run_folder, &plan) < 0 || identify(NULL, &identity) < 0)
+		program_exec_untraced(command.file, command.words.items);
 	/* Hydra may give two worlds of a job the same name. */
 	snprintf(plan.launch, sizeof(plan.launch), "%s", getenv(SPAWN_VARIABLE) ?: identity.launch);
 
 	int step = claim_step(run_folder, &plan);
 
 	if (step < 0)
-		program_exec_untraced(command.items);
+		program_exec_untraced(command.file, command.words.items);
 	run_task(&(struct task){.plan = &plan,
 				.run_folder = run_folder,
 				.step = step,
-				.command = command.items},
+				.file = command.file,
+				.command = command.words.items},
 		 &identity);
 }

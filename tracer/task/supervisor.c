@@ -14,6 +14,7 @@
 #include "common/choice.h"
 #include "report/clock/domain.h"
 #include "report/log/chunk.h"
+#include "tracer/launchers/launcher.h"
 #include "tracer/recorder/recorder.h"
 #include "tracer/session/installation.h"
 #include "tracer/task/inner.h"
@@ -52,6 +53,7 @@ static void fill_session(struct session *session, const struct task *task)
 	session->settings = session->task_settings = task->plan->settings;
 	snprintf(session->trace_path, PATH_MAX, "%s", installation_trace_path());
 	snprintf(session->run_folder, PATH_MAX, "%s", task->run_folder);
+	launcher_list_names(&session->launchers);
 	atomic_store(&session->paused, session->settings.delay_ns ? PAUSED_FOR_DELAY : 0);
 }
 
@@ -116,7 +118,7 @@ static _Noreturn void be_program(const struct supervisor *supervisor)
 	session->ns_per_tick = clock_ns_per_tick(supervisor->recording.start,
 						 clock_reading_take(session->use_counter));
 	signals_restore(&supervisor->signals);
-	program_exec_traced(task->command, &supervisor->open,
+	program_exec_traced(task->file, task->command, &supervisor->open,
 			    rank_list_has(settings->ranks, task->rank) ? settings->choice : NULL,
 			    false);
 }

@@ -11,7 +11,8 @@ struct task {
 	const char *run_folder; /* absolute */
 	int step;		/* -1 for the command of the outermost `trace` */
 	int rank;
-	int task_count; /* 0 if unknown */
+	int task_count;	  /* 0 if unknown */
+	const char *file; /* with `command`, as for execvp */
 	char *const *command;
 
 	/* Runs in a process of its own, once the task's log is complete. */

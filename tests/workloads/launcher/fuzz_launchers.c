@@ -4,7 +4,7 @@
  */
 #include <assert.h>
 
-#include "tracer/launchers/dialect.h"
+#include "tracer/launchers/definition.h"
 #include "tracer/launchers/multi_prog.h"
 
 #define PICK(list) ((list)[draw(COUNT_OF(list))])
@@ -61,6 +61,7 @@ static const char *const plain_words[] = {"./prog",
 					  "2147483647",
 					  "99999999999999999999"};
 
+static const struct launcher *srun;
 static FILE *nowhere;
 static long accepted;
 static long refused;
@@ -117,27 +118,28 @@ static void check_rank(const char *copy, long rank)
 {
 	text_list plain = {0};
 	text_list wrapped = {0};
-	text_list command = {0};
+	struct task_command command = {0};
 
 	if (words_of_rank("conf", rank, &plain) && plain.count) {
 		assert(words_of_rank(copy, rank, &wrapped) && wrapped.count > 2);
 		assert(strcmp(wrapped.items[1], wrapper[1]) == 0);
-		assert(launcher_task_command(LAUNCHER_SRUN, wrapped.items + 2, &command) == 0);
-		assert(command.count == plain.count || command.count == MULTI_PROG_MAX_WORDS);
-		for (size_t index = 1; index < command.count; index++)
-			assert(strcmp(command.items[index], plain.items[index]) == 0);
+		assert(launcher_task_command(srun, wrapped.items + 2, &command) == 0);
+		assert(command.words.count == plain.count ||
+		       command.words.count == MULTI_PROG_MAX_WORDS);
+		for (size_t index = 1; index < command.words.count; index++)
+			assert(strcmp(command.words.items[index], plain.items[index]) == 0);
 	}
 	text_list_free(&plain);
 	text_list_free(&wrapped);
-	text_list_free(&command);
+	task_command_free(&command);
 }
 
 static bool wrap(char *const argv[], text_list *wrapped)
 {
 	char executable[PATH_MAX];
-	struct launcher_line line = {launcher_find(argv[0], executable), executable, argv};
+	struct launcher_line line = launcher_find(argv, executable);
 
-	assert(line.launcher != LAUNCHER_NONE);
+	assert(line.launcher);
 	launcher_dry_run(nowhere, argv, &settings);
 
 	bool is_wrapped =
@@ -164,10 +166,10 @@ static void fuzz_multi_prog(void)
 }
 
 /* One of the launcher's own options, whole or cut short. */
-static char *draw_option(const struct dialect *dialect)
+static char *draw_option(const struct option_lists *options)
 {
-	const char *lists[] = {dialect->no_value, dialect->optional_value, dialect->one_value,
-			       dialect->two_values, dialect->task_count};
+	const char *lists[] = {options->no_value, options->optional_value, options->one_value,
+			       options->two_values, options->task_count};
 	const char *cursor = PICK(lists);
 	const char *name = "";
 	size_t length = 0;
@@ -186,13 +188,13 @@ static char *draw_option(const struct dialect *dialect)
 			   (int)(draw(4) ? length : draw(length + 1)), name, draw(4) ? "" : "=2");
 }
 
-static char *draw_word(const struct dialect *dialect)
+static char *draw_word(const struct option_lists *options)
 {
 	char *word;
 	size_t size;
 
 	if (draw(10))
-		return draw(2) ? draw_option(dialect) : copy_text(PICK(plain_words));
+		return draw(2) ? draw_option(options) : copy_text(PICK(plain_words));
 
 	FILE *out = must_have(open_memstream(&word, &size));
 
@@ -232,7 +234,7 @@ static void fuzz_line(void)
 					     ":",    "--app apps", "-n"};
 	char executable[PATH_MAX];
 	const char *launcher = PICK(launchers);
-	struct launcher_line line = {launcher_find(launcher, executable), executable, NULL};
+	struct launcher_line line = launcher_find((char *[]){(char *)launcher, NULL}, executable);
 	FILE *kept = must_have(fopen("line", "w"));
 	text_list argv = {0};
 	text_list wrapped = {0};
@@ -241,11 +243,11 @@ static void fuzz_line(void)
 	if (!draw(3)) {
 		write_lines("apps", "", starts, COUNT_OF(starts));
 		text_list_add(&argv,
-			      copy_text(line.launcher == LAUNCHER_HYDRA ? "-configfile" : "--app"));
+			      format_text("--%s", line.launcher->options.section_file ?: "app"));
 		text_list_add(&argv, copy_text("apps"));
 	}
 	for (size_t count = draw(argv.count > 1 ? 2 : 9); count; count--)
-		text_list_add(&argv, draw_word(dialect_of(&line)));
+		text_list_add(&argv, draw_word(&line.launcher->options));
 	vector_for_each(word, &argv)
 		fprintf(kept, "[%s]\n", *word);
 	fclose(kept);
@@ -276,6 +278,7 @@ int main(int argc, char *argv[])
 								: fuzz_script;
 
 	nowhere = must_have(fopen("/dev/null", "w"));
+	srun = launcher_line_of("/srun", (char *[]){"srun", NULL}).launcher;
 	srandom((unsigned)strtoul(argv[2], NULL, 10));
 	for (long rounds = strtol(argv[3], NULL, 10); rounds > 0; rounds--)
 		fuzz();
