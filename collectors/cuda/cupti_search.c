@@ -158,7 +158,10 @@ static bool try_home(const struct search *search, const char *home, size_t lengt
 		"/lib",
 		"/extras/CUPTI/lib64",
 		"/targets/*/lib",
-		"/../../cuda_cupti/lib",
+		"/../extras/CUPTI/lib64",	/* from a toolkit's lib64 */
+		"/../../../extras/CUPTI/lib64", /* from its targets/ARCH/lib */
+		"/../../cuda_cupti/lib",	/* from another of pip's packages */
+		"/cuda/*/extras/CUPTI/lib64",	/* from the HPC SDK's root */
 	};
 	char pattern[PATH_MAX + 64];
 
@@ -190,6 +193,19 @@ static bool try_list(const struct search *search, const char *list, bool up)
 	return false;
 }
 
+static bool try_variables(const struct search *search)
+{
+	static const char *const names[] = {
+		"CUDA_HOME",	   "CUDA_PATH",	 "CUDA_ROOT",	 "CUDATOOLKIT_HOME",
+		"NVHPC_CUDA_HOME", "NVHPC_ROOT", "CONDA_PREFIX",
+	};
+
+	for (size_t index = 0; index < sizeof(names) / sizeof(*names); index++)
+		if (try_whole(search, getenv(names[index])))
+			return true;
+	return false;
+}
+
 static bool try_usual_places(const struct search *search)
 {
 	const char *runtime = loaded_path("libcudart");
@@ -197,10 +213,9 @@ static bool try_usual_places(const struct search *search)
 
 	snprintf(soname, sizeof(soname), "libcupti.so.%d", search->major);
 	return (runtime && try_home(search, runtime, (size_t)(strrchr(runtime, '/') - runtime))) ||
-	       try_whole(search, getenv("CUDA_HOME")) || try_whole(search, getenv("CUDA_PATH")) ||
-	       try_whole(search, getenv("CONDA_PREFIX")) ||
-	       try_list(search, getenv("LD_LIBRARY_PATH"), false) || try_file(search, soname) ||
-	       try_list(search, getenv("PATH"), true) || try_whole(search, "/usr/local/cuda*") ||
+	       try_variables(search) || try_list(search, getenv("LD_LIBRARY_PATH"), false) ||
+	       try_file(search, soname) || try_list(search, getenv("PATH"), true) ||
+	       try_whole(search, "/usr/local/cuda*") ||
 	       try_whole(search, "/opt/nvidia/hpc_sdk/*/*/cuda/*") ||
 	       try_whole(search, "/usr/lib/*-linux-gnu") || try_whole(search, BUILD_TOOLKIT);
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "collectors/core/collector.h"
 #include "collectors/cuda/nvml.h"
@@ -30,16 +31,31 @@ static int64_t attribute(CUdevice device, CUdevice_attribute which)
 	return driver.cuDeviceGetAttribute(&value, which, device) ? RECORD_NULL : value;
 }
 
-/* As nvidia-smi writes it. */
-static const char *format_uuid(CUdevice device, char *text)
+static bool is_in_mig_mode(const char *pci_address)
 {
-	CUuuid uuid;
+	const struct nvml *nvml = nvml_get();
+	unsigned is_on = 0, is_on_after_reset;
+	nvml_device gpu;
 
-	if (driver.cuDeviceGetUuid(&uuid, device) != CUDA_SUCCESS)
+	return nvml && nvml->by_pci_address(pci_address, &gpu) == 0 &&
+	       nvml->mig_mode(gpu, &is_on, &is_on_after_reset) == 0 && is_on;
+}
+
+/* As `nvidia-smi -L` writes it: GPU-... for a whole GPU, and MIG-... for an instance. */
+static const char *format_uuid(CUdevice device, const char *pci_address, char *text)
+{
+	CUuuid uuid, instance;
+
+	if (!driver.gpu_uuid || driver.gpu_uuid(&uuid, device) != CUDA_SUCCESS)
 		return NULL;
 
-	char *end = stpcpy(text, "GPU");
+	bool is_instance =
+		driver.instance_uuid && driver.instance_uuid(&instance, device) == CUDA_SUCCESS &&
+		(memcmp(&instance, &uuid, sizeof(uuid)) != 0 || is_in_mig_mode(pci_address));
+	char *end = stpcpy(text, is_instance ? "MIG" : "GPU");
 
+	if (is_instance)
+		uuid = instance;
 	for (int index = 0; index < 16; index++) {
 		bool starts_group = index == 0 || (index >= 4 && index <= 10 && index % 2 == 0);
 
@@ -48,7 +64,7 @@ static const char *format_uuid(CUdevice device, char *text)
 	return text;
 }
 
-static int64_t find_in_nvml(CUdevice device, const char *pci_address)
+static int64_t find_in_nvml(CUdevice device, const char *pci_address, const char *uuid)
 {
 	const struct nvml *nvml = nvml_get();
 	nvml_device handle;
@@ -61,6 +77,9 @@ static int64_t find_in_nvml(CUdevice device, const char *pci_address)
 				device, nvml ? "does not know it" : "did not start");
 		return RECORD_NULL;
 	}
+	/* The whole GPU's memory use would count other jobs' instances. */
+	if (uuid && strncmp(uuid, "MIG", 3) == 0 && nvml->by_uuid(uuid, &handle))
+		handle = NULL;
 	if (device < MAX_SAMPLED)
 		handles[device] = handle;
 	return index;
@@ -68,18 +87,20 @@ static int64_t find_in_nvml(CUdevice device, const char *pci_address)
 
 static __attribute__((cold)) void describe(CUdevice device)
 {
-	char uuid[48], pci_address[32] = "", name[256] = "";
+	char uuid_text[48], pci_address[32] = "", name[256] = "";
 	size_t memory_bytes = 0;
 
 	driver.cuDeviceGetPCIBusId(pci_address, sizeof(pci_address), device);
 	driver.cuDeviceGetName(name, sizeof(name), device);
 	driver.cuDeviceTotalMem(&memory_bytes, device);
 
+	const char *uuid = format_uuid(device, pci_address, uuid_text);
+
 #define ATTRIBUTE(which) attribute(device, CU_DEVICE_ATTRIBUTE_##which)
 	struct record_cuda_device fields = {
 		.device = device,
-		.smi_index = find_in_nvml(device, pci_address),
-		.uuid = format_uuid(device, uuid),
+		.smi_index = find_in_nvml(device, pci_address, uuid),
+		.uuid = uuid,
 		.pci_address = pci_address,
 		.name = name,
 		.memory_bytes = (int64_t)memory_bytes,

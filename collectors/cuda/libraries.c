@@ -15,6 +15,8 @@ static const char *find_driver_functions(void *library)
 {
 #define FIND_IN_DRIVER(name) FIND_IN(driver, name)
 	*(void **)&driver.cuKernelGetAttribute = dlsym(library, "cuKernelGetAttribute");
+	*(void **)&driver.gpu_uuid = dlsym(library, "cuDeviceGetUuid");
+	*(void **)&driver.instance_uuid = dlsym(library, "cuDeviceGetUuid_v2");
 	DRIVER_FUNCTIONS(FIND_IN_DRIVER)
 	return NULL;
 }

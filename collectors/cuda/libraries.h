@@ -29,7 +29,6 @@
 	X(cuDeviceGetCount)                                                                        \
 	X(cuDeviceGetAttribute)                                                                    \
 	X(cuDeviceGetName)                                                                         \
-	X(cuDeviceGetUuid)                                                                         \
 	X(cuDeviceGetPCIBusId)                                                                     \
 	X(cuDeviceTotalMem)                                                                        \
 	X(cuCtxGetDevice)                                                                          \
@@ -45,6 +44,9 @@ extern struct cupti_functions {
 extern struct driver_functions {
 	DRIVER_FUNCTIONS(SYMBOL_DECLARE)
 	SYMBOL_DECLARE(cuKernelGetAttribute) /* NULL before CUDA 12 */
+	/* They differ for a MIG instance. The second is NULL before CUDA 11.4. */
+	CUresult (*gpu_uuid)(CUuuid *uuid, CUdevice device);
+	CUresult (*instance_uuid)(CUuuid *uuid, CUdevice device);
 } driver;
 
 /* Fills both tables, or says in the report why it cannot. */

@@ -16,6 +16,8 @@ static void load(void)
 		SYMBOL_FIND(nvml.count, library, "nvmlDeviceGetCount_v2") &&
 		SYMBOL_FIND(nvml.by_index, library, "nvmlDeviceGetHandleByIndex_v2") &&
 		SYMBOL_FIND(nvml.by_pci_address, library, "nvmlDeviceGetHandleByPciBusId_v2") &&
+		SYMBOL_FIND(nvml.by_uuid, library, "nvmlDeviceGetHandleByUUID") &&
+		SYMBOL_FIND(nvml.mig_mode, library, "nvmlDeviceGetMigMode") &&
 		SYMBOL_FIND(nvml.index, library, "nvmlDeviceGetIndex") &&
 		SYMBOL_FIND(nvml.name, library, "nvmlDeviceGetName") &&
 		SYMBOL_FIND(nvml.capability, library, "nvmlDeviceGetCudaComputeCapability") &&

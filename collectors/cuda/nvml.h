@@ -29,6 +29,8 @@ struct nvml {
 	int (*count)(unsigned *count);
 	int (*by_index)(unsigned index, nvml_device *device);
 	int (*by_pci_address)(const char *address, nvml_device *device);
+	int (*by_uuid)(const char *uuid, nvml_device *device);
+	int (*mig_mode)(nvml_device device, unsigned *is_on, unsigned *is_on_after_reset);
 	int (*index)(nvml_device device, unsigned *index);
 	int (*name)(nvml_device device, char *name, unsigned size);
 	int (*capability)(nvml_device device, int *major, int *minor);

@@ -11,6 +11,7 @@ enum {
 	NCCL_SUCCESS = 0,
 	NCCL_SYSTEM_ERROR = 2,
 	NCCL_IN_PROGRESS = 7,
+	NCCL_SPLIT_NOCOLOR = -1,
 	NONE = -1,
 };
 
@@ -127,17 +128,19 @@ static event_ref begin_group(void)
 	return event;
 }
 
-static event_ref begin_group_end(void)
+static event_ref begin_group_end(const char *name)
 {
 	bool launches = thread.group_depth && --thread.group_depth == 0;
 
 	return record_nccl_group_end(
-		TEXT_CONSTANT("ncclGroupEnd"),
+		TEXT_CONSTANT(name),
 		(struct record_nccl_group_end){launches ? thread.group_start : 0});
 }
 
 WRAP(ncclGroupStart, (void), (), begin_group(), (void)0)
-WRAP(ncclGroupEnd, (void), (), begin_group_end(), (void)0)
+WRAP(ncclGroupEnd, (void), (), begin_group_end("ncclGroupEnd"), communicators_collect())
+WRAP(ncclGroupSimulateEnd, (void *estimate), (estimate), begin_group_end("ncclGroupSimulateEnd"),
+     communicators_collect())
 
 static void add_by_id(void *comm, const struct unique_id *id, int rank, int size)
 {
@@ -152,18 +155,37 @@ static void add_all(void **comms, int size)
 		communicator_add(comms[rank], seed, rank, size);
 }
 
-static void add_part(void *parent_comm, int color, void *comm)
+static void add_split(void *parent, int color, void **comm)
 {
-	struct communicator *parent = communicator_find(parent_comm);
-	uint64_t seed =
-		hash_word(hash_word((uint64_t)parent->id, parent->splits++), (uint64_t)color);
+	communicator_add_child(parent, 0, color, color == NCCL_SPLIT_NOCOLOR ? NULL : comm);
+}
 
-	if (parent->id != RECORD_NULL)
-		communicator_add(comm, seed, NONE, NONE);
+/* The excluded ranks make no call, and the others may list them in any order. */
+static void add_shrunk(void *parent, const int *excluded, int count, void **comm)
+{
+	uint64_t callers = 0;
+
+	for (int index = 0; index < count; index++)
+		callers += hash_word(0, (uint64_t)excluded[index]);
+	communicator_add_child(parent, callers, 0, comm);
+}
+
+/* The call may be given the place in which an earlier one's handle has arrived. */
+static event_ref begin_call(const char *name)
+{
+	communicators_collect();
+	return record_nccl_call(TEXT_CONSTANT(name));
+}
+
+/* Before the call, after which another thread's new communicator may get the same handle. */
+static event_ref begin_ending(const char *name, void *comm)
+{
+	communicator_forget(comm);
+	return begin_call(name);
 }
 
 #define CALL(name, parameters, arguments, made)                                                    \
-	WRAP(name, parameters, arguments, record_nccl_call(TEXT_CONSTANT(#name)), made)
+	WRAP(name, parameters, arguments, begin_call(#name), made)
 
 CALL(ncclCommInitRank, (void **comm, int size, struct unique_id id, int rank),
      (comm, size, id, rank), add_by_id(*comm, &id, rank, size))
@@ -175,7 +197,20 @@ CALL(ncclCommInitRankScalable,
 CALL(ncclCommInitAll, (void **comms, int size, const int *devices), (comms, size, devices),
      add_all(comms, size))
 CALL(ncclCommSplit, (void *parent, int color, int key, void **comm, void *config),
-     (parent, color, key, comm, config), add_part(parent, color, *comm))
+     (parent, color, key, comm, config), add_split(parent, color, comm))
+CALL(ncclCommShrink, (void *parent, int *excluded, int count, void **comm, void *config, int flags),
+     (parent, excluded, count, comm, config, flags), add_shrunk(parent, excluded, count, comm))
 CALL(ncclCommFinalize, (void *comm), (comm), (void)0)
-CALL(ncclCommDestroy, (void *comm), (comm), communicator_forget(comm))
-CALL(ncclCommAbort, (void *comm), (comm), communicator_forget(comm))
+WRAP(ncclCommDestroy, (void *comm), (comm), begin_ending("ncclCommDestroy", comm), (void)0)
+WRAP(ncclCommAbort, (void *comm), (comm), begin_ending("ncclCommAbort", comm), (void)0)
+
+/* No event. By this call a program learns that a non-blocking split is done, and it may then
+ * reuse the place of the new handle. */
+EXPORTED int ncclCommGetAsyncError(void *comm, int *state)
+{
+	__typeof__(ncclCommGetAsyncError) *call = REAL(ncclCommGetAsyncError);
+	int result = call ? call(comm, state) : NCCL_SYSTEM_ERROR;
+
+	communicators_collect();
+	return result;
+}

@@ -26,7 +26,10 @@ SELECT o.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, e.name, e.start, 
 FROM _nccl_operation o
 CROSS JOIN _gpu_event e ON e.event_id = o.event_id
 LEFT JOIN _nccl_datatype t ON t.datatype = o.datatype
-LEFT JOIN _nccl_group_end g ON g.group_start = o.group_start;
+LEFT JOIN _nccl_group_end g ON g.group_start = o.group_start
+LEFT JOIN _gpu_event ending ON ending.event_id = g.event_id
+-- NCCL discards the operations of a simulated group.
+WHERE ending.name IS NOT 'ncclGroupSimulateEnd';
 
 -- One row: a kernel that NCCL launched, with one of its operations. The operations of a group share
 -- its kernels.

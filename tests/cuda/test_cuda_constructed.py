@@ -63,6 +63,51 @@ def test_kernels_on_two_devices(pretend):
     assert complaints(report) == {}
 
 
+def test_mig_instances_have_their_own_uuids_and_memory(pretend):
+    report = pretend("kernel(b'a'); import time; time.sleep(0.6)", PRETEND_MIG="7")
+    assert report.column("SELECT substr(uuid, 1, 6) FROM gpu_devices") == ["MIG-00", "MIG-01"]
+    assert report.column("SELECT DISTINCT used_bytes FROM gpu_metrics") == [1000]
+
+
+def test_nccl_ids_and_kernels_in_groups_and_without_blocking(trace, environment, home, workloads):
+    nccl = workloads.build("cuda/pretend_nccl.c", "-shared", "-fPIC", name="libnccl.so.2")
+    libraries = [nccl, home / "libcuda.so.1"]
+    program = workloads.build("cuda/nccl_splits.c", *libraries)
+    trace("-t", "cuda,nccl", program, env=environment)
+    report = trace.report()
+    # The workload gives each communicator's number as the count of its one operation.
+    members = {1: 4, 20: 2, 21: 2, 30: 3, 40: 2, 41: 2, 50: 4, 60: 3, 70: 3, 80: 3, 90: 4}
+    assert report.rows(
+        "SELECT count, count(*), count(DISTINCT comm_id), count(comm_id) FROM nccl_operations "
+        "GROUP BY count"
+    ) == [(number, size, 1, size) for number, size in members.items()]
+    assert report.value("SELECT count(DISTINCT comm_id) FROM nccl_operations") == len(members)
+    assert counts(report, "nccl_kernels", "bytes") == members
+    assert complaints(report) == {}
+
+
+@pytest.mark.parametrize(
+    "variable, folder",
+    [
+        ("NVHPC_ROOT", "."),
+        ("CUDATOOLKIT_HOME", "cuda/13.0"),
+        ("LD_LIBRARY_PATH", "cuda/13.0/lib64"),
+        ("LD_LIBRARY_PATH", "cuda/13.0/targets/x86_64-linux/lib"),
+    ],
+)
+def test_cupti_is_found_in_a_toolkits_extras(pretend, trace, home, variable, folder):
+    sdk = trace.folder / "sdk"
+    cupti = sdk / "cuda/13.0/extras/CUPTI/lib64/libcupti.so.13"
+    cupti.parent.mkdir(parents=True)
+    (sdk / folder).mkdir(parents=True, exist_ok=True)
+    shutil.copy(home / "libcuda.so.1", cupti)
+    settings = {"CUDA_HOME": "", "LD_LIBRARY_PATH": str(home), variable: str(sdk / folder)}
+    if variable == "LD_LIBRARY_PATH":
+        settings[variable] += f":{home}"
+    report = pretend("kernel(b'a')", **settings)
+    assert cupti.samefile(report.value("SELECT DISTINCT cupti_path FROM gpu_devices"))
+
+
 def test_another_name_at_the_same_address(pretend):
     report = pretend(
         "name = ctypes.create_string_buffer(8)\n"

@@ -1,4 +1,5 @@
-/* NCCL on one GPU: a reduction, then a message to itself on a split communicator. */
+/* NCCL on one GPU: a reduction, a simulated group, then a message to itself on a split
+ * communicator. */
 #include <nccl.h>
 #include <stdlib.h>
 
@@ -21,7 +22,12 @@ int main(void)
 				       world));
 	CHECK(ncclAllReduce(from, to, 1000, ncclFloat, halving_sum, world, 0));
 	CHECK(ncclBcast(from, 10, ncclInt64, 0, world, 0));
+	CHECK(ncclGroupStart());
 	CHECK(ncclCommSplit(world, 3, 0, &part, NULL));
+	CHECK(ncclGroupEnd());
+	CHECK(ncclGroupStart());
+	CHECK(ncclBcast(from, 20, ncclInt64, 0, world, 0));
+	CHECK(ncclGroupSimulateEnd(&(ncclSimInfo_t)NCCL_SIM_INFO_INITIALIZER));
 	CHECK(ncclGroupStart());
 	CHECK(ncclSend(from, 500, ncclDouble, 0, part, 0));
 	CHECK(ncclRecv(to, 500, ncclDouble, 0, part, 0));

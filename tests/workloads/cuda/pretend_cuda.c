@@ -1,7 +1,7 @@
 /* Stands in for the driver, CUPTI and NVML, and constructs the records that one healthy GPU cannot
  * give. Copies of it go by each library's name, and share the state of the first, which is loaded
  * globally. A copy named libcupti.so.N is CUPTI N; PRETEND_DRIVER and PRETEND_CAPABILITY give the
- * driver's version and the GPU's. */
+ * driver's version and the GPU's. With PRETEND_MIG, the devices are instances of one GPU. */
 #include <cupti.h>
 #include <dlfcn.h>
 #include <stdio.h>
@@ -88,7 +88,6 @@ SUCCEEDS(nvmlInit_v2)
 SUCCEEDS(nvmlDeviceGetHandleByIndex_v2)
 SUCCEEDS(nvmlDeviceGetName)
 SUCCEEDS(nvmlDeviceGetUtilizationRates)
-SUCCEEDS(nvmlDeviceGetMemoryInfo)
 SUCCEEDS(nvmlDeviceGetPowerUsage)
 SUCCEEDS(nvmlDeviceGetClockInfo)
 ANSWERS(cuDriverGetVersion, (int *answer), setting("PRETEND_DRIVER", 13000))
@@ -96,14 +95,24 @@ ANSWERS(cuGetErrorName, (int code, const char **answer), "CUDA_ERROR_LAUNCH_TIME
 ANSWERS(cuDeviceGetCount, (int *answer), GPUS)
 ANSWERS(cuDeviceGetAttribute, (int *answer), 1)
 ANSWERS(cuDeviceGetUuid_v2, (CUuuid * answer, int device), (CUuuid){{(char)device}})
-ANSWERS(cuDeviceGetUuid, (CUuuid * answer, int device), (CUuuid){{(char)device}})
+ANSWERS(cuDeviceGetUuid, (CUuuid * answer, int device),
+	(CUuuid){{(char)setting("PRETEND_MIG", device)}})
 ANSWERS(cuCtxGetDevice, (int *answer), 0)
 ANSWERS(cuptiGetVersion, (uint32_t * answer), own_version())
 ANSWERS(cuptiGetResultString, (int code, const char **answer), "an error")
 ANSWERS(cuptiGetTimestamp, (uint64_t * answer), now_ns())
 ANSWERS(nvmlDeviceGetCount_v2, (int *answer), GPUS)
-ANSWERS(nvmlDeviceGetHandleByPciBusId_v2, (char *address, void **answer), NULL)
+ANSWERS(nvmlDeviceGetHandleByPciBusId_v2, (char *address, const char **answer), "whole")
+ANSWERS(nvmlDeviceGetHandleByUUID, (char *uuid, const char **answer),
+	*uuid == 'M' ? "part" : "whole")
+ANSWERS(nvmlDeviceGetMigMode, (void *device, int *answer), getenv("PRETEND_MIG") != NULL)
 ANSWERS(nvmlDeviceGetIndex, (void *device, int *answer), 0)
+
+int nvmlDeviceGetMemoryInfo(const char *device, uint64_t total_free_used[3])
+{
+	total_free_used[2] = strcmp(device, "whole") == 0 ? 7000 : 1000;
+	return 0;
+}
 
 int nvmlDeviceGetCudaComputeCapability(void *device, int *major, int *minor)
 {
