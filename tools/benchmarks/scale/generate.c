@@ -4,7 +4,11 @@
  * neighbours and joins a reduction. Rank 1 computes longer. Each host's clock has an offset and a
  * drift, and is probed over a slower network than the messages take. By the true clock, the range
  * `step` begins at the same instant on every rank. The same arguments give the same files.
+ *
+ * On request, rank 0's task also has many short threads, short processes or ranges with numbered
+ * names. They follow each other, from the end of MPI_Init.
  */
+#include <assert.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -41,9 +45,15 @@ enum {
 	PROBE_LATENCY_NS = 10 * 1000,
 	TICKS_PER_NS = 3,
 
+	SHORT_RANGE_NS = 100,
+	RANGES_A_THREAD = 10,
+	SHORT_THREAD_NS = (RANGES_A_THREAD + 1) * 2 * SHORT_RANGE_NS,
+
 	IMAGE = 1,
 	STREAM = 1,
 	PID = 1000,
+	FIRST_SHORT_TID = 1000 * 1000,
+	SHORT_TIDS = 32768, /* then they recur, as under Linux's default pid_max */
 };
 
 enum text_id {
@@ -72,6 +82,10 @@ struct run {
 	struct plan plan;
 	int64_t ranks;
 	int64_t events;
+	int64_t threads;
+	int64_t processes;
+	int64_t ranges;
+	int64_t names;
 	int64_t parts;
 	int64_t part;
 	bool leaves_logs;
@@ -82,6 +96,7 @@ struct rank {
 	int64_t number;
 	int64_t host;
 	struct packer *packer;
+	uint32_t stream; /* the one being written */
 	uint64_t serial;
 };
 
@@ -116,7 +131,8 @@ static void add_fact(struct rank *rank, uint32_t stream, uint32_t image, int64_t
 static uint64_t add_record(struct rank *rank, uint32_t tag, uint32_t subject, const uint64_t *words,
 			   uint32_t count)
 {
-	packer_add(rank->packer, STREAM, rank->serial, record_header(tag, count, subject), words);
+	packer_add(rank->packer, rank->stream, rank->serial, record_header(tag, count, subject),
+		   words);
 	return rank->serial += !!(tag & RECORD_OPENS);
 }
 
@@ -128,6 +144,15 @@ static uint64_t add_record(struct rank *rank, uint32_t tag, uint32_t subject, co
 static void end_event(struct rank *rank, uint64_t serial, int64_t true_ns)
 {
 	ADD(rank, TAG_END, (uint32_t)(rank->serial - serial), ticks_at(rank, true_ns));
+}
+
+static void add_text(struct rank *rank, uint32_t id, const char *text)
+{
+	uint64_t words[4] = {0, strlen(text)};
+
+	assert(words[1] < 2 * sizeof(*words));
+	memcpy(words + 2, text, words[1]);
+	add_record(rank, TAG_TEXT, id, words, COUNT_OF(words));
 }
 
 static int64_t neighbour(const struct rank *rank, int index)
@@ -201,18 +226,101 @@ static void add_thread(struct rank *rank, int64_t steps)
 	int64_t end_ns = INIT_NS + steps * STEP_NS;
 
 	add_fact(rank, STREAM, IMAGE, 0, FACT_THREAD(.tid = PID + rank->number, .name = "model"));
-	for (uint32_t id = INIT; id < TEXTS; id++) {
-		uint64_t words[4] = {0, strlen(texts[id])};
-
-		memcpy(words + 2, texts[id], words[1]);
-		add_record(rank, TAG_TEXT, id, words, COUNT_OF(words));
-	}
+	for (uint32_t id = INIT; id < TEXTS; id++)
+		add_text(rank, id, texts[id]);
 	ADD(rank, TAG_MPI_CALL, INIT, ticks_at(rank, CALL_NS));
 	end_event(rank, rank->serial, INIT_NS - CALL_NS);
 	for (int64_t step = 0; step < steps; step++)
 		add_step(rank, step);
 	ADD(rank, TAG_MPI_CALL, FINALIZE, ticks_at(rank, end_ns));
 	end_event(rank, rank->serial, end_ns + STEP_NS);
+}
+
+/* Ends the stream that is being written, and begins the next. */
+static void end_stream(struct rank *rank, int64_t true_ns)
+{
+	add_fact(
+		rank, TASK_STREAM, 0, true_ns,
+		FACT_STREAM_TOTAL(.stream = rank->stream, .written_events = (int64_t)rank->serial));
+	rank->stream++;
+	rank->serial = 0;
+}
+
+static void add_short_range(struct rank *rank, uint32_t name, int64_t *now_ns)
+{
+	ADD(rank, TAG_NVTX_PLAIN_PUSH, name, ticks_at(rank, *now_ns));
+	end_event(rank, rank->serial, *now_ns + SHORT_RANGE_NS);
+	*now_ns += 2L * SHORT_RANGE_NS;
+}
+
+static void add_short_thread(struct rank *rank, uint32_t image, int64_t tid, int64_t *now_ns)
+{
+	add_fact(rank, rank->stream, image, *now_ns, FACT_THREAD(.tid = tid, .name = "worker"));
+	add_text(rank, COMPUTE, texts[COMPUTE]);
+	for (int range = 0; range < RANGES_A_THREAD; range++)
+		add_short_range(rank, COMPUTE, now_ns);
+	*now_ns += 2L * SHORT_RANGE_NS;
+}
+
+/* Each takes over the stream of the one before. */
+static void add_short_threads(struct rank *rank, int64_t *now_ns)
+{
+	for (int64_t index = 0; index < rank->run->threads; index++)
+		add_short_thread(rank, IMAGE, FIRST_SHORT_TID + index % SHORT_TIDS, now_ns);
+	end_stream(rank, *now_ns);
+}
+
+static void add_short_process(struct rank *rank, int64_t index, int64_t *now_ns)
+{
+	uint32_t image = (uint32_t)(IMAGE + 1 + index);
+	int64_t pid = FIRST_SHORT_TID + SHORT_TIDS + index;
+
+	add_fact(rank, TASK_STREAM, image, *now_ns,
+		 FACT_IMAGE_START(.pid = pid, .parent_pid = PID,
+				  .start = (int64_t)ticks_at(rank, *now_ns), .program = "worker",
+				  .sources = SOURCE_BIT(SOURCE_NVTX), .command = "./worker"));
+	add_short_thread(rank, image, pid, now_ns);
+	add_fact(rank, TASK_STREAM, image, *now_ns, FACT_IMAGE_END(.reason = IMAGE_EXITS));
+	end_stream(rank, *now_ns);
+}
+
+/* Ranges of one name follow each other. */
+static void add_named_ranges(struct rank *rank, int64_t *now_ns)
+{
+	int64_t named = -1;
+
+	add_fact(rank, rank->stream, IMAGE, *now_ns, FACT_THREAD(.tid = PID - 1, .name = "namer"));
+	for (int64_t index = 0; index < rank->run->ranges; index++) {
+		int64_t number = index * rank->run->names / rank->run->ranges;
+		uint32_t id = (uint32_t)(1 + number % (TEXT_IDS - 1));
+
+		if (number != named) {
+			AUTO_FREE char *name = format_text("step %lld", (long long)number);
+
+			add_text(rank, id, name);
+			named = number;
+		}
+		add_short_range(rank, id, now_ns);
+	}
+	end_stream(rank, *now_ns);
+}
+
+static int64_t extras_ns(const struct run *run)
+{
+	return (run->threads + run->processes) * SHORT_THREAD_NS + run->ranges * 2 * SHORT_RANGE_NS;
+}
+
+static void add_extras(struct rank *rank)
+{
+	int64_t now_ns = INIT_NS;
+
+	if (rank->run->threads)
+		add_short_threads(rank, &now_ns);
+	for (int64_t index = 0; index < rank->run->processes; index++)
+		add_short_process(rank, index, &now_ns);
+	if (rank->run->ranges)
+		add_named_ranges(rank, &now_ns);
+	assert(now_ns == INIT_NS + extras_ns(rank->run));
 }
 
 static char *host_name(int64_t host)
@@ -270,14 +378,15 @@ static void add_task(struct rank *rank, int64_t end_ns)
 
 static int write_log(const struct run *run, int64_t number, const char *path)
 {
-	struct rank rank = {run, number, number / RANKS_A_HOST, packer_new(), 0};
+	struct rank rank = {run, number, number / RANKS_A_HOST, packer_new(), STREAM, 0};
 	int64_t steps = (run->events / run->ranks + EVENTS_A_STEP - 1) / EVENTS_A_STEP;
-	int64_t end_ns = INIT_NS + (steps + 2) * STEP_NS;
+	int64_t end_ns = INIT_NS + (steps + 2) * STEP_NS + (number ? 0 : extras_ns(run));
 
 	add_task(&rank, end_ns);
 	add_thread(&rank, steps);
-	add_fact(&rank, TASK_STREAM, 0, end_ns,
-		 FACT_STREAM_TOTAL(.stream = STREAM, .written_events = (int64_t)rank.serial));
+	end_stream(&rank, end_ns);
+	if (number == 0)
+		add_extras(&rank);
 	add_fact(&rank, TASK_STREAM, 0, end_ns, (struct fact){.tag = TAG_TASK_END});
 	packer_seal(rank.packer);
 
@@ -332,16 +441,23 @@ static int write_run(struct run *run, const char *name)
 static int take_number(void *context, const char *value)
 {
 	struct run *run = context;
-	const char *option = arguments_current_option();
+	const struct {
+		const char *option;
+		int64_t *number;
+	} places[] = {
+		{"ranks", &run->ranks},	    {"events", &run->events},
+		{"threads", &run->threads}, {"processes", &run->processes},
+		{"ranges", &run->ranges},   {"names", &run->names},
+		{"parts", &run->parts},	    {"part", &run->part},
+	};
 	char *end;
 	int64_t number = strtoll(value, &end, 10);
 
 	if (*end || number < 1)
 		return fail("'%s' is not a positive number", value);
-	if (has_prefix(option, "part"))
-		*(has_suffix(option, "s") ? &run->parts : &run->part) = number;
-	else
-		*(has_prefix(option, "ranks") ? &run->ranks : &run->events) = number;
+	for (size_t index = 0; index < COUNT_OF(places); index++)
+		if (strcmp(places[index].option, arguments_current_option()) == 0)
+			*places[index].number = number;
 	return 0;
 }
 
@@ -356,6 +472,10 @@ int main(int argc, char *argv[])
 	static const struct option_row rows[] = {
 		{"ranks", 0, "N", take_number, "default 16"},
 		{"events", 0, "N", take_number, "in all, at least; default 100000"},
+		{"threads", 0, "N", take_number, "short ones in rank 0, of 10 ranges each"},
+		{"processes", 0, "N", take_number, "short ones in rank 0's task, likewise"},
+		{"ranges", 0, "N", take_number, "more in rank 0, with names such as `step 12`"},
+		{"names", 0, "N", take_number, "of those ranges; default 1"},
 		{"logs", 0, NULL, take_logs, "leave the logs, as --no-merge does"},
 		{"parts", 0, "N", take_number, "share the ranks among N commands"},
 		{"part", 0, "N", take_number, "which of those this is, from 1"},
@@ -366,7 +486,7 @@ int main(int argc, char *argv[])
 		.options = rows,
 		.option_count = COUNT_OF(rows),
 	};
-	struct run run = {.ranks = 16, .events = 100000, .parts = 1, .part = 1};
+	struct run run = {.ranks = 16, .events = 100000, .names = 1, .parts = 1, .part = 1};
 	int first = arguments_read(&syntax, argc, argv, &run);
 
 	if (first >= 0 && first != argc - 1)
