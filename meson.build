@@ -32,7 +32,7 @@ endif
 # `trace` looks for its collectors in ../lib/trace from its own folder, so the tree can be moved.
 collector_folder = get_option('bindir') / '..' / 'lib' / 'trace'
 
-# A source is a folder with a meson.build, a records.def and a views.sql.
+# A source is a folder with a meson.build, a records.def and a views.sql: see docs/records.md.
 source_folders = [
   'collectors/sites',
   'collectors/nvtx',
@@ -52,14 +52,20 @@ declarations += files('model/views.sql', 'report/nsys/views.sql')
 
 generated = custom_target('records',
   input: [declarations, 'mpi/calls.def'],
-  output: ['records.h', 'record_writers.h', 'catalog.c'],
+  output: ['records.h', 'record_writers.h', 'catalog.c', 'source_list.h'],
   command: [python, '-B', files('tools/generate/records.py'), '@OUTDIR@', '@INPUT@'],
   depend_files: files(
-    'common/polls.h', 'common/roles.h', 'tools/generate/declarations.py', 'tools/generate/mpi_calls.py',
-    'tools/generate/roles.py', 'tools/generate/views.py',
+    'common/polls.h',
+    'common/roles.h',
+    'tools/generate/declarations.py',
+    'tools/generate/mpi_calls.py',
+    'tools/generate/roles.py',
+    'tools/generate/sources.py',
+    'tools/generate/views.py',
   ),
 )
-records = declare_dependency(sources: [generated[0], generated[1]], include_directories: top)
+records = declare_dependency(sources: [generated[0], generated[1], generated[3]],
+  include_directories: top)
 embed_sql = [python, '-B', files('tools/generate/sql_modules.py'), '@OUTPUT@']
 
 subdir('common')

@@ -1,30 +1,22 @@
 #include "base/source_table.h"
 
+#include <stdbool.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/failure.h"
 #include "base/memory.h"
 
-const struct source_info source_table[SOURCE_COUNT] = {
-	[SOURCE_CUDA] =
-		{"cuda", "libtrace-cuda.so", "CUDA_INJECTION64_PATH", true,
-		 "the program never initialised CUDA, cleared CUDA_INJECTION64_PATH first, or has a runtime newer than the driver; see `trace doctor`"},
-	[SOURCE_OPENACC] = {"openacc", "libtrace-openacc.so", "ACC_PROFLIB", true,
-			    "the program ran no OpenACC construct, or set or cleared ACC_PROFLIB"},
-	[SOURCE_MPI] = {"mpi", "libtrace-mpi.so", NULL, true,
-			"MPI was never initialised, or it is linked statically"},
-	[SOURCE_NVTX] =
-		{"nvtx", "libtrace-nvtx.so", "NVTX_INJECTION64_PATH", true,
-		 "the program made no NVTX ranges or marks, or cleared NVTX_INJECTION64_PATH first"},
-	[SOURCE_NCCL] = {"nccl", "libtrace-nccl.so", NULL, true,
-			 "the program made no NCCL call, or links NCCL statically or by dlsym"},
-	[SOURCE_OSRT] = {"osrt", "libtrace-osrt.so", NULL, true,
-			 "no call took longer than --osrt-threshold"},
-	[SOURCE_OPENMP] =
-		{"openmp", "libtrace-openmp.so", NULL, true,
-		 "the program ran no parallel region, or its OpenMP library is linked statically"},
-};
+const struct source_info source_table[SOURCE_COUNT] = {SOURCE_TABLE};
+
+int source_of_events(const char *event_source)
+{
+	for (int source = 0; source < SOURCE_COUNT; source++)
+		for (const char **each = source_table[source].event_sources; each && *each; each++)
+			if (strcmp(*each, event_source) == 0)
+				return source;
+	return -1;
+}
 
 static bool only_nsys_knows(const char *name)
 {
@@ -52,7 +44,7 @@ static int add_source(const char *name, uint32_t *sources)
 	if (strcasecmp(name, "cuda-sw") == 0 || strcasecmp(name, "cuda-hw") == 0)
 		name = "cuda";
 	for (int source = 0; source < SOURCE_COUNT; source++) {
-		if (strcasecmp(name, source_table[source].name) == 0) {
+		if (source_table[source].name && strcasecmp(name, source_table[source].name) == 0) {
 			*sources |= SOURCE_BIT(source);
 			return 0;
 		}
@@ -60,7 +52,7 @@ static int add_source(const char *name, uint32_t *sources)
 	if (only_nsys_knows(name)) {
 		say("warning: the source '%s' is nsys's own, and is left out", name);
 	} else if (strcasecmp(name, "none") != 0) {
-		AUTO_FREE char *known = sources_format(SOURCE_BIT(SOURCE_COUNT) - 1);
+		AUTO_FREE char *known = sources_format(ALL_SOURCES);
 
 		return fail("unknown source '%s'; choose from %s or none", name, known);
 	}
@@ -84,7 +76,7 @@ char *sources_format(uint32_t sources)
 	char *list = NULL;
 
 	for (int source = 0; source < SOURCE_COUNT; source++) {
-		if (!(sources & SOURCE_BIT(source)))
+		if (!(sources & ALL_SOURCES & SOURCE_BIT(source)))
 			continue;
 
 		AUTO_FREE char *before = list;

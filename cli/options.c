@@ -215,7 +215,7 @@ static int take_command_file(void *context, const char *path)
 
 static const struct option_row options[] = {
 	{"trace", 't', "LIST", take_sources,
-	 "cuda,openacc,mpi,nvtx (default), nccl,osrt,openmp,none"},
+	 DEFAULT_SOURCE_NAMES " (default), " OTHER_SOURCE_NAMES ",none"},
 	{"output", 'o', "NAME", take_output, "default report%n; also %q{VAR} %h %p %%"},
 	{"force-overwrite", 'f', NULL, take_overwrite, "replace an earlier run of that name"},
 	{"select", 0, "GLOB[:LIST]", take_selection,

@@ -33,11 +33,14 @@ static bool item_is_ours(const char *item, size_t length)
 
 static bool entry_is_ours(const char *entry)
 {
+	static const char *const variables[] = {SOURCE_VARIABLES};
+
 	if (has_name(entry, SESSION_VARIABLE) || has_name(entry, CHOICE_VARIABLE))
 		return true;
-	return (has_name(entry, "NVTX_INJECTION64_PATH") || has_name(entry, "ACC_PROFLIB") ||
-		has_name(entry, "CUDA_INJECTION64_PATH")) &&
-	       item_is_ours(entry, strlen(entry));
+	for (size_t index = 0; index < SOURCE_VARIABLE_COUNT; index++)
+		if (has_name(entry, variables[index]))
+			return item_is_ours(entry, strlen(entry));
+	return false;
 }
 
 /* Writes NAME= and the list's items that are ours, or those that are not. Returns the end. */

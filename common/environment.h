@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "common/sources.h"
+
 #define SESSION_VARIABLE "TRACE_SESSION"
 #define CHOICE_VARIABLE "TRACE_CHOICE"
 /* A random number, the same in all that one MPI_Comm_spawn starts. */
@@ -16,7 +18,7 @@
 #define ASAN_SETTING "verify_asan_link_order=no"
 
 enum {
-	ENVIRONMENT_MAX_OURS = 12,
+	ENVIRONMENT_MAX_OURS = 9 + SOURCE_VARIABLE_COUNT,
 	ENVIRONMENT_OURS_BYTES = 16 * 1024,
 };
 

@@ -1,15 +1,12 @@
-/* The sources of events that `-t` names. */
+/* The sources of events that `-t` names. Each declares itself in its records.def, from which
+ * `enum source` is generated. Logs hold those numbers. */
 #pragma once
 
-enum source {
-	SOURCE_CUDA,
-	SOURCE_OPENACC,
-	SOURCE_MPI,
-	SOURCE_NVTX,
-	SOURCE_NCCL,
-	SOURCE_OSRT,
-	SOURCE_OPENMP,
-	SOURCE_COUNT,
+#include "source_list.h"
+
+/* In place of a source, in a note that explains the silence of all. No source has this number. */
+enum {
+	EVERY_SOURCE = 7
 };
 
 #define SOURCE_BIT(source) (1U << (source))

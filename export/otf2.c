@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "base/scratch.h"
+#include "base/source_table.h"
 #include "display/tracks/counters.h"
 #include "export/formats.h"
 #include "export/otf2_archive.h"
@@ -63,19 +64,14 @@ static OTF2_FlushType always_flush(void *context, OTF2_FileType type, OTF2_Locat
 	return OTF2_FLUSH;
 }
 
-static OTF2_Paradigm paradigm_of(const char *source)
+static OTF2_Paradigm paradigm_of(const char *event_source)
 {
-	static const struct {
-		const char *source;
-		OTF2_Paradigm paradigm;
-	} paradigms[] = {{"mpi", OTF2_PARADIGM_MPI},	   {"cuda", OTF2_PARADIGM_CUDA},
-			 {"gpu", OTF2_PARADIGM_CUDA},	   {"openacc", OTF2_PARADIGM_OPENACC},
-			 {"openmp", OTF2_PARADIGM_OPENMP}, {"nvtx", OTF2_PARADIGM_USER}};
+#define X(source, paradigm) [source] = OTF2_PARADIGM_##paradigm,
+	static const OTF2_Paradigm paradigms[] = {SOURCE_PARADIGMS(X)};
+#undef X
+	int source = source_of_events(event_source);
 
-	for (size_t index = 0; index < COUNT_OF(paradigms); index++)
-		if (strcmp(source, paradigms[index].source) == 0)
-			return paradigms[index].paradigm;
-	return OTF2_PARADIGM_NONE;
+	return source < 0 ? OTF2_PARADIGM_NONE : paradigms[source];
 }
 
 static int define_region(struct writing *writing, int64_t name_id)

@@ -12,7 +12,7 @@
 --   pid, tid: The operating system's ids of the process and the thread. GPU work has the thread
 --     that launched it
 --   host: The host's name
---   source: What recorded the event: a source of `-t`, where `cuda` is the host's calls and `gpu`
+--   source: What recorded the event: see [Sources](#sources). `cuda` is the host's calls, and `gpu`
 --     the device's work
 --   start, time: Nanoseconds from the run's start, on the merged clock
 --   end: The same; NULL if no end was seen

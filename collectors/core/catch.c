@@ -28,7 +28,7 @@ static void become_trace_launch(struct session *session, char *executable, int a
 	memcpy(words + 3, argv, (size_t)(argc + 1) * sizeof(*argv));
 	syscall(SYS_execve, session->trace_path, words, environ);
 	session_post(session, 0,
-		     FACT_NOTE(.severity = SEVERITY_WARNING, .source = SOURCE_COUNT,
+		     FACT_NOTE(.severity = SEVERITY_WARNING, .source = EVERY_SOURCE,
 			       .lost = RECORD_NULL, .code = "launch-not-wrapped",
 			       .message = "the `trace` executable could not be started again, so a "
 					  "launcher's tasks ran untraced"));

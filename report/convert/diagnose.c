@@ -20,7 +20,8 @@ static struct diagnostic about_task(struct conversion *conversion, enum severity
 
 static bool was_named(const struct log_summary *summary, int64_t source)
 {
-	return (uint64_t)source >= SOURCE_COUNT || summary->task.named_sources & SOURCE_BIT(source);
+	return source == EVERY_SOURCE || (uint64_t)source >= SOURCE_COUNT ||
+	       summary->task.named_sources & SOURCE_BIT(source);
 }
 
 int add_notes(struct conversion *conversion)
@@ -239,7 +240,7 @@ static int add_stalls(struct conversion *conversion)
 static bool is_explained(const struct log_summary *summary, int source)
 {
 	vector_for_each(each, &summary->notes)
-		if (each->note.source == source || each->note.source == SOURCE_COUNT)
+		if (each->note.source == source || each->note.source == EVERY_SOURCE)
 			return true;
 	return false;
 }
@@ -268,8 +269,6 @@ static const char *why_empty(const struct conversion *conversion, int source)
 
 	vector_for_each(image, &summary->images)
 		has_world |= image->world.size > 0;
-	if (!source_table[source].library)
-		return "this version of trace has no collector for it";
 	if (source == SOURCE_CUDA && !summary->task.has_gpu)
 		return "the host has no GPU, or no NVIDIA driver";
 	if (lacks_events(conversion))
@@ -286,16 +285,17 @@ static int add_empty_sources(struct conversion *conversion)
 	int result = 0;
 
 	vector_for_each(image, &summary->images)
-		wanted |= image->start.sources;
+		wanted |= image->start.sources & ALL_SOURCES;
 	for (int source = 0; source < SOURCE_COUNT && result == 0; source++) {
 		const char *name = source_table[source].name;
-		int64_t has_events;
+		int64_t has_events = 0;
 
 		if (!(wanted & SOURCE_BIT(source)) || is_explained(summary, source))
 			continue;
-		result = database_integer(conversion->db, &has_events,
-					  "SELECT 1 FROM _names WHERE source IN (%Q, %Q)", name,
-					  source == SOURCE_CUDA ? "gpu" : name);
+		for (const char **each = source_table[source].event_sources;
+		     *each && !has_events && result == 0; each++)
+			result = database_integer(conversion->db, &has_events,
+						  "SELECT 1 FROM _names WHERE source = %Q", *each);
 
 		AUTO_FREE char *code = format_text(EMPTY_SOURCE_CODE "%s", name);
 		enum severity severity =

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mpi_calls import read_calls
 from roles import SourceRoles, checked_role
+from sources import Source, parse_source
 
 EVENT_FORMS = ("begin", "mark", "complete")
 PART_FORMS = ("detail", "row")
@@ -98,8 +99,9 @@ def check_against(new: Declaration, earlier: list[Declaration]) -> None:
 class Catalog:
     declarations: list[Declaration] = field(default_factory=list)
     roles: dict[str, SourceRoles] = field(default_factory=dict)
+    sources: list[Source] = field(default_factory=list)
 
-    def add_heading(self, line: str) -> None:
+    def add_heading(self, line: str, path: Path) -> Declaration:
         heading = parse_heading(line)
         check_against(heading, self.declarations)
         self.declarations.append(heading)
@@ -108,6 +110,11 @@ class Catalog:
             kinds = self.roles.setdefault(source, SourceRoles()).kinds
             if kinds.setdefault(kind, checked_role(role)) != role:
                 raise ValueError(f"the kind {kind} already has the role {kinds[kind]}")
+            if not self.sources or self.sources[-1].path != path:
+                raise ValueError("an event needs a line `source NUMBER NAME` above it")
+            if source not in self.sources[-1].event_sources:
+                self.sources[-1].event_sources.append(source)
+        return heading
 
     def add_patterns(self, line: str) -> None:
         # Only what fnmatch() and SQLite's GLOB read alike.
@@ -123,28 +130,48 @@ class Catalog:
             if call.before and call.role != roles.kinds["call"]:
                 roles.names[f"MPI_{call.name}"] = call.role
 
-
-def read_catalog(paths: list[Path]) -> Catalog:
-    """Reads records.def files, and MPI's calls.def after them."""
-    catalog = Catalog()
-    declarations = catalog.declarations
-    for path in paths:
-        if path.name == "calls.def":
-            catalog.add_mpi_calls(path)
-            continue
+    def add_file(self, path: Path) -> None:
+        above: Declaration | Source | None = None
         for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
             try:
                 if not line.strip() or line.lstrip().startswith("#"):
                     continue
-                if line.startswith("\t"):
-                    declarations[-1].fields.append(parse_field(line, declarations[-1]))
+                if line.startswith("\t") and isinstance(above, Source):
+                    above.add_property(line)
+                elif line.startswith("\t") and isinstance(above, Declaration):
+                    above.fields.append(parse_field(line, above))
+                elif line.startswith("source "):
+                    above = parse_source(line, path, self.sources)
+                    self.sources.append(above)
                 elif line.startswith("role "):
-                    catalog.add_patterns(line)
+                    above = None
+                    self.add_patterns(line)
                 else:
-                    catalog.add_heading(line)
+                    above = self.add_heading(line, path)
             except (ValueError, IndexError) as error:
                 raise SystemExit(f"{path}:{number}: {error}") from error
+
+
+def read_catalog(paths: list[Path]) -> Catalog:
+    """Reads records.def files, and MPI's calls.def after them."""
+    catalog = Catalog()
+    for path in paths:
+        if path.name == "calls.def":
+            catalog.add_mpi_calls(path)
+        else:
+            catalog.add_file(path)
+    for source in catalog.sources:
+        source.check_complete()
+    catalog.sources.sort(key=lambda source: source.number)
     return catalog
+
+
+def read_tree(root: Path) -> Catalog:
+    """Reads every records.def of a source tree, for the tools that run without a build."""
+    folders = ("common", "report", "tracer", "collectors", "mpi")
+    return read_catalog(
+        [path for each in folders for path in sorted(root.glob(f"{each}/**/records.def"))]
+    )
 
 
 def tables_of(declarations: list[Declaration]) -> dict[str, Declaration]:

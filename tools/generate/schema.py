@@ -9,26 +9,24 @@ from __future__ import annotations
 import sqlite3
 from pathlib import Path
 
-from declarations import read_catalog, tables_of
+from declarations import read_tree, tables_of
 from descriptions import Description, Meanings, columns_in, describe_tables, describe_views
 from roles import ROLES
 from views import read_views
 
 ROOT = Path(__file__).resolve().parents[2]
-# The folders whose views.sql is part of every report, and the pages that explain them.
+CATALOG = read_tree(ROOT)
+# The title of each views.sql, the page that explains it, and its folder.
 SECTIONS = [
-    ("The run", "recording", "report"),
-    ("MPI", "mpi", "mpi"),
-    ("Call sites", "mpi", "collectors/sites"),
-    ("CUDA", "gpu", "collectors/cuda"),
-    ("OpenACC", "gpu", "collectors/openacc"),
-    ("NCCL", "gpu", "collectors/nccl"),
-    ("NVTX", "nvtx", "collectors/nvtx"),
-    ("OS calls", "system", "collectors/osrt"),
-    ("OpenMP", "system", "collectors/openmp"),
-    ("Samples and the node", "system", "tracer/sampler"),
-    ("Analyses", "analysis", "model"),
-    ("nsys's tables", "nsys", "report/nsys"),
+    ("The run", "recording", ROOT / "report"),
+    *(
+        (each.properties["title"], each.properties["page"], each.path.parent)
+        for each in CATALOG.sources
+    ),
+    ("Call sites", "mpi", ROOT / "collectors/sites"),
+    ("Samples and the node", "system", ROOT / "tracer/sampler"),
+    ("Analyses", "analysis", ROOT / "model"),
+    ("nsys's tables", "nsys", ROOT / "report/nsys"),
 ]
 COMPUTED_TABLES = ROOT / "analysis/tables.sql"
 INTRODUCTION = """\
@@ -46,13 +44,10 @@ A name that ends in `_ns` is in nanoseconds, and one that ends in `_event` is an
 
 def empty_report() -> sqlite3.Connection:
     db = sqlite3.connect(":memory:")
-    sources = ("common", "report", "tracer", "collectors", "mpi")
-    paths = [path for folder in sources for path in sorted((ROOT / folder).rglob("records.def"))]
-    catalog = read_catalog(paths)
-    for name, table in tables_of(catalog.declarations).items():
+    for name, table in tables_of(CATALOG.declarations).items():
         columns = ", ".join(f'"{column.name}"' for column in table.columns)
         db.execute(f"CREATE TABLE _{name} ({columns})")
-    for view in read_views([ROOT / folder / "views.sql" for *_, folder in SECTIONS], catalog.roles):
+    for view in read_views([folder / "views.sql" for *_, folder in SECTIONS], CATALOG.roles):
         db.execute(f"CREATE VIEW {view.sql}")
     return db
 
@@ -100,6 +95,15 @@ def computed_section(common: Meanings) -> list[str]:
     return lines
 
 
+def sources_section() -> list[str]:
+    lines = ["\n## Sources\n", "| `-t` | Records | `source` | By default |\n|---|---|---|---|"]
+    for each in CATALOG.sources:
+        link = f"[{each.properties['title']}]({each.properties['page']}.md)"
+        default = "yes" if each.is_default else "no"
+        lines.append(f"| `{each.name}` | {link} | {quoted(each.event_sources)} | {default} |")
+    return lines
+
+
 def roles_section() -> list[str]:
     return [
         "\n## Roles\n",
@@ -115,8 +119,8 @@ def main() -> None:
     lines = [INTRODUCTION.rstrip(), *table_of(common)]
     for title, page, folder in SECTIONS:
         lines.append(f"\n## {title}\n\nSee [{page}.md]({page}.md).")
-        lines += views_section(db, ROOT / folder / "views.sql", common)
-    print("\n".join([*lines, *computed_section(common), *roles_section()]))
+        lines += views_section(db, folder / "views.sql", common)
+    print("\n".join([*lines, *computed_section(common), *sources_section(), *roles_section()]))
 
 
 if __name__ == "__main__":

@@ -134,7 +134,7 @@ static void tell_of_delay(const struct schedule *schedule, struct recorder *reco
 		add_note(recorder, SEVERITY_INFO, RECORD_NULL, PAUSED_CODE,
 			 "recording was off until --delay was over");
 	else
-		add_note(recorder, SEVERITY_WARNING, SOURCE_COUNT, "ended-before-delay",
+		add_note(recorder, SEVERITY_WARNING, EVERY_SOURCE, "ended-before-delay",
 			 "the program ended before --delay was over, so nothing was recorded; give "
 			 "a shorter delay");
 }
@@ -145,7 +145,7 @@ static void tell_of_range(struct recorder *recorder)
 		add_note(recorder, SEVERITY_INFO, RECORD_NULL, PAUSED_CODE,
 			 "recording was off outside the --capture-range");
 	else
-		add_note(recorder, SEVERITY_WARNING, SOURCE_COUNT, "range-never-opened",
+		add_note(recorder, SEVERITY_WARNING, EVERY_SOURCE, "range-never-opened",
 			 "nothing was recorded: the program never reached the cudaProfilerStart or "
 			 "the NVTX range that --capture-range waits for");
 }

@@ -103,11 +103,10 @@ static void add_collectors(text_list *entries, const char *folder, uint32_t sour
 		if (info->variable)
 			text_list_add(entries, format_text("%s=%s/%s", info->variable, folder,
 							   info->library));
-		if (info->preloaded) {
-			AUTO_FREE char *before = preload;
 
-			preload = format_text("%s%s/%s:", before, folder, info->library);
-		}
+		AUTO_FREE char *before = preload;
+
+		preload = format_text("%s%s/%s:", before, folder, info->library);
 	}
 	text_list_add(entries, format_text("%s%s/" CORE_LIBRARY, preload, folder));
 }

@@ -46,7 +46,7 @@ static void note(struct session *session, enum severity severity, const char *co
 		 const char *message)
 {
 	session_post(session, 0,
-		     FACT_NOTE(.severity = severity, .source = SOURCE_COUNT, .lost = RECORD_NULL,
+		     FACT_NOTE(.severity = severity, .source = EVERY_SOURCE, .lost = RECORD_NULL,
 			       .code = code, .message = message));
 }
 

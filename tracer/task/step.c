@@ -98,7 +98,7 @@ static void warn_of_untraced(struct session *session, const char *launcher)
 
 	say("warning: %s", message);
 	session_post(session, 0,
-		     FACT_NOTE(.severity = SEVERITY_WARNING, .source = SOURCE_COUNT,
+		     FACT_NOTE(.severity = SEVERITY_WARNING, .source = EVERY_SOURCE,
 			       .lost = RECORD_NULL, .code = "launch-not-wrapped",
 			       .message = message));
 }
