@@ -1,4 +1,4 @@
-"""The imbalance of a real application, against its own timing table."""
+"""The imbalance of a real application, against its timing table and its arrivals at collectives."""
 
 import re
 
@@ -26,9 +26,11 @@ run 150
 
 
 @pytest.mark.alone
-def test_an_uneven_decomposition(trace):
+def test_an_uneven_decomposition(trace, workloads):
     (trace.folder / "in.uneven").write_text(INPUT)
-    launch = [need("mpirun.openmpi"), "-n", 2, need("lmp"), "-in", "in.uneven", "-log", "none"]
+    tool = workloads.build("analysis/arrivals.c", "-shared", "-fPIC", compiler="mpicc.openmpi")
+    lammps = ["env", f"LD_PRELOAD={tool}", need("lmp"), "-in", "in.uneven", "-log", "none"]
+    launch = [need("mpirun.openmpi"), "-n", 2, *lammps]
     output = trace(*launch, timeout=600).stdout
     table = {
         name: [float(cell) for cell in cells]
@@ -39,13 +41,17 @@ def test_an_uneven_decomposition(trace):
         sum(table[section][column] for section in ("Pair", "Neigh", "Modify"))
         for column in range(3)
     )
+    slow, fast = (
+        [*map(int, (trace.folder / f"arrivals-{rank}").read_text().split())] for rank in (0, 1)
+    )
+    waited_ns = sum(max(0, late - early) for late, early in zip(slow, fast, strict=True))
     answer = analyze(trace)
     first = answer["findings"][0]
     balance = answer["efficiency"][0]["load_balance"]
-    print(f"LAMMPS: {most - least:.3f} s, {mean / most:.3f}")
+    print(f"LAMMPS: {most - least:.3f} s, {mean / most:.3f}; waited {waited_ns / 1e9:.3f} s")
     print(f"trace:  {first['cost_ns'] / 1e9:.3f} s, {balance:.3f}")
     assert (first["ranks"], first["cause_ranks"]) == ([1], [0])
-    # The table leaves out the set-up, and the time that rank 0 loses within MPI on a busy machine.
-    runtime = answer["efficiency"][0]["runtime_ns"] / 1e9
-    assert 0.85 * (most - least) <= first["cost_ns"] / 1e9 <= runtime - least
+    # Rank 1 waits longer than the table's work differs: rank 0 also has more atoms to set up and
+    # to exchange, and may be late out of the previous barrier.
+    assert first["cost_ns"] == pytest.approx(waited_ns, rel=0.03)
     assert balance == pytest.approx(mean / most, abs=0.05)
