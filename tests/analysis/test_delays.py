@@ -8,6 +8,7 @@ import pytest
 from analysis.planted import ROUNDS, analyze, edited, of_kind, sql, verdict
 from harness import finish, need, start
 from processes import signal_job
+from sample.allowed import need_perf
 
 pytestmark = pytest.mark.alone
 
@@ -142,6 +143,7 @@ def test_a_stranger_on_a_ranks_core(planted, trace):
     cores = sorted(os.sched_getaffinity(0))[:2]
     if len(cores) < 2:
         pytest.skip("this needs two cores")
+    need_perf(trace)
     shutil.copy(need("sha256sum"), trace.folder / "stranger")
     stranger = start(["taskset", "-c", cores[1], "./stranger", "/dev/zero"], trace.folder)
     try:
@@ -154,8 +156,6 @@ def test_a_stranger_on_a_ranks_core(planted, trace):
     rivals = trace.report().rows(
         "SELECT rival_pid, lost_ns FROM core_rivals WHERE rank = 1 ORDER BY 2 DESC"
     )
-    if not trace.report().value("SELECT count(*) FROM cpu_runs"):
-        pytest.skip("perf events are not allowed here")
     assert stranger.pid in dict(rivals)
     answer = analyze(trace)
     [finding] = [finding for finding in of_kind(answer, "shared-core") if 1 in finding["ranks"]]

@@ -97,7 +97,8 @@ def test_odd_names_stay_distinct_in_every_reader(play, trace):
 
 
 def test_structured_payloads_get_a_note_and_keep_ranges_paired(trace, workloads):
-    if not trace("-t", "nvtx", workloads.build("nvtx/annotated.c"), "extension").stdout:
+    done = trace("-t", "nvtx", workloads.build("nvtx/annotated.c"), "extension")
+    if "no payload extension" in done.stdout:
         pytest.skip("these NVTX headers have no payload extension")
     assert trace.report().column("SELECT code FROM diagnostics") == ["nvtx-extension"]
     query = "SELECT name, kind FROM nvtx_annotations WHERE end NOT NULL ORDER BY end"

@@ -15,6 +15,7 @@ from pathlib import Path
 import processes
 import pytest
 from harness import ROOT, Tracer, finish, need, run, start, wait_until
+from sample.allowed import need_perf, need_sampler
 
 NOBODY = 65534
 SOURCE = (ROOT / "tests/workloads/sample/busy.c").read_text().splitlines()
@@ -25,17 +26,13 @@ def busy(workloads):
     return workloads.build("sample/busy.c", "-fomit-frame-pointer")
 
 
-def with_perf(report):
-    if report.rows("SELECT 1 FROM diagnostics WHERE code = 'no-perf'"):
-        pytest.skip("perf_event_open is forbidden here")
-    return report
-
-
 @pytest.fixture
 def sample(trace, busy):
+    need_perf(trace)
+
     def sampled(scene, *options, program=busy):
         trace("-t", "none", "-s", "cpu", *options, program, scene)
-        return with_perf(trace.report())
+        return trace.report()
 
     return sampled
 
@@ -49,7 +46,9 @@ def unprivileged(prefix, busy):
         shutil.copy(busy, folder)
         folder.chmod(0o777)
         user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
-        yield Tracer(folder / "prefix/bin/trace", folder), user
+        trace = Tracer(folder / "prefix/bin/trace", folder)
+        need_perf(trace, **user)
+        yield trace, user
 
 
 def stacks(report, function):
@@ -65,7 +64,7 @@ def stats(trace, name):
 def test_a_seventy_thirty_split_without_root_or_frame_pointers(unprivileged):
     trace, user = unprivileged
     trace("-t", "none", "-s", "cpu", "./busy", "split", **user)
-    report = with_perf(trace.report())
+    report = trace.report()
     shares = {row["function"]: float(row["self_percent"]) for row in stats(trace, "functions")}
     assert shares["seventy"] == pytest.approx(70, abs=5)
     assert shares["thirty"] == pytest.approx(30, abs=5)
@@ -141,9 +140,10 @@ def test_a_stack_deeper_than_its_copy_is_marked(sample, size, root):
 
 @pytest.mark.alone
 def test_runs_tell_when_and_where_a_thread_ran(trace, busy):
+    need_perf(trace)
     cpu = max(os.sched_getaffinity(0))
     done = trace("-t", "none", "-s", "cpu", "taskset", "-c", cpu, busy, "naps")
-    report = with_perf(trace.report())
+    report = trace.report()
     own = "JOIN processes p USING (process_id) WHERE program = 'busy'"
     assert report.column(f"SELECT DISTINCT cpu FROM cpu_runs {own}") == [cpu]
     assert (
@@ -158,12 +158,38 @@ def test_runs_tell_when_and_where_a_thread_ran(trace, busy):
 
 
 def test_without_perf_it_says_so_and_traces_the_rest(trace, busy, workloads):
+    need_sampler(trace)
     forbid = workloads.build("sample/without_perf.c")
     done = run([forbid, trace.path, "-t", "osrt", "-s", "system-wide", busy, "naps"], trace.folder)
     report = trace.report()
     assert "perf_event_paranoid" in done.stderr
     assert report.value("SELECT count(*) FROM backtraces WHERE stack LIKE '%;naps;sleep_ms'") == 10
     assert report.value("SELECT sum(value) FROM node_counters WHERE name = 'cpu-busy'") > 0
+
+
+def test_without_perf_a_processs_use_of_a_core_comes_from_proc(trace, workloads):
+    """A made-up status stands in for that of a process. It changes once it has been read."""
+    need_sampler(trace)
+    if run(["unshare", "-m", "true"], trace.folder, status=None).returncode:
+        pytest.skip("this needs namespaces")
+
+    def status(user_ticks, system_ticks):
+        """Fields 14, 15, 20 and 39 of proc_pid_stat(5): CPU time, threads and the latest core."""
+        fields = {14: user_ticks, 15: system_ticks, 20: 1, 39: 5}
+        return "1 (made up) S " + " ".join(str(fields.get(number, 0)) for number in range(4, 53))
+
+    pid = os.getpid()
+    setup = f"""mkdir made && mount -t tmpfs -o strictatime none made &&
+                echo '{status(100, 10)}' >made/stat && touch -a -d @0 made/stat &&
+                mount --bind made/stat /proc/{pid}/task/{pid}/stat && exec "$@" """
+    script = f"""until [ "$(stat -c %X made/stat)" != 0 ]; do sleep 0.05; done
+                 echo '{status(130, 17)}' 1<>made/stat"""
+    forbid = workloads.build("sample/without_perf.c")
+    command = [forbid, trace.path, "-t", "none", "-s", "system-wide", "sh", "-c", script]
+    run(["unshare", "-m", "sh", "-c", setup, "sh", *command], trace.folder)
+    query = "SELECT program, cpu, cpu_ns, is_exact FROM node_cpu_use WHERE pid = ?"
+    used_ns = 37 * 10**9 // os.sysconf("SC_CLK_TCK")
+    assert trace.report().rows(query, pid) == [("made up", 5, used_ns, 0)]
 
 
 def start_held(trace, script, *options):
@@ -177,6 +203,7 @@ def start_held(trace, script, *options):
 
 
 def test_a_dead_sampler_costs_only_samples(trace):
+    need_sampler(trace)
     running, _, sampler = start_held(trace, "exit 3", "-t", "osrt", "--osrt-threshold=0")
     processes.send(trace.folder, [sampler], signal.SIGKILL)
     finish(running, 3)
@@ -185,6 +212,7 @@ def test_a_dead_sampler_costs_only_samples(trace):
 
 
 def test_samples_that_overflow_until_the_end_are_counted(trace, busy):
+    need_perf(trace)
     options = ["-t", "none", "--cpuctxsw", "none"]
     running, shell, sampler = start_held(trace, f"exec {busy} steady", *options)
     processes.send(trace.folder, [sampler], signal.SIGSTOP)
@@ -195,7 +223,7 @@ def test_samples_that_overflow_until_the_end_are_counted(trace, busy):
     finally:
         processes.send(trace.folder, [sampler], signal.SIGCONT)
     finish(running)
-    report = with_perf(trace.report())
+    report = trace.report()
     lost = report.value("SELECT total(lost) FROM diagnostics WHERE code = 'samples-lost'")
     assert lost > 0
     if int(platform.release().split(".")[0]) >= 6:
@@ -211,21 +239,27 @@ def test_samples_follow_the_delay(sample):
 
 @pytest.mark.alone
 def test_keep_last_lets_old_samples_go_but_not_their_names(sample):
-    report = sample("split", "--keep-last", "250ms")
-    assert 0 < report.value("SELECT count(*) FROM _sample") < 500
+    """Both functions ran before a pause that is longer than the window, and one after it."""
+    report = sample("revisit", "--keep-last", "400ms")
+    [stack] = stacks(report, "seventy")
+    assert stack.startswith("_start;") and stack.endswith(";revisit;seventy")
+    assert not stacks(report, "thirty")
+    assert report.value("SELECT max(time) - min(time) FROM samples") <= 400e6
     assert report.value("SELECT count(stack) FROM samples") == report.value(
         "SELECT count(*) FROM _sample"
     )
 
 
 def test_an_inner_trace_turns_sampling_on(trace, busy):
+    need_perf(trace)
     trace("-t", "none", "--wait", "all", "env", trace.path, "-s", "cpu", busy, "inlined")
-    assert stacks(with_perf(trace.report()), "within")
+    assert stacks(trace.report(), "within")
 
 
 def test_sampling_goes_on_after_an_inner_trace(trace, busy):
+    need_perf(trace)
     trace("-s", "cpu", "sh", "-c", f"{trace.path} true; {busy} inlined")
-    assert stacks(with_perf(trace.report()), "within")
+    assert stacks(trace.report(), "within")
 
 
 @pytest.mark.parametrize("drops_root", [False, True])
@@ -246,7 +280,7 @@ def test_a_stranger_on_one_ranks_core_is_named(unprivileged, drops_root):
     finally:
         processes.signal_job(stranger, signal.SIGKILL)
         finish(stranger, None)
-    report = with_perf(trace.report())
+    report = trace.report()
     query = "SELECT rank, cpu, lost_ns FROM core_rivals WHERE rival_pid = ? AND lost_ns > 50e6"
     assert [row[:2] for row in report.rows(query, stranger.pid)] == [(1, cores[1])]
     assert ("1", "stranger") in [
@@ -261,6 +295,7 @@ def test_a_stranger_on_one_ranks_core_is_named(unprivileged, drops_root):
 
 def test_node_counters_count_what_was_sent(trace):
     """In namespaces of its own, with made-up counters of InfiniBand and a disk."""
+    need_sampler(trace)
     if run(["unshare", "-mn", "true"], trace.folder, status=None).returncode:
         pytest.skip("this needs namespaces")
     counter = "/sys/class/infiniband/mlx5_0/ports/1/counters/port_xmit_data"

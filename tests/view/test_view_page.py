@@ -4,6 +4,7 @@ import os
 
 import pytest
 from harness import wait_until
+from sample.allowed import need_perf, need_sampler
 from view.reports import HOSTILE_NAMES, MESSAGES, RANKS, ROUNDS, TINY_RANGES
 
 ENTER = "\ue007"
@@ -88,9 +89,8 @@ def test_a_click_shows_arguments_and_the_address_restores_it(page, view, story):
 
 
 def test_a_click_shows_a_backtrace(page, view, trace, subject):
+    need_sampler(trace)
     trace("-t", "osrt", subject, "tick", 3)
-    if not trace.report().value("SELECT count(*) FROM backtraces"):
-        pytest.skip("this build has no unwinder")
     open_around(page, view(trace.report()), *times_of(trace.report(), "usleep"))
     page.click(*page.place_of("usleep"))
     assert "main" in page.await_text("#details pre", "").splitlines()
@@ -150,9 +150,8 @@ def test_flame_graphs(page, view, story, trace, subject):
     assert refine["width"] / step["width"] == pytest.approx(share, abs=0.01)
     assert refine["y"] == step["y"] + step["height"]
 
+    need_perf(trace)
     trace("-t", "none", "--sample", "cpu", subject, "plain", 10**8)
-    if not trace.report().value("SELECT count(*) FROM samples"):
-        pytest.skip("this host does not allow sampling")
     page.open(view(trace.report()).url, tab="flame")
     page.await_text("#flames button", "main")
 

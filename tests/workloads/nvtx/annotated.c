@@ -176,7 +176,8 @@ static void extension(void)
 	nvtxMarkPayload(NULL, &data, 1);
 	CHECK(nvtxRangePopPayload(NULL, &data, 1) == 0);
 	nvtxRangeEndPayload(NULL, nvtxRangeStartPayload(NULL, &data, 1), &data, 1);
-	puts("used");
+#else
+	puts("no payload extension");
 #endif
 }
 

@@ -141,6 +141,17 @@ static void naps(void)
 	printf("%ld\n", cpu_us() * 1000);
 }
 
+static void revisit(void)
+{
+	for (volatile int round = 0; round < 2; round++) {
+		seventy();
+		if (round == 0) {
+			thirty();
+			sleep_ms(600);
+		}
+	}
+}
+
 static void steady(void)
 {
 	BURN(500);
@@ -150,7 +161,7 @@ int main(int argc, char *argv[])
 {
 	static const struct scene scenes[] = {
 		{"split", split}, {"inlined", inlined}, {"family", family}, {"plugins", plugins},
-		{"deep", deep},	  {"naps", naps},	{"steady", steady},
+		{"deep", deep},	  {"naps", naps},	{"steady", steady}, {"revisit", revisit},
 	};
 
 	return PLAY_SCENE(argc, argv, scenes);
