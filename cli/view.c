@@ -7,7 +7,7 @@
 #include "base/failure.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
-#include "viewer/server.h"
+#include "viewer/routes/server.h"
 
 #define USUAL_TIME_LIMIT_NS 10000000000LL
 

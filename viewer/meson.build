@@ -39,7 +39,7 @@ viewer_sources += files(
 )
 
 microhttpd = dependency('libmicrohttpd', version: '>= 0.9.59', required: get_option('viewer'))
-viewer_sources += files(microhttpd.found() ? 'server.c' : 'server_absent.c')
+viewer_sources += files(microhttpd.found() ? 'routes/server.c' : 'routes/server_absent.c')
 summary('trace view', microhttpd.found(), bool_yn: true)
 
 viewer_needs = [display, microhttpd]

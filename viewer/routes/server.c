@@ -1,4 +1,4 @@
-#include "viewer/server.h"
+#include "viewer/routes/server.h"
 
 #include <microhttpd.h>
 #include <netinet/in.h>

@@ -1,6 +1,6 @@
 /* Stands in for the server in a build without libmicrohttpd. */
 #include "base/failure.h"
-#include "viewer/server.h"
+#include "viewer/routes/server.h"
 
 int server_listen(struct server *server, int port)
 {
