@@ -49,7 +49,7 @@ int csv_write(const struct tracks *tracks, FILE *out)
 		" nullif(w.device, -1) AS device, nullif(w.stream, -1) AS stream, e.source, e.kind,"
 		" e.name, e.start, e.end, e.duration, e.count "
 		"FROM events e CROSS JOIN csv_processes c ON c.process_id = e.process_id"
-		" CROSS JOIN _processes p ON p.process_id = e.process_id"
+		" CROSS JOIN processes p ON p.process_id = e.process_id"
 		" LEFT JOIN track_gpu_work w ON w.event_id = e.event_id "
 		"WHERE e.start <= %lld AND coalesce(e.end, c.last_seen) >= %lld",
 		(long long)tracks->excerpt.to, (long long)tracks->excerpt.from);

@@ -4,7 +4,8 @@
 #include "base/progress.h"
 #include "base/rank_list.h"
 #include "common/record.h"
-#include "display/tracks/streams.h"
+#include "model/device_work.h"
+#include "model/messages.h"
 
 const char *const argument_names[ARGUMENT_COUNT] = {
 	"event_id",   "calls",	      "bytes",	     "send_to",	      "send_tag",
@@ -17,13 +18,12 @@ int notes_begin(struct notes *notes)
 
 	if (arrows_build(notes->tracks, "temp") < 0)
 		return -1;
-	notes->work = streams_prepare_lookup(db);
 	notes->event =
 		database_prepare(db, "SELECT rank, start, end FROM events WHERE event_id = ?");
 	notes->name = database_prepare(db, "SELECT name, source, kind, coalesce(symbol, name) "
-					   "FROM _names WHERE name_id = ?");
+					   "FROM names WHERE name_id = ?");
 	progress_step("exporting", notes->tracks->events);
-	return notes->work && notes->event && notes->name ? 0 : -1;
+	return notes->event && notes->name ? 0 : -1;
 }
 
 static int add_flow(struct notes *notes, struct arrow arrow, int64_t other_event)
@@ -53,7 +53,7 @@ static int add_message(struct notes *notes, struct arrow arrow, int *messages)
 	int64_t *bytes = &arguments[ARGUMENT_SEND_BYTES - ARGUMENT_SEND_TO];
 	struct message message;
 
-	if (arrows_read_message(notes->tracks->db, &notes->message, arrow.number, &message) < 0)
+	if (message_read(notes->tracks->db, &notes->message, arrow.number, &message) < 0)
 		return -1;
 	if (messages[is_send]++)
 		message.dst_rank = message.src_rank = message.tag = RECORD_NULL;
@@ -66,6 +66,7 @@ static int add_message(struct notes *notes, struct arrow arrow, int *messages)
 
 int notes_read(struct notes *notes, const struct track *track, const struct walked_event *event)
 {
+	struct device_work work = {RECORD_NULL, RECORD_NULL};
 	int messages[2] = {0};
 	int result = arrows_of(&notes->arrows, notes->tracks->db, event->event_id);
 
@@ -75,16 +76,16 @@ int notes_read(struct notes *notes, const struct track *track, const struct walk
 	notes->arguments[ARGUMENT_EVENT_ID] = event->event_id;
 	if (event->count > 1)
 		notes->arguments[ARGUMENT_CALLS] = event->count;
-	if (result == 0 && track->kind == TRACK_STREAM &&
-	    (result = database_look_up(notes->work, event->event_id)) > 0)
-		notes->arguments[ARGUMENT_BYTES] = database_nullable(notes->work, 3);
+	if (result == 0 && track->kind == TRACK_STREAM)
+		result = device_work_read(notes->tracks->db, &notes->work, event->event_id, &work);
+	notes->arguments[ARGUMENT_BYTES] = work.bytes;
 	vector_for_each(arrow, &notes->arrows.found) {
 		if (result < 0)
 			break;
 		if (arrow->end == ARROW_LAUNCH)
 			result = add_flow(notes, *arrow, arrow->number);
 		else if (arrow->end == ARROW_WORK)
-			result = add_flow(notes, *arrow, database_nullable(notes->work, 2));
+			result = add_flow(notes, *arrow, work.launch_event);
 		else if (arrow->end != ARROW_POST)
 			result = add_message(notes, *arrow, messages);
 	}

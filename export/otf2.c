@@ -101,7 +101,8 @@ static int define_region(struct writing *writing, int64_t name_id)
 static int add_mpi_records(struct writing *writing, const struct walked_event *event,
 			   bool is_entering)
 {
-	if (tracks_name_role(writing->otf2.notes.tracks, event->name_id) != NAME_MPI)
+	if (role_family(tracks_name_role(writing->otf2.notes.tracks, event->name_id)) !=
+	    FAMILY_COMMUNICATION)
 		return 0;
 	return otf2_mpi_records(&writing->otf2, writing->subtracks.items[event->subtrack],
 				writing->track, event, is_entering);

@@ -8,6 +8,7 @@
 
 #include "common/record.h"
 #include "export/otf2_archive.h"
+#include "model/messages.h"
 
 enum {
 	ALL_RANKS = 0,
@@ -42,7 +43,7 @@ static int list_places(struct otf2_mpi *mpi, sqlite3 *db)
 {
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
 		db, "SELECT step, rank FROM communicator_members WHERE rank IS NOT NULL "
-		    "UNION SELECT step, rank FROM _processes WHERE world_size ORDER BY 1, 2");
+		    "UNION SELECT step, rank FROM processes WHERE world_size ORDER BY 1, 2");
 	int result;
 
 	while ((result = database_step(row)) > 0) {
@@ -192,8 +193,7 @@ static int write_message(struct otf2 *otf2, OTF2_EvtWriter *writer, struct arrow
 		OTF2_EvtWriter_MpiIrecvRequest(writer, NULL, time, arrow.number);
 		return 0;
 	}
-	if (arrows_read_message(otf2->notes.tracks->db, &otf2->notes.message, arrow.number,
-				&message) < 0)
+	if (message_read(otf2->notes.tracks->db, &otf2->notes.message, arrow.number, &message) < 0)
 		return -1;
 
 	bool is_send = arrow.end == ARROW_SEND;

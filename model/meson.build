@@ -1,5 +1,7 @@
 model_sources = files(
   'connection.c',
+  'device_work.c',
+  'messages.c',
   'model.c',
   'needs.c',
   'open.c',

@@ -47,18 +47,20 @@ static int row_of(struct indexing *indexing, const struct walked_event *event)
 static int enter(void *context, const struct walked_event *event)
 {
 	struct indexing *indexing = context;
-	enum name_role role = tracks_name_role(indexing->tracks, event->name_id);
+	enum role_family family = role_family(tracks_name_role(indexing->tracks, event->name_id));
 	int row = row_of(indexing, event);
 
 	call_tree_enter(&indexing->calls, event);
-	if ((role == NAME_MPI || role == NAME_CUDA) && event->end > indexing->outer_end &&
+	if ((family == FAMILY_COMMUNICATION || family == FAMILY_DEVICE_CALL) &&
+	    event->end > indexing->outer_end &&
 	    !polls_are_sparse(event->end - event->start, event->count)) {
 		struct piece call = {.start = event->start, .end = event->end};
 
 		if (call.start < indexing->outer_end)
 			call.start = indexing->outer_end;
 		indexing->outer_end = event->end;
-		if (write_to(indexing, role == NAME_MPI ? ROW_IN_MPI : ROW_IN_CUDA, call) < 0)
+		if (write_to(indexing, family == FAMILY_COMMUNICATION ? ROW_IN_MPI : ROW_IN_CUDA,
+			     call) < 0)
 			return -1;
 	}
 	if (row == MAX_ROWS) {

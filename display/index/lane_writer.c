@@ -156,7 +156,7 @@ int lane_write(struct lane_writer *writer, struct piece event)
 	if (event.end < event.start)
 		event.end = event.start;
 	event.events = 1;
-	event.busy_ns = event.end - event.start;
+	event.busy_ns = piece_event_ns(&event);
 	writer->end = event.end;
 	writer->events++;
 

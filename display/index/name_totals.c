@@ -1,7 +1,5 @@
 #include "display/index/name_totals.h"
 
-#include "common/polls.h"
-
 enum {
 	/* Most rows have only a few names, and need no hashing. */
 	NAMES_IN_TURN = 12,
@@ -9,17 +7,18 @@ enum {
 
 struct name_total total_of_event(const struct piece *event, int64_t from, int64_t to)
 {
-	int64_t ns =
+	int64_t within_ns =
 		(event->end < to ? event->end : to) - (event->start > from ? event->start : from);
-
-	if (event->folded <= 0)
-		return (struct name_total){event->name_id, 1, ns, ns, ns};
-
 	int64_t calls = 1 + event->folded;
+	/* Of folded polls only the mean is known. */
+	int64_t each_ns = event->folded ? event->busy_ns / calls : event->busy_ns;
 
-	if (polls_are_sparse(event->end - event->start, calls))
-		ns = 0;
-	return (struct name_total){event->name_id, calls, ns, ns / calls, ns / calls};
+	return (struct name_total){.name_id = event->name_id,
+				   .calls = calls,
+				   .total_ns = event->busy_ns ? within_ns : 0,
+				   .uncut_ns = event->busy_ns,
+				   .min_ns = each_ns,
+				   .max_ns = each_ns};
 }
 
 /* Returns the count of names for a new one. */
@@ -57,6 +56,7 @@ void name_totals_add(struct name_totals *totals, const struct name_total *more)
 
 	total->calls += more->calls;
 	total->total_ns += more->total_ns;
+	total->uncut_ns += more->uncut_ns;
 	if (more->min_ns < total->min_ns)
 		total->min_ns = more->min_ns;
 	if (more->max_ns > total->max_ns)

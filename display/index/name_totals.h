@@ -10,7 +10,8 @@
 struct name_total {
 	int64_t name_id;
 	int64_t calls;
-	int64_t total_ns;
+	int64_t total_ns; /* within the span that was asked for */
+	int64_t uncut_ns; /* these are of the events' whole lengths */
 	int64_t min_ns;
 	int64_t max_ns;
 };
@@ -20,7 +21,6 @@ struct name_totals {
 	struct map places; /* in `names`, of those that are not looked for in turn */
 };
 
-/* Only the event's time within [from, to] counts. */
 struct name_total total_of_event(const struct piece *event, int64_t from, int64_t to);
 
 bool name_totals_have(const struct name_totals *totals, int64_t name_id);

@@ -62,8 +62,10 @@ void piece_decode(const uint8_t **next, const uint8_t *end, struct piece_base *b
 	} else {
 		piece->event_id = base->event_id += unzigzag(bytes_take_varint(next, end));
 	}
-	if (head & IS_FOLDED)
+	if (head & IS_FOLDED) {
 		piece->folded = (int64_t)bytes_take_varint(next, end);
+		piece->busy_ns = piece_event_ns(piece);
+	}
 	if (head & HAS_VALUES) {
 		piece->low = take_real(next, end);
 		piece->high = take_real(next, end);

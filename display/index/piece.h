@@ -5,12 +5,13 @@
 #include <stdbool.h>
 
 #include "base/bytes.h"
+#include "common/polls.h"
 
 struct piece {
 	int64_t start;
 	int64_t end;
 	int64_t events;	  /* more than 1 in an aggregate */
-	int64_t busy_ns;  /* the events' durations together */
+	int64_t busy_ns;  /* the events' durations together, but for loops of sparse polls */
 	int64_t name_id;  /* in an aggregate, the name that took the most time */
 	int64_t event_id; /* 0 in an aggregate */
 	int64_t folded; /* of one event: the polling calls that it stands for, besides the first */
@@ -19,6 +20,14 @@ struct piece {
 	bool is_open; /* an event of it never ended */
 	bool has_values;
 };
+
+/* The `busy_ns` of a piece that is one event. */
+static inline int64_t piece_event_ns(const struct piece *event)
+{
+	int64_t duration = event->end - event->start;
+
+	return polls_are_sparse(duration, 1 + event->folded) ? 0 : duration;
+}
 
 /* Takes pieces in the order of their times. Returns 0 to go on, 1 to stop, or -1. */
 struct piece_sink {

@@ -69,7 +69,7 @@ static int put_name_rows(const struct overview *overview, const struct name_tota
 {
 	AUTO_FINALIZE sqlite3_stmt *name =
 		database_prepare(overview->lanes->db,
-				 "SELECT substr(name, 1, %d), source FROM _names WHERE name_id = ?",
+				 "SELECT substr(name, 1, %d), source FROM names WHERE name_id = ?",
 				 SHOWN_NAME_LENGTH);
 
 	for (size_t index = 0; index < totals->names.count && index < TOP_NAMES; index++) {

@@ -1,45 +1,31 @@
 #include "display/tracks/arrows.h"
 
-#include "base/failure.h"
 #include "base/progress.h"
+#include "model/messages.h"
 
 enum {
 	/* To an id that is further ahead, a seek is quicker than steps. */
 	MAX_STEPPED_IDS = 32,
 };
 
-/* A rank's own file has its messages only as a view, whose rows have no numbers. A copy in
- * `schema` then hides the report's empty table. */
-static int number_messages(sqlite3 *db, const char *schema)
-{
-	int64_t has_table;
-
-	if (database_integer(db, &has_table, "SELECT EXISTS (SELECT 1 FROM _mpi_messages)") < 0)
-		return -1;
-	return has_table ? 0
-			 : database_run(db,
-					"CREATE TABLE %s._mpi_messages AS SELECT * FROM _mpi_pairs",
-					schema);
-}
-
 int arrows_build(const struct tracks *tracks, const char *schema)
 {
 	progress_step("sorting messages and launches", 0);
-	if (number_messages(tracks->db, schema) < 0)
+	if (messages_number(tracks->db, schema) < 0)
 		return -1;
 	return database_run(
 		tracks->db,
 		"CREATE TABLE %s.track_arrows (event_id, arrow_end, number,"
 		" PRIMARY KEY (event_id, arrow_end, number)) WITHOUT ROWID;"
 		"INSERT INTO track_arrows"
-		" SELECT recv_event - post_distance, %d, rowid FROM _mpi_messages"
-		"  WHERE post_distance AND recv_event"
-		" UNION ALL SELECT send_event, %d, rowid FROM _mpi_messages WHERE send_event"
-		" UNION ALL SELECT recv_event, %d, rowid FROM _mpi_messages WHERE recv_event"
+		" SELECT post_event, %d, number FROM %s WHERE post_event"
+		" UNION ALL SELECT send_event, %d, number FROM %s WHERE send_event"
+		" UNION ALL SELECT recv_event, %d, number FROM %s WHERE recv_event"
 		" UNION ALL SELECT launch, %d, event_id FROM track_gpu_work WHERE launch"
 		" UNION ALL SELECT event_id, %d, event_id FROM track_gpu_work WHERE launch"
 		" ORDER BY 1, 2, 3",
-		schema, ARROW_POST, ARROW_SEND, ARROW_RECEIVE, ARROW_LAUNCH, ARROW_WORK);
+		schema, ARROW_POST, message_events, ARROW_SEND, message_events, ARROW_RECEIVE,
+		message_events, ARROW_LAUNCH, ARROW_WORK);
 }
 
 static int advance(struct arrow_reader *reader)
@@ -88,26 +74,4 @@ void arrow_reader_free(struct arrow_reader *reader)
 {
 	sqlite3_finalize(reader->rows);
 	free(reader->found.items);
-}
-
-int arrows_read_message(sqlite3 *db, sqlite3_stmt **query, int64_t number, struct message *message)
-{
-	if (!*query)
-		*query = database_prepare(
-			db,
-			"SELECT comm_id, step, src_rank, step + step_distance, dst_rank, tag, bytes,"
-			" send_event, recv_event, coalesce(post_distance, 0) "
-			"FROM _mpi_messages WHERE rowid = ?");
-
-	int64_t *fields[] = {&message->comm_id,	     &message->src_step,   &message->src_rank,
-			     &message->dst_step,     &message->dst_rank,   &message->tag,
-			     &message->bytes,	     &message->send_event, &message->recv_event,
-			     &message->post_distance};
-	int result = database_look_up(*query, number);
-
-	if (result <= 0)
-		return result < 0 ? -1 : fail("a message is missing");
-	for (int index = 0; index < (int)COUNT_OF(fields); index++)
-		*fields[index] = database_nullable(*query, index);
-	return 0;
 }

@@ -14,7 +14,7 @@ enum arrow_end {
 
 struct arrow {
 	enum arrow_end end;
-	int64_t number; /* the rowid in `_mpi_messages`, or the event_id of the device work */
+	int64_t number; /* of the message, or the event_id of the device work */
 };
 
 static inline bool arrow_is_launch(struct arrow arrow)
@@ -42,20 +42,3 @@ struct arrow_reader {
 /* Fills `found`. */
 int arrows_of(struct arrow_reader *reader, sqlite3 *db, int64_t event_id);
 void arrow_reader_free(struct arrow_reader *reader);
-
-/* A row of `messages`. What was not recorded is RECORD_NULL. */
-struct message {
-	int64_t comm_id;
-	int64_t src_step;
-	int64_t src_rank;
-	int64_t dst_step;
-	int64_t dst_rank;
-	int64_t tag;
-	int64_t bytes;
-	int64_t send_event;
-	int64_t recv_event;
-	int64_t post_distance; /* 0 if the call that completed the receive also posted it */
-};
-
-/* `*query` starts as NULL, and the caller finalizes it. */
-int arrows_read_message(sqlite3 *db, sqlite3_stmt **query, int64_t number, struct message *message);

@@ -4,7 +4,7 @@
 #define NODE_COUNTERS                                                                              \
 	"(SELECT c.*, process_id, c.start AS time,"                                                \
 	"  replace(name, '-', ' ') || coalesce(', ' || device, '') AS label"                       \
-	" FROM node_counters c JOIN (SELECT host, min(process_id) AS process_id FROM _processes"   \
+	" FROM node_counters c JOIN (SELECT host, min(process_id) AS process_id FROM processes"    \
 	"  GROUP BY host) USING (host))"
 
 /* A family of counters. `label` and `value` are SQL over the columns of `source`, which include

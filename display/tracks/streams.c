@@ -1,28 +1,33 @@
 #include "display/tracks/streams.h"
 
+#include "model/device_work.h"
+
 int streams_begin(sqlite3 *db)
 {
-	return database_run(db,
-			    "CREATE TEMP TABLE track_gpu_work (process_id, device, stream, start,"
-			    " event_id, duration, name_id, launch,"
-			    " PRIMARY KEY (process_id, device, stream, start, event_id))"
-			    " WITHOUT ROWID");
+	return database_run(
+		db,
+		"CREATE TEMP TABLE track_gpu_work (process_id, device, stream, start,"
+		" event_id, duration, name_id, launch,"
+		" PRIMARY KEY (process_id, device, stream, start, event_id))"
+		" WITHOUT ROWID;"
+		"CREATE TEMP TABLE track_gpu_names (name_id INTEGER PRIMARY KEY);"
+		"INSERT INTO track_gpu_names SELECT name_id FROM names WHERE family = %Q",
+		role_family_word(FAMILY_DEVICE_WORK));
 }
 
-int streams_add(struct tracks *tracks, const struct traced_process *process, int64_t first_event,
-		int64_t last_event)
+int streams_add(struct tracks *tracks, const struct traced_process *process)
 {
 	long long process_id = process->process_id;
 
-	if (database_run(tracks->db,
-			 "INSERT INTO track_gpu_work SELECT %lld, " WORK_DEVICE ", " WORK_STREAM
-			 ", e.start,"
-			 " e.event_id, e.duration, e.name_id, " WORK_LAUNCH " FROM _events e"
-			 " CROSS JOIN _names n ON n.name_id = e.name_id AND n.source = 'gpu'"
-			 " CROSS JOIN _threads t ON t.thread_id = e.thread_id" WORK_JOINS
-			 "WHERE e.event_id BETWEEN %lld AND %lld AND t.process_id = %lld "
-			 "ORDER BY 2, 3, 4, 5",
-			 process_id, (long long)first_event, (long long)last_event, process_id) < 0)
+	if (database_run(
+		    tracks->db,
+		    "INSERT INTO track_gpu_work"
+		    " SELECT process_id, device, stream, start, event_id, duration, name_id, launch"
+		    " FROM track_threads t"
+		    " CROSS JOIN track_id_ranges r ON r.thread_id = t.thread_id AND r.kind = %d"
+		    " CROSS JOIN %s e ON event_id BETWEEN first AND last AND +e.thread_id = r.thread_id"
+		    " WHERE process_id = %lld AND +name_id IN track_gpu_names ORDER BY 2, 3, 4, 5",
+		    TRACK_STREAM, device_work_events, process_id) < 0)
 		return -1;
 
 	AUTO_FINALIZE sqlite3_stmt *stream =
@@ -46,11 +51,4 @@ int streams_add(struct tracks *tracks, const struct traced_process *process, int
 							      (long long)track->stream);
 	}
 	return result;
-}
-
-sqlite3_stmt *streams_prepare_lookup(sqlite3 *db)
-{
-	return database_prepare(db, "SELECT " WORK_DEVICE ", " WORK_STREAM ", " WORK_LAUNCH
-				    ", coalesce(c.bytes, m.bytes) FROM _events e" WORK_JOINS
-				    "WHERE e.event_id = ?1");
 }

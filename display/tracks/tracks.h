@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/memory.h"
+#include "common/roles.h"
 #include "report/store/database.h"
 
 /* The part of a report that is wanted: what overlaps a span of time, on some ranks. */
@@ -51,20 +52,8 @@ struct track {
 	const char *unit; /* of a counter */
 	bool is_of_host;  /* a counter of the process's whole host */
 	int64_t length;	  /* events or values */
-	/* Where the track's rows are. */
-	int64_t key; /* the thread_id, or the counter's number */
-	int64_t first_event;
-	int64_t last_event;
-	bool is_sorted;
-};
-
-/* What tracks need to know of a row of `_names`. */
-enum name_role {
-	NAME_PLAIN,
-	NAME_MPI,
-	NAME_CUDA,
-	NAME_FREE_RANGE,
-	NAME_GPU,
+	int64_t key;	  /* the thread_id, or the counter's number */
+	bool is_sorted;	  /* by id, its events are in the order of a walk */
 };
 
 struct tracks {
@@ -84,17 +73,17 @@ struct tracks {
 int tracks_survey(struct tracks *tracks, sqlite3 *db, struct excerpt excerpt);
 void tracks_free(struct tracks *tracks);
 
-static inline enum name_role tracks_name_role(const struct tracks *tracks, int64_t name_id)
+static inline enum role tracks_name_role(const struct tracks *tracks, int64_t name_id)
 {
 	return (uint64_t)name_id < tracks->name_roles.count ? tracks->name_roles.items[name_id]
-							    : NAME_PLAIN;
+							    : ROLE_OTHER;
 }
 
-static inline enum track_kind track_kind_for(enum name_role role)
+static inline enum track_kind track_kind_for(enum role role)
 {
-	if (role == NAME_GPU)
+	if (role_family(role) == FAMILY_DEVICE_WORK)
 		return TRACK_STREAM;
-	return role == NAME_FREE_RANGE ? TRACK_RANGES : TRACK_THREAD;
+	return role == ROLE_OPEN_RANGE ? TRACK_RANGES : TRACK_THREAD;
 }
 
 static inline bool track_is_first_of_process(const struct tracks *tracks, const struct track *track)

@@ -84,10 +84,11 @@ static sqlite3_stmt *prepare_events(const struct tracks *tracks, const struct tr
 			(long long)track->stream, outer_first);
 	return database_prepare(
 		tracks->db,
-		"SELECT event_id, name_id, start, duration, count FROM _events "
-		"WHERE event_id BETWEEN %lld AND %lld AND thread_id = %lld ORDER BY %s",
-		(long long)track->first_event, (long long)track->last_event, (long long)track->key,
-		track->is_sorted ? "event_id" : outer_first);
+		"SELECT event_id, name_id, start, duration, count FROM track_id_ranges r"
+		" CROSS JOIN raw_events e ON event_id BETWEEN first AND last AND +e.thread_id = %lld "
+		"WHERE r.thread_id = %lld AND r.kind = %d ORDER BY %s",
+		(long long)track->key, (long long)track->key, track->kind,
+		track->is_sorted ? "first, event_id" : outer_first);
 }
 
 static struct walked_event read_event(sqlite3_stmt *row, const struct track *track)

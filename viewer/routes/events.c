@@ -4,7 +4,8 @@
 #include "base/failure.h"
 #include "base/rank_list.h"
 #include "common/record.h"
-#include "display/tracks/streams.h"
+#include "model/device_work.h"
+#include "model/messages.h"
 
 enum {
 	/* Arrows at more events than this could not be told apart. */
@@ -31,22 +32,24 @@ static sqlite3_stmt *prepare_place(sqlite3 *db)
 	return database_prepare(
 		db,
 		"SELECT e.event_id, v.track_id, v.rank_id, e.start, e.start + e.duration AS end "
-		"FROM _events e CROSS JOIN _names n ON n.name_id = e.name_id"
-		" CROSS JOIN _threads t ON t.thread_id = e.thread_id" WORK_JOINS
-		"CROSS JOIN view_tracks v ON v.track_id = CASE WHEN n.source = 'gpu' THEN"
+		"FROM %s e CROSS JOIN names n ON n.name_id = e.name_id"
+		" CROSS JOIN threads t ON t.thread_id = e.thread_id"
+		" CROSS JOIN view_tracks v ON v.track_id = CASE n.family WHEN %Q THEN"
 		" (SELECT track_id FROM view_tracks WHERE process_id = +t.process_id"
-		"  AND device = " WORK_DEVICE " AND stream = " WORK_STREAM " AND kind = 'stream')"
+		"  AND device = e.device AND stream = e.stream AND kind = 'stream')"
 		" ELSE (SELECT track_id FROM view_tracks WHERE thread_id = +e.thread_id"
-		"  AND kind = CASE n.kind WHEN 'start-end' THEN 'ranges' ELSE 'thread' END) END "
-		"WHERE e.event_id = ?1");
+		"  AND kind = CASE n.role WHEN %Q THEN 'ranges' ELSE 'thread' END) END "
+		"WHERE e.event_id = ?1",
+		device_work_events, role_family_word(FAMILY_DEVICE_WORK),
+		role_word(ROLE_OPEN_RANGE));
 }
 
 static int gathering_begin(struct gathering *gathering, struct request *request)
 {
 	*gathering = (struct gathering){.request = request,
-					.work = streams_prepare_lookup(request->session->db),
+
 					.place = prepare_place(request->session->db)};
-	return gathering->work && gathering->place ? 0 : -1;
+	return gathering->place ? 0 : -1;
 }
 
 static void gathering_free(struct gathering *gathering)
@@ -101,16 +104,18 @@ static void put_number(FILE *out, const char *key, int64_t value)
 static int put_arrow(struct gathering *gathering, struct arrow arrow)
 {
 	FILE *out = gathering->request->out;
+	sqlite3 *db = gathering->request->session->db;
 	struct message ends = {.recv_event = arrow.number};
 
 	fprintf(out, "{\"kind\":\"%s\"", arrow_is_launch(arrow) ? "launch" : "message");
 	if (arrow_is_launch(arrow)) {
-		if (database_look_up(gathering->work, arrow.number) < 0)
+		struct device_work work;
+
+		if (device_work_read(db, &gathering->work, arrow.number, &work) < 0)
 			return -1;
-		ends.send_event = database_nullable(gathering->work, 2);
+		ends.send_event = work.launch_event;
 	} else {
-		if (arrows_read_message(gathering->request->session->db, &gathering->message,
-					arrow.number, &ends) < 0)
+		if (message_read(db, &gathering->message, arrow.number, &ends) < 0)
 			return -1;
 		put_number(out, "src_rank", ends.src_rank);
 		put_number(out, "dst_rank", ends.dst_rank);
@@ -231,7 +236,7 @@ static int put_views(struct request *request, int64_t event_id, bool has_ended)
 		request->session->db,
 		"SELECT name FROM report.sqlite_master WHERE type = 'view'"
 		" AND name GLOB '[a-z]*' AND name = lower(name)"
-		" AND name NOT IN ('waits', 'mpi_completions', 'mpi_open_requests')"
+		" AND name NOT IN ('raw_events', 'waits', 'mpi_completions', 'mpi_open_requests')"
 		" AND NOT (%d AND name IN ('mpi_pending', 'blocked_calls'))",
 		has_ended);
 	bool has_items = false;

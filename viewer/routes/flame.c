@@ -14,7 +14,7 @@ static sqlite3_stmt *prepare_events(sqlite3 *db)
 		"SELECT id, NULL AS parent_id, name, '' AS source, sum(total_ns) AS total_ns,"
 		" NULL AS count FROM roots JOIN view_calls ON caller_id = id GROUP BY id "
 		"UNION ALL SELECT call_id, caller_id, coalesce(substr(name, 1, 300), %Q),"
-		" coalesce(source, ''), total_ns, calls FROM view_calls LEFT JOIN _names USING (name_id)",
+		" coalesce(source, ''), total_ns, calls FROM view_calls LEFT JOIN names USING (name_id)",
 		TRACK_THREAD, TRACK_RANGES, TRACK_STREAM, OTHER_NAMES);
 }
 

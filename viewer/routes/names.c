@@ -72,7 +72,7 @@ int route_search(struct request *request)
 static int put_totals(struct request *request, const struct name_totals *totals)
 {
 	AUTO_FINALIZE sqlite3_stmt *name = database_prepare(
-		request->session->db, "SELECT name, source FROM _names WHERE name_id = ?");
+		request->session->db, "SELECT name, source FROM names WHERE name_id = ?");
 	size_t listed =
 		totals->names.count < MAX_LISTED_NAMES ? totals->names.count : MAX_LISTED_NAMES;
 	FILE *out = request->out;
@@ -92,9 +92,11 @@ static int put_totals(struct request *request, const struct name_totals *totals)
 		reply_text(out, result ? database_text(name, 0) : OTHER_NAMES);
 		fputs(",\"source\":", out);
 		reply_text(out, result ? database_text(name, 1) : "");
-		fprintf(out, ",\"calls\":%lld,\"total_ns\":%lld,\"min_ns\":%lld,\"max_ns\":%lld}",
+		fprintf(out,
+			",\"calls\":%lld,\"total_ns\":%lld,\"mean_ns\":%lld,\"min_ns\":%lld,\"max_ns\":%lld}",
 			(long long)total->calls, (long long)total->total_ns,
-			(long long)total->min_ns, (long long)total->max_ns);
+			(long long)(total->uncut_ns / total->calls), (long long)total->min_ns,
+			(long long)total->max_ns);
 	}
 	fputs("]}", out);
 	return 0;

@@ -13,8 +13,7 @@ static void put_analysis_state(FILE *out, enum analysis_state state)
 static int put_sources(FILE *out, sqlite3 *db)
 {
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
-		db,
-		"SELECT DISTINCT source FROM view_calls JOIN _names USING (name_id) ORDER BY 1");
+		db, "SELECT DISTINCT source FROM view_calls JOIN names USING (name_id) ORDER BY 1");
 	bool has_items = false;
 	int result;
 

@@ -128,8 +128,8 @@ int request_names(struct request *request, byte_list *names)
 {
 	AUTO_FINALIZE sqlite3_stmt *name = database_prepare(
 		request->session->db,
-		"SELECT name_id FROM _names WHERE instr(lower(name), lower(%Q))"
-		" AND name_id BETWEEN 0 AND (SELECT count(*) FROM _names) ORDER BY 1",
+		"SELECT name_id FROM names WHERE instr(lower(name), lower(%Q))"
+		" AND name_id BETWEEN 0 AND (SELECT count(*) FROM names) ORDER BY 1",
 		request_text(request, "text"));
 	int result;
 

@@ -111,7 +111,7 @@ static int put_names(struct drawing *drawing)
 	FILE *out = drawing->request->out;
 	AUTO_FINALIZE sqlite3_stmt *name = database_prepare(
 		drawing->request->session->db,
-		"SELECT substr(name, 1, %d) AS name, source, kind FROM _names WHERE name_id = ?",
+		"SELECT substr(name, 1, %d) AS name, source, kind FROM names WHERE name_id = ?",
 		SHOWN_NAME_LENGTH);
 	bool has_items = false;
 
