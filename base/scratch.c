@@ -1,10 +1,12 @@
 #include "base/scratch.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -139,4 +141,27 @@ void scratch_sweep(const char *folder, bool all)
 			remove_tree(path);
 	}
 	text_list_free(&names);
+}
+
+/* /tmp is often in memory. */
+const char *scratch_map_folder(void)
+{
+	return getenv("TMPDIR") ?: "/var/tmp";
+}
+
+/* The room is reserved, since a full disk would otherwise be a SIGBUS. */
+void *scratch_map(const char *folder, size_t bytes)
+{
+	AUTO_FREE char *path = format_text("%s/trace-array-XXXXXX", folder);
+	int file = mkostemp(path, O_CLOEXEC);
+	void *address = MAP_FAILED;
+
+	if (file < 0)
+		return NULL;
+	unlink(path);
+	errno = posix_fallocate(file, 0, (off_t)bytes);
+	if (errno == 0)
+		address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	close(file);
+	return address == MAP_FAILED ? NULL : address;
 }

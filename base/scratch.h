@@ -28,3 +28,7 @@ void scratch_hold_signals(sigset_t *before);
 
 /* Removes the temporary files in `folder` whose makers are known to be gone, or all of them. */
 void scratch_sweep(const char *folder, bool all);
+
+/* Zeroed memory that is a nameless file in `folder`, for munmap() to free; or NULL, with errno. */
+void *scratch_map(const char *folder, size_t bytes);
+const char *scratch_map_folder(void);

@@ -10,6 +10,7 @@
 
 #include "base/failure.h"
 #include "base/files.h"
+#include "base/scratch.h"
 
 enum {
 	WATCH_PERIOD_US = 10 * 1000,
@@ -85,31 +86,13 @@ void spill_end(struct spill *spill)
 	free(spill);
 }
 
-/* The room is reserved, since a full disk would otherwise be a SIGBUS. */
-static void *map_file(const char *folder, size_t bytes)
-{
-	AUTO_FREE char *path = format_text("%s/trace-analysis-XXXXXX", folder);
-	int file = mkostemp(path, O_CLOEXEC);
-	void *address = MAP_FAILED;
-
-	if (file < 0)
-		return NULL;
-	unlink(path);
-	errno = posix_fallocate(file, 0, (off_t)bytes);
-	if (errno == 0)
-		address = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-	close(file);
-	return address == MAP_FAILED ? NULL : address;
-}
-
 void *spill_allocate(struct spill *spill, size_t count, size_t size)
 {
 	if (!spill || !count)
 		return allocate(count, size);
 
-	/* /tmp is often in memory. */
-	const char *folder = getenv("TMPDIR") ?: "/var/tmp";
-	struct mapping mapping = {map_file(folder, count * size), count * size};
+	const char *folder = scratch_map_folder();
+	struct mapping mapping = {scratch_map(folder, count * size), count * size};
 
 	if (!mapping.address) {
 		if (!spill->has_warned)

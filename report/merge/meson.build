@@ -13,6 +13,7 @@ report_sources += files(
   'messages.c',
   'messages_comms.c',
   'messages_pairing.c',
+  'messages_shifts.c',
   'messages_sides.c',
   'round.c',
   'sharding.c',

@@ -8,6 +8,7 @@
 #include "common/mpi_codes.h"
 #include "common/record.h"
 #include "report/merge/messages_comms.h"
+#include "report/merge/messages_shifts.h"
 #include "report/merge/messages_sides.h"
 #include "report/store/columns.h"
 #include "report/store/loader.h"
@@ -16,7 +17,7 @@
 enum {
 	LOOKUP_ENTRIES = 1 << 14,
 	LOOKUP_VALUES = 3,
-	MAX_PARAMETERS = 5,
+	MAX_PARAMETERS = 2,
 	SLOT_COMM_SHIFT = 33,
 	THREAD_PROCESS = 1, /* its place in a row of _threads */
 };
@@ -34,9 +35,8 @@ struct lookup {
 struct matching {
 	struct scanner threads;
 	struct lookup handles;
-	struct lookup shifted_handles;
-	sqlite3_stmt *ticket; /* these three queries are NULL if they could find nothing */
-	sqlite3_stmt *shift;
+	struct shift_index shifts;
+	sqlite3_stmt *ticket; /* NULL if it could find nothing */
 	int64_t process_base;
 	side_visitor *visit;
 	void *context;
@@ -52,22 +52,15 @@ struct message_store {
 	bool failed;
 };
 
-static const char *const renumbering_tables[] = {"_mpi_numbered", "_mpi_numbered_in_gap",
-						 "_mpi_shift"};
+static const char *const ticket_tables[] = {"_mpi_numbered", "_mpi_numbered_in_gap"};
 
-static const char prepare_sql[] =
+static const char tickets_sql[] =
 	"CREATE TEMP TABLE tickets (process_id, ticket, sequence, PRIMARY KEY (process_id, ticket))"
 	"  WITHOUT ROWID;"
 	"INSERT OR IGNORE INTO tickets"
 	"  SELECT c.process_id, n.ticket, n.sequence FROM _mpi_numbered n"
 	"  CROSS JOIN _mpi_calls c USING (event_id)"
-	"  UNION ALL SELECT process_id, ticket, sequence FROM _mpi_numbered_in_gap;"
-	"CREATE TEMP TABLE shifts (handle, peer, tag, is_receive, past, amount, total,"
-	"  PRIMARY KEY (handle, peer, tag, is_receive, past)) WITHOUT ROWID;"
-	"INSERT OR IGNORE INTO shifts"
-	"  SELECT (process_id << 32) + comm, peer, tag, is_receive, past, amount,"
-	"  sum(amount) OVER (PARTITION BY process_id, comm, peer, tag, is_receive ORDER BY past)"
-	"  FROM _mpi_shift";
+	"  UNION ALL SELECT process_id, ticket, sequence FROM _mpi_numbered_in_gap";
 
 /* Runs a query whose parameters and columns are integers. */
 static void ask(bool *failed, sqlite3_stmt *query, const int64_t parameters[MAX_PARAMETERS],
@@ -156,14 +149,14 @@ int messages_store_finish(struct message_store *store, int64_t lone[2])
 /* Applies the shifts of a side's channel. Returns false if the side was no message after all. */
 static bool renumber(struct matching *matching, int64_t handle, int64_t peer, struct side *side)
 {
-	int64_t shift[LOOKUP_VALUES];
+	struct channel_key channel = {handle, side->tag, (int32_t)peer, side->is_receive};
+	int64_t amount;
 
-	ask(&matching->failed, matching->shift,
-	    (int64_t[]){handle, peer, side->tag, side->is_receive, side->sequence}, shift);
-	if (shift[0] == side->sequence && shift[1] < 0)
+	if (!shift_index_find(&matching->shifts, channel, side->sequence, &amount))
 		return false;
-	side->sequence &= (INT64_C(1) << SEQUENCE_BITS) - 1;
-	side->sequence += shift[2] == RECORD_NULL ? 0 : shift[2];
+	/* The bits above the count tell the generations of a channel's counter apart. */
+	side->sequence = (int64_t)(((uint64_t)side->sequence + (uint64_t)amount) &
+				   ((UINT64_C(1) << SEQUENCE_BITS) - 1));
 	return true;
 }
 
@@ -188,9 +181,6 @@ static void add_side(struct matching *matching, const struct own_side *own)
 				     handle + (matching->process_base << 32));
 	int64_t own_slot = comm.values[0];
 	int64_t peer_slot = comm.values[1] | own->peer;
-	bool has_shifts =
-		matching->shift &&
-		look_up(&matching->failed, &matching->shifted_handles, handle).values[0] > 0;
 	struct side side = {.src_slot = own->is_receive ? peer_slot : own_slot,
 			    .dst_slot = own->is_receive ? own_slot : peer_slot,
 			    .tag = own->tag,
@@ -211,13 +201,8 @@ static void add_side(struct matching *matching, const struct own_side *own)
 			    (int64_t[MAX_PARAMETERS]){process, side.sequence}, redeemed);
 		side.sequence = redeemed[0];
 	}
-	if (side.sequence != RECORD_NULL && has_shifts &&
-	    !renumber(matching, handle, own->peer, &side))
-		return;
-	/* Counters that were let go may have had nothing to hand on. */
-	if (side.sequence != RECORD_NULL)
-		side.sequence &= (INT64_C(1) << SEQUENCE_BITS) - 1;
-	matching->visit(matching->context, &side);
+	if (side.sequence == RECORD_NULL || renumber(matching, handle, own->peer, &side))
+		matching->visit(matching->context, &side);
 }
 
 static int take_side(void *context, const struct own_side *side)
@@ -231,8 +216,8 @@ static int take_side(void *context, const struct own_side *side)
 /* A table that the file lacks has no rows. */
 static int add_stand_ins(sqlite3 *db, const struct table_file *tables)
 {
-	for (size_t index = 0; index < COUNT_OF(renumbering_tables); index++) {
-		const struct table *table = catalog_table(renumbering_tables[index]);
+	for (size_t index = 0; index < COUNT_OF(ticket_tables); index++) {
+		const struct table *table = catalog_table(ticket_tables[index]);
 
 		if (!table_file_root(tables, table) &&
 		    database_run(db, "CREATE TEMP TABLE %s (%z)", table->name,
@@ -243,26 +228,19 @@ static int add_stand_ins(sqlite3 *db, const struct table_file *tables)
 }
 
 /* Most reports need none of this, and then SQLite need not parse their schema. */
-static int prepare_renumbering(struct matching *matching, sqlite3 *db,
-			       const struct table_file *tables)
+static int prepare_tickets(struct matching *matching, sqlite3 *db, const struct table_file *tables)
 {
 	int is_needed = 0;
 
-	for (size_t index = 0; !is_needed && index < COUNT_OF(renumbering_tables); index++)
-		is_needed = table_file_has_rows(tables, catalog_table(renumbering_tables[index]));
+	for (size_t index = 0; !is_needed && index < COUNT_OF(ticket_tables); index++)
+		is_needed = table_file_has_rows(tables, catalog_table(ticket_tables[index]));
 	if (is_needed <= 0)
 		return is_needed;
-	if (add_stand_ins(db, tables) < 0 || database_run(db, "%s", prepare_sql) < 0)
+	if (add_stand_ins(db, tables) < 0 || database_run(db, "%s", tickets_sql) < 0)
 		return -1;
-	matching->shifted_handles.query =
-		database_prepare(db, "SELECT 1 FROM shifts WHERE handle = ?");
 	matching->ticket = database_prepare(
 		db, "SELECT sequence FROM tickets WHERE process_id = ? AND ticket = ?");
-	matching->shift = database_prepare(
-		db,
-		"SELECT past, amount, total FROM shifts WHERE handle = ? AND peer = ? AND tag = ? "
-		"AND is_receive = ? AND past <= ? ORDER BY past DESC LIMIT 1");
-	return matching->shifted_handles.query && matching->ticket && matching->shift ? 0 : -1;
+	return matching->ticket ? 0 : -1;
 }
 
 int messages_visit_sides(sqlite3 *db, sqlite3 *comms, int64_t process_base, side_visitor *visit,
@@ -282,13 +260,11 @@ int messages_visit_sides(sqlite3 *db, sqlite3 *comms, int64_t process_base, side
 	matching->visit = visit;
 	matching->context = context;
 
-	int result = prepare_renumbering(matching, db, &tables)
-			     ?: sides_list(db, &tables, take_side, matching);
+	int result = shift_index_read(&matching->shifts, &tables) ?: prepare_tickets(matching, db, &tables) ?: sides_list(db, &tables, take_side, matching);
 
 	scanner_close(&matching->threads);
-	sqlite3_finalize(matching->shifted_handles.query);
+	shift_index_free(&matching->shifts);
 	sqlite3_finalize(matching->ticket);
-	sqlite3_finalize(matching->shift);
 	return result;
 }
 

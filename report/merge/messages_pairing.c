@@ -48,8 +48,10 @@ static uint64_t hash_run(const struct side *side)
 
 uint64_t side_neighbourhood(const struct side *side)
 {
-	return hash_word(hash_word(0, (uint64_t)side->dst_slot),
-			 (uint64_t)side->sequence >> RUN_BITS);
+	/* Where each message has a tag of its own, the tags count up and the numbers do not. */
+	uint64_t run = (uint64_t)side->tag >> RUN_BITS << 32 ^ (uint64_t)side->sequence >> RUN_BITS;
+
+	return hash_word(hash_word(0, (uint64_t)side->dst_slot), run);
 }
 
 static void visit_alone(struct pairing *pairing, const struct side *side)
