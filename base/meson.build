@@ -15,6 +15,7 @@ base_sources = files(
   'source_table.c',
   'spans.c',
   'sql_module.c',
+  'stack.c',
   'utf8.c',
   'words.c',
   'work_pool.c',

@@ -208,7 +208,7 @@ static enum doctor_verdict check_output(void)
 static enum doctor_verdict check_shared_memory(void)
 {
 	return check_space("memory", "/dev/shm", ENOUGH_SHARED_MEMORY_MIB,
-			   "each traced thread needs a ring there, of --buffer-size");
+			   "buffers beyond a quarter of that go to $TMPDIR");
 }
 
 /* Asks the kernel, since a container's filter may refuse what the setting allows. */

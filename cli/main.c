@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "base/memory.h"
+#include "base/stack.h"
 #include "cli/commands.h"
 
 static const struct {
@@ -46,7 +47,7 @@ static int print_help(void)
 	return 0;
 }
 
-int main(int argc, char *argv[])
+static int run_command(int argc, char *argv[])
 {
 	const char *first = argc > 1 ? argv[1] : "";
 
@@ -59,4 +60,9 @@ int main(int argc, char *argv[])
 			return commands[index].run(argc - 1, argv + 1);
 	argv[0] = "profile";
 	return profile_main(argc, argv);
+}
+
+int main(int argc, char *argv[])
+{
+	return run_with_enough_stack(run_command, argc, argv);
 }

@@ -1,5 +1,6 @@
 common = static_library('common',
-  files('choice.c', 'environment.c', 'executable.c', 'fact.c', 'launcher_names.c', 'session.c'),
+  files('choice.c', 'environment.c', 'executable.c', 'fact.c', 'launcher_names.c', 'ring.c',
+    'session.c', 'session_files.c'),
   dependencies: [records, threads],
   gnu_symbol_visibility: 'hidden',
   pic: true,

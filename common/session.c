@@ -9,7 +9,6 @@
 
 #include "common/choice.h"
 #include "common/futex.h"
-#include "common/ring.h"
 #include "records.h"
 
 struct session *session_map(const char *folder)
@@ -40,7 +39,6 @@ void session_unmap(struct session *session)
 	munmap(session, sizeof(*session));
 }
 
-/* The file is allocated in full, or a store into it could raise SIGBUS. */
 bool file_size_is_allowed(size_t bytes)
 {
 	struct rlimit limit;
@@ -49,54 +47,6 @@ bool file_size_is_allowed(size_t bytes)
 		return true;
 	errno = EFBIG;
 	return false;
-}
-
-void *session_create_file(const char *path, size_t bytes)
-{
-	void *memory = MAP_FAILED;
-	int result;
-
-	if (!file_size_is_allowed(bytes))
-		return NULL;
-
-	int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-
-	if (file < 0)
-		return NULL;
-	do
-		result = posix_fallocate(file, 0, (off_t)bytes);
-	while (result == EINTR);
-	if (result == 0) {
-		memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file,
-			      0);
-		result = errno;
-	}
-	close(file);
-	if (memory != MAP_FAILED)
-		return memory;
-	unlink(path);
-	errno = result;
-	return NULL;
-}
-
-struct ring *session_create_ring(struct session *session, const char *folder, uint32_t image)
-{
-	uint32_t stream = atomic_fetch_add(&session->last_stream, 1) + 1;
-	uint64_t capacity = session->settings.ring_bytes / sizeof(uint64_t);
-	char path[NAME_MAX];
-
-	snprintf(path, sizeof(path), "%s/" RING_FILE_PREFIX "%u", folder, stream);
-
-	struct ring *ring = session_create_file(path, ring_file_bytes(capacity));
-
-	if (!ring)
-		return NULL;
-	ring->capacity = capacity;
-	ring->stream = stream;
-	ring->image = image;
-	ring->magic = RING_MAGIC;
-	session_post(session, image, FACT_RING_CREATED(.stream = stream));
-	return ring;
 }
 
 void session_wake_sampler(struct session *session)

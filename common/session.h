@@ -17,7 +17,7 @@
 #include "common/settings.h"
 #include "common/ticks.h"
 
-#define SESSION_MAGIC UINT64_C(0x3173736573637274) /* "trcsess1" */
+#define SESSION_MAGIC UINT64_C(0x3273736573637274) /* "trcsess2" */
 #define SESSION_CONTROL_FILE "control"
 
 /* How often the recorder writes what it has, and so about the most that a SIGKILL loses. */
@@ -52,6 +52,13 @@ struct sampler_link {
 	_Atomic uint32_t doorbell;
 };
 
+/* Where files go for which /dev/shm has no room: see common/session_files.h. */
+struct overflow_folder {
+	char path[256]; /* empty if there is none */
+	uint64_t device;
+	uint64_t inode;
+};
+
 /* The bits of `paused`. */
 enum {
 	PAUSED_FOR_GOOD = 1,
@@ -69,6 +76,7 @@ struct session {
 	char trace_path[PATH_MAX];
 	char run_folder[PATH_MAX];
 	struct launcher_names launchers;
+	struct overflow_folder overflow;
 	struct settings task_settings;
 	struct settings settings; /* in force: the task's, or those of an inner `trace` that runs */
 
@@ -90,6 +98,8 @@ struct session {
 	_Atomic int32_t command_pid;   /* 0 unless it runs */
 
 	alignas(64) _Atomic uint32_t doorbell;
+	_Atomic uint64_t callers;   /* streams that want draining; the recorder clears it */
+	_Atomic int64_t held_bytes; /* this session's part of the node's total */
 	_Atomic uint32_t last_image;
 	_Atomic uint32_t last_stream;
 	_Atomic uint32_t mailbox_stuck; /* a poster gave up; the recorder clears it */
@@ -105,12 +115,6 @@ void session_unmap(struct session *session);
 
 /* Growing a file past `ulimit -f` would raise SIGXFSZ. Sets errno if it would. */
 bool file_size_is_allowed(size_t bytes);
-
-/* Makes a file and maps it, zeroed. Returns NULL, with errno, on failure. */
-void *session_create_file(const char *path, size_t bytes);
-
-/* Makes the next stream's ring, and tells the recorder. Returns NULL, with errno, on failure. */
-struct ring *session_create_ring(struct session *session, const char *folder, uint32_t image);
 
 void session_wake_recorder(struct session *session);
 void session_wake_sampler(struct session *session);

@@ -11,7 +11,7 @@
 	call_begun(call, record_##type(TEXT_CONSTANT(call_name(call)),                             \
 				       (struct record_##type){__VA_ARGS__}))
 
-static inline void call_begun(struct call *call, event_ref event)
+WRITER_INLINE void call_begun(struct call *call, event_ref event)
 {
 	call->event = event;
 	if (unlikely(call_thread.has_uncounted_polls))

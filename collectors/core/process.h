@@ -21,7 +21,8 @@ struct process {
 	_Atomic uint32_t image;
 	pid_t pid;
 	uint64_t start_ticks;
-	uint32_t first_stream; /* events of earlier streams are an ancestor's */
+	uint32_t first_stream;	      /* events of earlier streams are an ancestor's */
+	_Atomic uint64_t grown_words; /* by which its rings have grown */
 	pthread_mutex_t lock;
 	struct writer *idle_writers; /* of threads that ended; under the lock */
 };

@@ -1,36 +1,84 @@
 /* Numbers a stream's texts, and defines each in the stream before its first use. */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
+#include "collectors/core/process.h"
 #include "collectors/core/writer.h"
 #include "common/hash.h"
 
 enum {
-	INDEX_SLOTS = 2 * TEXT_CACHE_ENTRIES,
+	/* Ids are given out in a circle. The cache holds at most half of them, so an id that was
+	 * looked up for the record in hand stays good while its other texts are defined. */
+	ID_COUNT = TEXT_IDS - 1,
+	MAX_ENTRIES = ID_COUNT / 2,
+	GROWTH_FACTOR = 4,
+	SLOTS_PER_ENTRY = 2,
+	COPY_BYTES_PER_ENTRY =
+		TEXT_ENTRY_BYTES - sizeof(uint32_t) - SLOTS_PER_ENTRY * sizeof(uint16_t),
 	CUT_MARK_BYTES = 80,
 };
 
-/* Generations take turns with the two halves of the ids, so that an id which was looked up for
- * the record in hand stays good while its other texts are defined. */
-static void start_generation(struct text_cache *cache)
+static uint32_t id_of(const struct text_cache *cache, uint32_t entry)
 {
+	return (cache->earlier_count + entry) % ID_COUNT + 1;
+}
+
+static void use_memory(struct text_cache *cache, uint32_t *memory, uint32_t capacity)
+{
+	cache->capacity = capacity;
+	cache->offsets = memory;
+	cache->index = (uint16_t *)(memory + capacity);
+	cache->copies = (char *)(cache->index + (size_t)SLOTS_PER_ENTRY * capacity);
+}
+
+static bool has_room(const struct text_cache *cache, size_t bytes)
+{
+	return cache->count < cache->capacity &&
+	       cache->used_bytes + bytes <= (size_t)cache->capacity * COPY_BYTES_PER_ENTRY;
+}
+
+static void grow(struct text_cache *cache, size_t bytes)
+{
+	int saved_errno = errno;
+	size_t capacity = (size_t)cache->capacity * GROWTH_FACTOR;
+
+	while (capacity * COPY_BYTES_PER_ENTRY < bytes)
+		capacity *= GROWTH_FACTOR;
+	if (capacity > MAX_ENTRIES)
+		capacity = MAX_ENTRIES;
+
+	uint32_t *memory = process_private_memory(capacity * TEXT_ENTRY_BYTES);
+
+	if (memory && cache->offsets != cache->first_memory)
+		munmap(cache->offsets, (size_t)cache->capacity * TEXT_ENTRY_BYTES);
+	if (memory)
+		use_memory(cache, memory, (uint32_t)capacity);
+	errno = saved_errno;
+}
+
+/* Returns false only if memory is short, and the text long. */
+static bool make_room(struct text_cache *cache, size_t bytes)
+{
+	if (!cache->capacity)
+		use_memory(cache, cache->first_memory, FIRST_TEXTS);
+	if (has_room(cache, bytes))
+		return true;
 	memset(cache->hints, 0, sizeof(cache->hints));
-	memset(cache->index, 0, sizeof(cache->index));
+	memset(cache->index, 0, sizeof(*cache->index) * SLOTS_PER_ENTRY * cache->capacity);
+	cache->earlier_count = (cache->earlier_count + cache->count) % ID_COUNT;
 	cache->count = 0;
 	cache->used_bytes = 0;
-	cache->first_id = TEXT_CACHE_ENTRIES - cache->first_id;
+	if (cache->capacity < MAX_ENTRIES)
+		grow(cache, bytes);
+	return has_room(cache, bytes);
 }
 
 /* Puts the text as it will be stored after the cache's last copy, and returns its length. The
  * hash in a cut text keeps it apart from others that start alike. */
-static size_t stage_copy(struct text_cache *cache, const char *chars, size_t length)
+static size_t stage_copy(struct text_cache *cache, const char *chars, size_t length, size_t kept)
 {
-	size_t kept = length < TEXT_MAX_BYTES ? length : TEXT_MAX_BYTES - CUT_MARK_BYTES;
-
-	if (cache->count == TEXT_CACHE_ENTRIES ||
-	    cache->used_bytes + kept + CUT_MARK_BYTES > TEXT_CACHE_BYTES)
-		start_generation(cache);
-
 	char *copy = cache->copies + cache->used_bytes;
 
 	while (kept < length && kept > TEXT_MAX_BYTES / 2 && (chars[kept] & 0xc0) == 0x80)
@@ -66,15 +114,25 @@ uint32_t trace_core_find_text(struct writer *writer, struct text text)
 {
 	struct text_cache *cache = &writer->texts;
 	size_t whole_length = strlen(text.chars);
-	size_t length = stage_copy(cache, text.chars, whole_length);
+	size_t kept =
+		whole_length < TEXT_MAX_BYTES ? whole_length : TEXT_MAX_BYTES - CUT_MARK_BYTES;
+
+	if (!make_room(cache, kept + CUT_MARK_BYTES)) {
+		writer->text_lost = true;
+		writer->limit = 0;
+		return 0;
+	}
+
+	size_t length = stage_copy(cache, text.chars, whole_length, kept);
 	const char *copy = cache->copies + cache->used_bytes;
-	size_t slot = hash_bytes(0, copy, length) % INDEX_SLOTS;
+	size_t mask = (size_t)SLOTS_PER_ENTRY * cache->capacity - 1;
+	size_t slot = hash_bytes(0, copy, length) & mask;
 
 	while (cache->index[slot] &&
 	       strcmp(copy, cache->copies + cache->offsets[cache->index[slot] - 1]) != 0)
-		slot = (slot + 1) % INDEX_SLOTS;
+		slot = (slot + 1) & mask;
 	if (!cache->index[slot]) {
-		if (!define(writer, cache->first_id + cache->count + 1, copy, length, whole_length))
+		if (!define(writer, id_of(cache, cache->count), copy, length, whole_length))
 			return 0;
 		cache->offsets[cache->count++] = cache->used_bytes;
 		cache->used_bytes += (uint32_t)length + 1;
@@ -84,7 +142,7 @@ uint32_t trace_core_find_text(struct writer *writer, struct text text)
 	struct text_hint *hint = writer_hint(writer, text);
 
 	hint->address = text.chars;
-	hint->id = cache->first_id + cache->index[slot];
+	hint->id = id_of(cache, cache->index[slot] - 1U);
 	hint->copy_offset = cache->offsets[cache->index[slot] - 1];
 	return hint->id;
 }

@@ -1,9 +1,15 @@
 #include "collectors/core/thread.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "collectors/core/process.h"
+
+enum {
+	/* Under `ulimit -v`, a process's larger buffers get this part of the limit. */
+	ADDRESS_SPACE_PARTS = 32,
+};
 
 static pthread_key_t writer_key;
 static bool has_writer_key;
@@ -72,21 +78,53 @@ bool thread_create_ring(struct writer *writer)
 		return false;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 
-	struct ring *ring = session_create_ring(session, program.session_folder, process_image());
+	struct ring *ring = ring_create(session, program.session_folder, process_image(),
+					program.sources & SOURCE_BIT(SOURCE_OSRT));
 
 	pthread_setcancelstate(cancel_state, NULL);
 	if (!ring) {
 		writer->ring_failed = true;
 		trace_core_note(SEVERITY_ERROR, "no-buffer", RECORD_NULL,
-				"a thread got no buffer in /dev/shm (%m), and ran untraced; free "
-				"space there, or lower --buffer-size");
+				"a thread got no buffer in /dev/shm or in $TMPDIR (%m), and ran "
+				"untraced; free space there, or raise `ulimit -v`");
 		return false;
 	}
 	if (!process->first_stream)
 		process->first_stream = ring->stream; /* after a raw clone */
 	writer->ring = ring;
-	writer->mask = ring->capacity - 1;
+	writer->buffer = ring_first_buffer(ring);
 	writer->last_event = event_ref_make(ring->stream, 0);
-	writer->wake_at = ring->capacity / 4;
 	return true;
+}
+
+static bool leaves_address_space(uint64_t capacity)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_AS, &limit) != 0 ||
+	       (process->grown_words + capacity) * sizeof(uint64_t) <=
+		       limit.rlim_cur / ADDRESS_SPACE_PARTS;
+}
+
+bool thread_grow_ring(struct writer *writer, uint32_t words, bool is_needed)
+{
+	struct session *session = program.session;
+	uint64_t before = writer->buffer.mask + 1;
+	uint64_t capacity = ring_next_capacity(session, &writer->buffer, words);
+	int cancel_state;
+
+	if (!capacity || atomic_load(&session->recorder_gone) ||
+	    (!is_needed && host_ns() < writer->retry_growth_ns))
+		return false;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+
+	bool has_grown =
+		(is_needed || leaves_address_space(capacity)) &&
+		ring_grow(session, program.session_folder, writer->ring, &writer->buffer, capacity);
+
+	pthread_setcancelstate(cancel_state, NULL);
+	if (has_grown)
+		process->grown_words += capacity - before;
+	writer->retry_growth_ns = has_grown ? 0 : host_ns() + NS_PER_S;
+	return has_grown;
 }

@@ -9,3 +9,7 @@ void thread_take_writer(void);
 
 /* Creates the writer's ring and tells the recorder. Returns false if there will be none. */
 bool thread_create_ring(struct writer *writer);
+
+/* Moves the writer to a larger buffer, with room for `words`, if it may have one. A record that no
+ * waiting would make room for `is_needed`. */
+bool thread_grow_ring(struct writer *writer, uint32_t words, bool is_needed);

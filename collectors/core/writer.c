@@ -1,4 +1,4 @@
-/* The slow path of writing: a first record, waking the recorder, and a full ring. */
+/* The slow path of writing: a first record, waking the recorder, and a full buffer. */
 #include "collectors/core/writer.h"
 
 #include <errno.h>
@@ -68,17 +68,21 @@ struct writer *trace_core_enter_slowly(enum need need)
 /* New events leave an eighth of the ring to the ends and details of those already begun. */
 static uint64_t room_end(const struct writer *writer, enum need need)
 {
-	uint64_t capacity = writer->mask + 1;
-	uint64_t kept_back = need == NEED_EVENT || need == NEED_TEXT ? capacity / 8 : 0;
-	/* Pairs with the store in stream_drain(): words before the tail have been read. */
-	uint64_t tail = atomic_load(&writer->ring->tail);
+	uint64_t kept_back =
+		need == NEED_EVENT || need == NEED_TEXT ? (writer->buffer.mask + 1) / 8 : 0;
 
-	return tail + capacity - kept_back - OWN_WORDS;
+	return ring_room_end(writer->ring, &writer->buffer) - kept_back - OWN_WORDS;
 }
 
 static bool has_room(const struct writer *writer, uint32_t words, enum need need)
 {
 	return writer->head + words <= room_end(writer, need);
+}
+
+/* Whether a record would fit in the buffer if that were empty. */
+static bool can_hold(const struct writer *writer, uint32_t words)
+{
+	return words + OWN_WORDS <= writer->buffer.mask - writer->buffer.mask / 8;
 }
 
 static bool may_wait(const struct writer *writer, enum need need)
@@ -90,7 +94,7 @@ static bool may_wait(const struct writer *writer, enum need need)
 	       writer->stuck_tail != atomic_load(&writer->ring->tail) + 1;
 }
 
-static bool await_room(struct writer *writer, uint32_t words, enum need need)
+static bool await_room(struct writer *writer, uint32_t words, enum need need, uint64_t start)
 {
 	struct ring *ring = writer->ring;
 	int64_t deadline_ns = host_ns() + STALL_LIMIT_NS;
@@ -105,9 +109,11 @@ static bool await_room(struct writer *writer, uint32_t words, enum need need)
 			return false;
 		if (host_ns() > deadline_ns) {
 			writer->stuck_tail = atomic_load(&ring->tail) + 1;
+			session_post(program.session, ring->image,
+				     FACT_STALL(.tid = syscall(SYS_gettid), .start = start));
 			return false;
 		}
-		session_wake_recorder(program.session);
+		ring_call_recorder(program.session, ring);
 		futex_wait(&ring->waiting, 1, RECORDER_CHECK_NS);
 	}
 }
@@ -144,19 +150,30 @@ static void announce_thread(struct writer *writer)
 	writer->announced = true;
 }
 
+static void wake_recorder_in_time(struct writer *writer, uint32_t words)
+{
+	if (writer->head + words <= writer->wake_at)
+		return;
+	writer->wake_at = writer->head + words + writer->buffer.mask / 4;
+	if (writer->retry_growth_ns || ring_is_large(program.session, &writer->buffer))
+		ring_call_recorder(program.session, writer->ring);
+}
+
 static bool make_room(struct writer *writer, uint32_t words, enum need need)
 {
 	uint64_t stall_start = 0;
 
 	if (!writer->ring && !thread_create_ring(writer))
 		return false;
-	if (writer->head + words > writer->wake_at) {
-		writer->wake_at = writer->head + words + writer->mask / 4;
-		session_wake_recorder(program.session);
-	}
-	if (!has_room(writer, words, need)) {
+	wake_recorder_in_time(writer, words);
+	/* A large buffer is full only because the recorder is behind. */
+	if (!has_room(writer, words, need) && ring_is_large(program.session, &writer->buffer))
 		stall_start = ticks_now();
-		if (!may_wait(writer, need) || !await_room(writer, words, need))
+	if (!has_room(writer, words, need) &&
+	    !thread_grow_ring(writer, words + OWN_WORDS, !can_hold(writer, words))) {
+		stall_start = ticks_now();
+		if (!can_hold(writer, words) || !may_wait(writer, need) ||
+		    !await_room(writer, words, need, stall_start))
 			return false;
 	}
 	if (atomic_load_explicit(&writer->ring->fold_event, memory_order_relaxed))

@@ -24,8 +24,8 @@ struct text {
 enum {
 	CLAIM_AHEAD_BYTES = 1024,
 	TEXT_HINT_BITS = 9,
-	TEXT_CACHE_ENTRIES = TEXT_IDS / 2,
-	TEXT_CACHE_BYTES = 256 * 1024,
+	FIRST_TEXTS = 32,
+	TEXT_ENTRY_BYTES = 72, /* of a text cache's memory, for each text that it can hold */
 };
 
 /* What was last found at an address. */
@@ -35,16 +35,18 @@ struct text_hint {
 	uint32_t copy_offset;
 };
 
-/* The texts that this stream has defined. When full it starts afresh, so that a program which
- * makes up names for ever needs no more memory. */
+/* The texts that this stream has defined lately. When full it starts afresh: larger up to a limit,
+ * so that a program which makes up names for ever needs no more memory. */
 struct text_cache {
 	struct text_hint hints[2][1 << TEXT_HINT_BITS]; /* indexed by is_constant first */
-	uint16_t index[2 * TEXT_CACHE_ENTRIES];		/* by hash: an entry's number plus 1 */
-	uint32_t offsets[TEXT_CACHE_ENTRIES];
+	char *copies;
+	uint32_t *offsets; /* by entry */
+	uint16_t *index;   /* by hash: an entry's number plus 1 */
+	uint32_t capacity; /* in entries; 0 before the first text */
 	uint32_t count;
 	uint32_t used_bytes;
-	uint32_t first_id;
-	char copies[TEXT_CACHE_BYTES];
+	uint32_t earlier_count; /* of texts defined before the first entry */
+	uint32_t first_memory[FIRST_TEXTS * (TEXT_ENTRY_BYTES / sizeof(uint32_t))];
 };
 
 /* One thread's private state. All zeros is a writer without a ring, which is what a forked
@@ -52,7 +54,7 @@ struct text_cache {
 struct writer {
 	uint64_t head;
 	uint64_t limit; /* a record that would end past this takes the slow path */
-	uint64_t mask;
+	struct ring_buffer buffer;
 	struct ring *ring;
 	event_ref last_event;
 	bool busy; /* set from enter to commit, against a signal handler that records too */
@@ -60,8 +62,9 @@ struct writer {
 	bool text_lost;
 	bool ring_failed;
 	bool announced;
-	uint64_t wake_at;    /* the head at which the recorder is woken next */
-	uint64_t stuck_tail; /* the tail, plus 1, at which waiting was given up */
+	uint64_t wake_at;	 /* the head at which the recorder is woken next */
+	uint64_t stuck_tail;	 /* the tail, plus 1, at which waiting was given up */
+	int64_t retry_growth_ns; /* 0 unless the ring has failed to grow */
 	struct writer *next_idle;
 	struct text_cache texts;
 };
@@ -153,7 +156,11 @@ WRITER_INLINE uint32_t writer_text(struct writer *writer, struct text text)
 
 WRITER_INLINE uint64_t *writer_position(struct writer *writer)
 {
-	return writer->ring->words + (writer->head & writer->mask);
+	uint64_t *position = writer->buffer.words + (writer->head & writer->buffer.mask);
+
+	if (!position)
+		__builtin_unreachable(); /* spares the callers of writer_reserve() their test */
+	return position;
 }
 
 /* Asks for a line that is about to be written, and that another core may hold. */
@@ -173,7 +180,8 @@ WRITER_INLINE void writer_prefetch(void)
 	const struct writer *writer = trace_core_writer;
 
 	if (writer && writer->ring)
-		prefetch_for_writing(writer->ring->words + ((writer->head + 16) & writer->mask));
+		prefetch_for_writing(writer->buffer.words +
+				     ((writer->head + 16) & writer->buffer.mask));
 }
 
 /* The recorder's core holds the lines that it has read. A store to one takes long to land, and the
@@ -198,11 +206,18 @@ WRITER_INLINE uint64_t *writer_reserve(struct writer *writer, uint32_t words, en
 	return writer_claim_ahead(writer_position(writer));
 }
 
+/* For callers that have both at hand: after a store to the ring, the compiler would load them
+ * again. */
+WRITER_INLINE void writer_publish_to(struct writer *writer, struct ring *ring, uint64_t head)
+{
+	writer->head = head;
+	/* Pairs with the acquire in stream_drain(): whoever sees this head sees the record. */
+	atomic_store_explicit(&ring->head, head, memory_order_release);
+}
+
 WRITER_INLINE void writer_publish(struct writer *writer, uint32_t words)
 {
-	writer->head += words;
-	/* Pairs with the acquire in stream_drain(): whoever sees this head sees the record. */
-	atomic_store_explicit(&writer->ring->head, writer->head, memory_order_release);
+	writer_publish_to(writer, writer->ring, writer->head + words);
 }
 
 WRITER_INLINE void writer_commit(struct writer *writer, uint32_t words)
@@ -213,11 +228,14 @@ WRITER_INLINE void writer_commit(struct writer *writer, uint32_t words)
 
 WRITER_INLINE event_ref writer_commit_event(struct writer *writer, uint32_t words)
 {
+	struct ring *ring = writer->ring;
+	uint64_t head = writer->head + words;
 	event_ref event = ++writer->last_event;
 
 	/* Relaxed: it is read only to count the loss after the recorder died. */
-	atomic_store_explicit(&writer->ring->last_event, event, memory_order_relaxed);
-	writer_commit(writer, words);
+	atomic_store_explicit(&ring->last_event, event, memory_order_relaxed);
+	writer_publish_to(writer, ring, head);
+	writer_leave(writer);
 	return event;
 }
 
@@ -234,9 +252,13 @@ WRITER_INLINE void event_end_at(event_ref event, uint64_t ticks)
 
 	if (unlikely(!record))
 		return;
+
+	uint64_t head = writer->head + 2;
+
 	record[0] = record_header(TAG_END, 2, writer_distance(writer, event));
 	record[1] = ticks;
-	writer_commit(writer, 2);
+	writer_publish_to(writer, writer->ring, head);
+	writer_leave(writer);
 }
 
 /* Ends an event now. 0, the event that was not recorded, is ignored. */

@@ -16,8 +16,9 @@ struct message_text {
  * of a registered string and of a domain. NULL for NULL, and when out of memory. */
 const char *string_register(const char *chars);
 
-/* Whatever the locale. The caller frees it. */
+/* Whatever the locale. The same thread must call string_free(). */
 char *string_from_wide(const wchar_t *wide);
+void string_free(char *chars);
 
 static inline struct message_text message_text(struct message message)
 {
@@ -38,7 +39,7 @@ static inline struct message_text wide_text(const wchar_t *wide)
 static inline void message_text_free(struct message_text *message)
 {
 	if (unlikely(message->converted))
-		free(message->converted);
+		string_free(message->converted);
 }
 
 #define AUTO_MESSAGE __attribute__((cleanup(message_text_free))) struct message_text

@@ -4,58 +4,67 @@
 #include "collectors/core/writer.h"
 #include "collectors/nvtx/abi.h"
 
-enum {
-	STACK_SLOTS = 1 << 16,
-};
-
-/* The slots are a circle, so that a program which pushes more than it pops needs no more memory
- * and still ends its recent ranges. Only the pages in use take memory. */
+/* The slots grow with the depth, up to a limit. They are a circle, so that a program which pushes
+ * more than it pops needs no more memory and still ends its recent ranges. All zeros is empty. */
 struct stack {
-	const char *domain;
-	struct stack *next;
 	uint64_t depth;
-	uint64_t floor; /* the events below this level were overwritten */
-	event_ref events[STACK_SLOTS];
+	uint64_t floor;	  /* the events below this level were overwritten */
+	uint64_t ceiling; /* at this depth the slots are full */
+	uint64_t mask;	  /* their number, a power of two, less 1 */
+	event_ref *events;
+	const char *domain;
+	struct stack *next_used;
+	bool is_listed;
 };
 
-extern FAST_THREAD_LOCAL struct stack *thread_stacks;
+struct thread_stacks {
+	struct stack of_default;
+	struct stack *recent[2]; /* of other domains, the latest first */
+};
 
-struct stack *stack_create(const char *domain);
-void stack_note_forgotten(void);
+extern FAST_THREAD_LOCAL struct thread_stacks thread_stacks;
+
+struct stack *stack_find(const char *domain);
+bool stack_make_room(struct stack *stack);
+int stack_pop_forgotten(struct stack *stack);
 
 /* The latest range that this thread pushed and has not popped, in any domain, or 0. */
 EXPORTED event_ref trace_nvtx_innermost(void);
 
 /* This thread's stack for a domain. NULL when out of memory. */
-static inline struct stack *stack_of(const char *domain)
+WRITER_INLINE struct stack *stack_of(const char *domain)
 {
-	for (struct stack *stack = thread_stacks; likely(stack); stack = stack->next)
-		if (likely(stack->domain == domain))
-			return stack;
-	return stack_create(domain);
+	if (!domain)
+		return &thread_stacks.of_default;
+	for (int index = 0; index < 2; index++)
+		if (likely(thread_stacks.recent[index] &&
+			   thread_stacks.recent[index]->domain == domain))
+			return thread_stacks.recent[index];
+	return stack_find(domain);
 }
 
 /* Returns the range's level, from 0. */
-static inline int stack_push(struct stack *stack, event_ref event)
+WRITER_INLINE int stack_push(struct stack *stack, event_ref event)
 {
-	if (unlikely(!stack))
+	if (unlikely(!stack) ||
+	    (unlikely(stack->depth == stack->ceiling) && !stack_make_room(stack)))
 		return NO_RANGE_TO_POP;
-	if (unlikely(stack->depth - stack->floor == STACK_SLOTS))
-		stack->floor++;
-	stack->events[stack->depth % STACK_SLOTS] = event;
-	return (int)(stack->depth++ & INT32_MAX);
+
+	uint64_t level = stack->depth;
+
+	stack->events[level & stack->mask] = event;
+	stack->depth = level + 1;
+	return (int)(level & INT32_MAX);
 }
 
 /* Ends the top range, and returns its level. */
-static inline int stack_pop(struct stack *stack)
+WRITER_INLINE int stack_pop(struct stack *stack)
 {
-	if (unlikely(!stack || !stack->depth))
-		return NO_RANGE_TO_POP;
-	if (likely(--stack->depth >= stack->floor)) {
-		event_end(stack->events[stack->depth % STACK_SLOTS]);
-	} else {
-		stack->floor = stack->depth;
-		stack_note_forgotten();
-	}
-	return (int)(stack->depth & INT32_MAX);
+	if (unlikely(!stack || stack->depth == stack->floor))
+		return stack_pop_forgotten(stack);
+
+	uint64_t level = --stack->depth;
+
+	event_end(stack->events[level & stack->mask]);
+	return (int)(level & INT32_MAX);
 }

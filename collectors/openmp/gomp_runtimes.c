@@ -7,11 +7,13 @@
 #include <unistd.h>
 
 #include "collectors/openmp/gomp.h"
+#include "common/hash.h"
 
 #define ANY_RUNTIME_HAS "omp_get_thread_num"
 
 enum {
 	EXIT_UNDEFINED_SYMBOL = 127,
+	HINTS = 1024,
 };
 
 /* The code of a loaded object. */
@@ -35,6 +37,7 @@ FAST_THREAD_LOCAL const struct runtime *thread_runtime;
 static struct runtime linked;
 static _Atomic bool is_linked;
 static const struct binding *_Atomic bindings;
+static const struct binding *_Atomic hints[HINTS]; /* by the hash of a calling address */
 
 static void do_nothing(void)
 {
@@ -163,6 +166,30 @@ static const struct binding *bind_object(const void *code)
 	return binding;
 }
 
+static bool covers(const struct binding *binding, const void *code)
+{
+	return (uintptr_t)code - binding->object.start < binding->object.bytes;
+}
+
+static const struct binding *binding_of(const void *code)
+{
+	const struct binding *_Atomic *hint = &hints[hash_word(0, (uintptr_t)code) % HINTS];
+	const struct binding *binding = *hint;
+
+	if (likely(binding && covers(binding, code)))
+		return binding;
+
+	int saved_errno = errno;
+
+	for (binding = bindings; binding && !covers(binding, code);)
+		binding = binding->older;
+	if (!binding)
+		binding = bind_object(code);
+	*hint = binding;
+	errno = saved_errno;
+	return binding;
+}
+
 /* After a tail call, `code` is in whoever called the caller: us, or something without OpenMP. */
 const struct runtime *runtime_for(const void *code)
 {
@@ -174,13 +201,7 @@ const struct runtime *runtime_for(const void *code)
 	if (thread_runtime && (const char *)code >= __ehdr_start && (const char *)code < __etext)
 		return thread_runtime;
 
-	const struct binding *binding = bindings;
-	int saved_errno = errno;
+	const struct binding *binding = binding_of(code);
 
-	while (binding && (uintptr_t)code - binding->object.start >= binding->object.bytes)
-		binding = binding->older;
-	if (!binding)
-		binding = bind_object(code);
-	errno = saved_errno;
 	return binding->has_runtime || !thread_runtime ? &binding->runtime : thread_runtime;
 }

@@ -57,7 +57,7 @@ static struct tally_table *take_table(void)
 		return NULL;
 	writer_leave(writer);
 
-	struct tally_table *table = ring_tallies(writer->ring, writer->mask + 1);
+	struct tally_table *table = ring_tallies(writer->ring);
 
 	thread.table = table;
 	thread.tid = (uint32_t)syscall(SYS_gettid);
@@ -72,7 +72,7 @@ struct tally_table *tallies_of_thread(bool may_create)
 	if (unlikely(!writer || !writer->announced))
 		return may_create ? take_table() : NULL;
 
-	struct tally_table *table = ring_tallies(writer->ring, writer->mask + 1);
+	struct tally_table *table = ring_tallies(writer->ring);
 
 	return likely(table == thread.table) ? table : take_table();
 }

@@ -10,7 +10,8 @@ CORE = ["capture_range", "catch", "collector", "process", "real", "texts", "thre
 def test_the_ring_has_no_race(without_asan, workloads, product_flags, tmp_path):
     writer = [ROOT / f"collectors/core/{name}.c" for name in CORE]
     drain = [ROOT / "tracer/recorder/stream.c", ROOT / "report/log/packer.c"]
-    flags = ["-fsanitize=thread", "-Wno-tsan", *writer, *drain, *product_flags]
+    shared = [ROOT / "common/ring.c", "-Wl,--wrap=mmap,--wrap=munmap"]
+    flags = ["-fsanitize=thread", "-Wno-tsan", *writer, *drain, *shared, *product_flags]
 
     done = run(["setarch", "-R", workloads.build("log/ring_race.c", *flags)], tmp_path)
 

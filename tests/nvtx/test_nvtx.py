@@ -78,6 +78,12 @@ def test_a_child_does_not_end_its_parents_range(play):
     assert report.value("SELECT count(DISTINCT pid) FROM nvtx_ranges") == 2
 
 
+def test_ten_thousand_domains_and_names_stay_apart(play):
+    query = "SELECT domain, name FROM nvtx_annotations WHERE end > start ORDER BY end"
+    expected = [(f"domain {number}", f"name {number}") for number in range(10_000)]
+    assert play("many-domains").rows(query) == expected
+
+
 def test_ranges_nested_past_the_limit_are_told_of(play):
     report = play("deep")
     assert report.rows("SELECT count(*), count(end) FROM nvtx_ranges") == [(70_000, 65_536)]

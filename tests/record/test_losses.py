@@ -1,12 +1,12 @@
 """When events cannot be kept, the program runs on, and each lost one is counted."""
 
-import os
 import signal
 import time
 
 import pytest
 from harness import Report, finish, run, wait_until
 from processes import family, named, send
+from record.mounts import on_small_disk
 
 
 def accounts(report):
@@ -17,14 +17,6 @@ def accounts(report):
 
 def numbers(report):
     return report.rows("SELECT min(payload), max(payload), count(*) FROM nvtx_ranges")[0]
-
-
-def on_small_disk(trace, folder, size, script, *words):
-    """Runs a script with a tmpfs on the folder, in a mount namespace of its own."""
-    if os.geteuid() != 0:
-        pytest.skip("mounting needs root")
-    mounted = f"mkdir -p {folder} && mount -t tmpfs -o size={size} none {folder} && {script}"
-    return run(["unshare", "--mount", "sh", "-c", mounted, trace.path, *words], trace.folder)
 
 
 def recorder_of(job, trace):

@@ -78,8 +78,12 @@ static void take_facts(struct recorder *recorder)
 
 static void drain_streams(struct recorder *recorder, bool all)
 {
+	uint64_t callers = atomic_exchange(&recorder->session->callers, 0);
+
+	if (!all && !callers)
+		return;
 	vector_for_each(stream, &recorder->streams) {
-		if (all || stream_is_filling(stream))
+		if (all || (callers & ring_caller_bit(stream->number) && stream_is_filling(stream)))
 			stream_drain(recorder, stream);
 		if (recorder->log.packer->sealed.count >= WRITE_AT_BYTES)
 			recorder_write(recorder);

@@ -10,7 +10,8 @@
 /* The recorder's own copy of what it must not take from memory that the program can write. */
 struct stream {
 	struct ring *ring;
-	uint64_t capacity;
+	struct ring_buffer buffer;
+	bool has_tallies;
 	uint32_t number;
 	uint32_t image;
 	uint64_t tail;

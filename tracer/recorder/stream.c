@@ -5,14 +5,9 @@
 
 #include "common/codes.h"
 #include "common/futex.h"
+#include "common/session_files.h"
 #include "report/catalog.h"
 #include "tracer/recorder/state.h"
-
-static char *ring_path(const struct recorder *recorder, uint32_t number)
-{
-	return format_text("%s/" RING_FILE_PREFIX "%u", recorder->recording->session_folder,
-			   number);
-}
 
 static void note_fault(struct recorder *recorder, const char *code, const char *message)
 {
@@ -21,21 +16,50 @@ static void note_fault(struct recorder *recorder, const char *code, const char *
 			       .lost = RECORD_NULL, .code = code, .message = message));
 }
 
-void stream_open(struct recorder *recorder, uint32_t number)
+static void note_unreadable(struct recorder *recorder)
 {
-	AUTO_FREE char *path = ring_path(recorder, number);
+	note_fault(recorder, "buffer-unreadable",
+		   "the recorder could not map a thread's buffer, so its events are lost");
+}
+
+/* Returns NULL unless the file has at least `*bytes`, which becomes its size. */
+static void *map_file(const struct recorder *recorder, uint32_t stream, uint32_t buffer,
+		      size_t *bytes)
+{
+	char name[RING_NAME_BYTES];
+
+	ring_file_name(name, stream, buffer);
+
+	AUTO_FREE char *path = format_text("%s/%s", recorder->recording->session_folder, name);
 	int file = open(path, O_RDWR | O_CLOEXEC);
-	struct ring *ring = MAP_FAILED;
+	void *memory = MAP_FAILED;
 	struct stat status;
 
-	if (file >= 0 && fstat(file, &status) == 0 && (size_t)status.st_size > ring_file_bytes(0))
-		ring = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, file,
-			    0);
-	if (file >= 0)
-		close(file);
-	if (ring == MAP_FAILED) {
-		note_fault(recorder, "buffer-unreadable",
-			   "the recorder could not map a thread's buffer, so its events are lost");
+	if (file < 0)
+		return NULL;
+	if (fstat(file, &status) == 0 && (size_t)status.st_size >= *bytes) {
+		*bytes = (size_t)status.st_size;
+		memory = mmap(NULL, *bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	}
+	close(file);
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void remove_file(const struct recorder *recorder, uint32_t stream, uint32_t buffer)
+{
+	char name[RING_NAME_BYTES];
+
+	ring_file_name(name, stream, buffer);
+	session_remove_file(recorder->session, recorder->recording->session_folder, name);
+}
+
+void stream_open(struct recorder *recorder, uint32_t number)
+{
+	size_t bytes = ring_file_bytes(false);
+	struct ring *ring = map_file(recorder, number, 0, &bytes);
+
+	if (!ring) {
+		note_unreadable(recorder);
 		return;
 	}
 
@@ -44,11 +68,32 @@ void stream_open(struct recorder *recorder, uint32_t number)
 
 	*vector_push(&recorder->streams) = (struct stream){
 		.ring = ring,
-		.capacity = ((size_t)status.st_size - ring_file_bytes(0)) / sizeof(uint64_t),
+		.buffer = ring_first_buffer(ring),
+		.has_tallies = bytes >= ring_file_bytes(true),
 		.number = number,
 		.image = ring->image,
 		.tail = tail,
 	};
+}
+
+static void follow_move(struct recorder *recorder, struct stream *stream)
+{
+	uint32_t number = stream->buffer.number + 1;
+	uint64_t capacity = RING_FIRST_WORDS;
+	size_t bytes = ring_buffer_bytes(capacity);
+	uint64_t *words = map_file(recorder, stream->number, number, &bytes);
+
+	if (!words) {
+		stream->is_corrupt = true;
+		note_unreadable(recorder);
+		return;
+	}
+	while (ring_buffer_bytes(2 * capacity) <= bytes)
+		capacity *= 2;
+	ring_buffer_unmap(&stream->buffer);
+	if (stream->buffer.number)
+		remove_file(recorder, stream->number, stream->buffer.number);
+	stream->buffer = (struct ring_buffer){words, capacity - 1, stream->tail, number};
 }
 
 bool stream_is_filling(const struct stream *stream)
@@ -56,7 +101,7 @@ bool stream_is_filling(const struct stream *stream)
 	/* Relaxed: stream_drain() looks again. */
 	uint64_t head = atomic_load_explicit(&stream->ring->head, memory_order_relaxed);
 
-	return head - stream->tail >= stream->capacity / 8 || atomic_load(&stream->ring->waiting);
+	return head - stream->tail > stream->buffer.mask / 8 || atomic_load(&stream->ring->waiting);
 }
 
 static bool may_keep(struct recorder *recorder, uint64_t header)
@@ -80,10 +125,10 @@ static bool may_keep(struct recorder *recorder, uint64_t header)
 static void pack_records(struct recorder *recorder, struct stream *stream, uint64_t head)
 {
 	for (uint64_t position = stream->tail; position != head;) {
-		const uint64_t *record = stream->ring->words + (position & (stream->capacity - 1));
+		const uint64_t *record = stream->buffer.words + (position & stream->buffer.mask);
 		uint64_t header = *(const volatile uint64_t *)record;
 
-		if (head - position > stream->capacity ||
+		if (head - position > stream->buffer.mask + 1 ||
 		    !record_is_sound(header, head - position)) {
 			stream->is_corrupt = true;
 			note_fault(
@@ -100,13 +145,32 @@ static void pack_records(struct recorder *recorder, struct stream *stream, uint6
 	}
 }
 
+static bool is_kept(const struct recorder *recorder, const struct stream *stream)
+{
+	return !recorder->discarding_since_ns && !stream->is_corrupt;
+}
+
+/* The position at which the writer left the buffer that we are in, or UINT64_MAX. */
+static uint64_t buffer_end(const struct stream *stream)
+{
+	uint32_t number = stream->buffer.number;
+
+	return number < RING_MAX_MOVES ? atomic_load(&stream->ring->moves[number]) - 1 : UINT64_MAX;
+}
+
 void stream_drain(struct recorder *recorder, struct stream *stream)
 {
 	struct ring *ring = stream->ring;
 	/* Pairs with the release in writer_publish(): the records before the head are whole. */
 	uint64_t head = atomic_load_explicit(&ring->head, memory_order_acquire);
 
-	if (!recorder->discarding_since_ns && !stream->is_corrupt)
+	for (uint64_t end; is_kept(recorder, stream) && (end = buffer_end(stream)) < head;) {
+		pack_records(recorder, stream, end);
+		stream->tail = end;
+		if (is_kept(recorder, stream))
+			follow_move(recorder, stream);
+	}
+	if (is_kept(recorder, stream))
 		pack_records(recorder, stream, head);
 	stream->tail = head;
 	/* Sequentially consistent, for room_end() and await_room(). */
@@ -157,8 +221,11 @@ void stream_report(struct recorder *recorder, struct stream *stream)
 
 void stream_close(const struct recorder *recorder, struct stream *stream)
 {
-	AUTO_FREE char *path = ring_path(recorder, stream->number);
-
-	munmap(stream->ring, ring_file_bytes(stream->capacity));
-	unlink(path);
+	ring_buffer_unmap(&stream->buffer);
+	if (stream->buffer.number)
+		remove_file(recorder, stream->number, stream->buffer.number);
+	while (buffer_end(stream) != UINT64_MAX)
+		remove_file(recorder, stream->number, ++stream->buffer.number);
+	munmap(stream->ring, ring_file_bytes(stream->has_tallies));
+	remove_file(recorder, stream->number, 0);
 }

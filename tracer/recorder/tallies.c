@@ -45,9 +45,9 @@ static void report_pending(struct recorder *recorder, struct stream *stream,
 
 void tallies_report(struct recorder *recorder, struct stream *stream)
 {
-	struct tally_table *live = ring_tallies(stream->ring, stream->capacity);
+	struct tally_table *live = ring_tallies(stream->ring);
 
-	if (recorder->discarding_since_ns || stream->is_corrupt)
+	if (!stream->has_tallies || recorder->discarding_since_ns || stream->is_corrupt)
 		return;
 	report_pending(recorder, stream, live);
 	if (!stream->is_ending || !live->count)

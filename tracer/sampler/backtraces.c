@@ -9,6 +9,7 @@
 #include "common/choice.h"
 #include "common/environment.h"
 #include "common/futex.h"
+#include "common/session_files.h"
 #include "tracer/sampler/naming.h"
 #include "tracer/sampler/outlet.h"
 
@@ -21,16 +22,16 @@ static struct snapshots *snapshots;
 static VECTOR(struct image) images;
 static int64_t orphans;
 
-void backtraces_start(const char *session_folder)
+void backtraces_start(struct session *session, const char *session_folder)
 {
-	AUTO_FREE char *path = format_text("%s/" SNAPSHOTS_FILE, session_folder);
-
-	unlink(path); /* of a sampler that an inner `trace` has replaced */
-	snapshots = session_create_file(path, sizeof(*snapshots));
+	/* That of a sampler which an inner `trace` has replaced. */
+	session_remove_file(session, session_folder, SNAPSHOTS_FILE);
+	snapshots =
+		session_create_file(session, session_folder, SNAPSHOTS_FILE, sizeof(*snapshots));
 	if (!snapshots) {
 		outlet_note(
 			SEVERITY_WARNING, "no-backtraces", RECORD_NULL,
-			"long calls have no backtraces: there is no room for them in /dev/shm (%m)");
+			"long calls have no backtraces: there is no room for them in /dev/shm or in $TMPDIR (%m)");
 		return;
 	}
 	snapshots->pid_namespace = own_pid_namespace();

@@ -1,9 +1,9 @@
 /* The sampler's end of common/snapshots.h. */
 #pragma once
 
-#include <stdbool.h>
+#include "common/session.h"
 
-void backtraces_start(const char *session_folder);
+void backtraces_start(struct session *session, const char *session_folder);
 
 /* Returns whether there were any. */
 bool backtraces_drain(void);

@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 
 #include "base/failure.h"
+#include "base/stack.h"
 #include "common/futex.h"
 #include "tracer/sampler/backtraces.h"
 #include "tracer/sampler/naming.h"
@@ -79,7 +80,7 @@ static void run(struct perf_set *events)
 	}
 }
 
-int main(int argc, char *argv[])
+static int sample(int argc, char *argv[])
 {
 	static struct system_settings settings;
 	struct perf_set events = {0};
@@ -105,7 +106,7 @@ int main(int argc, char *argv[])
 	    sched_getaffinity(pid, sizeof(home_cpus), &home_cpus) == 0)
 		samples_start(&events, &settings, pid, &home_cpus);
 	if (sampler_takes_backtraces(&session->settings))
-		backtraces_start(argv[1]);
+		backtraces_start(session, argv[1]);
 	dup2(STDIN_FILENO, STDOUT_FILENO);
 
 	naming_start();
@@ -119,4 +120,9 @@ int main(int argc, char *argv[])
 	outlet_is_open();
 	pthread_mutex_unlock(&session->sampler.alive);
 	_exit(0);
+}
+
+int main(int argc, char *argv[])
+{
+	return run_with_enough_stack(sample, argc, argv);
 }

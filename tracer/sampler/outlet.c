@@ -14,6 +14,7 @@ static struct {
 	struct clock_reading start;
 	pthread_mutex_t lock; /* for all below */
 	struct ring *ring;
+	struct ring_buffer buffer;
 	bool has_failed;
 	uint64_t wake_at;
 	VECTOR(struct record_note) early_notes;
@@ -73,26 +74,39 @@ static bool has_ring(void)
 {
 	if (outlet.ring || outlet.has_failed)
 		return outlet.ring;
-	outlet.ring = session_create_ring(outlet.session, outlet.folder, 0);
+	outlet.ring = ring_create(outlet.session, outlet.folder, 0, false);
 	outlet.has_failed = !outlet.ring;
-	if (outlet.has_failed)
+	if (outlet.ring)
+		outlet.buffer = ring_first_buffer(outlet.ring);
+	else
 		session_post(
 			outlet.session, 0,
 			FACT_NOTE(.severity = SEVERITY_ERROR, .source = RECORD_NULL,
 				  .lost = RECORD_NULL, .code = "no-buffer",
 				  .message =
-					  "the sampler got no buffer in /dev/shm, so there are no samples, backtraces or counters; free space there, or lower --buffer-size"));
+					  "the sampler got no buffer in /dev/shm or in $TMPDIR, so there are no samples, backtraces or counters; free space there"));
 	return outlet.ring;
 }
 
-static bool await_room(struct ring *ring, uint64_t end)
+static bool grow(struct ring *ring, uint32_t words)
 {
-	while (end > atomic_load(&ring->tail) + ring->capacity) {
+	uint64_t capacity = ring_next_capacity(outlet.session, &outlet.buffer, words);
+
+	return capacity && ring_grow(outlet.session, outlet.folder, ring, &outlet.buffer, capacity);
+}
+
+static bool make_room(struct ring *ring, uint32_t words)
+{
+	while (ring->head + words > ring_room_end(ring, &outlet.buffer) && !grow(ring, words)) {
+		if (words > outlet.buffer.mask) {
+			outlet.session->lost_facts++;
+			return false;
+		}
 		/* Sequentially consistent, as in the collectors' await_room(). */
 		atomic_store(&ring->waiting, 1);
 		if (outlet.session->finished || session_recorder_is_gone(outlet.session))
 			return false;
-		session_wake_recorder(outlet.session);
+		ring_call_recorder(outlet.session, ring);
 		futex_wait(&ring->waiting, 1, RECORDER_PERIOD_NS);
 	}
 	return true;
@@ -107,13 +121,15 @@ void outlet_write(uint32_t subject, uint64_t ticks, struct fact fact)
 	struct ring *ring = has_ring() ? outlet.ring : NULL;
 	uint64_t head = ring ? ring->head : 0;
 
-	if (ring && await_room(ring, head + words)) {
-		fact_pack(ring->words + (head & (ring->capacity - 1)), words, fact, subject, ticks);
+	if (ring && make_room(ring, words)) {
+		fact_pack(outlet.buffer.words + (head & outlet.buffer.mask), words, fact, subject,
+			  ticks);
 		/* Pairs with the acquire in stream_drain(). */
 		atomic_store_explicit(&ring->head, head + words, memory_order_release);
-		if (head > outlet.wake_at + ring->capacity / 4) {
+		if (head > outlet.wake_at + outlet.buffer.mask / 4 &&
+		    ring_is_large(outlet.session, &outlet.buffer)) {
 			outlet.wake_at = head;
-			session_wake_recorder(outlet.session);
+			ring_call_recorder(outlet.session, ring);
 		}
 	}
 	pthread_mutex_unlock(&outlet.lock);

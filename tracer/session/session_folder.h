@@ -16,6 +16,9 @@ int session_check_limits(void);
 /* Makes a session whose supervisor is this process, and clears those that killed runs left. */
 int session_create(struct open_session *open);
 
+/* Removes the session's files, if they are still there. */
+void session_remove(const struct open_session *open);
+
 /* The session that this process is part of. Returns false if there is none, or it is over. */
 bool session_join(struct open_session *open);
 

@@ -100,7 +100,7 @@ static _Noreturn void be_recorder(const struct supervisor *supervisor)
 	detach_from_program(-1);
 	recorder_run(&supervisor->recording);
 	if (getppid() != supervisor->pid)
-		remove_tree(supervisor->open.folder);
+		session_remove(&supervisor->open);
 	_exit(0);
 }
 
@@ -228,7 +228,7 @@ static _Noreturn void be_finisher(const struct supervisor *supervisor)
 	use_any_core();
 	if (supervisor->recorder_status)
 		recorder_salvage(&supervisor->recording);
-	remove_tree(supervisor->open.folder);
+	session_remove(&supervisor->open);
 	/* An inner `trace` may have changed them. */
 	plan.settings = supervisor->open.session->task_settings;
 	task.plan = &plan;
@@ -249,7 +249,7 @@ static void finish(const struct supervisor *supervisor)
 	if (status)
 		say("warning: the report was not finished; `trace merge` makes it from %s",
 		    supervisor->task->run_folder);
-	remove_tree(supervisor->open.folder);
+	session_remove(&supervisor->open);
 }
 
 static int start_children(struct supervisor *supervisor)
@@ -266,7 +266,7 @@ static int start_children(struct supervisor *supervisor)
 		return 0;
 	fail("cannot start a process: %m; raise `ulimit -u`");
 	end_recorder(supervisor);
-	remove_tree(supervisor->open.folder);
+	session_remove(&supervisor->open);
 	return -1;
 }
 

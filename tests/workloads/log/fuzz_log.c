@@ -50,18 +50,21 @@ static void damage(void *bytes, size_t size)
 static void repack_stream(struct log_reader *seed, uint32_t number, struct recorder *recorder,
 			  enum level level)
 {
-	AUTO_FREE struct ring *ring = must_have(memalign(64, ring_file_bytes(RING_WORDS)));
-	struct stream stream = {.ring = ring, .capacity = RING_WORDS, .number = number};
+	AUTO_FREE struct ring *ring = must_have(memalign(64, sizeof(*ring)));
+	AUTO_FREE uint64_t *words = allocate(1, ring_buffer_bytes(RING_WORDS));
+	struct stream stream = {.ring = ring, .buffer = {words, RING_WORDS - 1}, .number = number};
 	struct log_cursor cursor = log_cursor_at(seed, number);
 	struct packer *packer = recorder->log.packer;
 
-	memset(ring, 0, ring_file_bytes(RING_WORDS));
+	memset(ring, 0, sizeof(*ring));
 	for (const uint64_t *record; (record = log_next(&cursor)) && ring->head < RING_WORDS / 2;) {
-		memcpy(ring->words + ring->head, record, record_words(*record) * sizeof(*record));
+		memcpy(words + ring->head, record, record_words(*record) * sizeof(*record));
 		ring->head += record_words(*record);
 	}
 	if (level == IN_RING)
-		damage(ring->words, ring->head * sizeof(uint64_t));
+		damage(words, ring->head * sizeof(uint64_t));
+	if (level == IN_RING && !below(8))
+		ring->moves[0] = below(2 * ring->head);
 	stream_drain(recorder, &stream);
 	if (level == BEFORE_ZSTD) {
 		damage(packer->body, packer->body_bytes);
@@ -85,7 +88,9 @@ static bool converts(int log)
 static bool try_once(struct log_reader *seed, enum level level)
 {
 	static struct session session;
-	struct recorder recorder = {.session = &session, .budget.check_at_bytes = INT64_MAX};
+	struct recording recording = {.session_folder = "."};
+	struct recorder recorder = {
+		.recording = &recording, .session = &session, .budget.check_at_bytes = INT64_MAX};
 	int log = memfd_create("log", 0);
 	int trimmed = memfd_create("trimmed", 0);
 

@@ -1,10 +1,11 @@
-/* The real writer and the real drain as threads of one process, on one mapping of each ring, which
+/* The real writer and the real drain as threads of one process, on one mapping of each file, which
  * is the only way in which ThreadSanitizer can see both ends. Prints how many events arrived. */
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "collectors/core/process.h"
 #include "record_writers.h"
 #include "tracer/recorder/state.h"
@@ -13,55 +14,90 @@
 enum {
 	THREADS = 3,
 	EVENTS = 200 * 1000,
+	MAX_FILES = 64,
 };
 
 static pthread_barrier_t all_have_rings;
 static atomic_int finished;
 
-static void *write_events(void *stream)
+void *__real_mmap(void *address, size_t bytes, int protection, int flags, int file, off_t offset);
+
+/* The table's atomics are relaxed, so that they hide no missing order in the product. */
+void *__wrap_mmap(void *address, size_t bytes, int protection, int flags, int file, off_t offset)
+{
+	static struct {
+		_Atomic ino_t inode;
+		void *_Atomic memory;
+	} known[MAX_FILES];
+	static atomic_int count;
+	struct stat status = {0};
+
+	fstat(file, &status);
+	for (int index = 0; status.st_ino && index < MAX_FILES; index++)
+		if (atomic_load_explicit(&known[index].inode, memory_order_relaxed) ==
+		    status.st_ino)
+			return atomic_load_explicit(&known[index].memory, memory_order_relaxed);
+
+	void *memory = __real_mmap(address, bytes, protection, flags, file, offset);
+
+	if (bytes < sizeof(struct ring) || !(flags & MAP_SHARED))
+		return memory;
+
+	int index = atomic_fetch_add_explicit(&count, 1, memory_order_relaxed);
+
+	atomic_store_explicit(&known[index].memory, memory, memory_order_relaxed);
+	atomic_store_explicit(&known[index].inode, status.st_ino, memory_order_relaxed);
+	return memory;
+}
+
+int __wrap_munmap(void *address, size_t bytes)
+{
+	(void)address, (void)bytes;
+	return 0;
+}
+
+static void *write_events(void *unused)
 {
 	char name[32];
 
 	for (int index = 0; index < EVENTS; index++) {
 		snprintf(name, sizeof(name), "range %d", index % 5000);
 		event_end(record_nvtx_plain_push(TEXT(name)));
-		if (index)
-			continue;
-
-		struct ring *ring = trace_core_writer->ring;
-
-		*(struct stream *)stream = (struct stream){
-			.ring = ring, .capacity = ring->capacity, .number = ring->stream};
-		pthread_barrier_wait(&all_have_rings);
+		if (!index)
+			pthread_barrier_wait(&all_have_rings);
 	}
 	finished++;
-	return NULL;
+	return unused;
 }
 
 static int race(void)
 {
-	static struct stream streams[THREADS];
-	struct recorder recorder = {.session = program.session};
+	struct recording recording = {.session_folder = program.session_folder};
+	struct recorder recorder = {.recording = &recording, .session = program.session};
 	pthread_t threads[THREADS];
 	uint64_t events = 0;
+	uint32_t moves = 0;
 
 	log_file_init(&recorder.log, "unused");
 	recorder.budget.check_at_bytes = INT64_MAX;
 	pthread_barrier_init(&all_have_rings, NULL, THREADS + 1);
 	for (int index = 0; index < THREADS; index++)
-		pthread_create(&threads[index], NULL, write_events, &streams[index]);
+		pthread_create(&threads[index], NULL, write_events, NULL);
 	pthread_barrier_wait(&all_have_rings);
-	for (bool is_last = false; !is_last; usleep(100)) {
+	for (uint32_t stream = 1; stream <= THREADS; stream++)
+		stream_open(&recorder, stream);
+	for (bool is_last = false; !is_last; usleep(1000)) {
 		is_last = finished == THREADS;
-		for (int index = 0; index < THREADS; index++)
-			stream_drain(&recorder, &streams[index]);
+		vector_for_each(stream, &recorder.streams)
+			stream_drain(&recorder, stream);
 	}
 	for (int index = 0; index < THREADS; index++) {
 		pthread_join(threads[index], NULL);
-		events += streams[index].serial;
+		events += recorder.streams.items[index].serial;
+		moves += recorder.streams.items[index].buffer.number;
 	}
 	printf("%llu\n", (unsigned long long)events);
-	return 0;
+	return moves < THREADS;
 }
 
 /* The collector joins a session as it is loaded, so the program starts itself again. */
@@ -80,6 +116,6 @@ int main(int argc, char *argv[])
 	if (fork() == 0)
 		execv(argv[0], argv);
 	wait(&status);
-	remove_tree(open.folder);
+	session_remove(&open);
 	return status != 0;
 }

@@ -15,6 +15,7 @@ enum {
 	THREADS = 8,
 	RANGES = 1000000,
 	DEEP = 70000,
+	MANY = 10000,
 	LONG_NAME_BYTES = 100000,
 };
 
@@ -181,6 +182,27 @@ static void extension(void)
 #endif
 }
 
+/* Range "name N" is in "domain N", and they end in the order in which they began. */
+static void many_domains(void)
+{
+	static nvtxDomainHandle_t handles[MANY];
+	nvtxEventAttributes_t range = {.messageType = NVTX_MESSAGE_TYPE_REGISTERED};
+	char name[32];
+
+	for (int index = 0; index < MANY; index++) {
+		sprintf(name, "domain %d", index);
+		handles[index] = nvtxDomainCreateA(name);
+		sprintf(name, "name %d", index);
+		range.message.registered = nvtxDomainRegisterStringA(handles[index], name);
+		CHECK(nvtxDomainRangePushEx(handles[index], &range) == 0);
+	}
+	for (int index = 0; index < MANY; index++) {
+		sprintf(name, "domain %d", index);
+		CHECK(nvtxDomainCreateA(name) == handles[index]);
+		CHECK(nvtxDomainRangePop(handles[index]) == 0);
+	}
+}
+
 static void *push_many(void *unused)
 {
 	for (int count = 0; count < RANGES; count++) {
@@ -203,10 +225,17 @@ static void crowd(void)
 int main(int argc, char *argv[])
 {
 	static const struct scene scenes[] = {
-		{"domains", domains},	{"attributes", attributes}, {"payloads", payloads},
-		{"handover", handover}, {"locks", locks},	    {"forked", forked},
-		{"deep", deep},		{"odd-names", odd_names},   {"extension", extension},
+		{"domains", domains},
+		{"attributes", attributes},
+		{"payloads", payloads},
+		{"handover", handover},
+		{"locks", locks},
+		{"forked", forked},
+		{"deep", deep},
+		{"odd-names", odd_names},
+		{"extension", extension},
 		{"crowd", crowd},
+		{"many-domains", many_domains},
 	};
 
 	return PLAY_SCENE(argc, argv, scenes);
