@@ -1,0 +1,1 @@
+from report.released import archive, released  # noqa: F401
