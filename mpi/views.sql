@@ -9,7 +9,7 @@
 --     it is not known
 --   peer_kind: `rank`, `any` (`MPI_ANY_SOURCE`) or `none` (`MPI_PROC_NULL`); NULL for a collective
 --   tag: NULL for `MPI_ANY_TAG`, and for a collective
---   bytes: The size of what is sent, or the room of a receive
+--   bytes: The size of what is sent, or the room of a receive; NULL if the call has neither
 --   part: The request's index in `MPI_Startall`, and otherwise 0. The event that started a request
 --     and its `part` name it
 --   instance: With `comm_id`, it names a collective: it counts those on the communicator, and is
@@ -123,7 +123,7 @@ FROM _mpi_pairs m;
 -- One row: a rank's part in a collective, including those that make or free an object.
 --   root: NULL for a collective without one
 --   send_bytes, recv_bytes: The data in this rank's buffers; with `MPI_IN_PLACE`, those of the same
---     call without it
+--     call without it. NULL for a call that takes no data
 --   operation: The call's name; for `MPI_Start`, that of the call that made the request
 CREATE VIEW collectives AS
 SELECT e.step, h.comm_id, c.instance, e.event_id, e.process_id, e.rank, e.name,
@@ -263,7 +263,7 @@ LEFT JOIN _mpi_io_short s ON s.access = i.event_id;
 
 -- One row: an MPI call that failed, or an `MPI_Abort`.
 --   code: The error code, or the one that `MPI_Abort` was given
---   message: The error in words
+--   message: The error in words; NULL if the library has none for it
 CREATE VIEW mpi_errors AS
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.end, r.code, r.message
 FROM _mpi_error r CROSS JOIN _mpi_calls e ON e.event_id = r.event_id;
@@ -272,7 +272,7 @@ FROM _mpi_error r CROSS JOIN _mpi_calls e ON e.event_id = r.event_id;
 --   comm_id: Identifies it, alike for all members
 --   object: `communicator`, `window` or `file`
 --   name: Its name, or a file's path; NULL if it has none
---   made_by: The call that made it
+--   made_by: The call that made it; NULL for a predefined one, and if its making was not seen
 --   parent_id: The `comm_id` from which it was made; NULL for the world, and if its making was not
 --     seen
 --   size: The number of members, of both sides

@@ -112,7 +112,7 @@ SELECT host, offset_ns, drift_ppm, error_ns, method, clock_domain FROM _clocks;
 --   severity: `info`, `warning` or `error`
 --   code: A fixed word for the case: see [recording.md](recording.md#when-things-go-wrong)
 --   message: What happened, in words
---   lost: How many events were lost; NULL or 0 if none were counted
+--   lost: How many events were lost; NULL if none were counted
 --   start, end: The time that it is about, in nanoseconds from the run's start; NULL if it is about
 --     none
 CREATE VIEW diagnostics AS

@@ -199,7 +199,8 @@ WHERE c.object = 'communicator';
 -- One row: a call that sends or receives.
 --   tag: NULL for a wildcard that the call itself did not resolve
 --   remoteRank: The peer, within the communicator; negative for a wildcard or `MPI_PROC_NULL`
---   size: The bytes sent or received, or the room of a receive that a later call completes
+--   size: The bytes sent or received, or the room of a receive that a later call completes; NULL
+--     for a call that only makes a persistent request
 CREATE VIEW MPI_P2P_EVENTS AS
 SELECT start, end, globalTid, id AS textId, coalesce(s.comm, i.comm, r.comm) + 1 AS commHandle,
        (SELECT comm_id FROM _mpi_handles

@@ -76,7 +76,7 @@ SELECT t.host, c.name, c.device, coalesce(c.start, c.time) AS start, c.time AS e
 FROM _node_counter c CROSS JOIN _tasks t ON t.task_id = c.task_id;
 
 -- One row: a process's use of a core over an interval.
---   program: The process's name, as the kernel has it
+--   program: The process's name, as the kernel has it; NULL if it is not known
 --   step, rank: NULL for a process that was not traced
 --   cpu_ns: Its CPU time on that core
 --   is_exact: 1 if that comes from context switches; 0 if from `/proc`, which has only a thread's
@@ -90,7 +90,7 @@ LEFT JOIN (SELECT host, pid, step, rank FROM _processes GROUP BY host, pid) p
        ON p.host = t.host AND p.pid = u.pid;
 
 -- One row: another process that ran on a rank's core.
---   rival_pid, rival_program: The other process
+--   rival_pid, rival_program: The other process, as in `node_cpu_use`
 --   rival_rank: Its rank; NULL if it was not traced
 --   rival_cpu_ns: Its CPU time on that core
 --   lost_ns: An estimate: the time that the rank was ready to run and did not, shared out among the
