@@ -12,10 +12,9 @@ static uint32_t innermost(const struct model *model, const uint32_t *stack, size
 static void enter(struct activity_reader *reader, uint32_t event)
 {
 	const struct model *model = reader->model;
-	enum name_class class = model_name(model, event)->class;
 	int64_t start = model->events[event].start;
 
-	if (class == NAME_RANGE) {
+	if (role_is_range(model_role(model, event))) {
 		innermost(model, reader->ranges.items, &reader->ranges.count, start);
 		*vector_push(&reader->ranges) = event;
 		return;
@@ -24,7 +23,7 @@ static void enter(struct activity_reader *reader, uint32_t event)
 	uint32_t outer = innermost(model, reader->calls.items, &reader->calls.count, start);
 
 	/* What MPI and CUDA call in turn is their own business. */
-	if (model_name(model, outer)->class == NAME_OTHER)
+	if (!activity_is_library_call(model, outer))
 		*vector_push(&reader->calls) = event;
 }
 

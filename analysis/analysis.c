@@ -1,6 +1,7 @@
 #include "analysis/analysis.h"
 
 #include "analysis/finders.h"
+#include "analysis/replay.h"
 #include "base/failure.h"
 #include "base/words.h"
 
@@ -15,12 +16,15 @@ int analysis_begin(struct analysis *analysis, struct reading *reading)
 
 	*analysis = (struct analysis){.findings.model = model};
 
-	int result = model_load(model, reading) ?: needs_load(&needs, model, reading);
+	int result = model_load_with_events(model, reading) ?: needs_load(&needs, model, reading);
 
 	reading_dismiss(reading);
 	if (result == 0) {
-		analysis->replayed = replay(model, &needs);
-		analysis->efficiency = efficiency_find(model, analysis->replayed);
+		AUTO_FREE int64_t *ideal_ends = replay(model, &needs);
+
+		analysis->useful_ns = allocate(model->ranks.count, sizeof(*analysis->useful_ns));
+		result = efficiency_find_useful(model, analysis->useful_ns);
+		analysis->efficiency = efficiency_find(model, analysis->useful_ns, ideal_ends);
 		waits_find(&analysis->waits, model, &needs);
 	}
 	needs_free(&needs);
@@ -63,7 +67,7 @@ void analysis_end(struct analysis *analysis)
 	findings_free(&analysis->findings);
 	free(analysis->couplings.items);
 	free(analysis->efficiency.items);
-	free(analysis->replayed);
+	free(analysis->useful_ns);
 	waits_free(&analysis->waits);
 	model_free(&analysis->model);
 }

@@ -17,7 +17,7 @@ struct coupling {
 struct analysis {
 	struct model model;
 	struct waits waits;
-	struct replayed *replayed;
+	int64_t *useful_ns; /* by rank */
 	efficiency_list efficiency;
 
 	struct findings findings;

@@ -1,5 +1,7 @@
 #include "analysis/causes.h"
 
+#include <assert.h>
+
 enum {
 	/* Keeps the cost of a wait constant. Beyond it, an earlier wait's cause is taken over. */
 	MAX_HOPS = 24,
@@ -29,28 +31,17 @@ struct inquiry {
 	const struct wait *unfollowed; /* where the late chain goes on, if they did not meet */
 };
 
-static int64_t stalled_ns(const struct thread *thread, struct span span)
-{
-	const struct span *stalls = thread->stalls.items;
-	size_t count = thread->stalls.count;
-	int64_t sum = 0;
-
-	for (size_t at = COUNT_LEADING(index, count, stalls[index].end <= span.start);
-	     at < count && stalls[at].start < span.end; at++)
-		sum += span_overlap(stalls[at], span);
-	return sum;
-}
-
 /* Counts the chain's work from `start` to its head. */
 static void add_work(struct inquiry *inquiry, const struct head *head, int64_t start)
 {
 	struct span work = {least(start, head->time), head->time};
-	int64_t stalled = stalled_ns(&inquiry->model->threads.items[head->thread], work);
+	int64_t stalled = span_set_ns(&inquiry->model->threads.items[head->thread].stalls, work);
 	struct suspect *suspect = inquiry->suspects;
 
 	while (suspect < inquiry->suspects + inquiry->suspect_count &&
 	       suspect->thread != head->thread)
 		suspect++;
+	assert(suspect < inquiry->suspects + COUNT_OF(inquiry->suspects));
 	if (suspect == inquiry->suspects + inquiry->suspect_count)
 		inquiry->suspects[inquiry->suspect_count++] =
 			(struct suspect){.thread = head->thread};
@@ -81,6 +72,7 @@ static void follow_chains(struct inquiry *inquiry, uint32_t thread, const struct
 		have_met = late.thread == early.thread && late.wait == early.wait;
 		if (have_met || !head->wait || hop == MAX_HOPS)
 			break;
+		assert(work_start(head) <= head->time);
 		add_work(inquiry, head, work_start(head));
 		*head = head_at(inquiry->waits, head->wait->late_thread, work_start(head),
 				head->sign);
@@ -146,8 +138,8 @@ static void share_out(const struct model *model, const struct waits *waits, uint
 	}
 	for (int index = 0; index < inquiry.suspect_count && weights; index++) {
 		const struct suspect *suspect = &inquiry.suspects[index];
-		int64_t share =
-			(int64_t)((double)rest * ((double)suspect->weight / (double)weights));
+		int64_t share = least(rest, (int64_t)((double)rest *
+						      ((double)suspect->weight / (double)weights)));
 
 		if (share > largest) {
 			largest = share;
@@ -158,6 +150,7 @@ static void share_out(const struct model *model, const struct waits *waits, uint
 		rest -= share;
 		weights -= suspect->weight;
 	}
+	assert(rest >= 0);
 	if (rest) {
 		wait->cause_thread = fallback;
 		visit(state, wait, fallback, rest);
@@ -197,7 +190,9 @@ void causes_visit(const struct model *model, struct waits *waits, share_visitor 
 	}
 	for (size_t at = count / 2; at-- > 0;)
 		sift_down(heap, count, at);
-	while (count) {
+	for (int64_t now = INT64_MIN; count;) {
+		assert(heap->end >= now);
+		now = heap->end;
 		share_out(model, waits, heap->thread, &waits->list[heap->wait], visit, state);
 		if (++heap->wait < waits->thread_first[heap->thread + 1])
 			heap->end = wait_end(&waits->list[heap->wait]);

@@ -6,7 +6,8 @@
 --     text, advice, query
 --
 -- The flag `fault` puts a finding before all mere costs. The functions *_words() word a number or a
--- list. A first table of at most one row spares a scan that could find nothing. The module `limits`
+-- list. A first table of at most one row spares a scan that could find nothing; run_has_role(ROLE) says
+-- whether any name has that role. The module `limits`
 -- gives sentences, and no findings.
 
 -- module core_losses: No check, but a view: how long each rank waited for a core, and who held it
@@ -30,19 +31,18 @@ GROUP BY step, program, signal;
 
 -- module abort fault: Ranks called MPI_Abort, or exited with an error before MPI_Finalize
 WITH farewells AS (
-    SELECT t.process_id, n.name, e.event_id, e.start
-    FROM (SELECT 1 FROM _names WHERE name = 'MPI_Abort' UNION ALL
-          SELECT 1 FROM _processes WHERE world_size IS NOT NULL AND exit_status != 0 LIMIT 1)
-    CROSS JOIN _events e
-    CROSS JOIN _names n ON n.name_id = e.name_id
-    CROSS JOIN _threads t ON t.thread_id = e.thread_id
-    WHERE e.name_id IN (SELECT name_id FROM _names
-                        WHERE source = 'mpi' AND name IN ('MPI_Abort', 'MPI_Finalize'))
+    SELECT t.process_id, n.role, e.event_id, e.start
+    FROM (SELECT 1 FROM processes WHERE world_size IS NOT NULL AND exit_status != 0 UNION ALL
+          SELECT 1 WHERE run_has_role('abort') LIMIT 1)
+    CROSS JOIN raw_events e
+    CROSS JOIN names n ON n.name_id = e.name_id
+    CROSS JOIN threads t ON t.thread_id = e.thread_id
+    WHERE e.name_id IN (SELECT name_id FROM names WHERE role IN ('abort', 'finalize'))
 ), quitters AS (
     SELECT p.step, p.rank, p.program, a.event_id, ifnull(a.start, p.end) AS time,
-           ifnull((SELECT code FROM _mpi_error WHERE event_id = a.event_id), p.exit_status) AS status
-    FROM _processes p
-    LEFT JOIN farewells a ON a.process_id = p.process_id AND a.name = 'MPI_Abort'
+           ifnull((SELECT code FROM mpi_errors WHERE event_id = a.event_id), p.exit_status) AS status
+    FROM processes p
+    LEFT JOIN farewells a ON a.process_id = p.process_id AND a.role = 'abort'
     WHERE a.event_id IS NOT NULL
        OR (p.world_size IS NOT NULL AND p.end_reason = 'exit' AND p.exit_status != 0
            AND p.process_id NOT IN (SELECT process_id FROM farewells))
@@ -63,7 +63,7 @@ SELECT step, group_concat(DISTINCT rank), group_concat(DISTINCT rank), NULL, min
            || ': ' || ifnull(message, 'error ' || code) || '.',
        'Check its arguments; --mpi-call-sites records where it was called.',
        'SELECT * FROM mpi_errors ORDER BY start'
-FROM mpi_errors WHERE name != 'MPI_Abort'
+FROM mpi_errors f WHERE (SELECT role FROM events WHERE event_id = f.event_id) != 'abort'
 GROUP BY step, name, message; -- MPICH gives each failure a code of its own
 
 -- module gpu_error fault: CUDA calls failed
@@ -96,15 +96,16 @@ SELECT p.step, group_concat(p.rank), group_concat(p.rank), sum(k.end - e.start),
            || duration_words(k.end - e.start) || '.',
        'A kernel did not end; the last launches name it.',
        'SELECT rank, start, kernel FROM cuda_launches ORDER BY start DESC LIMIT 20'
-FROM (SELECT 1 FROM _processes WHERE end_reason IN ('kill', 'cut-short', 'capture-stopped')
-      AND process_id IN (SELECT process_id FROM _cuda_start) LIMIT 1)
-CROSS JOIN _events e
-CROSS JOIN _names n ON n.name_id = e.name_id AND n.source = 'cuda'
-CROSS JOIN _threads t ON t.thread_id = e.thread_id
-CROSS JOIN _processes p ON p.process_id = t.process_id
-CROSS JOIN _tasks k ON k.task_id = p.task_id
+FROM (SELECT 1 FROM processes WHERE end_reason IN ('kill', 'cut-short', 'capture-stopped')
+      AND (run_has_role('device-wait') OR run_has_role('launch') OR run_has_role('device-call'))
+      LIMIT 1)
+CROSS JOIN raw_events e
+CROSS JOIN names n ON n.name_id = e.name_id AND n.family = 'device-call'
+CROSS JOIN threads t ON t.thread_id = e.thread_id
+CROSS JOIN processes p ON p.process_id = t.process_id
+CROSS JOIN tasks k ON k.task_id = p.task_id
 WHERE e.duration IS NULL AND p.end_reason IN ('kill', 'cut-short', 'capture-stopped')
-  AND (p.step, p.rank) NOT IN (SELECT step, rank FROM _diagnostics
+  AND (p.step, p.rank) NOT IN (SELECT step, rank FROM diagnostics
                                WHERE code IN ('max-size', 'disk-full', 'recorder-died'))
   AND k.end - e.start > max(1e9, e.start - p.start)
 GROUP BY p.step, n.name;
@@ -146,13 +147,12 @@ SELECT c.step, group_concat(DISTINCT c.rank), group_concat(DISTINCT c.rank), sum
        'Use cudaMemcpyAsync in a stream of its own, so that kernels run meanwhile.',
        'SELECT c.rank, l.name, count(*) AS copies, sum(c.duration) AS total_ns FROM gpu_copies c '
            || 'JOIN events l ON l.event_id = c.launch_event GROUP BY 1, 2 ORDER BY 4 DESC'
-FROM gpu_copies c CROSS JOIN _event_name l ON l.event_id = c.launch_event
-WHERE 'pinned' IN (src_memory, dst_memory) AND l.name GLOB '*Memcpy*' AND l.name NOT GLOB '*Async*'
+FROM gpu_copies c WHERE 'pinned' IN (src_memory, dst_memory) AND is_blocking
 GROUP BY c.step;
 
 -- module gpu_shared: Ranks share a GPU while another of the host has no work
 WITH devices AS (
-    SELECT p.step, p.rank, p.host, g.* FROM _gpus g JOIN _processes p USING (process_id)
+    SELECT process_id, step, rank, host, device, gpu FROM gpu_devices
 ), crowded_hosts AS (
     SELECT host FROM devices GROUP BY host HAVING count(DISTINCT gpu) > 1 AND count(DISTINCT rank) > 1
 ), used AS (
@@ -178,7 +178,7 @@ FROM shared WHERE unused > 0;
 -- module shared_core: Ranks were seen to wait for a core, or are bound to the same one
 WITH bound AS (
     SELECT step, rank, host, cpus, cpu_count, max(time) FROM bindings
-    WHERE process_id IN (SELECT process_id FROM _threads) GROUP BY process_id
+    WHERE process_id IN (SELECT process_id FROM threads) GROUP BY process_id
 ), measured AS (
     -- All ranks lose a little; counting them would water down the loss of the few.
     SELECT step, group_concat(rank) AS ranks, group_concat(DISTINCT rival_rank) AS rivals,
@@ -213,7 +213,7 @@ FROM stalls GROUP BY step;
 -- module untraced_peer: Time in calls that depend on ranks which were not traced
 WITH unseen AS (
     SELECT * FROM communicator_members
-    WHERE (step, rank) NOT IN (SELECT step, rank FROM _processes WHERE world_size IS NOT NULL)
+    WHERE (step, rank) NOT IN (SELECT step, rank FROM processes WHERE world_size IS NOT NULL)
 ), calls AS (
     SELECT m.recv_event AS event_id, m.src_rank AS peer FROM (SELECT 1 FROM unseen LIMIT 1)
     CROSS JOIN messages m WHERE m.send_event IS NULL AND m.src_rank IN (SELECT rank FROM unseen)

@@ -2,18 +2,34 @@
 
 #include <string.h>
 
+#include "model/busy.h"
+
 static const struct thread *main_thread(const struct model *model, size_t rank)
 {
 	return &model->threads.items[model->ranks.items[rank].main_thread];
 }
 
-int64_t efficiency_useful_ns(const struct model *model, const struct replayed *threads,
-			     uint32_t rank)
+int efficiency_find_useful(const struct model *model, int64_t *useful_ns)
 {
-	struct span active = main_thread(model, rank)->active;
+	struct busy busy = busy_by_rank(model);
+	int result = 0;
 
-	return most(0, active.end - active.start -
-			       threads[model->ranks.items[rank].main_thread].mpi_ns);
+	for (uint32_t rank = 1; rank < model->ranks.count; rank++) {
+		span_set *base = &busy.groups.items[rank].base;
+
+		base->count = 0;
+		span_set_gather(base, &model->ranks.items[rank].recorded,
+				main_thread(model, rank)->active);
+	}
+	model_visit_events(model, busy_count, &busy);
+	for (uint32_t rank = 1; result == 0 && rank < model->ranks.count; rank++) {
+		int64_t mpi_ns = 0;
+
+		result = busy_add_ns(&busy, rank, BUSY_MPI, &mpi_ns);
+		useful_ns[rank] = span_set_ns(&busy.groups.items[rank].base, ALL_TIME) - mpi_ns;
+	}
+	busy_free(&busy);
+	return result;
 }
 
 static double ratio(int64_t part, int64_t whole)
@@ -22,19 +38,20 @@ static double ratio(int64_t part, int64_t whole)
 }
 
 /* Of the ranks from `first` on that have its step, and this program unless that is NULL. */
-static struct efficiency measure(const struct model *model, const struct replayed *threads,
-				 uint32_t first, const char *program)
+static struct efficiency measure(const struct model *model, const int64_t *useful_ns,
+				 const int64_t *ideal_ends, uint32_t first, const char *program)
 {
 	const struct rank *ranks = model->ranks.items;
 	struct efficiency found = {.step = ranks[first].step, .program = program};
 	struct span whole = {INT64_MAX, INT64_MIN};
+	span_set recorded = {0};
 	int64_t ideal_end = INT64_MIN;
 	int64_t useful_sum = 0;
 
 	for (uint32_t rank = first; rank < model->ranks.count && ranks[rank].step == found.step;
 	     rank++) {
 		const struct thread *thread = main_thread(model, rank);
-		int64_t useful = efficiency_useful_ns(model, threads, rank);
+		int64_t useful = useful_ns[rank];
 
 		if (!thread->mpi_count || (program && strcmp(program, ranks[rank].program) != 0))
 			continue;
@@ -43,11 +60,16 @@ static struct efficiency measure(const struct model *model, const struct replaye
 		found.max_useful_ns = most(found.max_useful_ns, useful);
 		whole.start = least(whole.start, thread->active.start);
 		whole.end = most(whole.end, thread->active.end);
-		ideal_end = most(ideal_end, threads[ranks[rank].main_thread].ideal_end_ns);
+		ideal_end = most(ideal_end, ideal_ends[ranks[rank].main_thread]);
+		span_set_gather(&recorded, &ranks[rank].recorded, ALL_TIME);
 	}
-	found.runtime_ns = whole.end - whole.start;
+	span_set_sort(&recorded);
+	found.runtime_ns = span_set_ns(&recorded, whole);
+	free(recorded.items);
 	found.mean_useful_ns = useful_sum / most(found.ranks, 1);
-	found.ideal_ns = ideal_end - whole.start;
+	/* The replay ends sooner by the time that it saves in MPI. */
+	found.ideal_ns =
+		most(found.max_useful_ns, found.runtime_ns - most(0, whole.end - ideal_end));
 	found.parallel = ratio(found.mean_useful_ns, found.runtime_ns);
 	found.load_balance = ratio(found.mean_useful_ns, found.max_useful_ns);
 	found.communication = ratio(found.max_useful_ns, found.runtime_ns);
@@ -67,7 +89,8 @@ static bool is_covered(const efficiency_list *list, const struct rank *rank, boo
 	return false;
 }
 
-efficiency_list efficiency_find(const struct model *model, const struct replayed *threads)
+efficiency_list efficiency_find(const struct model *model, const int64_t *useful_ns,
+				const int64_t *ideal_ends)
 {
 	efficiency_list list = {0};
 	efficiency_list kept = {0};
@@ -78,9 +101,10 @@ efficiency_list efficiency_find(const struct model *model, const struct replayed
 		if (!main_thread(model, index)->mpi_count)
 			continue;
 		if (!is_covered(&list, rank, false))
-			*vector_push(&list) = measure(model, threads, index, NULL);
+			*vector_push(&list) = measure(model, useful_ns, ideal_ends, index, NULL);
 		if (!is_covered(&list, rank, true))
-			*vector_push(&list) = measure(model, threads, index, rank->program);
+			*vector_push(&list) =
+				measure(model, useful_ns, ideal_ends, index, rank->program);
 	}
 	/* A step's only program says nothing new. */
 	vector_for_each(row, &list)

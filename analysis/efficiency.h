@@ -1,8 +1,8 @@
-/* The efficiencies of the POP project (pop-coe.eu), from the main thread of each rank that calls
- * MPI. tables.sql has the formulas. */
+/* The efficiencies of the POP project (pop-coe.eu), from the ranks that call MPI. tables.sql has
+ * the formulas. A rank's time is the recorded part of its main thread's active span. */
 #pragma once
 
-#include "analysis/replay.h"
+#include "model/events.h"
 
 struct efficiency {
 	int64_t step;
@@ -21,8 +21,9 @@ struct efficiency {
 
 typedef VECTOR(struct efficiency) efficiency_list;
 
-efficiency_list efficiency_find(const struct model *model, const struct replayed *threads);
+/* Sets, by rank, how much of its time it spent outside MPI. */
+int efficiency_find_useful(const struct model *model, int64_t *useful_ns);
 
-/* The time that a rank spent outside MPI. */
-int64_t efficiency_useful_ns(const struct model *model, const struct replayed *threads,
-			     uint32_t rank);
+/* `ideal_ends` are those of replay(). */
+efficiency_list efficiency_find(const struct model *model, const int64_t *useful_ns,
+				const int64_t *ideal_ends);

@@ -52,6 +52,16 @@ static void call_wording(sqlite3_context *context, int count, sqlite3_value **va
 	sqlite3_result_text(context, wording->word(values[count - 1]), -1, free);
 }
 
+static void run_has_role(sqlite3_context *context, int count, sqlite3_value **values)
+{
+	const struct names *names = sqlite3_user_data(context);
+	const char *word = (const char *)sqlite3_value_text(values[count - 1]) ?: "";
+
+	for (enum role role = 0; role < ROLE_COUNT; role++)
+		if (strcmp(role_word(role), word) == 0)
+			sqlite3_result_int(context, names->has_role[role]);
+}
+
 static void add_row(struct findings *findings, const struct sql_module *check, sqlite3_stmt *row)
 {
 	struct finding finding = {
@@ -83,6 +93,8 @@ int find_by_sql(struct findings *findings)
 	for (size_t index = 0; index < COUNT_OF(wordings); index++)
 		sqlite3_create_function(db, wordings[index].name, 1, SQLITE_UTF8, &wordings[index],
 					call_wording, NULL, NULL);
+	sqlite3_create_function(db, "run_has_role", 1, SQLITE_UTF8, findings->model->names,
+				run_has_role, NULL, NULL);
 	for (const struct sql_module *check = analysis_checks; result == 0 && check->name;
 	     check++) {
 		AUTO_FINALIZE sqlite3_stmt *row = database_prepare(db, "%s", check->sql);
@@ -94,5 +106,7 @@ int find_by_sql(struct findings *findings)
 				add_row(findings, check, row);
 		}
 	}
+	/* The connection may outlive the model. */
+	sqlite3_create_function(db, "run_has_role", 1, SQLITE_UTF8, NULL, NULL, NULL, NULL);
 	return result;
 }

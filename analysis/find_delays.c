@@ -4,6 +4,7 @@
 #include "analysis/activity.h"
 #include "analysis/causes.h"
 #include "analysis/finders.h"
+#include "analysis/rank_waits.h"
 #include "base/map.h"
 #include "base/words.h"
 
@@ -35,6 +36,7 @@ struct debt {
 
 struct ledger {
 	struct analysis *analysis;
+	struct rank_waits *rank_waits;
 	struct map numbers; /* from 1 */
 	VECTOR(struct debt) debts;
 	int64_t (*caused_ns)[WAIT_KINDS]; /* by rank, of what is not yet told */
@@ -66,6 +68,7 @@ static void charge(void *state, const struct wait *wait, uint32_t cause_thread, 
 
 	struct debt *debt = &ledger->debts.items[*number - 1];
 
+	share_ns = rank_waits_cost_ns(ledger->rank_waits, wait, share_ns);
 	debt->cost_ns += share_ns;
 	ledger->caused_ns[key.cause][key.kind] += share_ns;
 	if (cause_thread != wait->late_thread)
@@ -100,24 +103,24 @@ static void choose_causes(const struct ledger *ledger, struct delay *delay)
 	const struct model *model = &analysis->model;
 	const struct rank *ranks = model->ranks.items;
 	int64_t worst = ledger->caused_ns[delay->cause][delay->kind];
-	int64_t useful = efficiency_useful_ns(model, analysis->replayed, delay->cause);
+	int64_t useful = analysis->useful_ns[delay->cause];
 
 	delay->is_cause[delay->cause] = true;
 	sum_losses(ledger, delay);
 
 	int64_t slack = delay->lost_ns[delay->victim] / LEAD_RATIO;
 	bool is_coupled = strcmp(ranks[delay->victim].program, ranks[delay->cause].program) != 0;
-	int64_t least = worst / (is_coupled ? COUPLED_CAUSE_RATIO : CAUSE_RATIO);
+	int64_t enough = worst / (is_coupled ? COUPLED_CAUSE_RATIO : CAUSE_RATIO);
 
 	for (uint32_t rank = 1; rank < model->ranks.count; rank++) {
-		int64_t lead = useful - efficiency_useful_ns(model, analysis->replayed, rank);
+		int64_t lead = useful - analysis->useful_ns[rank];
 		bool is_as_slow = delay->kind == WAIT_COLLECTIVE && llabs(lead) < slack &&
 				  delay->lost_ns[rank] < slack;
 
 		if (ranks[rank].step == ranks[delay->cause].step &&
 		    strcmp(ranks[rank].program, ranks[delay->cause].program) == 0)
 			delay->is_cause[rank] |=
-				is_as_slow || ledger->caused_ns[rank][delay->kind] > least;
+				is_as_slow || ledger->caused_ns[rank][delay->kind] > enough;
 	}
 	sum_losses(ledger, delay);
 }
@@ -153,18 +156,20 @@ static void add_profile(const struct analysis *analysis, uint32_t rank, int sign
 	const struct model *model = &analysis->model;
 	struct activity_reader reader = {.model = model,
 					 .thread = model->ranks.items[rank].main_thread};
-	struct span rest = model->threads.items[reader.thread].active;
+	struct span active = model->threads.items[reader.thread].active;
 	struct activity now;
 
-	while (activity_next(&reader, &rest, &now)) {
-		bool is_mpi = model_is_mpi(model, now.call);
-		int64_t ns = now.span.end - now.span.start;
+	span_set_for_each(recorded, &model->ranks.items[rank].recorded, active)
+		for (struct span rest = span_common(*recorded, active);
+		     activity_next(&reader, &rest, &now);) {
+			bool is_mpi = model_is_mpi(model, now.call);
+			int64_t ns = now.span.end - now.span.start;
 
-		if (is_mpi)
-			ns -= waits_within_ns(&analysis->waits, reader.thread, now.span);
-		by_name[model->events[is_mpi || !now.range ? now.call : now.range].name] +=
-			sign * ns;
-	}
+			if (is_mpi)
+				ns -= waits_within_ns(&analysis->waits, reader.thread, now.span);
+			by_name[model->events[is_mpi || !now.range ? now.call : now.range].name] +=
+				sign * ns;
+		}
 	activity_reader_free(&reader);
 }
 
@@ -172,23 +177,23 @@ static void add_profile(const struct analysis *analysis, uint32_t rank, int sign
 static char *explain(const struct analysis *analysis, const struct delay *delay)
 {
 	const struct model *model = &analysis->model;
-	AUTO_FREE int64_t *extra = allocate(model->names.count, sizeof(*extra));
+	AUTO_FREE int64_t *extra = allocate(model->names->count, sizeof(*extra));
 	size_t largest = 0;
 	int64_t total_ns = 0;
 
 	add_profile(analysis, delay->cause, 1, extra);
 	add_profile(analysis, delay->victim, -1, extra);
-	for (size_t name = 0; name < model->names.count; name++) {
+	for (size_t name = 0; name < model->names->count; name++) {
 		largest = extra[name] > extra[largest] ? name : largest;
 		total_ns += extra[name];
 	}
 	if (most(total_ns, extra[largest]) < delay->lost_ns[delay->victim] / CAUSE_RATIO)
 		return copy_text("The work is about even, but is not done at the same time.");
 
-	const struct name *name = &model->names.items[largest];
+	const char *format =
+		role_is_range(model->names->roles[largest]) ? "in range \"%s\"" : "in %s";
 	AUTO_FREE char *where =
-		largest ? format_text(name->class == NAME_RANGE ? "in range \"%s\"" : "in %s",
-				      name->text)
+		largest ? format_text(format, names_fetch(model->names, (uint32_t)largest).text)
 			: copy_text("in its own code, outside any range");
 
 	return format_text("Rank %lld spent %s more than rank %lld %s.",
@@ -256,12 +261,12 @@ static void word(const struct analysis *analysis, const struct delay *delay,
 	finding->worst = (struct span){worst->start, wait_end(worst)};
 	finding->event_id = model_event_id(model, worst->event);
 	finding->text = format_text(
-		"%s kept %s waiting %s: %s in all, %.0f%% of their time.%s %s The longest wait was %s "
+		"%s kept %s waiting %s: %s in all, %.0f%% of their recorded time.%s %s The longest wait was %s "
 		"in %s, for %s%s.",
 		causes, victims, what[delay->kind], words_duration(finding->cost_ns).text,
 		findings_percent(findings, finding), chain, rival ?: reason,
-		words_duration(wait_length_ns(worst)).text, model_name(model, worst->event)->text,
-		model_name(model, worst->late_event)->text, site);
+		words_duration(wait_length_ns(worst)).text, model_name(model, worst->event).text,
+		model_name(model, worst->late_event).text, site);
 	finding->advice = copy_text(rival ? "Give that rank a core to itself."
 					  : advice_for(delay->kind, is_coupled));
 	finding->query = format_text(
@@ -332,7 +337,9 @@ void find_delays(struct analysis *analysis)
 	struct ledger ledger = {.analysis = analysis};
 
 	ledger.caused_ns = allocate(analysis->model.ranks.count, sizeof(*ledger.caused_ns));
+	ledger.rank_waits = rank_waits_new(&analysis->model, &analysis->waits);
 	causes_visit(&analysis->model, &analysis->waits, charge, &ledger);
+	rank_waits_free(ledger.rank_waits);
 	sum_couplings(&ledger);
 	for (int told = 0; told < MAX_DELAYS && tell_worst(&ledger);)
 		told++;

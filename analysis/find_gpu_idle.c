@@ -4,7 +4,6 @@
 
 #include "analysis/activity.h"
 #include "analysis/finders.h"
-#include "base/files.h"
 #include "base/map.h"
 #include "base/words.h"
 
@@ -29,13 +28,17 @@ struct charge {
 	struct finding finding;
 	int64_t edge_ns; /* before the GPU's first work and after its last */
 	int64_t gaps;
+	size_t last_gpu; /* whose recorded time is in the finding's base */
 };
 
 struct survey {
 	struct analysis *analysis;
-	struct activity_reader *readers;
 	struct map numbers; /* from 1 */
 	VECTOR(struct charge) charges;
+	struct activity_reader *readers;
+	/* Of the GPU in hand. */
+	size_t gpu;	   /* from 1 */
+	span_set recorded; /* when any process that gave it work was */
 };
 
 static struct charge *charge_of(struct survey *survey, uint32_t thread, enum idleness why,
@@ -51,7 +54,13 @@ static struct charge *charge_of(struct survey *survey, uint32_t thread, enum idl
 			(struct charge){.key = key, .finding.step = key.step};
 		*number = (int64_t)survey->charges.count;
 	}
-	return &survey->charges.items[*number - 1];
+
+	struct charge *charge = &survey->charges.items[*number - 1];
+
+	if (charge->last_gpu != survey->gpu)
+		charge->finding.base_ns += span_set_ns(&survey->recorded, ALL_TIME);
+	charge->last_gpu = survey->gpu;
+	return charge;
 }
 
 static void add_cost(const struct model *model, struct charge *charge, uint32_t next,
@@ -68,29 +77,34 @@ static void add_cost(const struct model *model, struct charge *charge, uint32_t 
 	}
 }
 
+static void charge_activity(struct survey *survey, uint32_t thread, const struct activity *now,
+			    uint32_t next)
+{
+	const struct model *model = &survey->analysis->model;
+	bool is_mpi = model_is_mpi(model, now->call);
+	bool is_own = !activity_is_library_call(model, now->call);
+	uint32_t name = is_mpi ? 0 : model->events[is_own ? now->range : now->call].name;
+	enum idleness why = is_mpi ? IDLE_MPI : IDLE_HOST;
+	int64_t ns = span_ns(now->span);
+
+	/* A wait for another rank is that rank's doing. */
+	if (is_mpi)
+		ns -= waits_within_ns(&survey->analysis->waits, thread, now->span);
+	if (next && model_role(model, now->call) != ROLE_INIT)
+		add_cost(model, charge_of(survey, thread, why, name), next, now->span, ns);
+	else if (is_own && now->range)
+		charge_of(survey, thread, why, name)->edge_ns += ns;
+}
+
 /* `next` is the work after the gap, or 0 if the gap is at an edge. */
 static void charge_host(struct survey *survey, uint32_t thread, struct span gap, uint32_t next)
 {
-	const struct model *model = &survey->analysis->model;
 	struct activity now;
 
-	while (activity_next(&survey->readers[thread], &gap, &now)) {
-		enum name_class class = model_name(model, now.call)->class;
-		bool is_mpi = model_is_mpi(model, now.call);
-		bool is_own = class == NAME_OTHER || class == NAME_THREAD_WAIT;
-		uint32_t name = is_mpi ? 0 : model->events[is_own ? now.range : now.call].name;
-		struct charge *charge =
-			charge_of(survey, thread, is_mpi ? IDLE_MPI : IDLE_HOST, name);
-		int64_t ns = now.span.end - now.span.start;
-
-		/* A wait for another rank is that rank's doing. */
-		if (is_mpi)
-			ns -= waits_within_ns(&survey->analysis->waits, thread, now.span);
-		if (next && class != NAME_MPI_INIT)
-			add_cost(model, charge, next, now.span, ns);
-		else if (is_own && now.range)
-			charge->edge_ns += ns;
-	}
+	span_set_for_each(recorded, &survey->recorded, gap)
+		for (struct span rest = span_common(*recorded, gap);
+		     activity_next(&survey->readers[thread], &rest, &now);)
+			charge_activity(survey, thread, &now, next);
 }
 
 static void charge_gap(struct survey *survey, struct span gap, const struct gpu_work *next)
@@ -105,7 +119,7 @@ static void charge_gap(struct survey *survey, struct span gap, const struct gpu_
 		charge_host(survey, launch->thread, gap, next->event);
 	} else if (launch->end > gap.start - LAUNCH_GAP_NS) {
 		add_cost(model, charge_of(survey, launch->thread, IDLE_LAUNCHES, 0), next->event,
-			 gap, gap.end - gap.start);
+			 gap, span_set_ns(&survey->recorded, gap));
 	}
 }
 
@@ -121,7 +135,7 @@ static void charge_nccl(struct survey *survey, const struct gpu_work *work, size
 		int64_t next =
 			index + 1 < count ? model->events[work[index + 1].event].start : INT64_MAX;
 
-		if (!has_prefix(model_name(model, work[index].event)->text ?: "", "nccl"))
+		if (model_role(model, work[index].event) != ROLE_COMMUNICATION_KERNEL)
 			computes_until = most(computes_until, event->end);
 		else if (!last || event->end > model->events[last].end)
 			last = work[index].event;
@@ -131,7 +145,28 @@ static void charge_nccl(struct survey *survey, const struct gpu_work *work, size
 
 		if (last && alone.start < alone.end)
 			add_cost(model, charge_of(survey, model->events[last].thread, IDLE_NCCL, 0),
-				 last, alone, alone.end - alone.start);
+				 last, alone, span_set_ns(&survey->recorded, alone));
+	}
+}
+
+/* Readers go only forwards, and a thread may give work to several GPUs. */
+static void turn_to_gpu(struct survey *survey, const struct gpu_work *work, size_t count)
+{
+	const struct model *model = &survey->analysis->model;
+	const struct process *last = NULL;
+
+	survey->gpu++;
+	survey->recorded.count = 0;
+	for (const struct gpu_work *each = work; each < work + count; each++) {
+		uint32_t thread = model->events[each->event].thread;
+
+		activity_rewind(&survey->readers[thread]);
+		activity_rewind(&survey->readers[model->events[each->launch].thread]);
+		if (model_process_of(model, thread) != last) {
+			last = model_process_of(model, thread);
+			span_set_gather(&survey->recorded, &last->recorded, ALL_TIME);
+			span_set_sort(&survey->recorded);
+		}
 	}
 }
 
@@ -142,7 +177,7 @@ static void survey_gpu(struct survey *survey, const struct gpu_work *work, size_
 	uint32_t thread = model->events[work->event].thread;
 	int64_t busy_until = model->events[work->event].start;
 
-	survey->readers = activity_readers_new(model);
+	turn_to_gpu(survey, work, count);
 	charge_host(survey, thread, (struct span){threads[thread].active.start, busy_until}, 0);
 	for (size_t index = 0; index < count; index++) {
 		const struct event *event = &model->events[work[index].event];
@@ -153,14 +188,11 @@ static void survey_gpu(struct survey *survey, const struct gpu_work *work, size_
 		thread = event->thread;
 	}
 	charge_host(survey, thread, (struct span){busy_until, threads[thread].active.end}, 0);
-	activity_readers_free(survey->readers);
 	charge_nccl(survey, work, count);
 }
 
 static char *circumstance(const struct model *model, const struct charge *charge)
 {
-	const struct name *name = &model->names.items[charge->key.name];
-
 	if (charge->key.why == IDLE_LAUNCHES)
 		return format_text(
 			"in %lld short gaps, as the host cannot launch work as fast as the "
@@ -172,9 +204,10 @@ static char *circumstance(const struct model *model, const struct charge *charge
 		return copy_text("while only NCCL's kernels ran");
 	if (!charge->key.name)
 		return copy_text("while the host ran its own code, outside any range");
-	return format_text(name->class == NAME_RANGE ? "while the host was in range \"%s\""
-						     : "while the host was in %s",
-			   name->text);
+	return format_text(role_is_range(model->names->roles[charge->key.name])
+				   ? "while the host was in range \"%s\""
+				   : "while the host was in %s",
+			   names_fetch(model->names, charge->key.name).text);
 }
 
 static void word(const struct findings *findings, struct charge *charge)
@@ -196,14 +229,15 @@ static void word(const struct findings *findings, struct charge *charge)
 	rank_set_read(&finding->cause_ranks, numbers);
 	finding->kind = copy_text(kinds[charge->key.why]);
 	finding->text = format_text(
-		"The GPU of %s computed nothing for %s, %.0f%% of the time, %s.", who,
-		words_duration(finding->cost_ns).text, findings_percent(findings, finding), when);
+		"The GPU of %s computed nothing for %s, %.0f%% of its %s of recorded time, %s.",
+		who, words_duration(finding->cost_ns).text, findings_percent(findings, finding),
+		words_duration(finding->base_ns).text, when);
 	finding->advice = copy_text(advice[charge->key.why]);
 	finding->query = format_text(
 		"SELECT rank, %s step = %lld AND %s GROUP BY 1, 2 ORDER BY 4 DESC",
 		charge->key.why == IDLE_NCCL
-			? "name, count(*) AS kernels, sum(duration) AS total_ns FROM kernels "
-			  "WHERE name GLOB 'nccl*' AND"
+			? "name, count(*) AS kernels, sum(duration) AS total_ns FROM events "
+			  "WHERE role = 'communication-kernel' AND"
 			: "next_name, count(*) AS gaps, sum(idle_ns) AS idle_ns FROM gpu_idle WHERE",
 		(long long)finding->step, condition);
 }
@@ -227,6 +261,7 @@ void find_gpu_idle(struct analysis *analysis)
 
 	if (!count)
 		return;
+	survey.readers = activity_readers_new(model);
 	memcpy(work, model->gpu_work.items, count * sizeof(*work));
 	qsort_r(work, count, sizeof(*work), by_gpu_and_start, model->events);
 	for (size_t first = 0, next; first < count; first = next) {
@@ -244,6 +279,8 @@ void find_gpu_idle(struct analysis *analysis)
 		}
 		finding_free(&charge->finding);
 	}
+	activity_readers_free(survey.readers);
+	free(survey.recorded.items);
 	map_clear(&survey.numbers);
 	free(survey.charges.items);
 }

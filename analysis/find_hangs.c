@@ -260,7 +260,7 @@ static char *blame_cycle(const struct graph *graph, const node_list *cycle, stru
 		if (node->is_collective &&
 		    (!collective || node->edges.count < collective->edges.count))
 			collective = node;
-		if (model_name(graph->model, node->call)->class == NAME_MPI_FINALIZE)
+		if (model_role(graph->model, node->call) == ROLE_FINALIZE)
 			rank_set_add(causes, node->number);
 	}
 
@@ -320,12 +320,12 @@ static char *whereabouts(const struct model *model, uint32_t thread, int64_t now
 	activity_reader_free(&reader);
 
 	AUTO_FREE char *range =
-		last.range ? format_text(", in range \"%s\"", model_name(model, last.range)->text)
+		last.range ? format_text(", in range \"%s\"", model_name(model, last.range).text)
 			   : copy_text("");
 
 	return format_text("%s in %s%s",
 			   (now - end) / 1000000 > MAX_LAG_MS ? "fell silent earlier," : "was",
-			   model_name(model, last.call)->text ?: "its own code", range);
+			   model_name(model, last.call).text ?: "its own code", range);
 }
 
 /* Says what became of a rank that is in no blocked call, if others can be said to miss it. */
@@ -344,13 +344,13 @@ static void learn_fate(const struct graph *graph, struct node *node)
 		is_overdue |= stuck.end - stuck.start >= graph->patience_ns;
 	}
 	/* It took the others down with it, and has a finding of its own. */
-	if (progress_is_abort(model, progress_last_call(model, thread)))
+	if (model_role(model, progress_last_call(model, thread)) == ROLE_ABORT)
 		return;
 
 	AUTO_FINALIZE sqlite3_stmt *end = database_prepare(
 		model->db,
 		"SELECT coalesce('died of signal ' || signal, 'had exited with status ' || exit_status) "
-		"FROM _processes WHERE process_id = %lld AND end < %lld",
+		"FROM processes WHERE process_id = %lld AND end < %lld",
 		(long long)model->threads.items[thread].process_id,
 		(long long)last_waiter - MIN_STUCK_NS);
 

@@ -24,9 +24,9 @@ static bool is_overdue(const struct model *model, struct held held, int64_t pati
 	const struct thread *thread = model_thread(model, held.call);
 	int64_t length = held.stuck.end - held.stuck.start;
 
-	if (model_name(model, held.call)->class == NAME_MPI_INIT)
+	if (model_role(model, held.call) == ROLE_INIT)
 		return length / 1000000000 >= INIT_PATIENCE_S;
-	if (length < patience_ns || progress_is_abort(model, held.call))
+	if (length < patience_ns || model_role(model, held.call) == ROLE_ABORT)
 		return false;
 	for (size_t position = 0; position < thread->event_count; position++) {
 		const struct event *event = &model->events[thread_event(thread, position)];
@@ -89,7 +89,7 @@ static char *tell_calls(const struct findings *findings, int64_t step, held_list
 
 		text = format_text("%s%s%s in %s%s%s", before, *before ? "; " : "", who,
 				   model->events[first->call].is_open ? "" : "a loop of ",
-				   model_name(model, first->call)->text, site);
+				   model_name(model, first->call).text, site);
 		free(ranks.items);
 	}
 	return text;

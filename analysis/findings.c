@@ -101,22 +101,20 @@ char *findings_who(const struct findings *findings, int64_t step, const rank_set
 		if (strcmp(all[model_rank(model, step, *rank)].program, program) != 0)
 			program = "";
 	for (size_t rank = 1; rank < model->ranks.count; rank++)
-		has_others |= all[rank].step == step && strcmp(all[rank].program, program) != 0;
+		has_others |= all[rank].step == step && all[rank].main_thread &&
+			      strcmp(all[rank].program, program) != 0;
 	return *program && has_others ? format_text("%s (%s)", words, program) : copy_text(words);
 }
 
 double findings_percent(const struct findings *findings, const struct finding *finding)
 {
 	const struct model *model = findings->model;
-	int64_t whole = 0;
+	int64_t whole = finding->base_ns;
 
-	vector_for_each(number, &finding->ranks) {
-		const struct rank *rank =
-			&model->ranks.items[model_rank(model, finding->step, *number)];
-		const struct thread *thread = &model->threads.items[rank->main_thread];
+	for (size_t index = 0; !finding->base_ns && index < finding->ranks.count; index++) {
+		uint32_t rank = model_rank(model, finding->step, finding->ranks.items[index]);
 
-		whole += (thread->mpi_count ? thread->life.end : thread->active.end) -
-			 thread->active.start;
+		whole += span_set_ns(&model->ranks.items[rank].recorded, ALL_TIME);
 	}
 	return 100.0 * (double)finding->cost_ns / (double)most(whole, 1);
 }

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "model/model.h"
+#include "model/events.h"
 
 /* Ranks of one step, in order and without repeats. */
 typedef VECTOR(int64_t) rank_set;
@@ -15,6 +15,7 @@ struct finding {
 	rank_set ranks;
 	rank_set cause_ranks;
 	int64_t cost_ns;
+	int64_t base_ns; /* what the cost is a share of; 0 for the recorded time of `ranks` */
 	struct span worst;
 	int64_t event_id;
 	char *text;
@@ -41,7 +42,7 @@ char *rank_set_words(const rank_set *set);
 /* As rank_set_words(), with the program's name if the run has several. */
 char *findings_who(const struct findings *findings, int64_t step, const rank_set *ranks);
 
-/* The cost as a part of the time of the ranks that bore it. */
+/* The cost as a part of its base. */
 double findings_percent(const struct findings *findings, const struct finding *finding);
 
 /* Whether a cost is more than the noise of a healthy run. */

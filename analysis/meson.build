@@ -12,10 +12,12 @@ analysis_sources = files(
   'findings.c',
   'path.c',
   'progress.c',
+  'rank_waits.c',
   'replay.c',
   'summary.c',
   'tables.c',
   'waits.c',
+  'wakers.c',
 )
 foreach name : ['checks', 'tables']
   analysis_sources += custom_target('analysis-' + name,

@@ -1,12 +1,13 @@
-/* The path is found backwards, as legs that each stay on one thread or one piece of GPU work. */
+/* The path is found backwards, as legs that each stay on one thread or one kernel or copy. */
 #include "analysis/path.h"
 
 #include "analysis/activity.h"
+#include "analysis/wakers.h"
 
 enum {
 	/* GPU work that starts this soon after other work ended was held up by it. */
 	GPU_HANDOVER_NS = 20 * 1000,
-	/* How far back among a process's GPU work a stream's previous piece is sought. */
+	/* How far back among a process's GPU work a stream's previous work is sought. */
 	GPU_LOOK_BACK = 64,
 };
 
@@ -19,6 +20,13 @@ struct place {
 
 /* In a list of places from the last to the first, each is where a leg ends. */
 typedef VECTOR(struct place) place_list;
+
+struct search {
+	const struct model *model;
+	const struct waits *waits;
+	struct wakers *wakers;
+	struct activity_reader *readers;
+};
 
 static int64_t process_of(const struct model *model, size_t work)
 {
@@ -73,52 +81,27 @@ static struct place before_work(const struct model *model, struct place place)
 	return (struct place){launched, work->launch ? launch->thread : place.thread, 0};
 }
 
-/* When the thread last showed that it was working, up to `time`: it ended an event that is no
- * wait, or began one that is. */
-static int64_t last_worked(const struct model *model, uint32_t thread, int64_t time)
+static struct place waker_of(const struct search *search, uint32_t thread, struct span wait,
+			     int64_t now)
 {
-	size_t count = model_events_before(model, thread, time);
+	struct waker waker = wakers_find(search->wakers, thread, wait, now);
 
-	if (!count)
-		return INT64_MIN;
-
-	uint32_t event = thread_event(&model->threads.items[thread], count - 1);
-	const struct event *last = &model->events[event];
-
-	if (model_name(model, event)->class == NAME_THREAD_WAIT || last->end > time)
-		return last->start;
-	return last->end;
-}
-
-/* No record says who woke a thread, so it is taken to be the one that worked last. */
-static struct place waker_of(const struct model *model, uint32_t thread, struct span call)
-{
-	struct place waker = {.time = call.start};
-
-	for (uint32_t other = model_first_thread(model, thread);
-	     model_same_process(model, thread, other); other++) {
-		if (other == thread || model->threads.items[other].is_standing_by)
-			continue;
-
-		int64_t time = last_worked(model, other, call.end);
-
-		if (time > waker.time)
-			waker = (struct place){time, other, 0};
-	}
-	return waker;
+	return (struct place){waker.time, waker.thread, 0};
 }
 
 /* Where the path goes if the host call was held up by the GPU or by a thread. */
-static struct place holder_of(const struct model *model, uint32_t call, int64_t time)
+static struct place holder_of(const struct search *search, uint32_t call, int64_t time)
 {
+	const struct model *model = search->model;
 	const struct event *event = &model->events[call];
-	enum name_class class = model_name(model, call)->class;
+	enum role role = model_role(model, call);
 
 	if (event->end > time || event->is_open)
 		return (struct place){0};
-	if (class == NAME_THREAD_WAIT)
-		return waker_of(model, event->thread, (struct span){event->start, event->end});
-	if (class != NAME_CUDA_WAIT)
+	if (role == ROLE_THREAD_WAIT)
+		return waker_of(search, event->thread, (struct span){event->start, event->end},
+				time);
+	if (role != ROLE_DEVICE_WAIT && role != ROLE_DEVICE_POLL)
 		return (struct place){0};
 
 	size_t work = latest_work(model, model_thread(model, call)->process_id, event->end);
@@ -128,12 +111,12 @@ static struct place holder_of(const struct model *model, uint32_t call, int64_t 
 	return end_of_work(model, work);
 }
 
-static struct place before_host(const struct model *model, const struct waits *waits,
-				struct place place)
+static struct place before_host(const struct search *search, struct place place)
 {
+	const struct model *model = search->model;
 	const struct thread *thread = &model->threads.items[place.thread];
-	const struct wait *wait = waits_latest(waits, place.thread, place.time - 1);
-	uint32_t first = model_first_thread(model, place.thread);
+	const struct wait *wait = waits_latest(search->waits, place.thread, place.time - 1);
+	uint32_t first = model_process_of(model, place.thread)->first_thread;
 
 	for (size_t count = model_events_before(model, place.thread, place.time); count; count--) {
 		uint32_t event = thread_event(thread, count - 1);
@@ -141,7 +124,7 @@ static struct place before_host(const struct model *model, const struct waits *w
 		if (wait && model->events[event].start < wait_end(wait))
 			break;
 
-		struct place holder = holder_of(model, event, place.time);
+		struct place holder = holder_of(search, event, place.time);
 
 		/* Time must pass, or two calls could send the path back and forth for ever. */
 		if (holder.thread && holder.time < place.time)
@@ -156,10 +139,10 @@ static struct place before_host(const struct model *model, const struct waits *w
 }
 
 static void visit_leg(struct activity_reader *readers, struct place end, int64_t start,
-		      piece_visitor *visit, void *state)
+		      segment_visitor *visit, void *state)
 {
 	const struct model *model = readers->model;
-	struct span rest = {start, end.time};
+	struct span leg = {start, end.time};
 	struct activity now;
 
 	if (end.work) {
@@ -167,36 +150,38 @@ static void visit_leg(struct activity_reader *readers, struct place end, int64_t
 		int64_t began = least(end.time, most(start, model->events[work->event].start));
 
 		if (began > start)
-			visit(state, &(struct path_piece){
+			visit(state, &(struct path_segment){
 					     {start, began}, end.thread, work, 0, work->range});
 		if (end.time > began)
-			visit(state, &(struct path_piece){{began, end.time},
-							  end.thread,
-							  work,
-							  work->event,
-							  work->range});
+			visit(state, &(struct path_segment){{began, end.time},
+							    end.thread,
+							    work,
+							    work->event,
+							    work->range});
 		return;
 	}
-	while (activity_next(&readers[end.thread], &rest, &now))
-		visit(state, &(struct path_piece){now.span, end.thread, NULL, now.call ?: now.range,
-						  now.range});
+	span_set_for_each(recorded, &model_process_of(model, end.thread)->recorded, leg)
+		for (struct span rest = span_common(*recorded, leg);
+		     activity_next(&readers[end.thread], &rest, &now);)
+			visit(state, &(struct path_segment){now.span, end.thread, NULL,
+							    now.call ?: now.range, now.range});
 }
 
 /* A thread that worked on after this one's last event is taken to have been joined. */
-static struct place joined_by(const struct model *model, uint32_t thread)
+static struct place joined_by(const struct search *search, uint32_t thread)
 {
-	const struct thread *own = &model->threads.items[thread];
-	struct span rest = {own->event_count ? own->active.end : own->life.start, own->work_end};
+	const struct thread *own = &search->model->threads.items[thread];
+	struct span rest = {own->event_count ? own->seen.end : own->life.start, own->work_end};
 
-	return own->mpi_count ? (struct place){0} : waker_of(model, thread, rest);
+	return own->mpi_count ? (struct place){0} : waker_of(search, thread, rest, rest.end);
 }
 
-static void visit_from(const struct model *model, const struct waits *waits, uint32_t thread,
-		       piece_visitor *visit, void *state)
+static void visit_from(const struct search *search, uint32_t thread, segment_visitor *visit,
+		       void *state)
 {
-	struct activity_reader *readers = activity_readers_new(model);
+	const struct model *model = search->model;
 	struct place place = {model->threads.items[thread].work_end, thread, 0};
-	struct place joined = joined_by(model, thread);
+	struct place joined = joined_by(search, thread);
 	place_list places = {0};
 
 	if (joined.thread) {
@@ -205,35 +190,39 @@ static void visit_from(const struct model *model, const struct waits *waits, uin
 	}
 	while (place.thread) {
 		*vector_push(&places) = place;
-		place = place.work ? before_work(model, place) : before_host(model, waits, place);
+		place = place.work ? before_work(model, place) : before_host(search, place);
 	}
 	while (places.count) {
 		struct place end = places.items[--places.count];
 
-		visit_leg(readers, end, place.time, visit, state);
+		visit_leg(search->readers, end, place.time, visit, state);
 		place = end;
 	}
 	free(places.items);
-	activity_readers_free(readers);
 }
 
 /* A rank that leaves MPI_Finalize last need not be one that mattered, but the path from it finds
  * the one that entered last. A call that never ended is all waiting. */
-void path_visit(const struct model *model, const struct waits *waits, piece_visitor *visit,
+void path_visit(const struct model *model, const struct waits *waits, segment_visitor *visit,
 		void *state)
 {
 	const struct thread *threads = model->threads.items;
 	const struct rank *end = model->ranks.items + model->ranks.count;
+	struct search search = {model, waits, wakers_new(model), activity_readers_new(model)};
 	uint32_t last = 0;
 
 	for (const struct rank *rank = model->ranks.items + 1; rank < end; rank++) {
-		if (!last || threads[rank->main_thread].work_end > threads[last].work_end)
+		if (rank->main_thread &&
+		    (!last || threads[rank->main_thread].work_end > threads[last].work_end))
 			last = rank->main_thread;
-		if (rank + 1 == end || rank[1].step != rank->step) {
-			visit_from(model, waits,
-				   threads[last].mpi_count ? last : model_first_thread(model, last),
-				   visit, state);
-			last = 0;
-		}
+		if (!last || (rank + 1 < end && rank[1].step == rank->step))
+			continue;
+		visit_from(&search,
+			   threads[last].mpi_count ? last
+						   : model_process_of(model, last)->first_thread,
+			   visit, state);
+		last = 0;
 	}
+	wakers_free(search.wakers);
+	activity_readers_free(search.readers);
 }

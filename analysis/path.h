@@ -4,7 +4,7 @@
 
 #include "analysis/waits.h"
 
-struct path_piece {
+struct path_segment {
 	struct span span;
 	uint32_t thread;
 	const struct gpu_work *work; /* NULL on the host */
@@ -12,8 +12,8 @@ struct path_piece {
 	uint32_t range;
 };
 
-typedef void piece_visitor(void *state, const struct path_piece *piece);
+typedef void segment_visitor(void *state, const struct path_segment *segment);
 
-/* Step by step, each in order of time. */
-void path_visit(const struct model *model, const struct waits *waits, piece_visitor *visit,
+/* Step by step, each in order of time. A host's time that was not recorded is left out. */
+void path_visit(const struct model *model, const struct waits *waits, segment_visitor *visit,
 		void *state);

@@ -1,13 +1,5 @@
 #include "analysis/progress.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
-enum {
-	/* A process's end is noticed a little after its last poll. views.sql has this too. */
-	MAX_SILENCE_NS = 500 * 1000 * 1000,
-};
-
 uint32_t progress_last_call(const struct model *model, uint32_t thread)
 {
 	const struct thread *own = &model->threads.items[thread];
@@ -20,13 +12,9 @@ uint32_t progress_last_call(const struct model *model, uint32_t thread)
 
 bool progress_is_poll(const struct model *model, uint32_t call)
 {
-	return fnmatch("MPI_@(Test?(all|any|some)|I?(m)probe|Request_get_status*|Win_test|Parrived)",
-		       model_name(model, call)->text ?: "", FNM_EXTMATCH) == 0;
-}
+	enum role role = model_role(model, call);
 
-bool progress_is_abort(const struct model *model, uint32_t call)
-{
-	return call && strcmp(model_name(model, call)->text, "MPI_Abort") == 0;
+	return role == ROLE_TEST || role == ROLE_TEST_ALL || role == ROLE_POLL;
 }
 
 struct span progress_stuck_span(const struct model *model, uint32_t call)
@@ -42,9 +30,9 @@ struct span progress_stuck_span(const struct model *model, uint32_t call)
 	/* The model keeps no length for a loop whose polls are far apart. */
 	AUTO_FINALIZE sqlite3_stmt *loop = database_prepare(
 		model->db,
-		"SELECT start FROM _events WHERE event_id = %lld AND count > 1 "
+		"SELECT start FROM raw_events WHERE event_id = %lld AND count > 1 "
 		"AND start + duration + min(duration, %d) >= %lld",
-		(long long)model_event_id(model, call), MAX_SILENCE_NS, (long long)now);
+		(long long)model_event_id(model, call), POLLS_MAX_SILENCE_NS, (long long)now);
 
 	return database_step(loop) > 0 ? (struct span){sqlite3_column_int64(loop, 0), now}
 				       : (struct span){0};
@@ -70,7 +58,7 @@ bool progress_was_made(const struct model *model, uint32_t thread, int64_t recen
 {
 	int64_t since = model->threads.items[thread].life.end - recent_ns;
 
-	for (uint32_t other = model_first_thread(model, thread);
+	for (uint32_t other = model_process_of(model, thread)->first_thread;
 	     model_same_process(model, thread, other); other++)
 		if (finished_call_since(model, &model->threads.items[other], since))
 			return true;
@@ -79,7 +67,7 @@ bool progress_was_made(const struct model *model, uint32_t thread, int64_t recen
 
 bool progress_has_other_thread(const struct model *model, uint32_t thread, int64_t held_ns)
 {
-	for (uint32_t other = model_first_thread(model, thread);
+	for (uint32_t other = model_process_of(model, thread)->first_thread;
 	     model_same_process(model, thread, other); other++) {
 		uint32_t call = other == thread ? 0 : progress_last_call(model, other);
 		const struct event *event = &model->events[call];

@@ -1,15 +1,13 @@
 /* Whether threads were still getting on with MPI where their record ends. */
 #pragma once
 
-#include "model/model.h"
+#include "model/events.h"
 
 /* The thread's last MPI call, or 0. */
 uint32_t progress_last_call(const struct model *model, uint32_t thread);
 
 /* Whether the call is MPI_Test, MPI_Iprobe or one of their kin. */
 bool progress_is_poll(const struct model *model, uint32_t call);
-
-bool progress_is_abort(const struct model *model, uint32_t call);
 
 /* The time of a call that never ended, or of a loop of polls that went on to the end of the record.
  * For any other call it is empty. */

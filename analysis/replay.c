@@ -1,5 +1,7 @@
 #include "analysis/replay.h"
 
+#include <assert.h>
+
 #define NOT_REACHED INT64_MIN
 
 struct runner {
@@ -27,12 +29,9 @@ struct replay {
 	int64_t *ideal_starts; /* by event, less NOT_REACHED, so that a fresh array has none */
 	struct runner *runners;
 	struct gathering *gatherings;
-	struct replayed *results;
 };
 
-/* Moves `*ready` on to the start of `other`, or returns `other` if its thread must run first. A
- * thread that is itself held up by this one, which only clock errors can bring about, is let off.
- */
+/* Moves `*ready` on to the start of `other`, or returns `other` if its thread must run first. */
 static uint32_t await(const struct replay *replay, uint32_t other, int64_t *ready)
 {
 	if (replay->ideal_starts[other])
@@ -70,9 +69,9 @@ static uint32_t await_need(const struct replay *replay, uint32_t event, const st
 		return need->kind == NEED_SEND ? await(replay, need->other, ready) : 0;
 
 	const struct meeting *meeting = &replay->needs->meetings[need->other];
-	bool is_from_root = model_name(model, meeting->root)->class == NAME_MPI_FROM_ROOT;
+	enum role role = model_role(model, meeting->root);
 
-	if (is_from_root)
+	if (role == ROLE_BROADCAST || role == ROLE_START_BROADCAST)
 		return can_have_held(model, event, meeting->root)
 			       ? await(replay, meeting->root, ready)
 			       : 0;
@@ -107,9 +106,10 @@ static uint32_t run(const struct replay *replay, struct errand errand)
 			if (missing)
 				return missing;
 		}
-		replay->results[errand.thread].mpi_ns += real.end - real.start;
+		ready = event->is_open ? real.end : least(ready, real.end);
+		assert(runner->ideal_ns <= runner->real_ns && runner->ideal_ns <= ready);
 		runner->real_ns = real.end;
-		runner->ideal_ns = least(ready, real.end);
+		runner->ideal_ns = ready;
 	}
 	/* A damaged report can make a call need something that is in no thread's list. */
 	if (errand.event)
@@ -118,7 +118,7 @@ static uint32_t run(const struct replay *replay, struct errand errand)
 	return 0;
 }
 
-struct replayed *replay(const struct model *model, const struct needs *needs)
+int64_t *replay(const struct model *model, const struct needs *needs)
 {
 	size_t threads = model->threads.count;
 	int64_t *starts = spill_allocate(model->spill, model->event_count, sizeof(*starts));
@@ -126,8 +126,8 @@ struct replayed *replay(const struct model *model, const struct needs *needs)
 	AUTO_FREE struct gathering *gatherings =
 		allocate(needs->meeting_count, sizeof(*gatherings));
 	AUTO_FREE struct errand *stack = allocate(threads, sizeof(*stack));
-	struct replay replay = {model,	 needs,	     starts,
-				runners, gatherings, allocate(threads, sizeof(struct replayed))};
+	struct replay replay = {model, needs, starts, runners, gatherings};
+	int64_t *ideal_ends = allocate(threads, sizeof(*ideal_ends));
 
 	for (size_t thread = 0; thread < threads; thread++)
 		runners[thread].real_ns = runners[thread].ideal_ns =
@@ -137,6 +137,7 @@ struct replayed *replay(const struct model *model, const struct needs *needs)
 		for (size_t depth = 1; depth;) {
 			struct runner *runner = &runners[stack[depth - 1].thread];
 
+			assert(depth <= threads);
 			runner->is_on_stack = true;
 
 			uint32_t missing = run(&replay, stack[depth - 1]);
@@ -148,10 +149,10 @@ struct replayed *replay(const struct model *model, const struct needs *needs)
 			else
 				depth--;
 		}
-		replay.results[thread].ideal_end_ns =
+		ideal_ends[thread] =
 			runners[thread].ideal_ns +
 			most(0, model->threads.items[thread].active.end - runners[thread].real_ns);
 	}
 	spill_free(model->spill, starts);
-	return replay.results;
+	return ideal_ends;
 }

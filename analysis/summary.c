@@ -21,56 +21,79 @@ struct path_share {
 	size_t index;
 };
 
+/* The largest shares in falling order, and then one of 0. */
+typedef struct path_share top_shares[JSON_PATH_ROWS + 1];
+
 struct path_profile {
-	const struct model *model;
 	int64_t total_ns;
-	struct path_share *names; /* with one more at the end, for a GPU that is about to start */
-	struct path_share *ranks;
+	top_shares names; /* an index past the model's names is a GPU that is about to start */
+	top_shares ranks;
 };
 
-static void add_piece(void *state, const struct path_piece *piece)
-{
-	struct path_profile *profile = state;
-	const struct model *model = profile->model;
-	size_t name = piece->work && !piece->event ? model->names.count
-						   : model->events[piece->event].name;
-	size_t rank = model->threads.items[piece->thread].rank;
-	int64_t ns = piece->span.end - piece->span.start;
+struct path_sums {
+	const struct model *model;
+	int64_t *by_name;
+	int64_t *by_rank;
+};
 
-	profile->total_ns += ns;
-	profile->names[name] = (struct path_share){profile->names[name].ns + ns, name};
-	profile->ranks[rank] = (struct path_share){profile->ranks[rank].ns + ns, rank};
+static void add_segment(void *state, const struct path_segment *segment)
+{
+	const struct path_sums *sums = state;
+	const struct model *model = sums->model;
+	size_t name = segment->work && !segment->event ? model->names->count
+						       : model->events[segment->event].name;
+
+	sums->by_name[name] += span_ns(segment->span);
+	sums->by_rank[model->threads.items[segment->thread].rank] += span_ns(segment->span);
 }
 
-static int by_largest(const void *left, const void *right)
+/* Returns the sum of all. */
+static int64_t keep_largest(top_shares top, const int64_t *ns, size_t count)
 {
-	const struct path_share *one = left;
-	const struct path_share *other = right;
+	int64_t total_ns = 0;
 
-	return order_of(other->ns, one->ns) ?: order_of((int64_t)one->index, (int64_t)other->index);
+	for (size_t index = 0; index < count; index++) {
+		size_t place = JSON_PATH_ROWS;
+
+		for (; place && top[place - 1].ns < ns[index]; place--)
+			top[place] = top[place - 1];
+		top[place] = (struct path_share){ns[index], index};
+		total_ns += ns[index];
+	}
+	top[JSON_PATH_ROWS].ns = 0;
+	return total_ns;
 }
 
-/* Each list is sorted, and ends with a share of 0. The caller frees them. */
 static struct path_profile profile_path(const struct analysis *analysis)
 {
 	const struct model *model = &analysis->model;
-	struct path_profile profile = {model, 0,
-				       allocate(model->names.count + 2, sizeof(struct path_share)),
-				       allocate(model->ranks.count + 1, sizeof(struct path_share))};
+	AUTO_FREE int64_t *by_name = allocate(model->names->count + 1, sizeof(*by_name));
+	AUTO_FREE int64_t *by_rank = allocate(model->ranks.count, sizeof(*by_rank));
+	struct path_profile profile = {0};
 
-	path_visit(model, &analysis->waits, add_piece, &profile);
-	qsort(profile.names, model->names.count + 1, sizeof(struct path_share), by_largest);
-	qsort(profile.ranks, model->ranks.count, sizeof(struct path_share), by_largest);
+	path_visit(model, &analysis->waits, add_segment,
+		   &(struct path_sums){model, by_name, by_rank});
+	keep_largest(profile.names, by_name, model->names->count + 1);
+	profile.total_ns = keep_largest(profile.ranks, by_rank, model->ranks.count);
 	return profile;
 }
 
 static struct name name_of(const struct model *model, const struct path_share *share)
 {
-	if (share->index == model->names.count)
-		return (struct name){"gpu", "(before work starts)", NAME_GPU, false};
-	return share->index
-		       ? model->names.items[share->index]
-		       : (struct name){.source = "host", .text = "(outside any range or call)"};
+	if (share->index == model->names->count)
+		return (struct name){"gpu", "(before work starts)"};
+	return share->index ? names_fetch(model->names, (uint32_t)share->index)
+			    : (struct name){"host", "(outside any range or call)"};
+}
+
+/* Whether the ranks that recorded anything are of several steps. */
+static bool has_several_steps(const struct model *model)
+{
+	const struct rank *ranks = model->ranks.items;
+	const struct thread *threads = model->threads.items;
+
+	return model->threads.count > 1 &&
+	       ranks[threads[1].rank].step != ranks[threads[model->threads.count - 1].rank].step;
 }
 
 /* Text. */
@@ -117,8 +140,7 @@ void summary_print_findings(FILE *file, const struct analysis *analysis, const c
 		fprintf(file, "%s%zu. %s", index ? "\n" : "", index + 1, finding->kind);
 		if (finding->cost_ns)
 			fprintf(file, ", %s", words_duration(finding->cost_ns).text);
-		if (model->ranks.count > 1 &&
-		    model->ranks.items[1].step != model->ranks.items[model->ranks.count - 1].step)
+		if (has_several_steps(model))
 			fprintf(file, ", in step %lld", (long long)finding->step);
 		putc('\n', file);
 		print_wrapped(file, "   ", finding->text);
@@ -187,8 +209,6 @@ static void print_path(FILE *file, const struct analysis *analysis)
 
 		print_wrapped(file, "  ", line);
 	}
-	free(profile.names);
-	free(profile.ranks);
 }
 
 void summary_print_text(FILE *file, const struct analysis *analysis, const char *report)
@@ -200,7 +220,7 @@ void summary_print_text(FILE *file, const struct analysis *analysis, const char 
 	else if (!findings->list.count)
 		fprintf(file,
 			"No findings: no hang, no error, and no cause that costs its ranks %g%% of "
-			"their time.\n",
+			"their recorded time.\n",
 			findings->threshold_percent);
 	summary_print_findings(file, analysis, report);
 	print_efficiency(file, analysis);
@@ -284,8 +304,6 @@ static json_t *path_json(const struct analysis *analysis)
 						"rank", number_json(rank->number), "total_ns",
 						number_json(profile.ranks[row].ns)));
 	}
-	free(profile.names);
-	free(profile.ranks);
 	return json_pack("{so so so}", "total_ns", number_json(profile.total_ns), "names", names,
 			 "ranks", ranks);
 }

@@ -81,29 +81,29 @@ static void fill_findings(struct filling *filling)
 	}
 }
 
-static void put_piece(void *state, const struct path_piece *piece)
+static void put_segment(void *state, const struct path_segment *segment)
 {
 	struct filling *filling = state;
 	const struct model *model = &filling->analysis.model;
 
-	put_rank(filling, piece->thread);
-	put_integer(filling, model->threads.items[piece->thread].process_id);
-	put_integer(filling, model->threads.items[piece->thread].tid);
-	put_integer(filling, piece->work ? piece->work->device : RECORD_NULL);
-	put_integer(filling, piece->work ? piece->work->stream : RECORD_NULL);
-	put_integer(filling, piece->span.start);
-	put_integer(filling, piece->span.end);
-	put_integer(filling, piece->span.end - piece->span.start);
-	put_integer(filling, model_event_id(model, piece->event));
-	put_text(filling, model_name(model, piece->event)->source);
-	put_text(filling, model_name(model, piece->event)->text);
-	put_text(filling, model_name(model, piece->range)->text);
+	put_rank(filling, segment->thread);
+	put_integer(filling, model->threads.items[segment->thread].process_id);
+	put_integer(filling, model->threads.items[segment->thread].tid);
+	put_integer(filling, segment->work ? segment->work->device : RECORD_NULL);
+	put_integer(filling, segment->work ? segment->work->stream : RECORD_NULL);
+	put_integer(filling, segment->span.start);
+	put_integer(filling, segment->span.end);
+	put_integer(filling, segment->span.end - segment->span.start);
+	put_integer(filling, model_event_id(model, segment->event));
+	put_text(filling, model_name(model, segment->event).source);
+	put_text(filling, model_name(model, segment->event).text);
+	put_text(filling, model_name(model, segment->range).text);
 	end_row(filling);
 }
 
 static void fill_critical_path(struct filling *filling)
 {
-	path_visit(&filling->analysis.model, &filling->analysis.waits, put_piece, filling);
+	path_visit(&filling->analysis.model, &filling->analysis.waits, put_segment, filling);
 }
 
 static void put_share(void *state, const struct wait *wait, uint32_t cause_thread, int64_t share_ns)
@@ -146,16 +146,6 @@ static void fill_efficiency(struct filling *filling)
 	}
 }
 
-static sqlite3_stmt *prepare_insert(sqlite3 *db, const char *table)
-{
-	AUTO_FINALIZE sqlite3_stmt *all = database_prepare(db, "SELECT * FROM temp.%s", table);
-	char marks[128] = "?";
-
-	for (int column = 1; column < sqlite3_column_count(all); column++)
-		memcpy(marks + strlen(marks), ",?", sizeof(",?"));
-	return all ? database_prepare(db, "INSERT INTO temp.%s VALUES (%s)", table, marks) : NULL;
-}
-
 int tables_make(sqlite3 *db, const struct sql_module *table)
 {
 	/* In the order of tables.sql. */
@@ -165,9 +155,8 @@ int tables_make(sqlite3 *db, const struct sql_module *table)
 
 	if (database_run(db, "SAVEPOINT filling") < 0)
 		return -1;
-	if (analysis_begin(&filling.analysis, &(struct reading){.db = db}) == 0 &&
-	    database_run(db, "%s", table->sql) == 0)
-		filling.insert = prepare_insert(db, table->name);
+	if (analysis_begin(&filling.analysis, &(struct reading){.db = db}) == 0)
+		filling.insert = query_create_table(db, table);
 	if (filling.insert)
 		fillers[table - analysis_tables](&filling);
 	filling.has_failed |= !filling.insert;

@@ -2,7 +2,7 @@
  * as long to make as `trace analyze` does. tables.sql declares their columns:
  *
  *     findings        what `trace analyze` reports, each with a place on the timeline
- *     critical_path   the pieces of work that set the run's length, in order of time
+ *     critical_path   the segments of work that set the run's length, in order of time
  *     wait_causes     each wait, shared out among the ranks that began it
  *     efficiency      POP's figures, for each step and program
  */

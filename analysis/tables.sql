@@ -16,7 +16,7 @@ CREATE TEMP TABLE findings (
     query         -- SQL that shows the evidence
 );
 
--- module critical_path: The pieces of work that set the length of a step, in order of time
+-- module critical_path: The stretches of work that set the length of a step, in order of time
 CREATE TEMP TABLE critical_path (
     step,
     rank,
@@ -30,7 +30,7 @@ CREATE TEMP TABLE critical_path (
     event_id,     -- the call or GPU work, else the innermost range; NULL outside all of them
     source,       -- of that event; NULL without one
     name,         -- of that event; NULL without one
-    range_name    -- the innermost NVTX range; on a GPU, around the launch
+    range_name    -- the innermost range; on a GPU, around the launch
 );
 
 -- module wait_causes: Each row of `waits`, shared out among the ranks that began the wait
@@ -53,8 +53,8 @@ CREATE TEMP TABLE efficiency (
     step,
     program,        -- NULL for the whole step
     ranks,          -- how many there are
-    runtime_ns,     -- from the end of MPI_Init to the last start of MPI_Finalize
-    mean_useful_ns, -- outside MPI
+    runtime_ns,     -- recorded, from the end of MPI_Init to the last start of MPI_Finalize
+    mean_useful_ns, -- of that time, with none of a rank's threads in MPI
     max_useful_ns,  -- of the rank that has the most
     ideal_ns,       -- the runtime if messages took no time
     parallel,       -- load_balance * communication

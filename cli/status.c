@@ -1,12 +1,10 @@
 /* `trace status`: shows where each rank is, while the job runs or hangs. */
 #include "analysis/status/status.h"
 
-#include "analysis/summary.h"
 #include "base/failure.h"
 #include "base/memory.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
-#include "model/connection.h"
 #include "model/open.h"
 #include "report/merge/snapshot.h"
 
@@ -19,26 +17,11 @@ static const struct option_row rows[] = {
 	{"format", 0, "table|csv|json", take_format, "default table"},
 };
 
-static int print_hangs(sqlite3 *db, FILE *file)
-{
-	struct analysis analysis;
-	int result = analysis_begin(&analysis, &(struct reading){.db = db})
-			     ?: analysis_find_hangs(&analysis);
-
-	if (analysis.findings.list.count)
-		putc('\n', file);
-	summary_print_findings(file, &analysis, NULL);
-	analysis_end(&analysis);
-	return result;
-}
-
 static int print_status(const char *name, struct printer *printer)
 {
 	sqlite3 *db = model_adopt(snapshot_open(name));
-	int result = db ? query_print(db, status_modules->sql, printer) : -1;
+	int result = db ? status_print(db, printer) : -1;
 
-	if (result == 0 && printer->format == PRINT_TABLE)
-		result = print_hangs(db, printer->file);
 	sqlite3_close_v2(db);
 	return result < 0 ? -1 : printer_finish(printer);
 }

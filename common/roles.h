@@ -3,6 +3,8 @@
  * number. tools/generate/roles.py reads the two lists below. */
 #pragma once
 
+#include <stdbool.h>
+
 /* X(constant, word in SQL, description) */
 #define ROLE_FAMILIES(X)                                                                           \
 	X(OTHER, "other", "Anything else")                                                         \
@@ -49,6 +51,8 @@
 	X(DEVICE_POLL, DEVICE_CALL, "device-poll", "Asks whether the GPU is done")                 \
 	X(DEVICE_CALL, DEVICE_CALL, "device-call", "Any other CUDA call")                          \
 	X(KERNEL, DEVICE_WORK, "kernel", "A kernel")                                               \
+	X(COMMUNICATION_KERNEL, DEVICE_WORK, "communication-kernel",                               \
+	  "A kernel that moves data between GPUs, or waits to")                                    \
 	X(GRAPH, DEVICE_WORK, "graph", "A graph, traced as a whole")                               \
 	X(COPY, DEVICE_WORK, "copy", "A copy or a memset")                                         \
 	X(MIGRATION, DEVICE_WORK, "migration", "A move of unified memory")                         \
@@ -82,6 +86,16 @@ static inline enum role_family role_family(enum role role)
 #undef X
 
 	return families[role];
+}
+
+static inline bool role_is_range(enum role role)
+{
+	return role == ROLE_RANGE || role == ROLE_OPEN_RANGE;
+}
+
+static inline bool role_is_kernel(enum role role)
+{
+	return role == ROLE_KERNEL || role == ROLE_COMMUNICATION_KERNEL;
 }
 
 static inline const char *role_word(enum role role)

@@ -103,6 +103,21 @@ void query_offer(sqlite3 *db, const struct sql_module *tables, table_maker *make
 	}
 }
 
+sqlite3_stmt *query_create_table(sqlite3 *db, const struct sql_module *table)
+{
+	if (database_run(db, "%s", table->sql) < 0)
+		return NULL;
+
+	AUTO_FINALIZE sqlite3_stmt *all =
+		database_prepare(db, "SELECT * FROM temp.%s", table->name);
+	sqlite3_str *marks = sqlite3_str_new(db);
+
+	for (int column = 0; column < sqlite3_column_count(all); column++)
+		sqlite3_str_appendall(marks, column ? ",?" : "?");
+	return database_prepare(db, "INSERT INTO temp.%s VALUES (%z)", table->name,
+				sqlite3_str_finish(marks));
+}
+
 /* Adds the cure to SQLite's latest error. */
 static int explain(sqlite3 *db)
 {

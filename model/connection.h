@@ -18,6 +18,9 @@ typedef int table_maker(sqlite3 *db, const struct sql_module *table, void *conte
 /* Has each of these tables made when a statement of query_next() first names it. */
 void query_offer(sqlite3 *db, const struct sql_module *tables, table_maker *make, void *context);
 
+/* Creates that table, and returns a statement that inserts a row of parameters into it. */
+sqlite3_stmt *query_create_table(sqlite3 *db, const struct sql_module *table);
+
 /* Prepares the first statement of `*sql`, and moves `*sql` past it. Returns 1 with a statement, 0
  * if none is left, or -1. */
 int query_next(sqlite3 *db, const char **sql, sqlite3_stmt **statement);

@@ -1,8 +1,11 @@
 model_sources = files(
+  'busy.c',
   'connection.c',
   'device_work.c',
+  'events.c',
   'messages.c',
   'model.c',
+  'names.c',
   'needs.c',
   'open.c',
   'overlay.c',

@@ -1,153 +1,173 @@
-/* A report's events in memory, in the form that the analyses walk: 28 bytes an event.
+/* A run as every reader sees it: its ranks, their processes and threads, when those were recorded,
+ * and what its names mean. events.h can add the events themselves.
  *
- * Events, names, threads and ranks are known by their index in the arrays here. Index 0 is an empty
- * one and means none, so that what a damaged file refers to in vain does no harm.
+ * Ranks, processes and threads are known by their index in the arrays here. Index 0 is an empty one
+ * and means none, so that what a damaged file refers to in vain does no harm.
  */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/spans.h"
+#include "common/polls.h"
+#include "model/names.h"
 #include "model/reading.h"
-#include "model/spill.h"
-#include "report/store/database.h"
-
-enum name_class {
-	NAME_OTHER,
-	NAME_RANGE,
-	NAME_CUDA,
-	NAME_CUDA_WAIT,	  /* a call that can block until GPU work ends */
-	NAME_THREAD_WAIT, /* one that another thread ends */
-	NAME_GPU,
-	/* The rest are MPI's. */
-	NAME_MPI,
-	NAME_MPI_INIT,
-	NAME_MPI_FINALIZE,
-	NAME_MPI_FROM_ROOT, /* a broadcast or scatter */
-};
-
-struct name {
-	char *source;
-	char *text;
-	enum name_class class;
-	bool awaits_input; /* poll() and its kin */
-};
-
-struct event {
-	int64_t start;
-	int64_t end; /* its process's, if none was seen */
-	uint32_t thread;
-	uint32_t name : 31;
-	uint32_t is_open : 1;
-	uint32_t first_need; /* needs.c's; kept here so that a walk touches fewer pages */
-} __attribute__((packed, aligned(4)));
-
-struct thread {
-	int64_t process_id;
-	int64_t tid;
-	uint32_t rank;
-	struct span life; /* of its process, as far as that was recorded */
-	/* From MPI_Init to MPI_Finalize or an MPI call that never ended; failing those, from its
-	 * first event to its last, or to a sudden end. */
-	struct span active;
-	int64_t work_end;  /* the start of that endless call, or else the end of `life` */
-	uint32_t finalize; /* its MPI_Finalize */
-	bool ends_suddenly;
-	bool was_stopped; /* recording ended before the process did */
-	/* It mostly sat in poll() or the like, as the helpers that MPI and CUDA start do. */
-	bool is_standing_by;
-	int64_t clock_domain;
-	int64_t clock_error_ns;
-	/* Its events on the host, by start, are those from `first_event` on, unless it has `order`.
-	 */
-	uint32_t first_event;
-	uint32_t *order;
-	bool needs_order;
-	size_t event_count;
-	size_t mpi_count;
-	VECTOR(struct span) stalls;
-};
 
 struct rank {
 	int64_t step;
 	int64_t number;
-	char *program;	      /* of the main thread */
-	uint32_t main_thread; /* the one with the most MPI calls, or else events */
+	span_set recorded; /* when any of its processes was */
+	struct span life;
+	/* Known once the events are counted. It goes by its MPI program, or else by the one that
+	 * did most, and not by a shell around that. */
+	uint32_t main_process;
+	uint32_t main_thread; /* 0 if it has no thread */
+	const char *program;
 };
 
-/* A kernel, copy, memset or graph. */
-struct gpu_work {
-	uint32_t event;
-	uint32_t launch;
-	uint32_t range;
-	uint32_t gpu; /* the same for all processes that share it */
-	int32_t device;
-	int32_t stream;
+struct process {
+	int64_t id;
+	int64_t pid;
+	uint32_t rank;
+	uint32_t first_thread; /* its initial one, if that recorded; the others follow */
+	char *program;
+	char *host;
+	struct span life; /* to the last that is known of it */
+	span_set recorded;
+	bool has_world;	    /* it initialised MPI */
+	bool ends_suddenly; /* it was killed, or its log is cut short */
+	bool was_stopped;   /* recording ended before it did */
+	int64_t clock_domain;
+	int64_t clock_error_ns;
 };
 
-/* Events with consecutive ids. */
-struct id_run {
-	int64_t first_id;
+struct thread {
+	int64_t id;
+	int64_t tid;
+	int64_t process_id;
+	uint32_t process;
+	uint32_t rank;
+
+	/* Known once the events are counted. */
+	size_t event_count; /* on the host */
+	size_t mpi_count;
+	size_t own_count; /* the events that are not the system's, with the GPU work that it
+			     launched */
+
+	/* The rest is events.h's. */
+	struct span life; /* its process's, from the first time that was recorded */
+	struct span seen; /* from its first event to its last */
+	/* Its process's recorded time, less what comes before the end of MPI_Init and after the
+	 * start of MPI_Finalize. */
+	struct span active;
+	int64_t work_end; /* the start of an MPI call that never ended, or else the end of `life` */
+	uint32_t finalize; /* its MPI_Finalize */
+	bool mostly_awaits_input;
+	/* Its events on the host, by start, are those from `first_event` on, unless it has `order`.
+	 */
+	bool needs_order;
 	uint32_t first_event;
+	uint32_t *order;
+	span_set stalls;
 };
+
+typedef VECTOR(uint32_t) index_list;
 
 struct model {
 	sqlite3 *db;
+	struct names *names;
+	VECTOR(struct rank) ranks;	  /* by step and number */
+	VECTOR(struct process) processes; /* by rank */
+	VECTOR(struct thread) threads;	  /* by process */
+	index_list process_indexes;	  /* by id */
+	index_list thread_indexes;
+	sqlite3_stmt *later_events;
+
+	/* The rest is events.h's. */
 	struct spill *spill; /* for every array that grows with the events */
 	struct event *events;
 	size_t event_count;
-	VECTOR(struct name) names;
-	VECTOR(struct thread) threads;
-	VECTOR(struct rank) ranks;	  /* by step and number */
 	VECTOR(struct gpu_work) gpu_work; /* by process and end */
 	VECTOR(struct id_run) id_runs;
 	uint32_t *thread_order; /* holds the threads' `order` */
 };
 
-int model_load(struct model *model, const struct reading *reading);
+/* Reads no events. `db` is from model/open.h. Call model_free() even if it fails. */
+int model_load(struct model *model, sqlite3 *db);
 void model_free(struct model *model);
 
-uint32_t model_event(const struct model *model, int64_t event_id);
-/* RECORD_NULL for none. */
-int64_t model_event_id(const struct model *model, uint32_t event);
+/* An event as it counts. */
+struct scanned_event {
+	int64_t id;
+	uint32_t thread;
+	uint32_t name;
+	enum role role;
+	bool is_open;	  /* no end was seen */
+	int64_t calls;	  /* more than 1 in a loop of polls */
+	struct span span; /* that of an open one is as model_event_end() says */
+};
+
+/* The part of an event's time that is its own: none, for polls with work between them. */
+static inline struct span scanned_own_span(const struct scanned_event *event)
+{
+	bool is_sparse = polls_are_sparse(span_ns(event->span), event->calls);
+
+	return (struct span){event->span.start, is_sparse ? event->span.start : event->span.end};
+}
+
+typedef void event_visitor(void *state, const struct scanned_event *event);
+
+/* Visits all events in the order of their ids, and counts them. `reading` and `visit` may be NULL.
+ */
+int model_scan(struct model *model, const struct reading *reading, event_visitor *visit,
+	       void *state);
+
+/* Visits again those with the ids `first` to `last`, in that order or by their starts. */
+int model_rescan(const struct model *model, int64_t first, int64_t last, bool by_start,
+		 event_visitor *visit, void *state);
+
+/* Until when an event without an end counts: to the last that is known of its process. But an MPI
+ * or CUDA call that others of its thread follow has only lost its end, and counts until the next.
+ */
+int64_t model_event_end(const struct model *model, int64_t event_id, uint32_t thread, uint32_t name,
+			int64_t start);
+
+/* When the call began that launched this GPU work; RECORD_NULL if that is not known. */
+int64_t model_launch_start(sqlite3_stmt **kept, sqlite3 *db, int64_t event_id);
+
 uint32_t model_rank(const struct model *model, int64_t step, int64_t number);
 
-/* How many of the thread's events start before `time`. */
-size_t model_events_before(const struct model *model, uint32_t thread, int64_t time);
-
-/* A bound on the error of the difference between two events' times. */
-int64_t model_clock_error_ns(const struct model *model, uint32_t one, uint32_t other);
-
-static inline uint32_t thread_event(const struct thread *thread, size_t position)
+static inline uint32_t index_at(const index_list *list, int64_t id)
 {
-	return thread->order ? thread->order[position] : thread->first_event + (uint32_t)position;
+	return (uint64_t)id < list->count ? list->items[id] : 0;
 }
 
-static inline const struct name *model_name(const struct model *model, uint32_t event)
+static inline uint32_t model_process_index(const struct model *model, int64_t process_id)
 {
-	return &model->names.items[model->events[event].name];
+	return index_at(&model->process_indexes, process_id);
 }
 
-static inline const struct thread *model_thread(const struct model *model, uint32_t event)
+static inline uint32_t model_thread_index(const struct model *model, int64_t thread_id)
 {
-	return &model->threads.items[model->events[event].thread];
+	return index_at(&model->thread_indexes, thread_id);
 }
 
-static inline bool model_is_mpi(const struct model *model, uint32_t event)
+static inline const struct process *model_process_of(const struct model *model, uint32_t thread)
 {
-	return model_name(model, event)->class >= NAME_MPI;
+	return &model->processes.items[model->threads.items[thread].process];
 }
 
 static inline bool model_same_process(const struct model *model, uint32_t thread, uint32_t other)
 {
 	return other < model->threads.count &&
-	       model->threads.items[other].process_id == model->threads.items[thread].process_id;
+	       model->threads.items[other].process == model->threads.items[thread].process;
 }
 
-/* A process's threads are next to each other, and its initial one is the first. */
-static inline uint32_t model_first_thread(const struct model *model, uint32_t thread)
+/* Whether an event of this role is a thread's idling beside the work: a wait, other than for a file
+ * or a lock, in a thread that does nothing but call the system. Such are the helpers that MPI and
+ * CUDA start, and a shell around the program. The events must have been counted. */
+static inline bool model_is_standby(const struct model *model, uint32_t thread, enum role role)
 {
-	while (thread > 1 && model_same_process(model, thread, thread - 1))
-		thread--;
-	return thread;
+	const struct thread *own = &model->threads.items[thread];
+
+	return role_family(role) == FAMILY_SYSTEM && role != ROLE_IO && role != ROLE_LOCK &&
+	       !own->own_count && model->ranks.items[own->rank].main_thread != thread;
 }

@@ -1,6 +1,5 @@
 #include "model/needs.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/failure.h"
@@ -176,12 +175,10 @@ static void load_completion(void *state, const int64_t *values)
 /* Whether the run made a call that can begin a collective and leave it to another to end it. */
 static bool has_requests(const struct model *model)
 {
-	vector_for_each(name, &model->names)
-		if (name->class >= NAME_MPI &&
-		    fnmatch("MPI_@(I!(nit*|*send*|*recv*|*probe)|Start*|File_*|Comm_idup*)",
-			    name->text, FNM_EXTMATCH) == 0)
-			return true;
-	return false;
+	const bool *has_role = model->names->has_role;
+
+	return has_role[ROLE_START_COLLECTIVE] || has_role[ROLE_START_BROADCAST] ||
+	       has_role[ROLE_START];
 }
 
 static int load_meetings(struct loading *loading, const struct reading *reading)

@@ -2,7 +2,7 @@
  * The view `_needs` in views.sql says the same in SQL. */
 #pragma once
 
-#include "model/model.h"
+#include "model/events.h"
 
 enum need_kind {
 	NEED_SEND,    /* `other` is the call that sent a message */

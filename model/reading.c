@@ -24,7 +24,7 @@ static const struct {
 	const char *columns;
 	int column_count;
 } tables[LARGE_TABLES] = {
-	[LARGE_EVENTS] = {"_events", "event_id, thread_id, name_id, start, duration, count", 6},
+	[LARGE_EVENTS] = {"_events", EVENT_COLUMNS, 6},
 	[LARGE_MESSAGES] = {"_mpi_messages",
 			    "send_event, recv_event, send_event + done_distance, "
 			    "recv_event - post_distance",

@@ -6,6 +6,8 @@
 #include "base/work_pool.h"
 #include "model/scan.h"
 
+#define EVENT_COLUMNS "event_id, thread_id, name_id, start, duration, count"
+
 /* reading.c has their columns. */
 enum large_table {
 	LARGE_EVENTS,

@@ -32,7 +32,7 @@ WITH notes AS (
     UNION
     SELECT task_id, 0 FROM _processes
     WHERE world_size IS NOT NULL AND task_id NOT IN (SELECT task_id FROM _window)
-      AND NOT EXISTS (SELECT 1 FROM names WHERE source = 'mpi' AND role = 'init')
+      AND NOT EXISTS (SELECT 1 FROM names WHERE role = 'init')
       AND task_id NOT IN (SELECT task_id FROM notes WHERE code IN ('paused', 'keep-last'))
 ), seen AS (
     SELECT task_id, min(first) AS first, max(last) AS last
@@ -155,13 +155,14 @@ SELECT step, rank, end - start AS wall_ns, ifnull(events, 0) AS events,
 FROM _tasks LEFT JOIN costs USING (task_id) LEFT JOIN sums USING (task_id)
 LEFT JOIN bases USING (task_id);
 
--- `clock` is the same for threads that share one. An error without a bound is taken as 10 ms.
+-- `clock` is the same for tasks that share one. An error without a bound is taken as 10 ms.
+CREATE VIEW _task_clocks AS
+SELECT k.task_id, ifnull(c.rowid, 0) AS clock, ifnull(c.error_ns, 10000000) AS error_ns
+FROM _tasks k LEFT JOIN _clocks c ON c.clock_domain = k.clock_domain LIMIT -1;
+
 CREATE VIEW _thread_clocks AS
-SELECT t.thread_id, ifnull(c.rowid, 0) AS clock, ifnull(c.error_ns, 10000000) AS error_ns
-FROM _threads t
-CROSS JOIN _processes p ON p.process_id = t.process_id
-CROSS JOIN _tasks k ON k.task_id = p.task_id
-LEFT JOIN _clocks c ON c.clock_domain = k.clock_domain;
+SELECT thread_id, clock, error_ns
+FROM _threads CROSS JOIN _processes USING (process_id) JOIN _task_clocks USING (task_id);
 
 -- A probe's message is the one that a receive takes within the next few calls.
 CREATE VIEW _probed_sends AS
@@ -262,22 +263,23 @@ FROM messages GROUP BY step, src_rank, dst_step, dst_rank;
 CREATE VIEW blocked_calls AS
 WITH polling AS (
     SELECT c.* FROM (SELECT max(event_id) AS event_id, count, duration FROM _events
-                     WHERE name_id IN (SELECT name_id FROM _names WHERE source = 'mpi')
+                     WHERE name_id IN (SELECT name_id FROM names WHERE family = 'communication')
                      GROUP BY thread_id) last
     CROSS JOIN _mpi_calls c USING (event_id)
     CROSS JOIN _processes p USING (process_id)
     CROSS JOIN _tasks k USING (task_id)
-    WHERE last.count > 1 AND c.name GLOB 'MPI_Test*'
+    WHERE last.count > 1 AND c.name IN (SELECT name FROM names WHERE role IN ('test', 'test-all'))
       AND last.duration / last.count <= @POLLS_MAX_PERIOD_NS@
       AND c.end + min(last.duration, @POLLS_MAX_SILENCE_NS@) >= ifnull(p.end, k.end)
 ), pending AS (
     SELECT event_id, process_id, step, rank, name, start, ifnull(request_event, event_id) AS request,
            ifnull(request_name, name) AS request_name, operation, comm_id, peer, peer_kind, tag,
-           instance, name IN ('MPI_Waitany', 'MPI_Waitsome') AS needs_any
+           instance, name IN (SELECT name FROM names WHERE role = 'wait-any') AS needs_any
     FROM mpi_pending
     UNION ALL
     SELECT c.event_id, c.process_id, c.step, c.rank, c.name, c.start, r.event_id, r.name,
-           r.operation, r.comm_id, r.peer, r.peer_kind, r.tag, r.instance, c.name != 'MPI_Testall'
+           r.operation, r.comm_id, r.peer, r.peer_kind, r.tag, r.instance,
+           c.name NOT IN (SELECT name FROM names WHERE role = 'test-all')
     FROM polling c CROSS JOIN mpi_open_requests r USING (process_id)
 ), unreceived AS (
     SELECT comm_id, src_rank, dst_rank, tag, send_event FROM messages WHERE recv_event IS NULL
@@ -305,7 +307,7 @@ WITH polling AS (
 ), unfinalized AS (
     SELECT step, rank FROM _processes WHERE world_size IS NOT NULL AND process_id NOT IN (
         SELECT process_id FROM _events CROSS JOIN _threads USING (thread_id)
-        WHERE name_id IN (SELECT name_id FROM _names WHERE name = 'MPI_Finalize'))
+        WHERE name_id IN (SELECT name_id FROM names WHERE role = 'finalize'))
     LIMIT -1
 ), edges AS (
     SELECT p.*, m.step AS peer_step, m.rank AS peer_rank FROM pending p
@@ -322,7 +324,8 @@ WITH polling AS (
                    AND u.src_rank = ifnull(p.peer, u.src_rank) AND u.tag = ifnull(p.tag, u.tag)) END
     UNION ALL
     SELECT p.*, q.step, q.rank FROM pending p
-    JOIN unfinalized q ON q.step = p.step WHERE p.name = 'MPI_Finalize'
+    JOIN unfinalized q ON q.step = p.step
+    WHERE p.name IN (SELECT name FROM names WHERE role = 'finalize')
 )
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.request_name, e.operation,
        e.comm_id, c.name AS comm_name, e.tag, e.instance, e.peer_step, e.peer_rank,
@@ -331,9 +334,7 @@ FROM edges e LEFT JOIN _mpi_comms c USING (comm_id);
 
 -- `gpu` is the same for all processes that see one device.
 CREATE VIEW _gpus AS
-SELECT d.process_id, d.device, d.uuid, dense_rank() OVER (
-           ORDER BY ifnull(d.uuid, p.host || ' ' || d.device)) AS gpu
-FROM _cuda_device d CROSS JOIN _processes p USING (process_id);
+SELECT process_id, device, uuid, dense_rank() OVER (ORDER BY gpu) AS gpu FROM gpu_devices;
 
 CREATE VIEW _gpu_work AS
 SELECT event_id, launch, range, device, stream FROM _cuda_kernel
@@ -341,19 +342,33 @@ UNION ALL SELECT event_id, launch, range, device, stream FROM _cuda_copy
 UNION ALL SELECT event_id, launch, range, device, stream FROM _cuda_memset
 UNION ALL SELECT event_id, launch, range, device, stream FROM _cuda_graph;
 
--- One row: a gap between a GPU's pieces of work. The step, rank and device are those of the work
--- that ended it.
+-- One row: a gap in a GPU's work, as far as it was recorded. The step, rank and device are those of
+-- the work that ended it.
 --   device_uuid: The same in every process that sees the GPU
 --   idle_ns: The gap's length
 --   next_event, next_name: The work that ended the gap
 --   next_launch_start: The `start` of its launch; NULL if that was not recorded
 CREATE VIEW gpu_idle AS
-SELECT step, rank, device, uuid AS device_uuid, busy_until AS start, start AS end,
-       start - busy_until AS idle_ns, event_id AS next_event, name AS next_name,
+SELECT w.step, w.rank, device, uuid AS device_uuid, max(busy_until, r.start) AS start,
+       min(w.start, r.end) AS end, min(w.start, r.end) - max(busy_until, r.start) AS idle_ns,
+       event_id AS next_event, name AS next_name,
        (SELECT start FROM _events WHERE event_id = launch) AS next_launch_start
-FROM (SELECT e.*, w.device, w.launch, g.uuid,
-             max(e.end) OVER (PARTITION BY g.gpu ORDER BY e.start
+FROM (SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, w.device, w.launch, g.uuid,
+             max(e.end) OVER (PARTITION BY ifnull(g.gpu, e.process_id || ' ' || w.device)
+                              ORDER BY e.start
                               ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS busy_until
       FROM _gpu_work w CROSS JOIN events e ON e.event_id = w.event_id
-      LEFT JOIN _gpus g ON g.process_id = e.process_id AND g.device = w.device)
-WHERE start > busy_until;
+      LEFT JOIN _gpus g ON g.process_id = e.process_id AND g.device = w.device) w
+CROSS JOIN (SELECT * FROM recorded LIMIT -1) r ON r.process_id = w.process_id
+WHERE min(w.start, r.end) > max(busy_until, r.start);
+
+-- One row: a wait for a lock of the C library or of OpenMP.
+--   name: The function, or `OpenMP` and the kind of lock
+--   address: Tells a process's locks apart; NULL if it is not known
+--   stack_id: The wait's backtrace, in `stacks`; NULL without one
+CREATE VIEW lock_waits AS
+SELECT event_id, process_id, step, rank, pid, tid, name, start, end, address, stack_id
+FROM osrt_calls WHERE kind = 'lock'
+UNION ALL
+SELECT event_id, process_id, step, rank, pid, tid, 'OpenMP ' || name, start, end, address, NULL
+FROM _openmp_lock CROSS JOIN events USING (event_id);

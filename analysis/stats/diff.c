@@ -1,13 +1,15 @@
 #include "analysis/stats/diff.h"
 
 #include "analysis/stats/stats.h"
-#include "analysis/stats/totals.h"
 #include "base/failure.h"
 #include "base/words.h"
 #include "model/connection.h"
 
 enum {
 	TABLE_ROWS = 25,
+	/* Recorded parts are alike if their starts and lengths differ by 1/20 of a length at most.
+	 */
+	ALIKE_RATIO = 20,
 };
 
 extern const struct sql_module stats_diff[];
@@ -17,30 +19,91 @@ static const char *sql_of(const char *name)
 	return module_named(stats_diff, name)->sql;
 }
 
-/* Adds the times of the run in `source` to the table `times` of `target`. */
-static int gather(sqlite3 *source, sqlite3 *target, bool is_after)
-{
-	struct selection *selection = selection_new(source, &(struct filter){0});
-	struct totals *totals = selection ? totals_new(source, selection, TOTALS_OWN) : NULL;
-	sqlite3_stmt *row = totals && stats_make_views(source) == 0
-				    ? database_prepare(source, "%s", sql_of("times"))
-				    : NULL;
-	sqlite3_stmt *insert =
-		row ? database_prepare(target, "INSERT INTO times VALUES (%d, ?, ?, ?, ?)",
-				       is_after)
-		    : NULL;
-	int result = insert ? 0 : -1;
+/* The part of a run that was recorded, by the rank that has the most of it. */
+struct coverage {
+	int64_t recorded_ns;
+	int64_t life_ns;
+	struct span extent;
+	bool is_partial;
+};
 
+static struct coverage coverage_of(const struct model *model)
+{
+	struct coverage best = {0};
+
+	vector_for_each(rank, &model->ranks) {
+		const span_set *recorded = &rank->recorded;
+		int64_t ns = span_set_ns(recorded, ALL_TIME);
+
+		/* A script that only launches has no say. */
+		if (!rank->main_thread && model->threads.count > 1)
+			continue;
+		best.life_ns = most(best.life_ns, span_ns(rank->life));
+		if (ns > best.recorded_ns) {
+			best.recorded_ns = ns;
+			best.extent = (struct span){recorded->items->start,
+						    recorded->items[recorded->count - 1].end};
+		}
+	}
+	vector_for_each(process, &model->processes)
+		best.is_partial |=
+			span_set_ns(&process->recorded, ALL_TIME) < span_ns(process->life);
+	return best;
+}
+
+static char *coverage_words(sqlite3 *db, struct coverage coverage)
+{
+	const char *file = sqlite3_db_filename(db, "main");
+
+	if (!coverage.is_partial)
+		return format_text("%s has all of its %s", file,
+				   words_duration(coverage.life_ns).text);
+	return format_text("%s has %s of %s, between %s and %s", file,
+			   words_duration(coverage.recorded_ns).text,
+			   words_duration(coverage.life_ns).text,
+			   words_duration(coverage.extent.start).text,
+			   words_duration(coverage.extent.end).text);
+}
+
+static void check_coverage(sqlite3 *const runs[2], const struct coverage parts[2])
+{
+	if (!parts[0].is_partial && !parts[1].is_partial)
+		return;
+
+	AUTO_FREE char *before = coverage_words(runs[0], parts[0]);
+	AUTO_FREE char *after = coverage_words(runs[1], parts[1]);
+	int64_t slack_ns = most(parts[0].recorded_ns, parts[1].recorded_ns) / ALIKE_RATIO;
+	bool are_alike = parts[0].is_partial == parts[1].is_partial &&
+			 llabs(parts[0].recorded_ns - parts[1].recorded_ns) <= slack_ns &&
+			 llabs(parts[0].extent.start - parts[1].extent.start) <= slack_ns;
+
+	say("warning: %s: %s, and %s",
+	    are_alike
+		    ? "only the recorded part of each run is compared"
+		    : "the runs cover different parts, so a change may come from what was recorded",
+	    before, after);
+}
+
+/* Adds the times of the run in `source` to the table `times` of `target`. */
+static int gather(sqlite3 *source, sqlite3 *target, bool is_after, struct coverage *coverage)
+{
+	AUTO_FINALIZE sqlite3_stmt *insert =
+		database_prepare(target, "INSERT INTO times VALUES (%d, ?, ?, ?, ?, ?)", is_after);
+	AUTO_FINALIZE sqlite3_stmt *row = NULL;
+	const char *sql = sql_of("times");
+	struct selection selection;
+	int result = stats_begin(&selection, source, &(struct filter){0});
+
+	if (!insert || (result == 0 && query_next(source, &sql, &row) < 0))
+		result = -1;
 	while (result == 0 && (result = database_step(row)) > 0) {
 		for (int column = 0; column < sqlite3_column_count(row); column++)
 			sqlite3_bind_value(insert, column + 1, sqlite3_column_value(row, column));
 		result = database_step(insert);
 		sqlite3_reset(insert);
 	}
-	sqlite3_finalize(insert);
-	sqlite3_finalize(row);
-	totals_free(totals);
-	selection_free(selection);
+	*coverage = coverage_of(&selection.model);
+	selection_free(&selection);
 	return result;
 }
 
@@ -64,7 +127,7 @@ static int check_events(sqlite3 *db)
 {
 	int64_t has_events;
 
-	if (database_integer(db, &has_events, "SELECT 1 FROM _events LIMIT 1") < 0)
+	if (database_integer(db, &has_events, "SELECT 1 FROM raw_events LIMIT 1") < 0)
 		return -1;
 	if (!has_events)
 		say("warning: %s has no events, so only the runs' lengths are compared",
@@ -91,6 +154,7 @@ static int check_wholeness(sqlite3 *db)
 int diff_print(sqlite3 *before, sqlite3 *after, double limit_percent, struct printer *printer)
 {
 	sqlite3 *db = NULL;
+	struct coverage parts[2];
 
 	printer->with_units = true;
 	printer->row_limit = TABLE_ROWS;
@@ -100,8 +164,13 @@ int diff_print(sqlite3 *before, sqlite3 *after, double limit_percent, struct pri
 	int is_cut_short = check_wholeness(before) < 0 ? -1 : check_wholeness(after);
 	bool has_failed =
 		is_cut_short < 0 || database_run(must_have(db), "%s", sql_of("tables")) < 0 ||
-		gather(before, db, false) < 0 || gather(after, db, true) < 0 ||
-		query_print(db, sql_of("changes"), printer) < 0 || printer_finish(printer) < 0;
+		gather(before, db, false, &parts[0]) < 0 || gather(after, db, true, &parts[1]) < 0;
+
+	if (!has_failed)
+		check_coverage((sqlite3 *[]){before, after}, parts);
+	has_failed = has_failed || query_print(db, sql_of("changes"), printer) < 0 ||
+		     printer_finish(printer) < 0;
+
 	int result = has_failed ? -1 : limit_percent < 0 ? 0 : judge(db, limit_percent);
 
 	if (result == 0 && limit_percent >= 0 && is_cut_short) {

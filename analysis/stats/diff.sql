@@ -1,24 +1,20 @@
 -- `trace diff`. A name's time is that of the rank which spent most in it, since that rank holds up
 -- the others, and since runs of different sizes can then be compared.
 
--- module times: Of one run. The run's own time leaves out MPI_Init and MPI_Finalize, which vary much
-SELECT 'run', '(the whole run)', 1, sum(ns) FROM (
-    SELECT max(end - start - ifnull(edges_ns, 0)) AS ns
-    FROM (SELECT step, rank, min(start) AS start, max(end) AS end FROM selected_processes GROUP BY 1, 2)
-    LEFT JOIN (SELECT step, rank, sum(total_ns) AS edges_ns FROM totals WHERE source = 'mpi'
-               AND name IN ('MPI_Init', 'MPI_Init_thread', 'MPI_Finalize') GROUP BY 1, 2)
-         USING (step, rank)
-    GROUP BY step)
+-- module times: Of one run. Its own time is what was recorded outside MPI_Init and MPI_Finalize, which vary much
+SELECT 'run', '(the whole run)', 'run', 1, sum(ns)
+FROM (SELECT max(max(0, wall_ns - edges_ns)) AS ns FROM rank_totals GROUP BY step)
 UNION ALL
-SELECT source, ifnull(domain || ':', '') || name, calls, rank_max_ns FROM totals_by_name
-WHERE rank_max_ns > 0;
+SELECT source, ifnull(domain || ':', '') || name,
+       CASE WHEN role IN ('init', 'finalize') THEN 'edge' ELSE family END, calls, rank_working_ns
+FROM totals_by_name WHERE rank_working_ns > 0;
 
 -- module tables: Where both runs' times meet
-CREATE TABLE times (is_after, source, name, count, ns);
+CREATE TABLE times (is_after, source, name, family, count, ns);
 CREATE VIEW changes AS
 SELECT *, ifnull(after_ns, 0) - ifnull(before_ns, 0) AS change_ns,
        100.0 * (after_ns - before_ns) / before_ns AS percent
-FROM (SELECT source, name,
+FROM (SELECT source, name, family,
              sum(CASE WHEN NOT is_after THEN ns END) AS before_ns,
              sum(CASE WHEN is_after THEN ns END) AS after_ns,
              sum(CASE WHEN NOT is_after THEN count END) AS before_count,
@@ -33,25 +29,25 @@ FROM changes ORDER BY source != 'run', abs(change_ns) DESC, name;
 -- module verdict: The largest change that is over the limit, and too large to be noise
 SELECT CASE source WHEN 'run' THEN 'the run' ELSE name END, before_ns, after_ns
 FROM changes, (SELECT before_ns AS run_ns FROM changes WHERE source = 'run'),
-     (SELECT sum(before_ns) AS gpu_ns FROM changes WHERE source = 'gpu')
-WHERE percent > ?1 AND name NOT IN ('MPI_Init', 'MPI_Init_thread', 'MPI_Finalize')
-  AND change_ns > CASE WHEN source = 'gpu' THEN gpu_ns / 100
-                       WHEN source IN ('run', 'nvtx') THEN max(1e7, run_ns / 100)
+     (SELECT sum(before_ns) AS gpu_ns FROM changes WHERE family = 'device-work')
+WHERE percent > ?1 AND family != 'edge'
+  AND change_ns > CASE WHEN family = 'device-work' THEN gpu_ns / 100
+                       WHEN family IN ('run', 'annotation') THEN max(1e7, run_ns / 100)
                        ELSE max(1e7, run_ns * ?1 / 100) END
 ORDER BY source = 'run', change_ns DESC LIMIT 1;
 
 -- module flaws: Why a run's times are too low, the worst first. A program may end its helpers with SIGTERM
 WITH endings AS (
-    SELECT *, world_size NOT NULL OR (task_id, parent_pid) NOT IN (SELECT task_id, pid FROM _processes)
+    SELECT *, world_size NOT NULL OR (task_id, parent_pid) NOT IN (SELECT task_id, pid FROM processes)
               OR parent_pid IS NULL AS is_main
-    FROM _processes
+    FROM processes
 )
 SELECT 1 AS is_cut_short, program || ' died of signal ' || signal FROM endings
 WHERE signal != 13 AND signal != 15 OR is_main AND signal NOT NULL
 UNION ALL
 SELECT 1, program || ' exited with status ' || exit_status FROM endings WHERE is_main AND exit_status
 UNION ALL
-SELECT 1, 'a task was killed with its recorder, or still runs' FROM _tasks WHERE NOT complete
+SELECT 1, 'a task was killed with its recorder, or still runs' FROM tasks WHERE NOT complete
 UNION ALL
 SELECT 1, message FROM diagnostics
 WHERE code IN ('disk-full', 'max-size', 'recorder-died', 'damaged-log', 'damaged-file')

@@ -1,7 +1,8 @@
-analysis_sources += files('diff.c', 'selection.c', 'stats.c', 'totals.c')
+analysis_sources += files('diff.c', 'nsys_totals.c', 'selection.c', 'stats.c', 'totals.c')
 foreach name, inputs : {
   'diff': ['diff.sql'],
   'reports': ['reports.sql', 'system.sql', 'nsys.sql'],
+  'totals': ['totals.sql'],
   'views': ['views.sql', 'nsys_views.sql'],
 }
   analysis_sources += custom_target('stats-' + name,

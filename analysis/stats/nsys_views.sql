@@ -10,10 +10,11 @@ SELECT source, CASE source WHEN 'nvtx' THEN ifnull(domain, '') || ':' || name EL
            AS part,
        sum(total_ns) AS ns, sum(events) AS count,
        round(1.0 * sum(total_ns) / sum(events), 1) AS "Avg (ns)",
-       round(median_ns(cell), 1) AS "Med (ns)", min(min_ns) AS "Min (ns)",
-       max(max_ns) AS "Max (ns)", round(stddev_ns(cell), 1) AS "StdDev (ns)"
-FROM totals LEFT JOIN (SELECT name_id, family FROM _nsys_names) USING (name_id)
-WHERE events GROUP BY 1, 2, 3;
+       round(median_ns(name_id), 1) AS "Med (ns)", min(min_ns) AS "Min (ns)",
+       max(max_ns) AS "Max (ns)", round(stddev_ns(name_id), 1) AS "StdDev (ns)"
+FROM nsys_sums CROSS JOIN _names USING (name_id)
+LEFT JOIN (SELECT name_id, family FROM _nsys_names) USING (name_id)
+GROUP BY 1, 2, 3;
 
 -- module nsys_kernels: The chosen kernels, named as the report's arguments say
 CREATE TEMP VIEW nsys_kernels AS

@@ -1,66 +1,35 @@
 -- The reports of `trace stats`. To add one, add a module here (base/sql_module.h) and a line in
--- docs/man/trace-stats.1. A report reads `totals` (totals.h), or any view, whose rows it passes through
--- selected(process_id, start, end). Columns named *_ns and *bytes get units in a table. A name comes
--- last, where its length does no harm.
---
--- The spread across ranks is of the ranks that have the name at all.
+-- docs/man/trace-stats.1. A report reads the tables of totals.sql, or any view, whose rows it passes
+-- through the functions of selection.h. Columns named *_ns and *bytes get units in a table. Scripts
+-- read columns by their place, so a new one comes last.
 
--- module ranks default: Time of each rank
-WITH used AS (
-    SELECT step, rank, sum(events + unfinished) AS events,
-           sum(CASE WHEN source = 'mpi' THEN total_ns ELSE 0 END) AS mpi_ns,
-           sum(CASE WHEN source = 'cuda' THEN total_ns ELSE 0 END) AS cuda_ns,
-           sum(CASE WHEN kind = 'kernel' AND source = 'gpu' THEN total_ns ELSE 0 END) AS kernel_ns
-    FROM totals GROUP BY step, rank
-),
--- A rank goes by the program that has most of its events, and not by a shell around it.
-named AS (
-    SELECT step, rank, p.program, host, max(ifnull(t.events, 0))
-    FROM selected_processes p
-    LEFT JOIN (SELECT process_id, sum(events + unfinished) AS events FROM totals GROUP BY 1) t
-         USING (process_id)
-    GROUP BY step, rank
-)
-SELECT step, rank, wall_ns, ifnull(events, 0) AS events, ifnull(mpi_ns, 0) AS mpi_ns,
-       round(100.0 * ifnull(mpi_ns, 0) / wall_ns, 1) AS mpi_percent, ifnull(cuda_ns, 0) AS cuda_ns,
-       ifnull(kernel_ns, 0) AS kernel_ns, host, program
-FROM (SELECT step, rank,
-             ifnull(sum(range_ns(process_id, start, end)), max(end) - min(start)) AS wall_ns
-      FROM selected_processes GROUP BY 1, 2)
-JOIN named USING (step, rank) LEFT JOIN used USING (step, rank)
-ORDER BY step, rank;
+-- module ranks default: Recorded time of each rank
+SELECT step, rank, wall_ns, events, mpi_ns, round(100.0 * mpi_ns / wall_ns, 1) AS mpi_percent,
+       cuda_ns, kernel_ns, host, program
+FROM rank_totals ORDER BY step, rank;
 
--- module programs: Time of each program, over its ranks
-WITH by_rank AS (
-    SELECT step, rank, program, ifnull(sum(mpi_ns), 0) AS mpi_ns,
-           ifnull(sum(range_ns(process_id, start, end)), max(end) - min(start)) AS wall_ns,
-           ifnull(sum(kernel_ns), 0) AS kernel_ns
-    FROM selected_processes LEFT JOIN (
-        SELECT process_id, sum(total_ns * (source = 'mpi')) AS mpi_ns,
-               sum(total_ns * (source = 'gpu' AND kind = 'kernel')) AS kernel_ns
-        FROM totals GROUP BY 1) USING (process_id)
-    GROUP BY step, rank, program
-)
+-- module programs: Recorded time of each program, over its ranks
 SELECT step, count(*) AS ranks, max(wall_ns) AS wall_ns, min(mpi_ns) AS mpi_min_ns,
        sum(mpi_ns) / count(*) AS mpi_mean_ns, max(mpi_ns) AS mpi_max_ns,
        round(100.0 * sum(mpi_ns) / sum(wall_ns), 1) AS mpi_percent,
        sum(kernel_ns) / count(*) AS kernel_mean_ns, program
-FROM by_rank GROUP BY step, program ORDER BY step, min(rank), program;
+FROM program_totals GROUP BY step, program ORDER BY step, min(rank), program;
 
 -- module calls default: Time in each call
-SELECT total_ns, calls, total_ns / calls AS mean_ns, min_ns, max_ns, unfinished, ranks,
-       rank_min_ns, rank_mean_ns, rank_max_ns, max_rank, source, name
-FROM totals_by_name WHERE source NOT IN ('nvtx', 'gpu') ORDER BY total_ns DESC, name;
+SELECT total_ns, calls, mean_ns, min_ns, max_ns, unfinished, ranks, rank_min_ns, rank_mean_ns,
+       rank_max_ns, max_rank, source, name, standby_ns
+FROM totals_by_name WHERE family NOT IN ('annotation', 'device-work')
+ORDER BY total_ns - standby_ns DESC, total_ns DESC, name;
 
--- module ranges default: Time in each NVTX range
-SELECT total_ns, calls AS count, total_ns / calls AS mean_ns, min_ns, max_ns, unfinished, ranks,
-       rank_min_ns, rank_mean_ns, rank_max_ns, max_rank, domain, name
-FROM totals_by_name WHERE source = 'nvtx' AND kind = 'range' ORDER BY total_ns DESC, name;
+-- module ranges default: Time in each range
+SELECT total_ns, calls AS count, mean_ns, min_ns, max_ns, unfinished, ranks, rank_min_ns,
+       rank_mean_ns, rank_max_ns, max_rank, domain, name
+FROM totals_by_name WHERE role IN ('range', 'open-range') ORDER BY total_ns DESC, name;
 
 -- module kernels default: Time in each kernel
-SELECT total_ns, calls AS count, total_ns / calls AS mean_ns, min_ns, max_ns, ranks,
-       rank_min_ns, rank_mean_ns, rank_max_ns, max_rank, name
-FROM totals_by_name WHERE source = 'gpu' AND kind = 'kernel' ORDER BY total_ns DESC, name;
+SELECT total_ns, calls AS count, mean_ns, min_ns, max_ns, ranks, rank_min_ns, rank_mean_ns,
+       rank_max_ns, max_rank, name
+FROM totals_by_name WHERE role IN ('kernel', 'communication-kernel') ORDER BY total_ns DESC, name;
 
 -- module copies default: Time and bytes of the GPUs' copies, by direction and kind of memory
 SELECT sum(selected_ns(start, end)) AS total_ns, count(*) AS count, sum(bytes) AS bytes,
@@ -69,34 +38,37 @@ SELECT sum(selected_ns(start, end)) AS total_ns, count(*) AS count, sum(bytes) A
 FROM gpu_copies WHERE selected(process_id, start, end, launch_start)
 GROUP BY direction, src_memory, dst_memory ORDER BY total_ns DESC, direction;
 
--- module gpus: How busy each rank kept each of its GPUs, from its first work to its last
+-- module gpus: How much of its recorded time each process kept each of its GPUs busy
 WITH work AS (
     SELECT step, rank, process_id, device, kind, start, end,
            max(end) OVER (PARTITION BY process_id, device ORDER BY start, event_id
                           ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS busy_until
     FROM gpu_work WHERE selected(process_id, start, end, launch_start)
 ), sums AS (
-    SELECT step, rank, process_id, device, selected_ns(min(start), max(end)) AS whole_ns,
+    SELECT step, rank, process_id, device, recorded_ns(process_id, min(start), max(end)) AS whole_ns,
            sum(range_ns(process_id, ifnull(busy_until, start), start)) AS idle_in_range_ns,
-           sum(max(0, selected_ns(max(start, ifnull(busy_until, start)), end))) AS busy_ns,
+           sum(recorded_ns(process_id, max(start, ifnull(busy_until, start)), end)) AS busy_ns,
            sum(selected_ns(start, end) * (kind IN ('kernel', 'graph'))) AS kernel_ns,
            sum(selected_ns(start, end) * (kind IN ('copy', 'memset'))) AS memory_ns
     FROM work GROUP BY process_id, device
 )
-SELECT step, rank, device, span_ns, busy_ns, round(100.0 * busy_ns / span_ns, 1) AS busy_percent,
-       kernel_ns, memory_ns, uuid, name
-FROM (SELECT *, ifnull(busy_ns + idle_in_range_ns, whole_ns) AS span_ns FROM sums)
-LEFT JOIN _cuda_device USING (process_id, device) ORDER BY step, rank, device;
+SELECT s.step, s.rank, device, ifnull(in_range_ns, whole_ns) AS span_ns, busy_ns,
+       round(100.0 * busy_ns / wall_ns, 1) AS busy_percent, kernel_ns, memory_ns, uuid, name, wall_ns
+-- Work that a range launched may run after it, so there the base is the span.
+FROM (SELECT *, busy_ns + idle_in_range_ns AS in_range_ns,
+             ifnull(busy_ns + idle_in_range_ns, recorded_ns(process_id, NULL, NULL)) AS wall_ns
+      FROM sums) s
+LEFT JOIN gpu_devices USING (process_id, device) ORDER BY 1, 2, 3;
 
 -- module constructs: Time in each OpenACC construct, by its place in the source
-SELECT sum(selected_ns(start, end)) AS total_ns, count(*) AS count, sum(bytes) AS bytes,
-       count(DISTINCT step << 32 | rank) AS ranks, name, line, function, file
+SELECT sum(selected_ns(start, ifnull(end, unfinished_end(event_id)))) AS total_ns,
+       count(*) AS count, sum(bytes) AS bytes, count(DISTINCT step << 32 | rank) AS ranks, name, line, function, file
 FROM openacc_events WHERE selected(process_id, start, end)
 GROUP BY name, file, line, function ORDER BY total_ns DESC, file, line;
 
--- module marks: How often each NVTX mark was set
+-- module marks: How often each mark was set
 SELECT calls AS count, ranks, domain, name
-FROM totals_by_name WHERE source = 'nvtx' AND kind = 'mark' ORDER BY count DESC, name;
+FROM totals_by_name WHERE role = 'mark' ORDER BY count DESC, name;
 
 -- module messages: Messages from each rank to each other one
 SELECT step, src_rank, dst_step, dst_rank, count(*) AS messages, sum(bytes) AS bytes,
@@ -116,7 +88,8 @@ LEFT JOIN bounds ON bytes BETWEEN low AND high GROUP BY low ORDER BY low;
 -- module collectives: Time and bytes of each collective call on each communicator
 WITH by_rank AS (
     SELECT comm_id, operation, rank, count(*) AS calls, sum(send_bytes) AS send_bytes,
-           sum(recv_bytes) AS recv_bytes, ifnull(sum(selected_ns(start, end)), 0) AS total_ns
+           sum(recv_bytes) AS recv_bytes,
+           sum(selected_ns(start, ifnull(end, unfinished_end(event_id)))) AS total_ns
     FROM collectives WHERE selected(process_id, start, end) GROUP BY comm_id, operation, step, rank
 )
 SELECT sum(total_ns) AS total_ns, sum(calls) AS calls, sum(send_bytes) AS send_bytes,
@@ -127,7 +100,7 @@ FROM by_rank LEFT JOIN communicators USING (comm_id)
 GROUP BY comm_id, operation ORDER BY total_ns DESC, comm_id, operation;
 
 -- module mpi_files: Time and bytes of MPI-IO on each file
-SELECT ifnull(sum(selected_ns(start, end)), 0) AS total_ns, count(*) AS calls, sum(bytes) AS bytes,
-       count(DISTINCT step << 32 | rank) AS ranks, operation, path
+SELECT sum(selected_ns(start, ifnull(end, unfinished_end(event_id)))) AS total_ns,
+       count(*) AS calls, sum(bytes) AS bytes, count(DISTINCT step << 32 | rank) AS ranks, operation, path
 FROM mpi_io WHERE selected(process_id, start, end)
 GROUP BY path, operation ORDER BY total_ns DESC, path;

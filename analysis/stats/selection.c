@@ -1,129 +1,154 @@
 #include "analysis/stats/selection.h"
 
-#include <string.h>
-
 #include "base/failure.h"
 #include "base/rank_list.h"
 #include "base/words.h"
-#include "common/record.h"
 
-struct interval {
-	int64_t start;
-	int64_t end;
-};
-
-struct chosen_process {
-	bool is_chosen;
-	VECTOR(struct interval) ranges; /* in order, and apart */
-};
-
-struct selection {
-	VECTOR(struct chosen_process) processes; /* by process_id */
-	struct interval time;
-	bool by_range;
-};
-
-static size_t ranges_begun_by(const struct chosen_process *process, int64_t time)
+static bool is_in_time(const struct selection *selection, struct span span)
 {
-	size_t low = 0;
-	size_t high = process->ranges.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (process->ranges.items[middle].start <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return span.start < selection->time.end &&
+	       (span.end > selection->time.start || span.start >= selection->time.start);
 }
 
+/* A range holds what begins at its very end. */
 static bool is_in_range(const struct chosen_process *process, int64_t time)
 {
-	size_t begun = ranges_begun_by(process, time);
-
-	return begun && time <= process->ranges.items[begun - 1].end;
+	return span_set_ns(&process->ranges, (struct span){time - 1, time + 1});
 }
 
-bool selection_has(const struct selection *selection, int64_t process_id, int64_t begun,
-		   int64_t start, int64_t end)
+static bool counts(const struct selection *selection, uint32_t index, struct span span,
+		   int64_t begun)
 {
-	if ((uint64_t)process_id >= selection->processes.count)
-		return false;
+	const struct chosen_process *process = &selection->processes[index];
 
-	const struct chosen_process *process = &selection->processes.items[process_id];
-
-	return process->is_chosen && start < selection->time.end &&
-	       (end > selection->time.start || start >= selection->time.start) &&
+	return process->is_chosen && is_in_time(selection, span) &&
 	       (!selection->by_range || is_in_range(process, begun));
 }
 
-int64_t selection_overlap(const struct selection *selection, int64_t start, int64_t end)
+bool selection_has(struct selection *selection, const struct scanned_event *event)
 {
-	return (end < selection->time.end ? end : selection->time.end) -
-	       (start > selection->time.start ? start : selection->time.start);
+	const struct model *model = &selection->model;
+	int64_t begun = RECORD_NULL;
+
+	if (selection->by_range && role_family(event->role) == FAMILY_DEVICE_WORK)
+		begun = model_launch_start(&selection->launch, model->db, event->id);
+	return counts(selection, model->threads.items[event->thread].process, event->span,
+		      begun == RECORD_NULL ? event->span.start : begun);
 }
 
-bool selection_is_by_range(const struct selection *selection)
+bool selection_has_process(const struct selection *selection, uint32_t process)
 {
-	return selection->by_range;
+	return selection->processes[process].is_chosen &&
+	       is_in_time(selection, selection->model.processes.items[process].life) &&
+	       (!selection->by_range || selection->processes[process].ranges.count);
+}
+
+/* The functions in SQL. */
+
+static int64_t integer_or(sqlite3_value *value, int64_t otherwise)
+{
+	return sqlite3_value_type(value) == SQLITE_NULL ? otherwise : sqlite3_value_int64(value);
+}
+
+static struct span span_from(sqlite3_value **values)
+{
+	return (struct span){integer_or(values[0], ALL_TIME.start),
+			     integer_or(values[1], ALL_TIME.end)};
 }
 
 static void selected(sqlite3_context *context, int count, sqlite3_value **values)
 {
-	int64_t start = sqlite3_value_int64(values[1]);
-	bool has_end = sqlite3_value_type(values[2]) != SQLITE_NULL;
-	bool has_launch = count > 3 && sqlite3_value_type(values[3]) != SQLITE_NULL;
+	const struct selection *selection = sqlite3_user_data(context);
+	uint32_t process = model_process_index(&selection->model, sqlite3_value_int64(values[0]));
+	struct span span = span_from(values + 1);
 
 	sqlite3_result_int(context,
-			   selection_has(sqlite3_user_data(context), sqlite3_value_int64(values[0]),
-					 has_launch ? sqlite3_value_int64(values[3]) : start, start,
-					 has_end ? sqlite3_value_int64(values[2]) : INT64_MAX));
+			   counts(selection, process, span,
+				  count > 3 ? integer_or(values[3], span.start) : span.start));
+}
+
+static void selected_process(sqlite3_context *context, int count, sqlite3_value **values)
+{
+	const struct selection *selection = sqlite3_user_data(context);
+	int64_t id = sqlite3_value_int64(values[count - 1]);
+
+	sqlite3_result_int(context, selection_has_process(
+					    selection, model_process_index(&selection->model, id)));
 }
 
 static void selected_ns(sqlite3_context *context, int count, sqlite3_value **values)
 {
+	const struct selection *selection = sqlite3_user_data(context);
+
 	if (sqlite3_value_type(values[count - 1]) != SQLITE_NULL)
-		sqlite3_result_int64(context, selection_overlap(sqlite3_user_data(context),
-								sqlite3_value_int64(values[0]),
-								sqlite3_value_int64(values[1])));
+		sqlite3_result_int64(context, span_overlap(selection->time, span_from(values)));
 }
 
-static int64_t time_in_ranges(const struct selection *selection,
-			      const struct chosen_process *process, int64_t start, int64_t end)
+static void recorded_ns(sqlite3_context *context, int count, sqlite3_value **values)
 {
-	size_t begun = ranges_begun_by(process, start);
-	int64_t total = 0;
+	const struct selection *selection = sqlite3_user_data(context);
+	uint32_t process = model_process_index(&selection->model, sqlite3_value_int64(values[0]));
 
-	for (size_t index = begun ? begun - 1 : 0;
-	     index < process->ranges.count && process->ranges.items[index].start < end; index++) {
-		struct interval range = process->ranges.items[index];
-		int64_t ns = selection_overlap(selection, range.start > start ? range.start : start,
-					       range.end < end ? range.end : end);
-
-		total += ns > 0 ? ns : 0;
-	}
-	return total;
+	sqlite3_result_int64(
+		context, span_set_ns(&selection->model.processes.items[process].recorded,
+				     span_common(selection->time, span_from(values + count - 2))));
 }
 
 static void range_ns(sqlite3_context *context, int count, sqlite3_value **values)
 {
 	const struct selection *selection = sqlite3_user_data(context);
-	uint64_t id = (uint64_t)sqlite3_value_int64(values[0]);
+	uint32_t process = model_process_index(&selection->model, sqlite3_value_int64(values[0]));
 
-	if (id < selection->processes.count && selection->processes.items[id].ranges.count)
-		sqlite3_result_int64(context,
-				     time_in_ranges(selection, &selection->processes.items[id],
-						    sqlite3_value_int64(values[1]),
-						    sqlite3_value_int64(values[count - 1])));
+	if (selection->by_range)
+		sqlite3_result_int64(context, span_set_ns(&selection->processes[process].base,
+							  span_from(values + count - 2)));
 }
 
-static int choose_processes(struct selection *selection, sqlite3 *db, const struct filter *filter)
+static void unfinished_end(sqlite3_context *context, int count, sqlite3_value **values)
+{
+	const struct model *model = &((const struct selection *)sqlite3_user_data(context))->model;
+	int64_t id = sqlite3_value_int64(values[count - 1]);
+	AUTO_FINALIZE sqlite3_stmt *event = database_prepare(
+		model->db, "SELECT thread_id, name_id, start FROM raw_events WHERE event_id = ?");
+
+	if (event && database_look_up(event, id) > 0)
+		sqlite3_result_int64(
+			context,
+			model_event_end(model, id,
+					model_thread_index(model, sqlite3_column_int64(event, 0)),
+					names_index(model->names, sqlite3_column_int64(event, 1)),
+					sqlite3_column_int64(event, 2)));
+}
+
+static void register_functions(struct selection *selection)
+{
+	static const struct {
+		const char *name;
+		int arguments;
+		void (*call)(sqlite3_context *, int, sqlite3_value **);
+	} functions[] = {
+		{"selected", 3, selected},
+		{"selected", 4, selected},
+		{"selected_ns", 2, selected_ns},
+		{"recorded_ns", 3, recorded_ns},
+		{"selected_process", 1, selected_process},
+		{"range_ns", 3, range_ns},
+		{"unfinished_end", 1, unfinished_end},
+	};
+
+	for (size_t index = 0; index < COUNT_OF(functions); index++)
+		sqlite3_create_function(selection->model.db, functions[index].name,
+					functions[index].arguments, SQLITE_UTF8, selection,
+					functions[index].call, NULL, NULL);
+}
+
+/* Choosing. */
+
+static int choose_processes(struct selection *selection, const struct filter *filter)
 {
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
-		db,
-		"SELECT process_id, rank, ifnull(program GLOB %Q, 1) FROM _processes ORDER BY 1",
+		selection->model.db,
+		"SELECT process_id, rank FROM processes WHERE ifnull(program GLOB %Q, 1)",
 		filter->program);
 	bool has_any = false;
 	int result;
@@ -131,14 +156,11 @@ static int choose_processes(struct selection *selection, sqlite3 *db, const stru
 	if (filter->ranks && !rank_list_is_valid(filter->ranks))
 		return fail("--ranks takes a list such as 0,8-15, not `%s`", filter->ranks);
 	while ((result = database_step(row)) > 0) {
-		bool is_chosen = sqlite3_column_int(row, 2) &&
-				 (!filter->ranks ||
-				  rank_list_has(filter->ranks, sqlite3_column_int64(row, 1)));
+		uint32_t process =
+			model_process_index(&selection->model, sqlite3_column_int64(row, 0));
 
-		selection->processes.count = (uint32_t)sqlite3_column_int(row, 0) + (size_t)1;
-		vector_reserve(&selection->processes, selection->processes.count);
-		selection->processes.items[selection->processes.count - 1].is_chosen = is_chosen;
-		has_any |= is_chosen;
+		if (!filter->ranks || rank_list_has(filter->ranks, sqlite3_column_int64(row, 1)))
+			has_any = selection->processes[process].is_chosen = true;
 	}
 	if (result == 0 && !has_any && (filter->ranks || filter->program))
 		return fail("no traced process has that rank and program; `trace stats REPORT "
@@ -146,28 +168,24 @@ static int choose_processes(struct selection *selection, sqlite3 *db, const stru
 	return result;
 }
 
-static int choose_ranges(struct selection *selection, sqlite3 *db, const char *name)
+static int choose_ranges(struct selection *selection, const char *name)
 {
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
-		db,
-		"SELECT t.process_id, e.start, e.start + e.duration FROM _events e "
-		"CROSS JOIN _threads t USING (thread_id) WHERE e.name_id IN (SELECT name_id "
-		"FROM _names WHERE source = 'nvtx' AND %Q IN (name, name || '@' || domain)) "
-		"AND t.process_id BETWEEN 0 AND %lld ORDER BY 1, 2",
-		name, (long long)selection->processes.count - 1);
+		selection->model.db,
+		"SELECT t.process_id, e.start, e.start + e.duration FROM raw_events e "
+		"CROSS JOIN threads t USING (thread_id) WHERE e.name_id IN (SELECT name_id FROM names "
+		"WHERE %Q IN (name, name || '@' || domain) AND family = 'annotation') ORDER BY 2",
+		name);
 	int result;
 
 	while ((result = database_step(row)) > 0) {
-		struct chosen_process *process =
-			&selection->processes.items[sqlite3_column_int64(row, 0)];
-		struct interval range = {sqlite3_column_int64(row, 1), database_nullable(row, 2)};
+		uint32_t process =
+			model_process_index(&selection->model, sqlite3_column_int64(row, 0));
+		int64_t end = database_nullable(row, 2);
 
-		if (range.end == RECORD_NULL)
-			range.end = INT64_MAX;
-		if (!is_in_range(process, range.start))
-			*vector_push(&process->ranges) = range;
-		else if (!is_in_range(process, range.end))
-			process->ranges.items[process->ranges.count - 1].end = range.end;
+		span_set_append(&selection->processes[process].ranges,
+				(struct span){sqlite3_column_int64(row, 1),
+					      end == RECORD_NULL ? ALL_TIME.end : end});
 		selection->by_range = true;
 	}
 	if (result == 0 && !selection->by_range)
@@ -177,44 +195,43 @@ static int choose_ranges(struct selection *selection, sqlite3 *db, const char *n
 	return result;
 }
 
-struct selection *selection_new(sqlite3 *db, const struct filter *filter)
+static void find_base(const struct selection *selection, uint32_t index)
 {
-	struct selection *selection = allocate(1, sizeof(*selection));
+	const span_set *recorded = &selection->model.processes.items[index].recorded;
+	struct chosen_process *process = &selection->processes[index];
 
-	selection->time = (struct interval){INT64_MIN / 2, INT64_MAX / 2};
-	if ((filter->time &&
-	     words_parse_span(filter->time, &selection->time.start, &selection->time.end) < 0) ||
-	    choose_processes(selection, db, filter) < 0)
-		goto failed;
-	for (int arguments = 3; arguments <= 4; arguments++)
-		sqlite3_create_function(db, "selected", arguments, SQLITE_UTF8, selection, selected,
-					NULL, NULL);
-	sqlite3_create_function(db, "selected_ns", 2, SQLITE_UTF8, selection, selected_ns, NULL,
-				NULL);
-	sqlite3_create_function(db, "range_ns", 3, SQLITE_UTF8, selection, range_ns, NULL, NULL);
-	/* Before the ranges are known, as no process begins within one. */
-	if (database_run(db,
-			 "CREATE TEMP TABLE selected_processes AS SELECT process_id, step, rank, "
-			 "program, host, max(start, %lld) AS start, min(end, %lld) AS end "
-			 "FROM _processes WHERE selected(process_id, start, end)",
-			 (long long)selection->time.start, (long long)selection->time.end) < 0 ||
-	    (filter->range && choose_ranges(selection, db, filter->range) < 0))
-		goto failed;
-	if (filter->range && database_run(db, "DELETE FROM selected_processes "
-					      "WHERE range_ns(process_id, start, end) IS NULL") < 0)
-		goto failed;
-	return selection;
-failed:
-	selection_free(selection);
-	return NULL;
+	if (!selection->by_range)
+		span_set_gather(&process->base, recorded, selection->time);
+	span_set_for_each(range, &process->ranges, selection->time)
+		span_set_gather(&process->base, recorded, span_common(*range, selection->time));
+}
+
+int selection_load(struct selection *selection, sqlite3 *db, const struct filter *filter)
+{
+	struct span *time = &selection->time;
+
+	*selection = (struct selection){.time = ALL_TIME};
+	if ((filter->time && words_parse_span(filter->time, &time->start, &time->end) < 0) ||
+	    model_load(&selection->model, db) < 0)
+		return -1;
+	selection->processes =
+		allocate(selection->model.processes.count, sizeof(*selection->processes));
+	if (choose_processes(selection, filter) < 0 ||
+	    (filter->range && choose_ranges(selection, filter->range) < 0))
+		return -1;
+	for (uint32_t process = 1; process < selection->model.processes.count; process++)
+		find_base(selection, process);
+	register_functions(selection);
+	return 0;
 }
 
 void selection_free(struct selection *selection)
 {
-	if (!selection)
-		return;
-	vector_for_each(process, &selection->processes)
-		free(process->ranges.items);
-	free(selection->processes.items);
-	free(selection);
+	for (size_t at = 0; selection->processes && at < selection->model.processes.count; at++) {
+		free(selection->processes[at].ranges.items);
+		free(selection->processes[at].base.items);
+	}
+	free(selection->processes);
+	sqlite3_finalize(selection->launch);
+	model_free(&selection->model);
 }

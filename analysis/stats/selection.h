@@ -1,35 +1,48 @@
-/* The part of a run that a summary covers. */
+/* The part of a run that a summary covers. While a selection lives, its connection has these
+ * functions:
+ *
+ *     selected(process_id, start, end[, launch_start])   whether such an event counts
+ *     selected_process(process_id)          as selection_has_process()
+ *     selected_ns(start, end)               its duration, cut to the chosen time; NULL without an
+ * end recorded_ns(process_id, start, end)   the same, cut to the recorded time too
+ *     range_ns(process_id, start, end)      the part of that in which the chosen range was open;
+ *                                           NULL if none is chosen
+ *     unfinished_end(event_id)              until when an event without an end counts
+ */
 #pragma once
 
-#include <stdbool.h>
-
-#include "base/memory.h"
-#include "report/store/database.h"
+#include "model/model.h"
 
 /* As a user gives them; NULL for no limit. */
 struct filter {
 	const char *ranks;   /* 0,8-15 */
 	const char *program; /* a glob */
 	const char *time;    /* FROM/TO, either of which may be left out */
-	const char *range;   /* NAME or NAME@DOMAIN of an NVTX range */
+	const char *range;   /* NAME or NAME@DOMAIN of a range */
 };
 
-struct selection;
+struct chosen_process {
+	bool is_chosen;
+	span_set ranges;
+	span_set base; /* its recorded time, within the chosen time and ranges */
+};
 
-/* Fails for a filter that is badly written or that matches nothing. Gives `db`, for as long as the
- * selection lives, the table `selected_processes` (with `start` and `end` cut to the time filter)
- * and three functions: selected(process_id, start, end[, launch_start]); selected_ns(start, end)
- * for a duration that is cut likewise; and range_ns(process_id, start, end) for the part of that in
- * which the chosen range was open, or NULL if none is chosen. */
-struct selection *selection_new(sqlite3 *db, const struct filter *filter);
+struct selection {
+	struct model model;
+	struct chosen_process *processes; /* as the model's */
+	struct span time;
+	bool by_range;
+	sqlite3_stmt *launch;
+};
+
+/* Fails for a filter that is badly written or that matches nothing. The selection must stay where
+ * it is. Call selection_free() even if it fails. */
+int selection_load(struct selection *selection, sqlite3 *db, const struct filter *filter);
 void selection_free(struct selection *selection);
 
 /* An event of a chosen process counts if it overlaps the chosen time and was begun within the
- * chosen range. For GPU work, `begun` is the time of the launch. */
-bool selection_has(const struct selection *selection, int64_t process_id, int64_t begun,
-		   int64_t start, int64_t end);
+ * chosen range. GPU work is begun by its launch. */
+bool selection_has(struct selection *selection, const struct scanned_event *event);
 
-/* How much of the interval lies within the chosen time. */
-int64_t selection_overlap(const struct selection *selection, int64_t start, int64_t end);
-
-bool selection_is_by_range(const struct selection *selection);
+/* Whether a summary has a row for the process, even if it has no event there. */
+bool selection_has_process(const struct selection *selection, uint32_t process);

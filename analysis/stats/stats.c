@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/stats/nsys_totals.h"
 #include "analysis/stats/totals.h"
 #include "base/failure.h"
 #include "base/files.h"
@@ -83,8 +84,11 @@ int stats_choose_unit(struct stats_request *request, const char *name)
 	return fail("there is no unit `%s`; choose ns, us, ms or sec", name);
 }
 
-int stats_make_views(sqlite3 *db)
+int stats_begin(struct selection *selection, sqlite3 *db, const struct filter *filter)
 {
+	if (selection_load(selection, db, filter) < 0)
+		return -1;
+	totals_offer(selection);
 	for (const struct sql_module *view = stats_views; view->name; view++)
 		if (database_run(db, "%s", view->sql) < 0)
 			return -1;
@@ -160,26 +164,16 @@ static int write_report(sqlite3 *db, const struct chosen_report *report,
 }
 
 /* To files if there is a `base`. */
-static int run_reports(sqlite3 *db, const struct stats_request *request,
-		       const struct selection *selection, struct printer *printer, const char *base)
+static int run_reports(sqlite3 *db, const struct stats_request *request, struct printer *printer,
+		       const char *base)
 {
-	enum totals_rules rules = TOTALS_OWN;
-	struct totals *totals = NULL;
-	int result = stats_make_views(db);
+	int result = 0;
 
 	for (size_t index = 0; result == 0 && index < request->reports.count; index++) {
 		const struct chosen_report *report = &request->reports.items[index];
 		const struct sql_module *module = report->module;
-		enum totals_rules wanted = module->flags & MODULE_NSYS ? TOTALS_NSYS : TOTALS_OWN;
 		AUTO_FREE char *title = format_text("%s (%s)", module->summary, report->name);
 
-		if (strstr(module->sql, "totals") && (!totals || rules != wanted)) {
-			totals_free(totals);
-			rules = wanted;
-			totals = totals_new(db, selection, rules);
-			if (!totals)
-				return -1;
-		}
 		printer->title = title;
 		printer->is_plain = module->flags & MODULE_PLAIN;
 		printer->report = request->reports.count > 1 ? report->name : NULL;
@@ -190,27 +184,27 @@ static int run_reports(sqlite3 *db, const struct stats_request *request,
 				      : print_report(db, module->sql, request->unit, printer);
 		printer->title = printer->report = NULL;
 	}
-	totals_free(totals);
 	return result;
 }
 
 static int run(sqlite3 *db, const struct stats_request *request, struct printer *printer,
 	       const char *base)
 {
-	struct selection *selection = selection_new(db, &request->filter);
+	struct selection selection;
 	struct stats_request defaults = {0};
+	int result = stats_begin(&selection, db, &request->filter);
+	struct nsys_totals *nsys_totals = result == 0 ? nsys_totals_offer(&selection) : NULL;
 
-	if (!selection)
-		return -1;
 	for (const struct sql_module *report = stats_reports; report->name; report++)
 		if (report->flags & MODULE_DEFAULT)
 			add_report(&defaults, report, report->name);
-
-	int result = run_reports(db, request->reports.count ? request : &defaults, selection,
-				 printer, base);
-
+	if (nsys_totals) {
+		result = run_reports(db, request->reports.count ? request : &defaults, printer,
+				     base);
+		nsys_totals_free(nsys_totals);
+	}
 	free(defaults.reports.items);
-	selection_free(selection);
+	selection_free(&selection);
 	return result;
 }
 

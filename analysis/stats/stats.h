@@ -32,5 +32,5 @@ int stats_print(sqlite3 *db, const struct stats_request *request, struct printer
 int stats_write(sqlite3 *db, const struct stats_request *request, enum print_format format,
 		const char *base);
 
-/* Makes the temporary views of views.sql. */
-int stats_make_views(sqlite3 *db);
+/* As selection_load(), and gives `db` the tables of totals.sql and the views of views.sql. */
+int stats_begin(struct selection *selection, sqlite3 *db, const struct filter *filter);

@@ -23,12 +23,11 @@ FROM sums ORDER BY self_ns DESC, total_ns DESC, function;
 SELECT sum(cpu_ns) AS self_ns,
        round(100.0 * sum(cpu_ns) / sum(sum(cpu_ns)) OVER (PARTITION BY f.function), 1)
          AS percent_of_function,
-       sum(samples) AS samples, f.function, c.function AS caller
+       sum(samples) AS samples, f.function,
+       (SELECT function FROM stack_frames WHERE stack_id = f.caller_id) AS caller
 FROM sampled_stacks s
 CROSS JOIN stack_frames f ON f.stack_id = s.stack_id
-LEFT JOIN _stack above ON above.stack_id = f.caller_id
-LEFT JOIN _frame c ON c.frame_id = above.frame_id
-GROUP BY f.function, c.function
+GROUP BY f.function, caller
 ORDER BY sum(sum(cpu_ns)) OVER (PARTITION BY f.function) DESC, f.function, self_ns DESC;
 
 -- module folded plain: Stacks and their samples, for flame-graph tools
@@ -37,39 +36,26 @@ FROM sampled_stacks CROSS JOIN stacks USING (stack_id) GROUP BY stack ORDER BY s
 
 -- module files default: Time and bytes of each file, pipe and socket
 WITH calls AS (
-    SELECT process_id, name, path, 1 AS calls, selected_ns(start, end) AS total_ns,
-           selected_ns(start, end) AS max_ns, bytes, error IS NOT NULL AS errors
-    FROM osrt_calls WHERE kind = 'io' AND selected(process_id, start, end)
-    UNION ALL
-    SELECT process_id, name, path, calls, total_ns, NULL, bytes, errors
-    FROM _osrt_tally WHERE kind = 'io' AND selected(process_id, time, time)
+    SELECT *, ifnull(end, unfinished_end(event_id)) AS last
+    FROM file_calls WHERE selected(process_id, start, end)
 )
-SELECT ifnull(sum(total_ns), 0) AS total_ns, sum(calls) AS calls, max(max_ns) AS max_ns,
+SELECT sum(ifnull(short_ns, selected_ns(start, last))) AS total_ns, sum(calls) AS calls,
+       max(CASE WHEN event_id THEN last - start END) AS max_ns,
        ifnull(sum(bytes * is_read), 0) AS read_bytes,
        ifnull(sum(bytes * NOT is_read), 0) AS written_bytes, sum(errors) AS errors,
        count(DISTINCT step || ' ' || rank) AS ranks, path
-FROM (SELECT *, name GLOB '*read*' OR name GLOB 'recv*' OR name GLOB '*get*' AS is_read FROM calls)
-JOIN _processes USING (process_id)
-GROUP BY path ORDER BY 1 DESC, path;
+FROM calls GROUP BY path ORDER BY 1 DESC, path;
 
 -- module locks default: Waits for each lock, with where the longest was
 WITH waits AS (
-    SELECT process_id, step, rank, pid, tid, name, address, selected_ns(start, end) AS duration,
-           stack_id
-    FROM osrt_calls WHERE kind = 'lock' AND selected(process_id, start, end)
-    UNION ALL
-    SELECT p.process_id, step, rank, pid, tid, 'OpenMP ' || name, address, ns, NULL
-    FROM (SELECT selected_ns(e.start, e.start + duration) AS ns, address, n.name, t.tid, t.process_id
-          FROM _openmp_lock CROSS JOIN _events e USING (event_id)
-          CROSS JOIN _names n USING (name_id) CROSS JOIN _threads t USING (thread_id)
-          WHERE selected(process_id, e.start, e.start + duration))
-    JOIN _processes p USING (process_id)
+    SELECT *, ifnull(end, unfinished_end(event_id)) AS last
+    FROM lock_waits WHERE selected(process_id, start, end)
 )
 SELECT total_ns, waits, max_ns, unfinished, threads, step, rank, pid,
        CASE WHEN address NOT NULL THEN printf('%#x', address) END AS address, name,
        (SELECT stack FROM stacks WHERE stack_id = longest_id) AS stack
-FROM (SELECT ifnull(sum(duration), 0) AS total_ns, count(*) AS waits, max(duration) AS max_ns,
-             stack_id AS longest_id, sum(duration IS NULL) AS unfinished,
+FROM (SELECT sum(selected_ns(start, last)) AS total_ns, count(*) AS waits,
+             max(last - start) AS max_ns, stack_id AS longest_id, sum(end IS NULL) AS unfinished,
              count(DISTINCT tid) AS threads, step, rank, pid, address, name
       FROM waits GROUP BY process_id, address, name)
 ORDER BY total_ns DESC, rank, address;
@@ -77,5 +63,7 @@ ORDER BY total_ns DESC, rank, address;
 -- module rivals default: Time that each rank lost to others on its cores, over the whole run
 SELECT sum(lost_ns) AS lost_ns, sum(rival_cpu_ns) AS rival_cpu_ns, step, rank, host,
        group_concat(cpu) AS cpus, rival_pid, rival_rank, rival_program
-FROM core_rivals JOIN (SELECT DISTINCT step, rank FROM selected_processes) USING (step, rank)
+FROM core_rivals
+JOIN (SELECT DISTINCT step, rank FROM processes WHERE selected_process(process_id))
+     USING (step, rank)
 GROUP BY step, rank, rival_pid HAVING sum(lost_ns) >= 1000000 ORDER BY 1 DESC;

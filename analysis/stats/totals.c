@@ -2,217 +2,255 @@
 
 #include <string.h>
 
-#include "base/map.h"
-#include "common/polls.h"
-#include "model/scan.h"
-#include "report/store/sql_functions.h"
+#include "model/busy.h"
+#include "model/connection.h"
 
+/* In the order of totals.sql. */
 enum {
-	RECENT_CELLS = 1024,
+	NAME_TOTALS,
+	RANK_TOTALS,
+	PROGRAM_TOTALS,
 };
 
-struct cell_key {
-	int64_t name_id;
-	int64_t thread_id;
-};
+extern const struct sql_module stats_totals[];
 
-typedef VECTOR(int64_t) duration_list;
-
-/* The events of one name in one thread. */
+/* The events of one name that came in a row from one thread, as a thread's events do. */
 struct cell {
-	struct cell_key key;
-	int64_t process_id;
-	bool is_nvtx;
-	int64_t events;
+	uint32_t thread;
+	uint32_t earlier; /* the name's cell before this one */
 	int64_t calls;
 	int64_t unfinished;
 	int64_t total_ns;
 	int64_t min_ns;
 	int64_t max_ns;
-	duration_list durations; /* only under nsys's rules */
-	duration_list open_starts;
+};
+
+/* What a busy group has besides. */
+struct group {
+	uint32_t process; /* its first */
+	int64_t events;
+	int64_t kernel_ns;
+	int64_t edges_ns;
 };
 
 struct totals {
-	sqlite3 *db;
-	const struct selection *selection;
-	enum totals_rules rules;
-	VECTOR(struct cell) cells;
-	struct map cell_numbers;     /* from 1 */
-	size_t recent[RECENT_CELLS]; /* the same, by name_id, for the usual case */
-	sqlite3_stmt *describe;
-	int64_t last_nvtx_ns;
+	struct selection *selection;
+	VECTOR(struct cell) cells; /* 0 is none */
+	uint32_t *latest_cells;	   /* by name */
+	struct busy busy;
+	VECTOR(struct group) groups;
 };
 
-static struct cell *cell_of(struct totals *totals, struct cell_key key)
+static void form_groups(struct totals *totals, bool by_program)
 {
-	size_t *recent = &totals->recent[(uint64_t)key.name_id % RECENT_CELLS];
+	const struct selection *selection = totals->selection;
+	struct map numbers = {0};
 
-	if (*recent && memcmp(&totals->cells.items[*recent - 1].key, &key, sizeof(key)) == 0)
-		return &totals->cells.items[*recent - 1];
+	*vector_push(&totals->groups) = (struct group){0};
+	for (uint32_t index = 1; index < selection->model.processes.count; index++) {
+		const struct process *process = &selection->model.processes.items[index];
 
-	int64_t *number = map_at(&totals->cell_numbers, &key, sizeof(key));
+		if (!selection_has_process(selection, index))
+			continue;
 
-	if (!*number) {
-		sqlite3_bind_int64(totals->describe, 1, key.thread_id);
-		sqlite3_bind_int64(totals->describe, 2, key.name_id);
-		sqlite3_step(totals->describe);
-		*vector_push(&totals->cells) =
-			(struct cell){.key = key,
-				      .process_id = database_nullable(totals->describe, 0),
-				      .is_nvtx = sqlite3_column_int(totals->describe, 1),
-				      .min_ns = INT64_MAX};
-		sqlite3_reset(totals->describe);
-		*number = (int64_t)totals->cells.count;
+		AUTO_FREE char *key =
+			format_text("%u %s", process->rank, by_program ? process->program : "");
+		int64_t *number = map_at(&numbers, key, strlen(key));
+
+		if (!*number) {
+			*number = (int64_t)totals->groups.count;
+			*vector_push(&totals->groups) = (struct group){.process = index};
+			*vector_push(&totals->busy.groups) = (struct busy_group){0};
+		}
+		totals->busy.group_of[index] = (uint32_t)*number;
+		span_set_gather(&totals->busy.groups.items[*number].base,
+				&selection->processes[index].base, ALL_TIME);
 	}
-	*recent = (size_t)*number;
-	return &totals->cells.items[*recent - 1];
+	vector_for_each(group, &totals->busy.groups)
+		span_set_sort(&group->base);
+	map_clear(&numbers);
 }
 
-static void count(struct totals *totals, struct cell *cell, int64_t duration, int64_t calls)
-{
-	/* Of folded polls only the mean is known. For nsys's reports they are one call. */
-	int64_t each = calls > 1 && totals->rules == TOTALS_OWN ? duration / calls : duration;
-
-	cell->events++;
-	cell->calls += calls;
-	cell->total_ns += duration;
-	cell->min_ns = each < cell->min_ns ? each : cell->min_ns;
-	cell->max_ns = each > cell->max_ns ? each : cell->max_ns;
-	if (totals->rules == TOTALS_NSYS)
-		*vector_push(&cell->durations) = duration;
-}
-
-static void add_event(void *state, const int64_t *values)
+static void add_event(void *state, const struct scanned_event *event)
 {
 	struct totals *totals = state;
-	struct cell *cell = cell_of(totals, (struct cell_key){values[0], values[1]});
-	int64_t start = values[2];
-	bool is_open = values[3] == RECORD_NULL;
-	int64_t end = is_open ? start : start + values[3];
-	int64_t begun = values[5] == RECORD_NULL ? start : values[5];
+	const struct model *model = &totals->selection->model;
 
-	if (!selection_has(totals->selection, cell->process_id, begun, start,
-			   is_open ? INT64_MAX : end))
+	busy_count(&totals->busy, event);
+	if (!selection_has(totals->selection, event))
 		return;
-	if (cell->is_nvtx && end > totals->last_nvtx_ns)
-		totals->last_nvtx_ns = end;
-	if (is_open && cell->is_nvtx && totals->rules == TOTALS_NSYS)
-		*vector_push(&cell->open_starts) = start;
-	else if (is_open)
+
+	uint32_t *latest = &totals->latest_cells[model->names->shown[event->name]];
+
+	if (totals->cells.items[*latest].thread != event->thread) {
+		*vector_push(&totals->cells) = (struct cell){
+			.thread = event->thread, .earlier = *latest, .min_ns = INT64_MAX};
+		*latest = (uint32_t)totals->cells.count - 1;
+	}
+
+	struct cell *cell = &totals->cells.items[*latest];
+	uint32_t number = totals->busy.group_of[model->threads.items[event->thread].process];
+	struct group *group = &totals->groups.items[number];
+	struct span own = scanned_own_span(event);
+	int64_t ns = span_overlap(own, totals->selection->time);
+	/* Of a loop of polls only the mean is known. */
+	int64_t each_ns = event->calls > 1 ? span_ns(own) / event->calls : span_ns(own);
+
+	group->events++;
+	group->kernel_ns += role_is_kernel(event->role) ? ns : 0;
+	if (event->role == ROLE_INIT || event->role == ROLE_FINALIZE)
+		group->edges_ns += span_set_ns(&totals->busy.groups.items[number].base, own);
+	cell->total_ns += ns;
+	cell->max_ns = most(cell->max_ns, each_ns);
+	if (event->is_open) {
 		cell->unfinished++;
-	else if (totals->rules == TOTALS_NSYS)
-		count(totals, cell, end - start, values[4]);
-	else if (polls_are_sparse(end - start, values[4]))
-		count(totals, cell, 0, values[4]);
-	else
-		count(totals, cell, selection_overlap(totals->selection, start, end), values[4]);
+	} else {
+		cell->calls += event->calls;
+		cell->min_ns = least(cell->min_ns, each_ns);
+	}
 }
 
-/* The aggregates. Each gathers the durations of its group's cells. */
+/* One name's time on a rank. */
+struct rank_sum {
+	uint32_t name;
+	int64_t total_ns;
+	int64_t working_ns;
+};
 
-static void gather(sqlite3_context *context, int count, sqlite3_value **values)
+static int store_name(const struct totals *totals, uint32_t name, struct rank_sum *by_rank,
+		      index_list *ranks, sqlite3_stmt *insert)
 {
-	const struct totals *totals = sqlite3_user_data(context);
-	number_list *all = aggregate_numbers(context);
-	const duration_list *more =
-		&totals->cells.items[sqlite3_value_int64(values[count - 1])].durations;
+	const struct model *model = &totals->selection->model;
+	const struct cell *cells = totals->cells.items;
+	enum role role = model->names->roles[name];
+	struct cell all = {.min_ns = INT64_MAX};
 
-	vector_reserve(all, all->count + more->count);
-	vector_for_each(duration, more)
-		all->items[all->count++] = (double)*duration;
+	ranks->count = 0;
+	for (uint32_t at = totals->latest_cells[name]; at; at = cells[at].earlier) {
+		const struct cell *cell = &cells[at];
+		uint32_t rank = model->threads.items[cell->thread].rank;
+
+		if (by_rank[rank].name != name) {
+			by_rank[rank] = (struct rank_sum){.name = name};
+			*vector_push(ranks) = rank;
+		}
+		by_rank[rank].total_ns += cell->total_ns;
+		if (!model_is_standby(model, cell->thread, role))
+			by_rank[rank].working_ns += cell->total_ns;
+		all.calls += cell->calls;
+		all.unfinished += cell->unfinished;
+		all.total_ns += cell->total_ns;
+		all.min_ns = least(all.min_ns, cell->min_ns);
+		all.max_ns = most(all.max_ns, cell->max_ns);
+	}
+
+	int64_t standby_ns = all.total_ns;
+	int64_t rank_min_ns = INT64_MAX;
+	int64_t rank_working_ns = 0;
+	uint32_t top = *ranks->items;
+
+	vector_for_each(rank, ranks) {
+		const struct rank_sum *sum = &by_rank[*rank];
+
+		standby_ns -= sum->working_ns;
+		rank_min_ns = least(rank_min_ns, sum->total_ns);
+		rank_working_ns = most(rank_working_ns, sum->working_ns);
+		if ((order_of(sum->total_ns, by_rank[top].total_ns) ?: order_of(top, *rank)) > 0)
+			top = *rank;
+	}
+
+	const int64_t values[] = {all.calls,
+				  all.unfinished,
+				  all.total_ns,
+				  standby_ns,
+				  all.calls ? all.min_ns : RECORD_NULL,
+				  all.max_ns,
+				  (int64_t)ranks->count,
+				  rank_min_ns,
+				  by_rank[top].total_ns,
+				  model->ranks.items[top].number,
+				  rank_working_ns};
+
+	sqlite3_bind_int64(insert, 1, name);
+	sqlite3_bind_text(insert, 2, role_word(role), -1, SQLITE_STATIC);
+	sqlite3_bind_text(insert, 3, role_family_word(role_family(role)), -1, SQLITE_STATIC);
+	return database_insert(insert, 4, values, COUNT_OF(values));
 }
 
-static int store_cell(sqlite3_stmt *insert, const struct cell *cell, int64_t number)
+static int store_names(const struct totals *totals)
 {
-	const int64_t values[] = {number,
-				  cell->key.name_id,
-				  cell->process_id,
-				  cell->events,
-				  cell->calls,
-				  cell->unfinished,
-				  cell->total_ns,
-				  cell->events ? cell->min_ns : RECORD_NULL,
-				  cell->events ? cell->max_ns : RECORD_NULL};
+	const struct model *model = &totals->selection->model;
+	AUTO_FINALIZE sqlite3_stmt *insert =
+		query_create_table(model->db, &stats_totals[NAME_TOTALS]);
+	AUTO_FREE struct rank_sum *by_rank = allocate(model->ranks.count, sizeof(*by_rank));
+	index_list ranks = {0};
+	int result = insert ? 0 : -1;
 
-	for (int index = 0; index < (int)COUNT_OF(values); index++)
-		database_bind_nullable(insert, index + 1, values[index]);
-
-	int result = database_step(insert);
-
-	sqlite3_reset(insert);
+	for (uint32_t name = 1; result == 0 && name < model->names->count; name++)
+		if (totals->latest_cells[name])
+			result = store_name(totals, name, by_rank, &ranks, insert);
+	free(ranks.items);
 	return result;
 }
 
-static int store(struct totals *totals)
+static int store_groups(const struct totals *totals, const struct sql_module *table)
 {
-	if (database_run(
-		    totals->db,
-		    "SAVEPOINT totals; CREATE TEMP TABLE _cells (cell INTEGER PRIMARY KEY, "
-		    "name_id, process_id, events, calls, unfinished, total_ns, min_ns, max_ns);"
-		    "CREATE TEMP VIEW totals AS SELECT * FROM _cells CROSS JOIN _names USING "
-		    "(name_id) CROSS JOIN (SELECT process_id, step, rank, program FROM "
-		    "_processes) USING (process_id)") < 0)
-		return -1;
+	const struct model *model = &totals->selection->model;
+	AUTO_FINALIZE sqlite3_stmt *insert = query_create_table(model->db, table);
 
-	AUTO_FINALIZE sqlite3_stmt *insert = database_prepare(
-		totals->db, "INSERT INTO _cells VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
+	for (uint32_t index = 1; insert && index < totals->groups.count; index++) {
+		const struct group *group = &totals->groups.items[index];
+		const struct process *process = &model->processes.items[group->process];
+		const struct rank *rank = &model->ranks.items[process->rank];
+		int64_t values[] = {span_set_ns(&totals->busy.groups.items[index].base, ALL_TIME),
+				    group->events,
+				    0,
+				    0,
+				    group->kernel_ns,
+				    group->edges_ns};
 
-	vector_for_each(cell, &totals->cells) {
-		vector_for_each(start, &cell->open_starts)
-			count(totals, cell, totals->last_nvtx_ns - *start, 1);
-		if ((cell->events || cell->unfinished) &&
-		    store_cell(insert, cell, cell - totals->cells.items) < 0)
+		if (table == &stats_totals[RANK_TOTALS] &&
+		    totals->busy.group_of[rank->main_process])
+			process = &model->processes.items[rank->main_process];
+		sqlite3_bind_int64(insert, 1, rank->step);
+		sqlite3_bind_int64(insert, 2, rank->number);
+		sqlite3_bind_text(insert, 3, process->program, -1, SQLITE_STATIC);
+		sqlite3_bind_text(insert, 4, process->host, -1, SQLITE_STATIC);
+		if (busy_add_ns(&totals->busy, index, BUSY_MPI, &values[2]) < 0 ||
+		    busy_add_ns(&totals->busy, index, BUSY_CUDA, &values[3]) < 0 ||
+		    database_insert(insert, 5, values, COUNT_OF(values)) < 0)
 			return -1;
 	}
-	return database_run(totals->db, "RELEASE totals");
+	return insert ? 0 : -1;
 }
 
-#define EVENT_COLUMNS "name_id, thread_id, start, duration, count, "
-#define LAUNCH_START                                                                               \
-	"(SELECT l.start FROM _events l WHERE l.event_id = coalesce("                              \
-	"(SELECT launch FROM _cuda_kernel WHERE event_id = e.event_id), "                          \
-	"(SELECT launch FROM _cuda_copy WHERE event_id = e.event_id), "                            \
-	"(SELECT launch FROM _cuda_memset WHERE event_id = e.event_id), "                          \
-	"(SELECT launch FROM _cuda_graph WHERE event_id = e.event_id)))"
-
-struct totals *totals_new(sqlite3 *db, const struct selection *selection, enum totals_rules rules)
+/* Most summaries want both the names and the ranks, so one pass makes the two. */
+static int make_table(sqlite3 *db, const struct sql_module *table, void *context)
 {
-	struct totals *totals = allocate(1, sizeof(*totals));
-	const char *columns = selection_is_by_range(selection) ? EVENT_COLUMNS LAUNCH_START
-							       : EVENT_COLUMNS "NULL";
+	struct selection *selection = context;
+	bool by_program = table == &stats_totals[PROGRAM_TOTALS];
+	struct totals totals = {.selection = selection,
+				.latest_cells =
+					allocate(selection->model.names->count, sizeof(uint32_t)),
+				.busy = busy_new(&selection->model)};
 
-	*totals = (struct totals){.db = db, .selection = selection, .rules = rules};
-	totals->describe = database_prepare(
-		db, "SELECT (SELECT process_id FROM _threads WHERE thread_id = ?), "
-		    "(SELECT source = 'nvtx' AND kind IN ('push-pop', 'start-end', 'mark') "
-		    "FROM _names WHERE name_id = ?)");
-	sqlite3_create_function(db, "median_ns", 1, SQLITE_UTF8, totals, NULL, gather,
-				aggregate_finish_median);
-	sqlite3_create_function(db, "stddev_ns", 1, SQLITE_UTF8, totals, NULL, gather,
-				aggregate_finish_stdev);
-	if (totals->describe &&
-	    database_integer(db, &totals->last_nvtx_ns,
-			     "SELECT max(time) FROM (SELECT process_id, time FROM _nvtx_category "
-			     "UNION ALL SELECT process_id, time FROM nvtx_thread_names) "
-			     "WHERE selected(process_id, time, time)") == 0 &&
-	    scan_rows(db, columns, "_events e", add_event, totals) == 0 && store(totals) == 0)
-		return totals;
-	totals_free(totals);
-	return NULL;
+	*vector_push(&totals.cells) = (struct cell){0};
+	form_groups(&totals, by_program);
+
+	bool has_failed =
+		model_scan(&selection->model, NULL, add_event, &totals) < 0 ||
+		database_run(db, "SAVEPOINT totals") < 0 ||
+		store_groups(&totals, by_program ? table : &stats_totals[RANK_TOTALS]) < 0 ||
+		(!by_program && store_names(&totals) < 0) || database_run(db, "RELEASE totals") < 0;
+
+	busy_free(&totals.busy);
+	free(totals.groups.items);
+	free(totals.cells.items);
+	free(totals.latest_cells);
+	return has_failed ? -1 : 0;
 }
 
-void totals_free(struct totals *totals)
+void totals_offer(struct selection *selection)
 {
-	if (!totals)
-		return;
-	sqlite3_finalize(totals->describe);
-	sqlite3_exec(totals->db, "DROP VIEW temp.totals; DROP TABLE temp._cells", NULL, NULL, NULL);
-	vector_for_each(cell, &totals->cells) {
-		free(cell->durations.items);
-		free(cell->open_starts.items);
-	}
-	free(totals->cells.items);
-	map_clear(&totals->cell_numbers);
-	free(totals);
+	query_offer(selection->model.db, stats_totals, make_table, selection);
 }

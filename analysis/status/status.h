@@ -1,7 +1,7 @@
 /* Where each rank of a running, hung or killed job is. */
 #pragma once
 
-#include "base/sql_module.h"
+#include "model/printer.h"
 
-/* One module, `status`. */
-extern const struct sql_module status_modules[];
+/* Below a table, it also prints the hangs. */
+int status_print(sqlite3 *db, struct printer *printer);

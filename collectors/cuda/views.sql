@@ -68,6 +68,7 @@ LEFT JOIN (SELECT *, CASE WHEN compute_major < 8 THEN 256 ELSE 128 END AS shared
 --     `managed static`; NULL if not known
 --   src_device, dst_device: NULL unless the copy is between devices
 --   foreign_pointer: 1 if its call is in `cuda_foreign_pointers`, else 0
+--   is_blocking: 1 if its call was one that returns only when the copy is done, else 0
 CREATE VIEW gpu_copies AS
 SELECT c.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, c.device, c.stream,
        substr(e.name, length('memcpy ') + 1) AS direction, e.start, e.end, e.duration, c.bytes,
@@ -79,7 +80,9 @@ SELECT c.event_id, e.process_id, e.step, e.rank, e.pid, e.tid, c.device, c.strea
        c.range AS range_event,
        (SELECT name FROM _event_name WHERE event_id = c.range) AS range_name,
        c.operation AS operation_event, c.graph,
-       coalesce(c.launch IN (SELECT event_id FROM _cuda_foreign), 0) AS foreign_pointer
+       coalesce(c.launch IN (SELECT event_id FROM _cuda_foreign), 0) AS foreign_pointer,
+       ifnull((SELECT name GLOB '*Memcpy*' AND name NOT GLOB '*Async*' FROM _event_name
+               WHERE event_id = c.launch), 0) AS is_blocking
 FROM _cuda_copy c CROSS JOIN _gpu_event e ON e.event_id = c.event_id;
 
 -- One row: a memset that ran.
@@ -146,12 +149,14 @@ FROM _cuda_migration m CROSS JOIN _gpu_event e ON e.event_id = m.event_id;
 --   has_watchdog: 1 if kernels have a time limit, else 0
 --   driver_version: The driver's CUDA version, as 1000 times the major plus 10 times the minor
 --   cupti_version, cupti_path: The API version and the file of the CUPTI that was used
+--   gpu: The same in every process that sees this GPU, also if it has no `uuid`
 CREATE VIEW gpu_devices AS
 SELECT d.process_id, p.step, p.rank, p.host, d.device, d.smi_index, d.uuid, d.pci_address, d.name,
        d.memory_bytes, d.compute_major, d.compute_minor, d.sm_count, d.clock_khz,
        d.memory_clock_khz, d.memory_bus_bits, d.l2_bytes, d.threads_per_sm, d.blocks_per_sm,
        d.registers_per_sm, d.shared_per_sm AS shared_bytes_per_sm, d.has_watchdog,
-       s.driver_version, s.cupti_version, s.path AS cupti_path
+       s.driver_version, s.cupti_version, s.path AS cupti_path,
+       ifnull(d.uuid, p.host || ' ' || d.device) AS gpu
 FROM _cuda_device d JOIN _processes p USING (process_id) LEFT JOIN _cuda_start s USING (process_id);
 
 -- One row: a reading of a whole device by NVML, four times a second. What NVML does not tell is

@@ -36,3 +36,20 @@ FROM (SELECT process_id, tid, kind, name, path, 1 AS calls, 0 AS short_calls,
       FROM _osrt_tally)
 JOIN _processes USING (process_id)
 GROUP BY process_id, tid, name, path;
+
+-- One row: a call on a file or socket, or some that were too short to be events.
+--   event_id: The call; NULL for short ones
+--   start, end: Of the call. For short ones, both are when they were counted
+--   calls, errors: How many there were, and how many failed
+--   short_ns: The time of the short ones; NULL for an event
+--   is_read: 1 for a call that reads, else 0
+CREATE VIEW file_calls AS
+SELECT event_id, process_id, step, rank, name, path, c.start, c.end, calls, errors, short_ns, bytes,
+       name GLOB '*read*' OR name GLOB 'recv*' OR name GLOB '*get*' AS is_read
+FROM (SELECT event_id, process_id, name, path, start, end, 1 AS calls, error IS NOT NULL AS errors,
+             NULL AS short_ns, bytes
+      FROM osrt_calls WHERE kind = 'io'
+      UNION ALL
+      SELECT NULL, process_id, name, path, time, time, calls, errors, total_ns, bytes
+      FROM _osrt_tally WHERE kind = 'io') c
+CROSS JOIN _processes USING (process_id);

@@ -174,3 +174,14 @@ int diagnose_merge(sqlite3 *db, struct diagnostic diagnostic, const char *format
 	va_end(arguments);
 	return result;
 }
+
+int database_insert(sqlite3_stmt *insert, int first, const int64_t *values, size_t count)
+{
+	for (size_t index = 0; index < count; index++)
+		database_bind_nullable(insert, first + (int)index, values[index]);
+
+	int result = database_step(insert);
+
+	sqlite3_reset(insert);
+	return result;
+}

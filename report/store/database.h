@@ -3,6 +3,7 @@
 
 #include <sqlite3.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "common/codes.h"
@@ -50,6 +51,9 @@ const char *database_text(sqlite3_stmt *statement, int column);
 int64_t database_nullable(sqlite3_stmt *statement, int column);
 /* Binds RECORD_NULL as NULL. */
 void database_bind_nullable(sqlite3_stmt *statement, int parameter, int64_t value);
+
+/* Binds the values, in that way, from parameter `first` on; runs the statement; and resets it. */
+int database_insert(sqlite3_stmt *insert, int first, const int64_t *values, size_t count);
 
 /* A row of `diagnostics`. Numbers that do not apply are RECORD_NULL, as DIAGNOSTIC() sets them. */
 struct diagnostic {

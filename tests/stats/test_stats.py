@@ -34,8 +34,8 @@ def stats(trace):
 def test_calls_with_their_spread(stats):
     assert pick(stats("calls"), f"name calls min_ns max_ns unfinished {SPREAD}") == [
         ("MPI_Send", 4, 10, 200, 0, 300, 3, 40, 100, 200, 1),
+        ("MPI_Recv", 0, None, 200, 1, 200, 1, 200, 200, 200, 2),
         ("MPI_Test", 50, 2, 2, 0, 100, 1, 100, 100, 100, 0),
-        ("MPI_Recv", 0, None, None, 1, 0, 1, 0, 0, 0, 2),
     ]
 
 
@@ -43,11 +43,11 @@ def test_ranks_programs_ranges_and_marks(stats):
     assert pick(stats("ranks"), "rank program wall_ns events mpi_ns mpi_percent kernel_ns") == [
         (0, "ocean", 1000, 9, 140, 14.0, 610),
         (1, "ocean", 1000, 2, 200, 20.0, 0),
-        (2, "ice", 1000, 2, 60, 6.0, 0),
+        (2, "ice", 1000, 2, 260, 26.0, 0),
     ]
     assert pick(stats("programs"), "program ranks mpi_min_ns mpi_mean_ns mpi_max_ns") == [
         ("ocean", 2, 140, 170, 200),
-        ("ice", 1, 60, 60, 60),
+        ("ice", 1, 260, 260, 260),
     ]
     assert pick(stats("ranges"), "domain name total_ns") == [
         ("sea", "step", 800),
