@@ -74,3 +74,16 @@ def test_a_source_keeps_its_number(lint):
 def test_a_field_at_the_end_and_a_new_record_are_accepted(lint):
     added = f"{FIELDS}\tcpu\tint\n\nfact 250 novel\n\tvalue\tint\n"
     lint("common/records.def", FIELDS, added, status=0)
+
+
+@pytest.mark.parametrize(
+    "before, after, complaint",
+    [
+        (" role=range", "", "an event needs source=, kind= and role="),
+        (" role=range", " role=region", "common/roles.h has no role `region`"),
+        ("source 3", "source 7", "but not 7"),
+        ("\twhy_empty", "# why_empty", "the source nvtx lacks why_empty"),
+    ],
+)
+def test_a_faulty_source_is_rejected(lint, before, after, complaint):
+    assert complaint in lint("collectors/nvtx/records.def", before, after)
