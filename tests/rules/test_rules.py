@@ -67,6 +67,12 @@ def test_a_shift_of_a_stored_layout_is_rejected(lint, before, after, complaint):
     assert complaint in lint("common/records.def", before, after)
 
 
+@pytest.mark.parametrize("file, name", [("cli/sql.c", "_events"), ("export/csv.c", "_mpi_calls")])
+def test_a_private_table_or_view_above_the_model_is_rejected(lint, file, name):
+    query = f'static const char query[] = "SELECT * FROM main.{name}";\n'
+    assert f"{file}:1: {name} is private" in lint(file, "", query)
+
+
 def test_a_source_keeps_its_number(lint):
     assert "`source 3 nvtx`" in lint("collectors/nvtx/records.def", "source 3", "source 30")
 
