@@ -68,7 +68,7 @@ static int analyze(const char *report, struct request *request)
 	struct task_identity task = {0};
 	struct pool_members job = {0};
 
-	if (launcher_identify_task(NULL, &task))
+	if (launcher_identify_task(NULL, &task) && !task.launch_may_recur)
 		job = (struct pool_members){.launch = task.launch, .tasks = task.task_count};
 	request->reading.report = report;
 

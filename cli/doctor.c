@@ -105,7 +105,7 @@ static const char *maker_of(const char *command, char executable[PATH_MAX])
 
 static enum doctor_verdict check_launchers(void)
 {
-	static const char *const commands[] = {"srun", "mpirun", "mpiexec"};
+	static const char *const commands[] = {"srun", "mpirun", "mpiexec", "prun", "aprun"};
 	bool any = false;
 
 	for (size_t index = 0; index < COUNT_OF(commands); index++) {

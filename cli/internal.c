@@ -21,9 +21,14 @@ int launch_main(int argc, char *argv[])
 	return launch_step(argv[1], argv + 2);
 }
 
-/* task STEP_FILE -- COMMAND..., or task --spawned RUN_FOLDER -- COMMAND... */
+/* task STEP_FILE -- COMMAND...
+ * task --spawned RUN_FOLDER -- COMMAND...
+ * task --found VARIABLE given|inherited FILE ARGV0 ARGUMENT... */
 int task_main(int argc, char *argv[])
 {
+	if (argc > 5 && strcmp(argv[1], "--found") == 0)
+		return launch_found_task(argv[2], strcmp(argv[3], "inherited") == 0, argv[4],
+					 argv + 5);
 	if (argc > 4 && strcmp(argv[1], "--spawned") == 0 && strcmp(argv[3], "--") == 0)
 		return launch_spawned_task(argv[2], argv + 4);
 	if (argc > 3 && strcmp(argv[2], "--") == 0)

@@ -113,7 +113,7 @@ static int merge_listed(char *const names[], const char *folder, const char *def
 	request.files = &files;
 	request.folder = folder;
 	request.output = options->output ?: default_output;
-	if (launcher_identify_task(NULL, &task) && task.task_count != 1) {
+	if (launcher_identify_task(NULL, &task) && !task.launch_may_recur && task.task_count != 1) {
 		request.members.launch = task.launch;
 		request.members.tasks = task.task_count;
 	}

@@ -370,7 +370,7 @@ int profile_read_options(struct profile *profile, int argc, char *argv[])
 {
 	static const struct command_syntax syntax = {
 		.usage = "trace [profile] [OPTIONS] [--] COMMAND...\n\n"
-			 "COMMAND is a program, a script, or a line for srun, mpirun or mpiexec.",
+			 "COMMAND is a program, a script, or the line of a launcher such as srun.",
 		.examples = "  trace -t cuda,mpi,nvtx -o run srun -n 40 ./model\n"
 			    "  trace --select prog3:mpi --keep-last 5m ./driver",
 		.stops_at_operand = true,

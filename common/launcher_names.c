@@ -31,8 +31,18 @@ bool names_include(const char *list, const char *name)
 	return false;
 }
 
-bool launcher_name_matches(const char *patterns, const char *executable)
+size_t launcher_subcommand_index(char *const argv[])
 {
+	size_t index = argv[0] != NULL;
+
+	while (argv[index] && argv[index][0] == '-')
+		index++;
+	return index;
+}
+
+bool launcher_name_matches(const char *patterns, const char *executable, char *const argv[])
+{
+	const char *subcommand = argv ? argv[launcher_subcommand_index(argv)] : NULL;
 	const char *pattern;
 	size_t length;
 
@@ -40,7 +50,13 @@ bool launcher_name_matches(const char *patterns, const char *executable)
 		char glob[PATTERN_BYTES];
 
 		snprintf(glob, sizeof(glob), "%.*s", (int)length, pattern);
-		if (fnmatch(glob, executable, 0) == 0)
+
+		char *wanted = strchr(glob, ':');
+
+		if (wanted)
+			*wanted++ = '\0';
+		if (fnmatch(glob, executable, 0) == 0 &&
+		    (!wanted || (subcommand && strcmp(subcommand, wanted) == 0)))
 			return true;
 	}
 	return false;

@@ -6,8 +6,9 @@
 #include <stddef.h>
 
 struct launcher_names {
-	char commands[512]; /* patterns for launcher_name_matches() */
-	char daemons[256];  /* the same, for helpers that are no part of the user's program */
+	char commands[512];	  /* patterns for launcher_name_matches() */
+	char daemons[256];	  /* the same, for helpers that are no part of the user's program */
+	char task_variables[128]; /* see `task_variable` in tracer/launchers/definition.h */
 };
 
 /* Steps through a list: returns the length of the name at `*cursor`, or 0 at the end. */
@@ -15,5 +16,9 @@ size_t names_next(const char **cursor, const char **name);
 
 bool names_include(const char *list, const char *name);
 
-/* A pattern is a glob for the real path of an executable. */
-bool launcher_name_matches(const char *patterns, const char *executable);
+/* Of the first argument that is no option, or of the NULL after them all. */
+size_t launcher_subcommand_index(char *const argv[]);
+
+/* A pattern is a glob for the real path of an executable, and may end in ":SUBCOMMAND". Such a
+ * pattern matches nothing if `argv` is NULL. */
+bool launcher_name_matches(const char *patterns, const char *executable, char *const argv[]);

@@ -6,10 +6,12 @@
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "collectors/core/catch.h"
 #include "collectors/core/process.h"
 #include "common/executable.h"
 
@@ -82,13 +84,59 @@ static enum executable_kind inspect(const struct start *start)
 	return kind;
 }
 
+static bool is_spawn(const struct start *start)
+{
+	return start->call == BY_SPAWN || start->call == BY_SPAWNP;
+}
+
+/* A program that cannot be started must fail as it would untraced, so only one that can is taken.
+ * Nor is the wrapper of a known launcher's task. */
+static bool can_become_task(const struct start *start, char path[PATH_MAX])
+{
+	bool searches = start->call == BY_EXECVPE || start->call == BY_SPAWNP;
+
+	if (!start->file || !start->argv || !start->argv[0] ||
+	    (!searches && !strchr(start->file, '/')))
+		return false;
+	return executable_find(start->file, path) == 0 &&
+	       !(strcmp(path, program.session->trace_path) == 0 && start->argv[1] &&
+		 strcmp(start->argv[1], "task") == 0);
+}
+
+/* Starts the program through `trace task --found`, which decides whether it is a task. */
+__attribute__((noinline)) static int
+start_as_task(const struct start *start, struct caught_task *task, char *const environment[])
+{
+	char path[PATH_MAX];
+	size_t count = 0;
+
+	if (!can_become_task(start, path))
+		return call_next(start, environment);
+	while (start->argv[count])
+		count++;
+
+	char *lead[] = {program.session->trace_path,
+			"task",
+			"--found",
+			task->variable,
+			task->is_inherited ? "inherited" : "given",
+			path};
+	char *words[sizeof(lead) / sizeof(*lead) + count + 1];
+	struct start wrapped = *start;
+
+	memcpy(mempcpy(words, lead, sizeof(lead)), start->argv, (count + 1) * sizeof(*words));
+	wrapped.file = words[0];
+	wrapped.argv = words;
+	return call_next(&wrapped, environment) == 0 ? 0 : call_next(start, environment);
+}
+
 static int start_program(const struct start *start, char *const environment[])
 {
 	if (!program.session)
 		return call_next(start, environment);
 
 	int saved_errno = errno;
-	bool replaces_image = start->call != BY_SPAWN && start->call != BY_SPAWNP;
+	bool replaces_image = !is_spawn(start);
 	/* After the run our libraries' path may be gone, and the loader would complain. */
 	bool follow =
 		!atomic_load(&program.session->finished) && inspect(start) != EXECUTABLE_FOREIGN;
@@ -96,13 +144,15 @@ static int start_program(const struct start *start, char *const environment[])
 	struct environment_size size = environment_measure(environment, ours);
 	char *entries[size.entries];
 	char text[size.bytes];
+	struct caught_task task;
+	bool is_task = follow && catch_task(program.session, environment, is_spawn(start), &task);
 
 	environment_rewrite(environment, ours, entries, text);
 	if (replaces_image)
 		process_report_end(IMAGE_EXECS, 0);
 	errno = saved_errno;
 
-	int result = call_next(start, entries);
+	int result = is_task ? start_as_task(start, &task, entries) : call_next(start, entries);
 
 	saved_errno = errno;
 	if (replaces_image)

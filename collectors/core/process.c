@@ -194,6 +194,7 @@ static void join_session(void)
 		session_unmap(session);
 		return;
 	}
+	catch_note_task_variables(session);
 	program.session = session;
 	snprintf(program_name, sizeof(program_name), "%s", base_name(started_as));
 	if (is_chosen(executable))

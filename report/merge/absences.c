@@ -14,7 +14,18 @@ enum {
 	MAX_NAMES_SHOWN = 40,
 };
 
-static int diagnose_step(sqlite3 *db, int64_t step, int64_t size, bool all_traced)
+/* The outermost command comes after the last launch, and has the run's own plan. */
+static void read_plan_of_step(const char *folder, int64_t step, struct plan *plan)
+{
+	AUTO_FREE char *steps = format_text("%s" RUN_STEP "%lld", folder ?: "", (long long)step);
+	AUTO_FREE char *runs = format_text("%s" RUN_PLAN, folder ?: "");
+
+	if (!folder || plan_read(path_exists(steps) ? steps : runs, plan) < 0)
+		*plan = (struct plan){0};
+}
+
+static int diagnose_step(sqlite3 *db, int64_t step, int64_t size, bool all_traced,
+			 const char *advice)
 {
 	AUTO_FREE bool *missing = allocate((size_t)size, sizeof(*missing));
 	AUTO_FINALIZE sqlite3_stmt *present = database_prepare(
@@ -38,28 +49,75 @@ static int diagnose_step(sqlite3 *db, int64_t step, int64_t size, bool all_trace
 	return diagnose_merge(db, diagnostic,
 			      "step %lld has %lld ranks, and the report lacks %s %s: %s",
 			      (long long)step, (long long)size, count > 1 ? "ranks" : "rank", list,
-			      all_traced ? "a file is missing, or the task was never traced"
-					 : "not traced, or a file is missing");
+			      !all_traced ? "not traced, or a file is missing"
+			      : *advice	  ? advice
+					  : "a file is missing, or the task was never traced");
 }
 
-static int diagnose_missing_ranks(sqlite3 *db)
+/* For tasks that were found as they started, of a launcher that did not say how many it has. */
+static int diagnose_uncounted(sqlite3 *db, int64_t step, const char *advice)
 {
-	AUTO_FINALIZE sqlite3_stmt *step = database_prepare(
+	struct diagnostic diagnostic = DIAGNOSTIC(SEVERITY_WARNING, "missing-ranks");
+
+	diagnostic.step = step;
+	return diagnose_merge(
+		db, diagnostic,
+		"step %lld may lack ranks, since its launcher does not say how many it has: %s",
+		(long long)step, advice);
+}
+
+static int diagnose_missing_ranks(sqlite3 *db, const char *folder)
+{
+	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
 		db,
 		"SELECT t.step, max(ifnull(max(t.task_count), 0), ifnull(max(p.world_size), 0)), "
 		"       min(t.all_traced) "
 		"FROM _processes p JOIN _tasks t USING (task_id) GROUP BY t.step");
+	struct plan plan;
 	int result;
 
-	while ((result = database_step(step)) > 0) {
-		int64_t size = sqlite3_column_int64(step, 1);
+	while ((result = database_step(row)) > 0) {
+		int64_t step = sqlite3_column_int64(row, 0);
+		int64_t size = sqlite3_column_int64(row, 1);
+		bool all_traced = sqlite3_column_int(row, 2);
 
-		if (size > 0 && size <= MAX_RANKS &&
-		    diagnose_step(db, sqlite3_column_int64(step, 0), size,
-				  sqlite3_column_int(step, 2)) < 0)
-			return -1;
+		read_plan_of_step(folder, step, &plan);
+		if (size > 0 && size <= MAX_RANKS)
+			result = diagnose_step(db, step, size, all_traced, plan.advice);
+		else if (all_traced && plan.launch[0] && plan.advice[0])
+			result = diagnose_uncounted(db, step, plan.advice);
+		if (result < 0)
+			break;
 	}
 	return result;
+}
+
+/* A launch none of whose tasks was seen. For the outermost command any launch or MPI rank will do.
+ */
+static int diagnose_missing_launches(sqlite3 *db, const char *folder)
+{
+	int steps = run_folder_step_count(folder);
+	struct plan plan;
+
+	for (int step = 0; step < (steps ?: 1); step++) {
+		struct diagnostic diagnostic = DIAGNOSTIC(SEVERITY_WARNING, "missing-ranks");
+		int64_t has_ranks = 0;
+
+		read_plan_of_step(folder, step, &plan);
+		if (!plan.expects_tasks)
+			continue;
+		diagnostic.step = step;
+		if (database_integer(
+			    db, &has_ranks,
+			    steps ? "SELECT EXISTS (SELECT 1 FROM _tasks WHERE step = %d)"
+				  : "SELECT EXISTS (SELECT 1 FROM _processes WHERE step = %d AND world_size)",
+			    step) < 0)
+			return -1;
+		if (!has_ranks && diagnose_merge(db, diagnostic, "no rank of step %d was seen: %s",
+						 step, plan.advice) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 static int diagnose_pattern(sqlite3 *db, const char *glob, const text_list *seen)
@@ -124,7 +182,8 @@ int diagnose_absences(sqlite3 *db, const char *folder)
 
 	if (!plan_path || plan_read(plan_path, &plan) < 0)
 		plan = (struct plan){0};
-	if (diagnose_missing_ranks(db) < 0 ||
+	if (diagnose_missing_ranks(db, folder) < 0 ||
+	    (folder && diagnose_missing_launches(db, folder) < 0) ||
 	    (folder && diagnose_selection(db, folder, &plan.settings) < 0))
 		return -1;
 	return diagnose_emptiness(db, &plan.settings);

@@ -4,8 +4,8 @@
  *	step-N		the same for each launch, whose number is claimed by creating it
  *	seen/		an empty file for each name that --select was tried on
  *	clocks/		where the clock probes meet
- *
- * and, without an outer `trace`, `started/` and `running/` with a file for each task.
+ *	started/	a file for each task that finds its step by itself
+ *	running/	without an outer `trace`, a file for each task that has not ended
  */
 #pragma once
 
@@ -27,6 +27,7 @@
 enum {
 	RUN_ID_BYTES = 288,
 	LAUNCH_KEY_BYTES = 256,
+	ADVICE_BYTES = 1024,
 };
 
 struct plan {
@@ -36,7 +37,11 @@ struct plan {
 	char launch[LAUNCH_KEY_BYTES]; /* for a step that its own tasks claim */
 	int32_t launcher;
 	bool wraps_every_task;
-	char meeting_folder[PATH_MAX]; /* empty for the run's own `clocks/` */
+	int32_t task_count;		/* as the launcher's line gives it; 0 if it does not */
+	bool expects_tasks;		/* so a step, or a run, without any is a warning */
+	char advice[ADVICE_BYTES];	/* why ranks may be missing and what to do; may be empty */
+	char trace_words[ADVICE_BYTES]; /* the outermost `trace` and its options */
+	char meeting_folder[PATH_MAX];	/* empty for the run's own `clocks/` */
 	struct settings settings;
 };
 

@@ -4,7 +4,8 @@ import os
 import shlex
 import shutil
 
-from harness import run
+import pytest
+from harness import ROOT, run
 
 WRAPPER = '#!/bin/bash\nexport CUDA_VISIBLE_DEVICES=$((SLURM_LOCALID % 4))\nexec "$@"\n'
 
@@ -20,6 +21,16 @@ TRACED = "SELECT DISTINCT step, rank, program FROM processes WHERE program GLOB 
 def traced(report):
     """(step, rank, program) of each traced program of a site."""
     return report.rows(TRACED + " ORDER BY 1, 2, 3")
+
+
+def ranks_of(program, count, step=0):
+    return [(step, rank, program) for rank in range(count)]
+
+
+def real(name):
+    """A launcher that few machines have, from the PATH or from an environment in build-deps/."""
+    found = shutil.which(name) or next(ROOT.glob(f"build-deps/*/bin/{name}"), None)
+    return str(found or pytest.skip(f"{name} is neither on the PATH nor in build-deps/*/bin"))
 
 
 class Site:
@@ -44,6 +55,18 @@ class Site:
         self.write(name, *([] if lines[0].startswith("#!") else ["#!/bin/bash"]), *lines).chmod(
             0o755
         )
+
+    def mock(self, workloads, path):
+        """Puts a launcher at that path, and its folder on the PATH: see mock_launcher.py."""
+        script = ROOT / "tests/workloads/launcher/mock_launcher.py"
+        target = self.folder / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(workloads.build("launcher/front.c", f'-DMOCK="{script}"'), target)
+        self.environment["PATH"] = f"{target.parent}:{self.environment['PATH']}"
+
+    def warnings(self, name="report1"):
+        query = "SELECT message FROM diagnostics WHERE severity != 'info'"
+        return self.trace.report(name).column(query)
 
     def run(self, line, env=None, **options):
         """Runs a command that is written as for a shell, with `trace` on the PATH."""

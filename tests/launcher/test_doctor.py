@@ -66,7 +66,6 @@ def test_slip_is_explained_once_and_corrected(site, written, explanation, meant)
         (["0 ./prog1 'a \\", "b'"], "rest of a quotation"),
         (["0 ./prog1" + " a" * 127], "first 127 of these 128 words"),
         (["0 ./prog1 " + "a" * 17000], "on a line"),
-        (["0 ./prog1", *["#" * 99] * 600], "at most 60000 bytes"),
     ],
 )
 def test_fault_is_named(site, lines, explanation):
@@ -136,3 +135,26 @@ def test_host_where_nothing_can_be_written(site):
     said = site.run("env --chdir=/proc trace doctor", status=1).stdout
     assert re.search(r"fault +output +cannot write in /proc", said)
     assert re.search(r"ok +trace ", said)
+
+
+def test_large_file_is_a_fault_only_to_old_releases(site):
+    site.write("file.conf", "0 ./prog1", *["#" * 99] * 600)
+    said = site.trace("doctor", "file.conf").stdout
+    assert "note: before Slurm 25.05.2 srun takes at most 60000 bytes" in said
+    assert "no faults" in said
+
+
+@pytest.mark.parametrize(
+    "lines, kind",
+    [
+        (["-np 2 ./prog1", "-np 2 ./prog2"], "--app"),
+        (["# ocean", "--host a -n 2 ./prog1"], "-configfile"),
+        (["#!/bin/bash", "srun -n 2 ./prog1"], "a script"),
+        (["node1 slots=4"], "a host file"),
+        (None, "a program"),
+    ],
+)
+def test_file_of_another_kind_is_named_and_not_corrected(site, lines, kind):
+    result = site.trace("doctor", site.write("file", *lines) if lines else "prog1", status=1)
+    [fault, summary] = result.stdout.splitlines()
+    assert kind in fault and summary.endswith(": 1 fault")

@@ -73,3 +73,37 @@ def test_unknown_option_is_passed_where_the_program_is_certain(site, options):
 def test_line_that_cannot_be_wrapped_is_explained(site, option):
     result = site.run(f"trace --dry-run srun {option} ./prog1 ./prog2", status=2)
     assert "would run untraced" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "launcher, options",
+    [
+        ("srun", "--async"),
+        ("srun", "--wait-for-children"),
+        ("srun", "--consolidate-segments --spread-segments"),
+        ("srun", "--ignore-signals TERM"),
+        ("srun", "--resources a:1"),
+        ("srun", "--mem-update a"),
+        ("prun", "--mapby node"),
+        ("prun", "--rankby slot"),
+        ("prun", "--bindto core"),
+        ("prun", "--rtos timeout=5"),
+        ("prun", "--dvm-uri file:uri"),
+        ("prun", "--system-server-only"),
+        ("prterun", "--display-topo"),
+        ("prterun", "--personality ompi --display-topo node1"),
+        ("mpiexec.hydra", "-print-rank-map"),
+        ("mpiexec.hydra", "-hosts-group node[1-2]"),
+        ("mpiexec.hydra", "-gwdir there"),
+        ("mpiexec.hydra", "-s all"),
+    ],
+)
+def test_options_of_newer_releases(site, launcher, options):
+    site.script(f"bin/{launcher}", "touch ran")
+    assert rows(site, f"-t mpi {launcher} -n 2 {options} ./prog1") == [("0-1", "prog1", "mpi")]
+
+
+@pytest.mark.parametrize("option", ["--environment=edf", "--environment edf", "--image=x"])
+def test_line_that_starts_a_container_is_not_wrapped(site, option):
+    said = site.run(f"trace --dry-run srun {option} ./prog1", status=2).stderr
+    assert "mount it in the container" in said

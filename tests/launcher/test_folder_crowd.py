@@ -45,3 +45,19 @@ def test_tasks_share_one_folder_and_none_pays_for_the_others(trace):
     print(sum(calls.values()), dict(calls))
     assert calls == calls_of_one_more_task(trace, "few")
     assert 10 < sum(calls.values()) < 40 and "getdents64" not in calls
+
+
+def test_of_tasks_that_start_at_once_one_drafts_the_folder(trace):
+    """The file system is slow to rename, so every task looks before the folder is there."""
+    (trace.folder / "out").mkdir()
+    task = f"env SLURM_PROCID=RANK {trace.path} --no-merge -o out/r true"
+    strace = [need("strace"), "-f", "--seccomp-bpf", "-o", "calls", "-e", "trace=mkdir,rename"]
+    slow = ["-e", "inject=rename:delay_enter=300ms"]
+    run(
+        [*strace, *slow, "sh", "-c", f"seq 8 | xargs -P 8 -I RANK {task}"], trace.folder, env=LAUNCH
+    )
+    assert (
+        len(re.findall(r'mkdir\("out/[^"]*/\.run/seen"', (trace.folder / "calls").read_text())) == 1
+    )
+    assert os.listdir(trace.folder / "out") == ["r.ranks"]
+    assert len(list(trace.folder.glob("out/r.ranks/rank-*.log"))) == 8

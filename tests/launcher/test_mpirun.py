@@ -6,9 +6,11 @@ TRACE_OPEN_MPI and TRACE_HYDRA name other releases of the launchers than Debian'
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from harness import need
+from launcher.launch_site import real
 
 ONE_AND_TWO = [(0, 0, "prog1"), (0, 1, "prog2"), (0, 2, "prog2")]
 
@@ -131,3 +133,31 @@ def test_ranks_across_the_nodes_of_an_allocation(slurm, launcher, line):
 def test_program_in_the_working_folder_keeps_its_argv0(site, mpirun):
     shutil.copy("/bin/cat", site.folder / "own-cat")
     site.compare(f"{mpirun} -n 1 own-cat /proc/self/cmdline")
+
+
+@pytest.fixture
+def prrte(site):
+    """The folder of PRRTE's commands, and of the mpirun of Open MPI 5."""
+    site.environment |= {"PRTE_ALLOW_RUN_AS_ROOT": "1", "PRTE_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    return Path(real("prun")).parent
+
+
+@pytest.mark.parametrize("line", ["mpirun --display-topo {host}", "prterun"])
+def test_prrte_as_open_mpi_5_and_as_itself(site, prrte, line):
+    line = f"{prrte}/{line.format(host=os.uname().nodename)} --map-by :OVERSUBSCRIBE"
+    site.run(f"trace {line} -n 1 ./prog1 : -n 2 ./prog2")
+    assert site.traced() == ONE_AND_TWO
+
+
+def test_prun_with_trace_before_and_inside(site, prrte):
+    prun = f"{prrte}/prun --dvm-uri file:uri --map-by :OVERSUBSCRIBE"
+    site.script(
+        "job.sh",
+        f"{prrte}/prte --report-uri uri >daemon.log &",
+        f"trap '{prrte}/pterm --dvm-uri file:uri; wait' EXIT",
+        "until grep -q ready daemon.log; do kill -0 $! || exit; sleep 0.05; done",
+        f"trace -o before {prun} -n 1 prog1 : -n 2 ./prog2",
+        f"{prun} -n 1 trace -o inside ./prog1 : -n 2 trace -o inside ./prog2",
+    )
+    site.run("./job.sh")
+    assert site.traced("before") == site.traced("inside") == ONE_AND_TWO

@@ -142,3 +142,11 @@ def test_program_in_the_working_folder_keeps_its_argv0(slurm, program):
     shutil.copy("/bin/cat", slurm.folder / program)
     slurm.write("file.conf", f"0 {program} /proc/self/cmdline")
     slurm.compare("srun -n1 --multi-prog file.conf")
+
+
+def test_multi_prog_file_above_the_limit_of_old_releases(slurm):
+    lines = [f"{rank} ./prog1{' ' * 10000}%t" for rank in range(7)]
+    assert slurm.write("file.conf", *lines).stat().st_size > 60000
+    said = slurm.run("trace srun --multi-prog file.conf").stdout
+    assert sorted(re.findall(r"\[(\d)\]", said)) == list("0123456")
+    assert slurm.traced() == [(0, rank, "prog1") for rank in range(7)]

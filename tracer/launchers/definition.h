@@ -23,7 +23,8 @@ struct option_syntax {
 	enum single_dash single_dash;
 	bool abbreviates; /* any clear start of a long name will do */
 	bool ignores_case;
-	bool joins_pairs; /* an option with two values also takes NAME=VALUE as one word */
+	bool lacks_sections; /* ":" is an argument like any other */
+	bool joins_pairs;    /* an option with two values also takes NAME=VALUE as one word */
 };
 
 /* Names without their dashes. */
@@ -39,7 +40,8 @@ struct option_lists {
 	const char *section_file;    /* names a file with a section on each line */
 	const char *no_tasks;	     /* the launcher only prints something, or starts daemons */
 	const char *ships_program;   /* the first word is copied to the nodes */
-	const char *renames_program; /* the first word is changed */
+	const char *renames_program; /* the first word is changed, or given to a tool */
+	const char *returns_early;   /* the launcher ends before its tasks do */
 	const char *container;	     /* the tasks see another file system */
 };
 
@@ -67,13 +69,15 @@ struct launcher {
 	const char *daemon_executables; /* those that a lone MPI process may start */
 	const char *front_ends;		/* base names of commands that only start ... */
 	const char *behind_front_ends;	/* ... the executable of this name in their folder */
+	const char *usual_names;	/* patterns for commands that are likely to be launchers */
 	/* Decides among launchers with the same executable; the first that agrees is taken. */
 	bool (*owns_line)(const struct launcher_line *line);
 
 	/* Its command line. */
 	const char *refusal; /* why its tasks are never wrapped, and the cure */
+	bool has_subcommand; /* after which its options begin */
 	struct option_syntax syntax;
-	struct option_lists options;
+	const struct option_lists *options; /* NULL if the line is never read */
 	struct section_file_rules section_file;
 	const char *task_count_variable;   /* counts for a line with one section */
 	const char *section_file_variable; /* names a file that we do not follow */
@@ -90,6 +94,10 @@ struct launcher {
 
 	/* Its tasks. */
 	const char *task_parents; /* how the names of the processes that start them begin */
+	/* A traced process that starts a program with a new value of this starts a task. */
+	const char *task_variable;
+	const char *option_for_trace; /* which its line needs, for `trace` to be the program */
+	bool is_tried_first; /* its `identify` itself makes sure that no other launcher is nearer */
 	bool (*identify)(struct task_identity *identity);
 	/* Does for the words after the wrapper what the launcher would have done for them. */
 	int (*prepare_task)(struct task_command *command);

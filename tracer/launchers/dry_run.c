@@ -184,18 +184,6 @@ static int preview_multi_prog(struct preview *preview, const char *path, long ta
 	return result;
 }
 
-static long task_count_of(const struct parsed_line *parsed, const struct section *section)
-{
-	const struct option_use *use =
-		section_option(section, parsed->launcher->options.task_count);
-	const char *variable =
-		parsed->sections.count == 1 ? parsed->launcher->task_count_variable : NULL;
-	const char *text = use ? use->value : variable ? getenv(variable) : NULL;
-	long count = text ? strtol(text, NULL, 10) : 0;
-
-	return count > 0 && count <= MULTI_PROG_MAX_TASKS ? count : UNKNOWN;
-}
-
 static void preview_program(struct preview *preview, const struct section *section, long count)
 {
 	size_t length = section->end - section->program;
@@ -242,7 +230,7 @@ static int preview_sections(struct preview *preview, const struct parsed_line *p
 	vector_for_each(section, sections) {
 		bool inherits = parsed->launcher->sections_share_program;
 		const struct section *owner = inherits ? program_for(sections, section) : section;
-		long count = task_count_of(parsed, section);
+		long count = parsed_line_task_count(parsed, section) ?: UNKNOWN;
 
 		if (!section_has_program(owner))
 			continue;

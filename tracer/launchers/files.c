@@ -13,24 +13,29 @@ enum {
 	SMALL_FILE_MAX_BYTES = 16 << 20,
 };
 
-static FILE *open_regular(const char *path, struct stat *status)
+static FILE *open_regular(const char *path, size_t max_bytes, struct stat *status)
 {
 	FILE *file = NULL;
 	bool exists = stat(path, status) == 0;
 
 	if (exists && !S_ISREG(status->st_mode))
 		fail("%s is not a plain file", path);
-	else if (exists && status->st_size > SMALL_FILE_MAX_BYTES)
+	else if (exists && (size_t)status->st_size > max_bytes)
 		fail("%s is too large to be a list of programs", path);
 	else if (!exists || !(file = fopen(path, "re")))
 		fail("cannot read %s: %m", path);
 	return file;
 }
 
-char *small_file_read(const char *path, size_t *size)
+char *small_file_read(const char *path)
+{
+	return small_file_read_up_to(path, SMALL_FILE_MAX_BYTES, NULL);
+}
+
+char *small_file_read_up_to(const char *path, size_t max_bytes, size_t *size)
 {
 	struct stat status;
-	FILE *file = open_regular(path, &status);
+	FILE *file = open_regular(path, max_bytes, &status);
 
 	if (!file)
 		return NULL;

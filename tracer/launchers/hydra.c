@@ -59,8 +59,34 @@ static bool identify(struct task_identity *identity)
 	return true;
 }
 
+/* MPICH 4.0 to 5.0 (src/pm/hydra) and Intel MPI 2021.17. Intel's -trace and -check_mpi are left
+ * unknown, since the word after them may or may not be their value. */
+static const struct option_lists mpiexec_options = {
+	.no_value = "h l v aps dac debug disable-auto-cleanup disable-hostname-propagation "
+		    "disable-x enable-auto-cleanup enable-hostname-propagation enable-x envall "
+		    "envnone gdb gdb-ia genvall genvnone help hybrid-hosts ilp64 info mps "
+		    "noconf nolocal pmi-port pmi_args prepend-rank prepend-timestamp "
+		    "print-all-exitcodes print-rank-map profile prot report-bindings rr "
+		    "silent-abort skip-launch-node trace-collectives trace-pt2pt tv v6 verbose "
+		    "version",
+	.one_value = "f g n r s bind-to binding bootstrap bootstrap-exec bootstrap-exec-args "
+		     "configfile cpu-bind demux envexcl envlist errfile errfile-pattern gdb-args "
+		     "gdba genvexcl genvlist gpath gpu-subdevs-per-proc gpus-per-proc grr gtool "
+		     "gtoolfile gwdir host hostfile hostlist hosts hosts-group iface launcher "
+		     "launcher-exec localhost machine machinefile machinelist machines map-by "
+		     "membind memory-alloc-kinds nameserver np order-nodes outfile "
+		     "outfile-pattern output-from path perhost ppn prepend-pattern rankmap rmk "
+		     "rsh topolib tree-width tune tva usize wdir",
+	.two_values = "env genv",
+	.task_count = "n np",
+	.section_file = "configfile",
+	/* A lone MPI process that spawns others starts mpiexec with
+	   -pmi_args. */
+	.no_tasks = "h gdba help info pmi_args tva version",
+	.renames_program = "aps gdb gdb-ia gpath gtool gtoolfile mps path tv",
+};
+
 const struct launcher hydra_launchers[] = {
-	/* MPICH (src/pm/hydra), and the placement options that Intel MPI adds. */
 	{
 		.name = "mpiexec",
 		.maker = "hydra, of MPICH's family",
@@ -69,28 +95,7 @@ const struct launcher hydra_launchers[] = {
 		.front_ends = "mpirun mpiexec",
 		.behind_front_ends = "mpiexec.hydra",
 		.syntax = {.ignores_case = true, .joins_pairs = true},
-		.options =
-			{
-				.no_value =
-					"h l v dac debug disable-auto-cleanup disable-hostname-propagation "
-					"disable-x enable-auto-cleanup enable-hostname-propagation enable-x envall "
-					"envnone genvall genvnone help hybrid-hosts info pmi-port pmi_args "
-					"prepend-rank print-all-exitcodes profile report-bindings rr "
-					"skip-launch-node verbose version",
-				.one_value =
-					"f g n bind-to binding bootstrap bootstrap-exec configfile demux envlist "
-					"errfile errfile-pattern genvlist gpu-subdevs-per-proc gpus-per-proc grr "
-					"host hostfile hostlist hosts iface launcher launcher-exec localhost "
-					"machine machinefile machinelist machines map-by membind memory-alloc-kinds "
-					"nameserver np order-nodes outfile outfile-pattern output-from perhost ppn "
-					"prepend-pattern rankmap rmk topolib usize wdir",
-				.two_values = "env genv",
-				.task_count = "n np",
-				.section_file = "configfile",
-				/* A lone MPI process that spawns others starts mpiexec with
-				   -pmi_args. */
-				.no_tasks = "h help info pmi_args version",
-			},
+		.options = &mpiexec_options,
 		/* Hydra has room for 1,000 words, and does not check that a file fits. */
 		.section_file = {.splits_at_tabs = true,
 				 .continues_lines = true,

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "common/environment.h"
 #include "tracer/launchers/definition.h"
 
 long number_in(const char *variable)
@@ -19,6 +20,11 @@ long number_in(const char *variable)
 const char *text_in(const char *variable)
 {
 	return getenv(variable) ?: "";
+}
+
+const char *batch_job(void)
+{
+	return getenv("SLURM_JOB_ID") ?: getenv("PBS_JOBID") ?: text_in("LSB_JOBID");
 }
 
 bool identity_read_ranks(struct task_identity *identity, const char *rank_variable,
@@ -88,11 +94,40 @@ const struct launcher *nearest_task_parent(pid_t *parent)
 	return NULL;
 }
 
-pid_t launcher_task_process(void)
+static bool started_with(pid_t pid, const char *variable)
 {
+	text_list entries = process_words(pid, "environ");
+	bool has_it = environment_value(entries.items, variable);
+
+	text_list_free(&entries);
+	return has_it;
+}
+
+pid_t first_process_with(const char *variable)
+{
+	pid_t pid = getpid();
+
+	if (!getenv(variable))
+		return 0;
+	for (pid_t parent = getppid(); parent > 0; parent = process_parent(pid)) {
+		if (launcher_of_parent(parent))
+			return 0;
+		if (!started_with(parent, variable))
+			break;
+		pid = parent;
+	}
+	return pid;
+}
+
+pid_t launcher_task_process(const struct task_identity *identity)
+{
+	const char *variable = identity->launcher->task_variable;
+	pid_t first = variable ? first_process_with(variable) : 0;
 	pid_t daemon;
 	pid_t pid = getpid();
 
+	if (first)
+		return first;
 	if (!nearest_task_parent(&daemon))
 		return getppid();
 	for (pid_t parent = getppid(); parent > 0 && parent != daemon; parent = process_parent(pid))
@@ -113,7 +148,12 @@ bool launcher_identify_task(const struct launcher *launcher, struct task_identit
 {
 	pid_t parent;
 
-	if (identify_as(launcher, identity) || identify_as(nearest_task_parent(&parent), identity))
+	if (identify_as(launcher, identity))
+		return true;
+	for_each_launcher(other)
+		if (other->is_tried_first && identify_as(other, identity))
+			return true;
+	if (identify_as(nearest_task_parent(&parent), identity))
 		return true;
 	for_each_launcher(other)
 		if (identify_as(other, identity))

@@ -9,6 +9,9 @@ long number_in(const char *variable);
 /* Empty if the variable is not set. */
 const char *text_in(const char *variable);
 
+/* The id of the batch system's job, or an empty text. */
+const char *batch_job(void);
+
 /* Returns whether there is a rank. `count_variable` may be NULL. */
 bool identity_read_ranks(struct task_identity *identity, const char *rank_variable,
 			 const char *count_variable);
@@ -18,6 +21,10 @@ void identity_name_launch(struct task_identity *identity, const char *format, ..
 
 /* The launcher of the nearest ancestor that starts tasks, or NULL; `parent` is that ancestor. */
 const struct launcher *nearest_task_parent(pid_t *parent);
+
+/* Of this process and its ancestors, the one that the variable was first given to. 0 if it is not
+ * set, or if another launcher stands between that one and this. */
+pid_t first_process_with(const char *variable);
 
 /* The words of /proc/PID/cmdline or /proc/PID/environ, as `file` says. */
 text_list process_words(pid_t pid, const char *file);

@@ -1,4 +1,5 @@
 /* The list of launchers, and which of them a command is. */
+#include <assert.h>
 #include <unistd.h>
 
 #include "common/choice.h"
@@ -7,7 +8,7 @@
 
 /* Where a task's parents cannot be seen, as in a container, the first whose variables are set
  * counts. So each stands before those that it usually runs within. */
-#define FAMILIES(X) X(open_mpi) X(hydra) X(slurm) X(other)
+#define FAMILIES(X) X(torchrun) X(open_mpi) X(hydra) X(flux) X(slurm) X(pals) X(other)
 
 #define DECLARE(family) extern const struct launcher family##_launchers[];
 #define NAME(family) family##_launchers,
@@ -47,12 +48,21 @@ const char *launcher_refusal(const struct launcher *launcher)
 	return launcher->refusal;
 }
 
+const struct launcher *launcher_by_task_variable(const char *variable)
+{
+	for_each_launcher(launcher)
+		if (names_include(launcher->task_variable, variable))
+			return launcher;
+	return NULL;
+}
+
 struct launcher_line launcher_line_of(const char *executable, char *const argv[])
 {
 	struct launcher_line line = {.executable = executable, .argv = argv};
 
 	for_each_launcher(launcher)
-		if (!line.launcher && launcher_name_matches(launcher->executables, executable) &&
+		if (!line.launcher &&
+		    launcher_name_matches(launcher->executables, executable, argv) &&
 		    (!launcher->owns_line || launcher->owns_line(&line)))
 			line.launcher = launcher;
 	return line;
@@ -88,6 +98,7 @@ static void append(char *list, size_t size, const char *names)
 {
 	size_t length = strlen(list);
 
+	assert(!names || length + strlen(names) + 1 < size);
 	if (names)
 		snprintf(list + length, size - length, "%s ", names);
 }
@@ -97,6 +108,8 @@ void launcher_list_names(struct launcher_names *names)
 	*names = (struct launcher_names){0};
 	for_each_launcher(launcher) {
 		append(names->commands, sizeof(names->commands), launcher->executables);
+		append(names->task_variables, sizeof(names->task_variables),
+		       launcher->task_variable);
 		append(names->daemons, sizeof(names->daemons), launcher->daemon_executables);
 	}
 }

@@ -32,6 +32,9 @@ struct launcher_line launcher_find(char *const command[], char executable[PATH_M
 int launcher_number(const struct launcher *launcher);
 const struct launcher *launcher_by_number(int number);
 
+/* The launcher whose tasks are found by this variable, or NULL. */
+const struct launcher *launcher_by_task_variable(const char *variable);
+
 /* Completes "mpirun is ...". NULL for a launcher whose tasks are never wrapped. */
 const char *launcher_maker(const struct launcher *launcher);
 
@@ -43,6 +46,17 @@ void launcher_list_names(struct launcher_names *names);
 
 /* Whether the line starts tasks at all, unlike `srun --help`. */
 bool launcher_starts_tasks(const struct launcher_line *line);
+
+/* What a line says of its launch as a whole. */
+struct launch_outline {
+	int task_count;	    /* 0 if it does not say */
+	bool returns_early; /* the launcher ends before its tasks do */
+};
+
+struct launch_outline launcher_outline(const struct launcher_line *line);
+
+/* Whether a command that is no known launcher has the name and the options of one. */
+bool launcher_is_suspected(char *const command[]);
 
 /* Writes to `wrapped` the line with the words of `wrapper` before each task's program. A changed
  * copy of a file that the line names is written as `copy_prefix` plus a suffix. Fails, with the
@@ -73,8 +87,10 @@ int launcher_check_multi_prog(FILE *out, const char *path);
 struct task_identity {
 	const struct launcher *launcher;
 	int rank;
-	int task_count;	  /* in the whole launch; 0 if unknown */
-	char launch[256]; /* the same in all tasks of one launch, and in no other launch */
+	int task_count;	       /* in the whole launch; 0 if unknown */
+	char launch[256];      /* the same in all tasks of one launch */
+	bool launch_may_recur; /* an earlier launch may have had the same name */
+	char agent[96];	       /* names the process that may start this task again; else empty */
 };
 
 /* Returns false in a process that no launcher started, such as a batch script. `launcher` says
@@ -82,4 +98,15 @@ struct task_identity {
 bool launcher_identify_task(const struct launcher *launcher, struct task_identity *identity);
 
 /* The process that the launcher started for this task; with no launcher in sight, the parent. */
-pid_t launcher_task_process(void);
+pid_t launcher_task_process(const struct task_identity *identity);
+
+/* This `trace` and its options, spelled for a shell. The caller frees this and the next two. */
+char *advice_own_words(char *const command[]);
+
+/* Says where `trace` goes in `command`, which may be the line of an unknown launcher. */
+char *advice_for_command(char *const command[], const char *trace_words);
+
+/* The same, in a task that runs `program`. The launcher's line is looked for among its ancestors.
+ */
+char *advice_for_task(const struct launcher *launcher, char *const program[],
+		      const char *trace_words);

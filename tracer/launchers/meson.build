@@ -1,7 +1,9 @@
 tracer_sources += files(
+  'advice.c',
   'complaints.c',
   'dry_run.c',
   'files.c',
+  'flux.c',
   'hydra.c',
   'identity.c',
   'known.c',
@@ -11,6 +13,7 @@ tracer_sources += files(
   'multi_prog_repair.c',
   'open_mpi.c',
   'other.c',
+  'pals.c',
   'parsed_line.c',
   'program_check.c',
   'program_search.c',
@@ -18,5 +21,6 @@ tracer_sources += files(
   'section_file.c',
   'sections.c',
   'slurm.c',
+  'torchrun.c',
   'wrap.c',
 )

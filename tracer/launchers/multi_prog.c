@@ -25,7 +25,7 @@ static const char *end_of_entry(const char *line)
 int multi_prog_read(const char *path, struct multi_prog *file)
 {
 	*file = (struct multi_prog){0};
-	file->text = small_file_read(path, &file->size);
+	file->text = small_file_read_up_to(path, MULTI_PROG_MAX_BYTES, &file->size);
 	if (!file->text)
 		return -1;
 
@@ -135,9 +135,6 @@ static int validate_entries(const struct multi_prog *file, rank_set *taken)
 
 long multi_prog_validate(const struct multi_prog *file)
 {
-	if (file->size > MULTI_PROG_MAX_BYTES)
-		return fail("it has more than %d bytes", MULTI_PROG_MAX_BYTES);
-
 	rank_set taken = {0};
 	int result = validate_entries(file, &taken);
 

@@ -11,7 +11,9 @@
 #define MULTI_PROG_BLANKS " \t\r\v\f"
 
 enum {
-	MULTI_PROG_MAX_BYTES = 60000,
+	MULTI_PROG_MAX_BYTES = 512 << 20,
+	/* Before Slurm 25.05.2. A copy stays within this, so that every release takes it. */
+	MULTI_PROG_OLD_MAX_BYTES = 60000,
 	MULTI_PROG_MAX_LINE_BYTES = 16381,
 	MULTI_PROG_MAX_WORDS = 127,
 	/* Our own bound, far above any job, so that a slip of the finger costs no memory. */

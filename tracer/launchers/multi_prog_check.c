@@ -1,6 +1,9 @@
 /* Explains the faults of a --multi-prog file. Each line is repaired first and judged as it was
  * meant, so that one slip does not show up again as a gap and a missing program. */
+#include <ctype.h>
+
 #include "base/failure.h"
+#include "base/files.h"
 #include "base/rank_list.h"
 #include "tracer/launchers/launcher.h"
 #include "tracer/launchers/multi_prog.h"
@@ -295,6 +298,40 @@ static void print_summary(const struct check *check)
 			count == 1 && !check->rest_line ? "" : "s");
 }
 
+/* What the first line shows the file to be, if that is no --multi-prog file. */
+static const char *other_kind(const struct multi_prog *file)
+{
+	const char *first = file->entries.count ? file->entries.items->ranks : "";
+
+	if (has_prefix(file->text, "\177ELF"))
+		return "a program";
+	if (has_prefix(file->text, "SQLite format"))
+		return "a report or another database";
+	if (has_prefix(file->text, "#!") || strstr(file->text, "#SBATCH"))
+		return "a script; `trace --dry-run SCRIPT` shows its launcher lines";
+	if (first[0] == '-' && isalpha((unsigned char)first[strspn(first, "-")]))
+		return "a file for mpirun's --app or mpiexec's -configfile, since its lines begin "
+		       "with options; `trace --dry-run mpirun --app FILE` shows its ranks";
+	if (strstr(file->text, " slots=") || strstr(file->text, " slot="))
+		return "a host file or a rank file";
+	return NULL;
+}
+
+/* A correction for a file of another kind would only spoil it. */
+static bool check_kind(struct complaints *complaints, const struct multi_prog *file)
+{
+	const char *kind = other_kind(file);
+
+	vector_for_each(entry, &file->entries)
+		if (strlen(file->text) == file->size &&
+		    !entry->ranks[strspn(entry->ranks, "0123456789,-*")])
+			return true;
+	if (kind)
+		complaints_fault(complaints, "this is not a file for `srun --multi-prog`, but %s",
+				 kind);
+	return !kind;
+}
+
 int launcher_check_multi_prog(FILE *out, const char *path)
 {
 	struct check check = {.complaints = {.out = out, .path = path}};
@@ -302,12 +339,16 @@ int launcher_check_multi_prog(FILE *out, const char *path)
 
 	if (multi_prog_read(path, &file) < 0)
 		return -1;
-	if (file.size > MULTI_PROG_MAX_BYTES)
-		complaints_fault(&check.complaints,
-				 "srun takes at most %d bytes, and this file has %zu; "
-				 "join lines with ranges and %%t",
-				 MULTI_PROG_MAX_BYTES, file.size);
-	if (check_encoding(&check.complaints, &file)) {
+
+	bool is_multi_prog = check_kind(&check.complaints, &file);
+
+	if (is_multi_prog && file.size > MULTI_PROG_OLD_MAX_BYTES)
+		complaints_note(
+			&check.complaints,
+			"before Slurm 25.05.2 srun takes at most %d bytes, and this file has "
+			"%zu; ranges and %%t make it shorter",
+			MULTI_PROG_OLD_MAX_BYTES, file.size);
+	if (is_multi_prog && check_encoding(&check.complaints, &file)) {
 		check_line_ends(&check.complaints, file.text);
 		check_lines(&check, &file);
 		check.complaints.line_number = 0;

@@ -47,7 +47,7 @@ static char *wrap_each_line(const struct multi_prog *file, const char *wrapper, 
 		fits = fits && entry_has_room(entry, strlen(wrapper), added_words);
 	}
 	fclose(out);
-	if (fits && size <= MULTI_PROG_MAX_BYTES)
+	if (fits && size <= MULTI_PROG_OLD_MAX_BYTES)
 		return must_have(text);
 	free(text);
 	return NULL;

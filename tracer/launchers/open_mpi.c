@@ -1,12 +1,14 @@
-/* Open MPI's mpirun: ORTE's up to release 4, and PRRTE's since. */
+/* Open MPI's mpirun, which is ORTE's up to release 4 and PRRTE's since, and PRRTE's own prun. */
 #include <inttypes.h>
 
 #include "base/failure.h"
+#include "base/files.h"
 #include "common/choice.h"
 #include "common/hash.h"
 #include "tracer/launchers/identity.h"
 #include "tracer/launchers/parsed_line.h"
 #include "tracer/launchers/program_search.h"
+#include "tracer/launchers/section_file.h"
 
 static size_t orte_comment_start(const char *line)
 {
@@ -14,11 +16,6 @@ static size_t orte_comment_start(const char *line)
 	const char *slashes = strstr(line, "//");
 
 	return slashes && slashes < line + start ? (size_t)(slashes - line) : start;
-}
-
-static size_t prrte_comment_start(const char *line)
-{
-	return line[strspn(line, " \t\r\v\f")] == '#' ? 0 : strlen(line);
 }
 
 /* Beside a file these are for no section or for all, and otherwise for the first. */
@@ -34,6 +31,16 @@ static const char *orte_obstacle_to_moving(const struct parsed_line *parsed)
 static bool starts_daemons(const struct launcher_line *line)
 {
 	return strcmp(base_name(line->argv[0]), "prte") == 0;
+}
+
+/* prterun reads its line as Open MPI's mpirun or as PRRTE's own, which differ in one option. */
+static bool acts_as_mpirun(const struct launcher_line *line)
+{
+	for (char *const *word = line->argv; word[0] && word[1]; word++)
+		if (has_suffix(word[0], "-personality"))
+			return strcmp(word[1], "ompi") == 0;
+	return strcmp(text_in("PRTE_MCA_schizo_proxy"), "ompi") == 0 ||
+	       strcmp(base_name(line->argv[0]), "prterun") != 0;
 }
 
 static int check_for_java(const struct parsed_line *parsed)
@@ -56,7 +63,8 @@ static bool identify(struct task_identity *identity)
 	identity_name_launch(identity, "openmpi %s %016" PRIx64,
 			     getenv("PMIX_NAMESPACE") ?: text_in("OMPI_MCA_ess_base_jobid"),
 			     hash_bytes(0, key, strlen(key)));
-	return identity_read_ranks(identity, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE");
+	return identity_read_ranks(identity, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE") ||
+	       (getenv("PRTE_LAUNCHED") && identity_read_ranks(identity, "PMIX_RANK", NULL));
 }
 
 /* Open MPI fills MPI_INFO_ENV from these. */
@@ -89,8 +97,7 @@ static int prepare_task(struct task_command *command)
 	describe_program(command->words.items);
 	if (!strchr(name, '/'))
 		command->file = program_search(getenv("OMPI_exec_path"), name)
-					?: program_search(getenv("PATH"), name)
-					?: program_in_working_folder(name);
+					?: program_on_path_or_here(name);
 	return 0;
 }
 
@@ -98,7 +105,7 @@ static int prepare_task(struct task_command *command)
 #define OPEN_MPI_NO_VALUE                                                                          \
 	"V h s v allow-run-as-root bind-to-core bycore bynode byslot continuous debug "            \
 	"debug-daemons debug-daemons-file disable-recovery display-allocation "                    \
-	"display-devel-allocation display-devel-map display-map display-topo do-not-launch "       \
+	"display-devel-allocation display-devel-map display-map do-not-launch "                    \
 	"enable-recovery get-stack-traces help leave-session-attached merge-stderr-to-stdout "     \
 	"nolocal nooversubscribe noprefix oversubscribe pernode preload-binary report-bindings "   \
 	"report-child-jobs-separately report-state-on-timeout set-cwd-to-session-dir "             \
@@ -109,29 +116,56 @@ static int prepare_task(struct task_command *command)
 	"npersocket output-filename path personality ppr prefix preload-files rank-by rankfile "   \
 	"report-pid report-uri stdin timeout tune wd wdir xterm "
 
+/* Open MPI 3 and 4 (orte/mca/schizo/ompi/schizo_ompi.c). */
+static const struct option_lists orte_options = {
+	.no_value = OPEN_MPI_NO_VALUE
+	"d q bind-to-socket crdebug debug-devel display-diffable-map display-topo "
+	"do-not-resolve dvm enable-instant-on-support fwd-mpirun-port "
+	"index-argv-by-rank novm output-proctable quiet tv use-regexp",
+	.one_value = OPEN_MPI_ONE_VALUE
+	"cartofile cf debugger hnp ompi-server report-events rf sstore-load "
+	"xml-file",
+	.two_values = "gmca mca",
+	.task_count = "c n np",
+	.section_file = "app",
+	.no_tasks = "V h do-not-launch dvm help version",
+	.ships_program = "s preload-binary",
+	.renames_program = "index-argv-by-rank",
+};
+
+/* PRRTE 3.0 to 4.1 (src/mca/schizo), with what one of its commands has alone. */
+#define PRRTE_OPTIONS(own_no_value, own_one_value)                                                    \
+	{                                                                                             \
+		.no_value = OPEN_MPI_NO_VALUE                                                         \
+			"p allow-foreign-tools daemonize display-comm display-comm-finalize "         \
+			"do-not-connect hetero-nodes no-aggregate-help no-app-prefix parsable "       \
+			"parseable set-sid soft stop-in-app stop-in-init stop-on-exec system-server " \
+			"system-server-first system-server-only uniform-nodes " own_no_value,         \
+		.optional_value = "fwd-environment output-proctable",                                 \
+		.one_value = OPEN_MPI_ONE_VALUE                                                       \
+			"add-host add-hostfile amca app-pmix-prefix arch bindto display dvm dvm-uri " \
+			"exec-agent file forward-signals gpu-support initial-errhandler keepalive "   \
+			"mapby memory-alloc-kinds namespace num-connect-retries output "              \
+			"output-directory pid pmix-prefix pset rankby rtos runtime-options set-env "  \
+			"spawn-timeout stream-buffering tmpdir unset-env wait-to-connect "            \
+			"with-ft " own_one_value,                                                     \
+		.two_values = "append-env gmca gomca mca omca pmixmca prepend-env prtemca",           \
+		.task_count = "c n np", .section_file = "app",                                        \
+		.no_tasks = "V h do-not-launch help version", .ships_program = "s preload-binary",    \
+		.renames_program = "path",                                                            \
+	}
+
+static const struct option_lists mpirun_options = PRRTE_OPTIONS("", "display-topo");
+static const struct option_lists prun_options = PRRTE_OPTIONS("display-topo", "");
+
 const struct launcher open_mpi_launchers[] = {
-	/* Open MPI 3 and 4 (orte/mca/schizo/ompi/schizo_ompi.c). */
 	{
 		.name = "mpirun",
 		.maker = "Open MPI's",
 		.executables = "*/orterun",
 		.daemon_executables = "*/orted",
 		.syntax = {.single_dash = DASH_NAME_OR_LETTERS},
-		.options =
-			{
-				.no_value = OPEN_MPI_NO_VALUE
-				"d q bind-to-socket crdebug debug-devel display-diffable-map do-not-resolve dvm "
-				"enable-instant-on-support fwd-mpirun-port index-argv-by-rank novm output-proctable quiet "
-				"tv use-regexp",
-				.one_value = OPEN_MPI_ONE_VALUE
-				"cartofile cf debugger hnp ompi-server report-events rf sstore-load xml-file",
-				.two_values = "gmca mca",
-				.task_count = "c n np",
-				.section_file = "app",
-				.no_tasks = "V h do-not-launch dvm help version",
-				.ships_program = "s preload-binary",
-				.renames_program = "index-argv-by-rank",
-			},
+		.options = &orte_options,
 		.section_file = {.colon_is_argument = true,
 				 .max_words = SIZE_MAX,
 				 .comment_start = orte_comment_start,
@@ -147,36 +181,29 @@ const struct launcher open_mpi_launchers[] = {
 		.daemon_executables = "*/prted",
 		.owns_line = starts_daemons,
 	},
-	/* Open MPI 5, whose mpirun runs prterun, a link to prte (src/mca/schizo in PRRTE). */
+	/* Open MPI 5, whose mpirun runs prterun, a link to prte. */
 	{
 		.name = "mpirun",
 		.maker = "Open MPI's",
 		.executables = "*/prterun */prte",
 		.front_ends = "mpirun mpiexec mpirun.openmpi",
 		.behind_front_ends = "prterun",
+		.owns_line = acts_as_mpirun,
 		.syntax = {.abbreviates = true},
-		.options =
-			{
-				.no_value = OPEN_MPI_NO_VALUE
-				"p display-comm display-comm-finalize no-aggregate-help parsable parseable set-sid soft "
-				"stop-in-app stop-in-init stop-on-exec no-app-prefix",
-				.optional_value = "fwd-environment output-proctable",
-				.one_value = OPEN_MPI_ONE_VALUE
-				"add-host add-hostfile amca arch display dvm file forward-signals initial-errhandler "
-				"keepalive memory-alloc-kinds output output-directory pset runtime-options spawn-timeout "
-				"stream-buffering tmpdir with-ft "
-				"app-pmix-prefix exec-agent gpu-support pmix-prefix set-env unset-env",
-				.two_values =
-					"append-env gmca gomca mca omca pmixmca prepend-env prtemca",
-				.task_count = "c n np",
-				.section_file = "app",
-				.no_tasks = "V h do-not-launch help version",
-				.ships_program = "s preload-binary",
-				.renames_program = "path",
-			},
+		.options = &mpirun_options,
 		/* PRRTE only adds the file's words to its command line, and cuts long lines. */
-		.section_file = {.comment_start = prrte_comment_start},
+		.section_file = {.comment_start = whole_line_comment_start},
 		.check_wrappable = check_for_java,
+		.identify = identify,
+		.prepare_task = prepare_task,
+	},
+	{
+		.name = "prun",
+		.maker = "PRRTE's",
+		.executables = "*/prun */prterun */prte",
+		.syntax = {.abbreviates = true},
+		.options = &prun_options,
+		.section_file = {.comment_start = whole_line_comment_start},
 		.identify = identify,
 		.prepare_task = prepare_task,
 	},

@@ -15,12 +15,18 @@ struct parsed_line {
 	size_t first_multi_prog;
 };
 
+/* The index in `line->argv` of the word after the command and its subcommand. */
+size_t launcher_first_option(const struct launcher_line *line);
+
 /* Whatever the result, the caller frees the line. */
 int parsed_line_read(const struct launcher_line *line, struct parsed_line *parsed);
 void parsed_line_free(struct parsed_line *parsed);
 
 /* Fails, with the reason, if a wrapper before the programs would change what the launcher does. */
 int parsed_line_check_wrappable(const struct parsed_line *parsed);
+
+/* 0 if only the launcher can tell. */
+long parsed_line_task_count(const struct parsed_line *parsed, const struct section *section);
 
 /* The sections that name the programs: the file's, if there is one. */
 static inline const section_list *parsed_line_task_sections(const struct parsed_line *parsed)

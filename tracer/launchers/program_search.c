@@ -31,3 +31,9 @@ char *program_in_working_folder(const char *name)
 {
 	return (strchr(name, '/') ? NULL : program_search(".", name)) ?: copy_text(name);
 }
+
+char *program_on_path_or_here(const char *name)
+{
+	return (strchr(name, '/') ? NULL : program_search(getenv("PATH"), name))
+		       ?: program_in_working_folder(name);
+}

@@ -83,7 +83,7 @@ static void search_script(struct search *search, const char *path)
 			return;
 	text_list_add(&search->visited, copy_text(real));
 
-	AUTO_FREE char *text = small_file_read(path, NULL);
+	AUTO_FREE char *text = small_file_read(path);
 	int number = 1;
 
 	if (!text || !is_shell_script(text))

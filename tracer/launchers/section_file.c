@@ -16,6 +16,11 @@ static const char *separators(const struct launcher *launcher)
 	return launcher->section_file.splits_at_tabs ? BLANKS : " ";
 }
 
+size_t whole_line_comment_start(const char *line)
+{
+	return line[strspn(line, BLANKS)] == '#' ? 0 : strlen(line);
+}
+
 /* The start of a comment, or else the end of the text. */
 static size_t comment_start(const struct launcher *launcher, const char *text)
 {
@@ -71,7 +76,7 @@ static void join_continued_lines(char *text)
 
 int section_file_read(const struct launcher *launcher, const char *path, text_list *words)
 {
-	AUTO_FREE char *text = small_file_read(path, NULL);
+	AUTO_FREE char *text = small_file_read(path);
 	char *rest;
 
 	if (!text)

@@ -11,3 +11,6 @@ int section_file_read(const struct launcher *launcher, const char *path, text_li
  * the same words from it. Those that came from no such file are also in `added`. */
 char *section_file_format(const struct launcher *launcher, const text_list *words,
 			  char *const added[]);
+
+/* The rule for files in which only a whole line can be a comment. */
+size_t whole_line_comment_start(const char *line);

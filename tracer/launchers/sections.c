@@ -23,8 +23,8 @@ struct reader {
 
 static const char *names_with(const struct launcher *launcher, enum arity arity)
 {
-	const char *const lists[] = {launcher->options.no_value, launcher->options.optional_value,
-				     launcher->options.one_value, launcher->options.two_values};
+	const char *const lists[] = {launcher->options->no_value, launcher->options->optional_value,
+				     launcher->options->one_value, launcher->options->two_values};
 
 	return lists[arity];
 }
@@ -157,6 +157,11 @@ static int read_option(struct reader *reader, const char *word)
 	bool is_start = launcher->syntax.single_dash == DASH_LETTERS && strlen(name) == 1;
 	enum arity arity = is_start ? ARITY_UNKNOWN : find_whole(launcher, name);
 
+	/* Whatever the syntax, -n4 can mean only one thing. */
+	if (arity == ARITY_UNKNOWN && dashes == 1 && word[1] && word[2] &&
+	    !word[2 + strspn(word + 2, "0123456789")] &&
+	    find_whole(launcher, (char[]){word[1], '\0'}) == ARITY_ONE)
+		return add_option(reader, (char[]){word[1], '\0'}, ARITY_ONE, word + 2);
 	if (arity == ARITY_UNKNOWN && launcher->syntax.single_dash == DASH_NAME_OR_LETTERS &&
 	    dashes == 1 && are_known_letters(launcher, word + 1))
 		return read_letters(reader, word + 1);
@@ -178,7 +183,8 @@ static int read_section(const struct launcher *launcher, struct section *section
 			return -1;
 	}
 	section->program = section->end = reader.next;
-	while (words[section->end] && strcmp(words[section->end], ":") != 0)
+	while (words[section->end] &&
+	       (launcher->syntax.lacks_sections || strcmp(words[section->end], ":") != 0))
 		section->end++;
 	return 0;
 }

@@ -98,47 +98,53 @@ static int prepare_task(struct task_command *command)
 	return 0;
 }
 
+/* Slurm 22.05 to 26.05 (src/common/slurm_opt.c), and the plug-ins that start containers: Pyxis,
+ * CSCS's Container Engine, Shifter and Singularity's. */
+static const struct option_lists srun_options = {
+	.no_value = "E H O Q V X Z h l s u v async consolidate-segments container-entrypoint "
+		    "container-entrypoint-log container-mount-home container-readonly "
+		    "container-remap-root container-writable contiguous debugger-test "
+		    "disable-status exact help hold interactive label multi-prog no-allocate "
+		    "no-container-entrypoint no-container-mount-home no-container-remap-root "
+		    "overcommit oversubscribe parsable preserve-env quiet quit-on-interrupt "
+		    "reboot spread-job spread-segments stepmgr test-only unbuffered usage "
+		    "use-min-nodes verbose version wait-for-children whole",
+	.optional_value = "I K k bcast compress exclusive external-launcher immediate "
+			  "kill-on-bad-exit nice no-kill oom-kill-step overlap propagate pty "
+			  "resv-ports send-libs x11",
+	.one_value = "A B C D F G J L M N S T W b c d e i m n o p q r t w x accel-bind account "
+		     "acctg-freq autocomplete bb bbf bcast-exclude begin chdir cluster "
+		     "cluster-constraint clusters comment constraint container container-env "
+		     "container-id container-image container-mounts container-name "
+		     "container-save container-type container-workdir context core-spec "
+		     "cores-per-socket cpu-bind cpu-freq cpu_bind cpus-per-gpu cpus-per-task "
+		     "deadline delay-boot dependency distribution edf environment epilog error "
+		     "exclude export extra extra-node-info gid gpu-bind gpu-freq gpus "
+		     "gpus-per-node gpus-per-socket gpus-per-task gres gres-flags het-group hint "
+		     "ignore-signals image input job-name jobid licenses mail-type mail-user "
+		     "mcs-label mem mem-bind mem-per-cpu mem-per-gpu mem-update mincpus mpi "
+		     "msg-timeout network nodefile nodelist nodes ntasks ntasks-per-core "
+		     "ntasks-per-gpu ntasks-per-node ntasks-per-socket ntasks-per-tres open-mode "
+		     "output pack-group partition power prefer priority profile prolog qos "
+		     "relative reservation resources runtime segment signal "
+		     "singularity-container slurmd-debug sockets-per-node switches task-epilog "
+		     "task-prolog tasks-per-node thread-spec threads threads-per-core time "
+		     "time-min tmp treewidth tres-bind tres-per-task uid wait wckey",
+	.task_count = "n ntasks",
+	.no_tasks = "V h autocomplete external-launcher help test-only usage version",
+	.ships_program = "bcast",
+	.container = "container container-id container-image container-name edf environment "
+		     "image singularity-container",
+	.returns_early = "async",
+};
+
 const struct launcher slurm_launchers[] = {
-	/* Slurm 22.05 to 24.11 (src/common/slurm_opt.c), and the container plug-in Pyxis. */
 	{
 		.name = "srun",
 		.maker = "Slurm's",
 		.executables = "*/srun",
 		.syntax = {.single_dash = DASH_LETTERS, .abbreviates = true},
-		.options =
-			{
-				.no_value =
-					"E H O Q V X Z h l s u v contiguous debugger-test disable-status exact help "
-					"hold interactive label multi-prog no-allocate overcommit oversubscribe "
-					"preserve-env quiet quit-on-interrupt reboot spread-job stepmgr test-only "
-					"unbuffered usage use-min-nodes verbose version whole",
-				.optional_value =
-					"I K k bcast compress exclusive external-launcher immediate "
-					"kill-on-bad-exit nice no-kill oom-kill-step overlap propagate pty "
-					"resv-ports send-libs x11",
-				.one_value =
-					"A B C D F G J L M N S T W b c d e i m n o p q r t w x accel-bind account "
-					"acctg-freq autocomplete bb bbf bcast-exclude begin chdir cluster "
-					"cluster-constraint clusters comment constraint container container-id "
-					"container-image container-name context core-spec cores-per-socket cpu-bind "
-					"cpu-freq cpu_bind cpus-per-gpu cpus-per-task deadline delay-boot dependency "
-					"distribution epilog error exclude export extra extra-node-info gid gpu-bind "
-					"gpu-freq gpus gpus-per-node gpus-per-socket gpus-per-task gres gres-flags "
-					"het-group hint input job-name jobid licenses mail-type mail-user mcs-label mem "
-					"mem-bind mem-per-cpu mem-per-gpu mincpus mpi msg-timeout network nodefile "
-					"nodelist nodes ntasks ntasks-per-core ntasks-per-gpu ntasks-per-node "
-					"ntasks-per-socket ntasks-per-tres open-mode output pack-group partition power "
-					"prefer priority profile prolog qos relative reservation segment signal "
-					"slurmd-debug sockets-per-node switches task-epilog task-prolog tasks-per-node "
-					"thread-spec threads threads-per-core time time-min tmp treewidth tres-bind "
-					"tres-per-task uid wait wckey",
-				.task_count = "n ntasks",
-				.no_tasks =
-					"V h autocomplete external-launcher help test-only usage version",
-				.ships_program = "bcast",
-				.container =
-					"container container-id container-image container-name",
-			},
+		.options = &srun_options,
 		.task_count_variable = "SLURM_NTASKS",
 		.sections_share_program = true,
 		.starts_multi_prog = starts_multi_prog,
@@ -151,7 +157,7 @@ const struct launcher slurm_launchers[] = {
 	{
 		.name = "sbatch",
 		.executables = "*/sbatch",
-		.refusal = "sbatch runs its script later; put `trace` inside the script",
+		.refusal = "sbatch runs its script later; put `trace` in the job's script",
 	},
 	{0},
 };

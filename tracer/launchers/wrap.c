@@ -113,7 +113,7 @@ int launcher_wrap(const struct launcher_line *line, char *const wrapper[], const
 	struct wrapping wrapping = {&parsed, wrapper, copy_prefix};
 	int result = parsed_line_read(line, &parsed);
 
-	text_list_add(wrapped, copy_text(line->argv[0]));
+	add_words(wrapped, line->argv, 0, launcher_first_option(line));
 	if (result == 0)
 		result = wrap_parsed(&wrapping, wrapped);
 	if (result < 0)

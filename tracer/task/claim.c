@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,7 +19,10 @@
 enum {
 	/* Longer than NFS remembers that a name was missing, or what it stood for. */
 	PATIENCE_MS = 90 * 1000,
-	RETRY_MS = 10,
+	FIRST_PAUSE_MS = 10,
+	LONGEST_PAUSE_MS = 160,
+	/* After this long, the task that was to make the folder is taken to have died. */
+	DRAFT_PATIENCE_MS = 10 * 1000,
 };
 
 enum outcome {
@@ -28,6 +32,20 @@ enum outcome {
 	OUTCOME_TAKEN,
 	OUTCOME_UNSETTLED,
 };
+
+static unsigned long long hash_of(const char *text)
+{
+	return hash_bytes(0, text, strlen(text));
+}
+
+static bool is_own(const char *id, const struct claim *claim)
+{
+	size_t start = claim->series ? strlen(claim->series) : 0;
+
+	return id && (has_prefix(id, claim->key) ||
+		      (start && claim->overwrite && has_prefix(id, claim->series) &&
+		       strtol(id + start, NULL, 10) > strtol(claim->key + start, NULL, 10)));
+}
 
 static bool fill_folder(const char *folder, const struct claim *claim)
 {
@@ -63,14 +81,13 @@ static enum outcome remove_earlier_run(int earlier, const char *folder, const st
 {
 	AUTO_FREE char *id = run_folder_id(earlier, ".");
 	AUTO_FREE char *marker =
-		format_text("." RUN_STATE "/replaced-by-%llx",
-			    (unsigned long long)hash_bytes(0, claim->key, strlen(claim->key)));
+		format_text("." RUN_STATE "/replaced-by-%llx", hash_of(claim->key));
 	AUTO_FREE char *trash = scratch_name(folder);
 	struct stat opened;
 	struct stat named;
 
 	if (fstat(earlier, &opened) != 0 || stat(folder, &named) != 0 ||
-	    opened.st_ino != named.st_ino || (id && has_prefix(id, claim->key)))
+	    opened.st_ino != named.st_ino || is_own(id, claim))
 		return OUTCOME_UNSETTLED;
 	if (!id)
 		return fail(
@@ -106,7 +123,8 @@ static enum outcome overwrite_folder(const char *folder, const struct claim *cla
 	return outcome;
 }
 
-static enum outcome try_name(const char *name, const struct claim *claim)
+/* Unless it `may_change` anything, it only looks. */
+static enum outcome try_name(const char *name, const struct claim *claim, bool may_change)
 {
 	AUTO_FREE char *folder = format_text("%s" RANKS_SUFFIX, name);
 	AUTO_FREE char *report = format_text("%s" REPORT_SUFFIX, name);
@@ -115,14 +133,18 @@ static enum outcome try_name(const char *name, const struct claim *claim)
 	bool has_report = path_exists(report);
 	AUTO_FREE char *id = run_folder_id(AT_FDCWD, folder);
 
-	if (id && has_prefix(id, claim->key))
+	if (is_own(id, claim))
 		return OUTCOME_JOINED;
 	if (!overwrite && (has_folder || has_report))
 		return OUTCOME_TAKEN;
+	if (!may_change)
+		return OUTCOME_UNSETTLED;
 	if (is_folder(report))
 		return fail("%s is a folder; give -o another name", report);
-	if (has_folder)
-		return overwrite_folder(folder, claim);
+	if (has_folder && overwrite_folder(folder, claim) == OUTCOME_FAILED)
+		return OUTCOME_FAILED;
+	if (has_folder && path_exists(folder))
+		return OUTCOME_UNSETTLED;
 
 	enum outcome outcome = create_folder(folder, claim);
 
@@ -136,14 +158,39 @@ static enum outcome try_name(const char *name, const struct claim *claim)
 	return outcome;
 }
 
+/* A draft takes some twenty calls in the output's folder, which a parallel file system serves one
+ * at a time. So of a launch's tasks only the one that creates a file first goes on, while the
+ * others wait for its folder. */
+static enum outcome try_name_in_turn(const char *name, const struct claim *claim, bool is_overdue)
+{
+	enum outcome outcome = try_name(name, claim, !claim->is_shared);
+
+	if (!claim->is_shared || outcome != OUTCOME_UNSETTLED)
+		return outcome;
+
+	AUTO_FREE char *turn = format_text("%s" RANKS_SUFFIX ".made-by-%llx", name,
+					   hash_of(claim->series ?: claim->key));
+
+	if (!create_file(turn, "", 0) && errno == EEXIST && !is_overdue)
+		return OUTCOME_UNSETTLED;
+	outcome = try_name(name, claim, true);
+	unlink(turn);
+	return outcome;
+}
+
 static enum outcome settle_name(const char *name, const struct claim *claim)
 {
-	for (int waited_ms = 0; waited_ms < PATIENCE_MS; waited_ms += RETRY_MS) {
-		enum outcome outcome = try_name(name, claim);
+	int pause_ms = FIRST_PAUSE_MS;
+
+	for (int waited_ms = 0; waited_ms < PATIENCE_MS;) {
+		enum outcome outcome =
+			try_name_in_turn(name, claim, waited_ms >= DRAFT_PATIENCE_MS);
 
 		if (outcome != OUTCOME_UNSETTLED)
 			return outcome;
-		usleep(RETRY_MS * 1000);
+		usleep((useconds_t)pause_ms * 1000);
+		waited_ms += pause_ms;
+		pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS);
 	}
 	return fail("%s" RANKS_SUFFIX " keeps changing; give -o another name", name);
 }

@@ -11,6 +11,9 @@ struct claim {
 	bool overwrite;
 	bool is_shared;	 /* made by each task of a launch, which becomes step 0 */
 	const char *key; /* a folder whose id starts with this is the run's own */
+	/* NULL, or the start of `key`, which a number follows. A run with a greater number there
+	 * is never overwritten, but joined. */
+	const char *series;
 };
 
 /* Returns the name, whose NAME.ranks now holds the plan, or NULL. */

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/failure.h"
@@ -14,9 +13,7 @@
 #include "report/merge/merge.h"
 #include "report/merge/messages.h"
 #include "report/store/warnings.h"
-
-#define RUN_STARTED RUN_STATE "/started"
-#define RUN_RUNNING RUN_STATE "/running"
+#include "tracer/task/step_files.h"
 
 enum {
 	MAX_TRIES = 8,
@@ -88,7 +85,7 @@ static void announce(const struct task *task, const char *report)
 	sqlite3 *db = report_open(report);
 
 	if (db)
-		report_say_warnings(db, false);
+		report_say_warnings(db, task->tells_of_absences);
 	sqlite3_close_v2(db);
 	say("the report is %s" REPORT_SUFFIX, task->name);
 	if (task->on_report)
@@ -166,30 +163,32 @@ void finish_run(const struct task *task)
 	announce(task, report);
 }
 
-/* The folder of marks comes and goes with its files. */
 static bool leave_mark(const struct task *task, const char *kind)
 {
-	AUTO_FREE char *folder = format_text("%s%s", task->run_folder, kind);
-	AUTO_FREE char *mark = format_text("%s/%d", folder, task->rank);
+	AUTO_FREE char *mark = task_mark_path(task->run_folder, kind, task->step, task->rank);
 
-	for (int tries = 0; tries < MAX_TRIES; tries++) {
-		if (create_file(mark, "", 0))
-			return true;
-		if (errno != ENOENT || (mkdir(folder, 0777) != 0 && errno != EEXIST))
-			break;
-	}
-	return false;
+	return mark_leave(mark);
 }
 
-bool join_shared_run(const struct task *task)
+bool join_shared_run(struct task *task, const char *agent)
 {
-	return leave_mark(task, RUN_STARTED) && leave_mark(task, RUN_RUNNING);
+	AUTO_FREE char *agent_mark =
+		agent ? format_text("%s" RUN_STARTED "/%s", task->run_folder, agent) : NULL;
+
+	if (agent && path_exists(agent_mark)) {
+		task->step = step_claim_for_rank(task->run_folder, task->plan, task->rank);
+		return task->step >= 0 && leave_mark(task, RUN_RUNNING);
+	}
+	return leave_mark(task, RUN_STARTED) && leave_mark(task, RUN_RUNNING) &&
+	       (!agent || mark_leave(agent_mark) || errno == EEXIST);
 }
 
+/* The folder of marks comes and goes with its files. */
 static bool is_last_to_leave(const struct task *task)
 {
 	AUTO_FREE char *folder = format_text("%s" RUN_RUNNING, task->run_folder);
-	AUTO_FREE char *mark = format_text("%s/%d", folder, task->rank);
+	AUTO_FREE char *mark =
+		task_mark_path(task->run_folder, RUN_RUNNING, task->step, task->rank);
 
 	return unlink(mark) == 0 && rmdir(folder) == 0;
 }

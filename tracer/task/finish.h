@@ -11,6 +11,7 @@ void finish_task(const struct task *task);
 void finish_run(const struct task *task);
 
 /* For the tasks of a launch with no outer `trace`: the last one to leave makes the run's report.
- * Joining fails with EEXIST if this rank has been in the folder before. */
-bool join_shared_run(const struct task *task);
+ * Joining sets the task's step, and fails with EEXIST if this rank has been in the folder before.
+ * But a task that the same `agent` starts again joins as another step; `agent` may be NULL. */
+bool join_shared_run(struct task *task, const char *agent);
 void finish_shared_run(const struct task *task);

@@ -28,3 +28,8 @@ int launch_task(const char *step_path, char *const words[]);
 
 /* Runs one task of a world that MPI_Comm_spawn made. */
 int launch_spawned_task(const char *run_folder, char *const words[]);
+
+/* Runs a program that a traced process starts with a new value of a launcher's `variable`: as a
+ * task, if that is what it is, and otherwise as it would have run. */
+int launch_found_task(const char *variable, bool is_inherited, const char *file,
+		      char *const argv[]);

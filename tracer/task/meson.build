@@ -7,6 +7,7 @@ tracer_sources += files(
   'program.c',
   'signals.c',
   'step.c',
+  'step_files.c',
   'supervisor.c',
   'turn.c',
 )

@@ -77,7 +77,8 @@ static int split_at_number(const char *text, size_t size, struct output_name *na
 		return fail("it has %%n twice; leave one out");
 	if (!size || text[size - 1] == '/')
 		return fail("it names no file; give a NAME such as results/run");
-	*name = (struct output_name){copy_text(text), copy_text(after)};
+	*name = (struct output_name){.before_number = copy_text(text),
+				     .after_number = copy_text(after)};
 	return 0;
 }
 
@@ -103,6 +104,7 @@ int output_name_expand(const char *pattern, struct output_name *name)
 		fail("it has an unknown %% code; use %%q{VAR}, %%h, %%p, %%n or %%%%");
 	if (!next || split_at_number(must_have(text), size, name) < 0)
 		return fail("--output '%s': %s", pattern, failure_message());
+	name->may_differ = strchr(stem, '{') || strstr(stem, "%h") || strstr(stem, "%p");
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 struct output_name {
 	char *before_number;
 	char *after_number; /* NULL without %n */
+	bool may_differ;    /* from one task to another */
 };
 
 int output_name_expand(const char *pattern, struct output_name *name);

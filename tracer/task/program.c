@@ -67,3 +67,8 @@ void program_exec_untraced(const char *file, char *const command[])
 	say("warning: %s runs untraced: %s", command[0], failure_message());
 	exec_with(file, command, environment_untraced());
 }
+
+void program_exec_unchanged(const char *file, char *const command[])
+{
+	exec_with(file, command, environ);
+}

@@ -18,3 +18,6 @@ _Noreturn void program_exec_traced(const char *file, char *const command[],
 
 /* Replaces this process, after warning that the latest failure leaves it untraced. */
 _Noreturn void program_exec_untraced(const char *file, char *const command[]);
+
+/* Replaces this process, and leaves the environment as it is. */
+_Noreturn void program_exec_unchanged(const char *file, char *const command[]);

@@ -1,6 +1,5 @@
 /* A step of a run: the launcher that was caught, and the wrapper that it starts for each task.
  * The job is under way by now, so whatever cannot be traced runs untraced. */
-#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -15,51 +14,37 @@
 #include "tracer/task/finish.h"
 #include "tracer/task/inner.h"
 #include "tracer/task/program.h"
+#include "tracer/task/step_files.h"
 
-enum {
-	/* For a step's file that another task is still writing. */
-	READ_TRIES = 200,
-	READ_PAUSE_US = 10 * 1000,
-};
-
-static char *step_path(const char *run_folder, int step)
+/* Starts a step's plan from the run's, which speaks of the outermost command. */
+static int start_plan(const char *run_folder, struct plan *plan)
 {
-	return format_text("%s" RUN_STEP "%d", run_folder, step);
-}
-
-static int read_runs_plan(const char *run_folder, struct plan *plan)
-{
-	AUTO_FREE char *path = format_text("%s" RUN_PLAN, run_folder);
-
-	return plan_read(path, plan);
-}
-
-static int await_plan(const char *path, struct plan *plan)
-{
-	for (int tries = 1; plan_read(path, plan) < 0; tries++) {
-		if (tries == READ_TRIES || errno == EPROTO)
-			return -1;
-		usleep(READ_PAUSE_US);
-	}
+	if (run_plan_read(run_folder, plan) < 0)
+		return -1;
+	plan->launch[0] = plan->advice[0] = '\0';
+	plan->expects_tasks = false;
 	return 0;
 }
 
-/* Takes the next number or, for a plan that names its launch, finds the one it has been given. */
-static int claim_step(const char *run_folder, const struct plan *plan)
+/* For the tasks of a launcher that runs in the session. */
+static int plan_launch(const struct open_session *open, const struct launcher *launcher,
+		       const char *choice, struct plan *plan)
 {
-	static struct plan other;
+	if (start_plan(open->session->run_folder, plan) < 0)
+		return -1;
+	plan->launcher = launcher_number(launcher);
+	plan->wraps_every_task = true;
+	inner_settings_here(open, &plan->settings);
+	snprintf(plan->settings.choice, sizeof(plan->settings.choice), "%s", choice);
+	return 0;
+}
 
-	for (int step = 0;; step++) {
-		AUTO_FREE char *path = step_path(run_folder, step);
-
-		if (plan_create(path, plan))
-			return step;
-		if (errno != EEXIST)
-			return fail("cannot write %s: %m", path);
-		if (plan->launch[0] && await_plan(path, &other) == 0 &&
-		    strcmp(other.launch, plan->launch) == 0)
-			return step;
-	}
+/* NULL if the tasks are not to be traced. --ranks may leave out the outermost command, but is meant
+ * for its launches. */
+static const char *choice_for_tasks(const struct session *session)
+{
+	return getenv(CHOICE_VARIABLE)
+		       ?: (session->rank < 0 ? session->task_settings.choice : NULL);
 }
 
 static int wrap_as_step(const struct open_session *open, const struct launcher_line *line,
@@ -70,14 +55,19 @@ static int wrap_as_step(const struct open_session *open, const struct launcher_l
 
 	if (launcher_refusal(line->launcher))
 		return fail("%s", launcher_refusal(line->launcher));
-	if (read_runs_plan(session->run_folder, &plan) < 0)
+	if (plan_launch(open, line->launcher, choice, &plan) < 0)
 		return -1;
-	plan.launcher = launcher_number(line->launcher);
-	plan.wraps_every_task = true;
-	inner_settings_here(open, &plan.settings);
-	snprintf(plan.settings.choice, sizeof(plan.settings.choice), "%s", choice);
 
-	int step = claim_step(session->run_folder, &plan);
+	struct launch_outline outline = launcher_outline(line);
+
+	plan.task_count = outline.task_count;
+	plan.expects_tasks = outline.returns_early;
+	if (outline.returns_early)
+		snprintf(
+			plan.advice, sizeof(plan.advice),
+			"the launcher returned before its tasks had ended; run `trace merge` once they have");
+
+	int step = step_claim(session->run_folder, &plan);
 
 	if (step < 0)
 		return -1;
@@ -110,11 +100,7 @@ int launch_step(const char *executable, char *const argv[])
 	text_list wrapped = {0};
 
 	if (session_join(&open) && launcher_starts_tasks(&line)) {
-		/* --ranks may leave out the outermost command, but is meant for its launches. */
-		const char *choice =
-			getenv(CHOICE_VARIABLE)
-				?: (open.session->rank < 0 ? open.session->task_settings.choice
-							   : NULL);
+		const char *choice = choice_for_tasks(open.session);
 
 		if (choice && wrap_as_step(&open, &line, choice, &wrapped) < 0)
 			warn_of_untraced(open.session, base_name(argv[0]));
@@ -128,7 +114,7 @@ int launch_step(const char *executable, char *const argv[])
 static _Noreturn void run_task(struct task *task, const struct task_identity *identity)
 {
 	task->rank = identity->rank;
-	task->task_count = identity->task_count;
+	task->task_count = identity->task_count ?: task->plan->task_count;
 	task->finish = finish_task;
 	if (installation_check() == 0)
 		supervise(task);
@@ -161,7 +147,7 @@ int launch_task(const char *path, char *const words[])
 	for (const char *later = tail; later; later = strstr(later + 1, RUN_STEP))
 		tail = later;
 
-	bool has_plan = tail && await_plan(path, &plan) == 0;
+	bool has_plan = tail && step_await_plan(path, &plan) == 0;
 
 	const struct launcher *launcher =
 		has_plan ? launcher_by_number(plan.launcher) : launcher_of_this_task();
@@ -193,12 +179,12 @@ int launch_spawned_task(const char *run_folder, char *const words[])
 	if (launcher_task_command(launcher_of_this_task(), words, &command) < 0 ||
 	    !program_exists(command.file))
 		return EXIT_NO_PROGRAM;
-	if (read_runs_plan(run_folder, &plan) < 0 || identify(NULL, &identity) < 0)
+	if (start_plan(run_folder, &plan) < 0 || identify(NULL, &identity) < 0)
 		program_exec_untraced(command.file, command.words.items);
 	/* Hydra may give two worlds of a job the same name. */
 	snprintf(plan.launch, sizeof(plan.launch), "%s", getenv(SPAWN_VARIABLE) ?: identity.launch);
 
-	int step = claim_step(run_folder, &plan);
+	int step = step_claim(run_folder, &plan);
 
 	if (step < 0)
 		program_exec_untraced(command.file, command.words.items);
@@ -207,5 +193,86 @@ int launch_spawned_task(const char *run_folder, char *const words[])
 				.step = step,
 				.file = command.file,
 				.command = command.words.items},
+		 &identity);
+}
+
+/* A program that gives itself a rank, as MPI_Init and PyTorch's own workers do, passes it on to
+ * every helper that it starts. Unlike a shell that sets a rank for its child, it has threads. */
+static bool parent_has_threads(void)
+{
+	AUTO_FREE char *folder = format_text("/proc/%d/task", getppid());
+	text_list threads = list_folder(folder);
+	bool has_several = threads.count > 1;
+
+	text_list_free(&threads);
+	return has_several;
+}
+
+/* A task's script often copies the launcher's rank into another launcher's variable. */
+static bool repeats_own_rank(const struct session *session, const struct task_identity *found)
+{
+	struct task_identity own;
+
+	return found->rank == session->rank && launcher_identify_task(NULL, &own) &&
+	       (!found->task_count || !own.task_count || found->task_count == own.task_count);
+}
+
+static bool is_new_task(const struct session *session, const char *variable, bool is_inherited,
+			struct task_identity *identity)
+{
+	const struct launcher *launcher = launcher_by_task_variable(variable);
+
+	if (!launcher || !launcher_identify_task(launcher, identity) ||
+	    identity->launcher != launcher)
+		return false;
+	return identity->agent[0] ||
+	       !((is_inherited && parent_has_threads()) || repeats_own_rank(session, identity));
+}
+
+/* Returns the step. */
+static int join_found_launch(const struct open_session *open, const struct task_identity *identity,
+			     char *const argv[], struct plan *plan)
+{
+	struct session *session = open->session;
+	/* --ranks counts these tasks, so it does not matter if it has left out their parent. */
+	const char *choice = getenv(CHOICE_VARIABLE) ?: session->task_settings.choice;
+
+	if (plan_launch(open, identity->launcher, choice, plan) < 0)
+		return -1;
+
+	AUTO_FREE char *advice = advice_for_task(identity->launcher, argv, plan->trace_words);
+
+	snprintf(plan->launch, sizeof(plan->launch), "%s", identity->launch);
+	snprintf(plan->advice, sizeof(plan->advice), UNREACHED_TASKS "%s", advice);
+
+	int step = step_claim_for_rank(session->run_folder, plan, identity->rank);
+
+	if (step >= 0) {
+		session_post(session, 0, FACT_LAUNCH(.step = step));
+		sampler_stop_for_launch(session);
+	}
+	return step;
+}
+
+int launch_found_task(const char *variable, bool is_inherited, const char *file, char *const argv[])
+{
+	static struct plan plan;
+	struct open_session open;
+	struct task_identity identity;
+
+	if (!session_join(&open) || !is_new_task(open.session, variable, is_inherited, &identity))
+		program_exec_unchanged(file, argv);
+
+	int step = join_found_launch(&open, &identity, argv, &plan);
+
+	if (step < 0) {
+		warn_of_untraced(open.session, "a launcher");
+		program_exec_untraced(file, argv);
+	}
+	run_task(&(struct task){.plan = &plan,
+				.run_folder = open.session->run_folder,
+				.step = step,
+				.file = file,
+				.command = argv},
 		 &identity);
 }

@@ -17,7 +17,9 @@ struct task {
 
 	/* Runs in a process of its own, once the task's log is complete. */
 	void (*finish)(const struct task *task);
-	const char *name; /* the run's, as the user knows it; for a task that may merge */
+	const char *name;	/* the run's, as the user knows it; for a task that may merge */
+	bool tells_of_absences; /* at the end, even of ranks that may have been left out on purpose
+				 */
 	void (*on_report)(const char *path);
 };
 

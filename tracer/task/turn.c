@@ -40,7 +40,7 @@ static void sweep(const char *folder, const char *prefix, const char *visible_pr
 int take_turn(const struct task_identity *identity)
 {
 	const char *folder = access("/dev/shm", W_OK) == 0 ? "/dev/shm" : getenv("TMPDIR") ?: "/tmp";
-	pid_t first = launcher_task_process();
+	pid_t first = launcher_task_process(identity);
 	AUTO_FREE char *process = process_lasting_name(first);
 	AUTO_FREE char *prefix = format_text("trace-%u-turn-", geteuid());
 	AUTO_FREE char *visible_prefix = format_text("%s%" PRId64 "-", prefix, own_pid_namespace());

@@ -243,11 +243,11 @@ static void fuzz_line(void)
 	if (!draw(3)) {
 		write_lines("apps", "", starts, COUNT_OF(starts));
 		text_list_add(&argv,
-			      format_text("--%s", line.launcher->options.section_file ?: "app"));
+			      format_text("--%s", line.launcher->options->section_file ?: "app"));
 		text_list_add(&argv, copy_text("apps"));
 	}
 	for (size_t count = draw(argv.count > 1 ? 2 : 9); count; count--)
-		text_list_add(&argv, draw_word(&line.launcher->options));
+		text_list_add(&argv, draw_word(line.launcher->options));
 	vector_for_each(word, &argv)
 		fprintf(kept, "[%s]\n", *word);
 	fclose(kept);

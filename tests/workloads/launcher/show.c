@@ -7,8 +7,14 @@
 
 static const char *rank(void)
 {
-	return getenv("OMPI_COMM_WORLD_RANK")
-		       ?: getenv("PMI_RANK") ?: getenv("PMI_ID") ?: getenv("SLURM_PROCID") ?: "0";
+	static const char *const variables[] = {
+		"RANK",	     "OMPI_COMM_WORLD_RANK", "PMI_RANK",       "PMI_ID",
+		"PMIX_RANK", "PALS_RANKID",	     "FLUX_TASK_RANK", "SLURM_PROCID"};
+
+	for (size_t index = 0; index < sizeof(variables) / sizeof(*variables); index++)
+		if (getenv(variables[index]))
+			return getenv(variables[index]);
+	return "0";
 }
 
 int main(int argc, char *argv[])
