@@ -31,7 +31,7 @@ static void put_microseconds(FILE *out, const char *key, int64_t ns)
 static void begin_event(struct chrome *chrome, char phase, int64_t tid, int64_t time)
 {
 	fprintf(chrome->out, "%s\n{\"ph\":\"%c\",\"pid\":%lld,\"tid\":%lld",
-		chrome->has_events ? "," : "", phase, (long long)chrome->track->process->process_id,
+		chrome->has_events ? "," : "", phase, (long long)chrome->track->process->id,
 		(long long)tid);
 	put_microseconds(chrome->out, "ts", time - chrome->notes.tracks->start);
 	chrome->has_events = true;
@@ -128,7 +128,7 @@ static int write_track(struct chrome *chrome, const struct track *track)
 	}
 	if (track->kind == TRACK_COUNTER)
 		return counter_walk(tracks, track, write_value, chrome);
-	return track_walk(tracks, track, (struct walker){enter, NULL, chrome});
+	return track_walk(tracks, track, (struct walker){enter, NULL, chrome, .keeps_open = true});
 }
 
 int chrome_write(const struct tracks *tracks, FILE *out)
@@ -138,9 +138,9 @@ int chrome_write(const struct tracks *tracks, FILE *out)
 	chrome->notes.tracks = tracks;
 	chrome->out = out;
 	/* A tid that equals a pid would be taken for that process's main thread. */
-	vector_for_each(process, &tracks->processes)
-		if (process->process_id > chrome->last_tid)
-			chrome->last_tid = process->process_id;
+	vector_for_each(process, &tracks->model.processes)
+		if (process->id > chrome->last_tid)
+			chrome->last_tid = process->id;
 
 	int result = notes_begin(&chrome->notes);
 

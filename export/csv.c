@@ -1,5 +1,6 @@
 /* The `events` view as CSV, with each event's program, host and GPU stream. */
 #include "base/progress.h"
+#include "base/rank_list.h"
 #include "export/formats.h"
 #include "model/printer.h"
 
@@ -28,11 +29,13 @@ static int list_processes(const struct tracks *tracks)
 				  " last_seen);"
 				  "CREATE INDEX temp.csv_work ON track_gpu_work (event_id)");
 
-	vector_for_each(process, &tracks->processes)
-		if (result == 0)
-			result = database_run(
-				tracks->db, "INSERT INTO csv_processes VALUES (%lld, %lld)",
-				(long long)process->process_id, (long long)process->end);
+	vector_for_each(process, &tracks->model.processes)
+		if (result == 0 && process->rank &&
+		    rank_list_has(tracks->excerpt.ranks,
+				  tracks->model.ranks.items[process->rank].number))
+			result = database_run(tracks->db,
+					      "INSERT INTO csv_processes VALUES (%lld, %lld)",
+					      (long long)process->id, (long long)process->life.end);
 	return result;
 }
 

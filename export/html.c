@@ -3,6 +3,7 @@
 #include "common/choice.h"
 #include "display/assets.h"
 #include "display/index/analysis_results.h"
+#include "display/index/index.h"
 #include "display/overview/overview.h"
 #include "export/formats.h"
 

@@ -103,15 +103,15 @@ int notes_name(struct notes *notes, int64_t name_id, struct event_name *name)
 	return 0;
 }
 
-char *notes_process_name(const struct tracks *tracks, const struct traced_process *process)
+char *notes_process_name(const struct tracks *tracks, const struct process *process)
 {
-	const struct traced_rank *rank = &tracks->ranks.items[process->rank_index];
+	const struct rank *rank = &tracks->model.ranks.items[process->rank];
 	bool has_steps =
-		tracks->ranks.items->step != tracks->ranks.items[tracks->ranks.count - 1].step;
+		tracks->ranks.items[0]->step != tracks->ranks.items[tracks->ranks.count - 1]->step;
 	AUTO_FREE char *step = format_text("step %lld, ", (long long)rank->step);
 
 	return format_text("%srank %lld: %s (%s, pid %lld)", has_steps ? step : "",
-			   (long long)rank->rank, process->program, rank->host,
+			   (long long)rank->number, process->program, process->host,
 			   (long long)process->pid);
 }
 

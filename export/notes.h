@@ -56,6 +56,6 @@ struct event_name {
 int notes_name(struct notes *notes, int64_t name_id, struct event_name *name);
 
 /* What another tool is to call the process. The caller frees it. */
-char *notes_process_name(const struct tracks *tracks, const struct traced_process *process);
+char *notes_process_name(const struct tracks *tracks, const struct process *process);
 
 void notes_free(struct notes *notes);

@@ -101,8 +101,7 @@ static int define_region(struct writing *writing, int64_t name_id)
 static int add_mpi_records(struct writing *writing, const struct walked_event *event,
 			   bool is_entering)
 {
-	if (role_family(tracks_name_role(writing->otf2.notes.tracks, event->name_id)) !=
-	    FAMILY_COMMUNICATION)
+	if (role_family(event->role) != FAMILY_COMMUNICATION)
 		return 0;
 	return otf2_mpi_records(&writing->otf2, writing->subtracks.items[event->subtrack],
 				writing->track, event, is_entering);
@@ -186,7 +185,7 @@ static OTF2_LocationGroupRef define_groups(struct writing *writing, const struct
 {
 	struct otf2 *otf2 = &writing->otf2;
 	const struct tracks *tracks = otf2->notes.tracks;
-	const char *host = tracks->ranks.items[track->process->rank_index].host;
+	const char *host = track->process->host;
 	AUTO_FREE char *name = notes_process_name(tracks, track->process);
 	AUTO_FREE char *gpu_name = format_text("GPU of %s", name);
 	int64_t *node = map_at(&writing->hosts, host, strlen(host));
@@ -222,7 +221,8 @@ static int write_track(struct writing *writing, const struct track *track)
 	writing->subtracks.count = 0;
 	if ((track->kind == TRACK_COUNTER
 		     ? counter_walk(tracks, track, write_value, writing)
-		     : track_walk(tracks, track, (struct walker){enter, leave, writing})) < 0)
+		     : track_walk(tracks, track,
+				  (struct walker){enter, leave, .context = writing})) < 0)
 		return -1;
 	for (size_t subtrack = 0; subtrack < writing->subtracks.count; subtrack++) {
 		AUTO_FREE char *numbered = format_text("%s (%zu)", track->name, subtrack + 1);

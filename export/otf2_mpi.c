@@ -216,9 +216,8 @@ static int write_message(struct otf2 *otf2, OTF2_EvtWriter *writer, struct arrow
 /* A rank is the location of its first MPI call. */
 static void claim_place(struct otf2 *otf2, OTF2_EvtWriter *writer, const struct track *track)
 {
-	const struct traced_rank *rank =
-		&otf2->notes.tracks->ranks.items[track->process->rank_index];
-	int64_t position = *position_at(otf2->mpi, ALL_RANKS, rank->step, rank->rank);
+	const struct rank *rank = otf2->notes.tracks->ranks.items[track->rank_id];
+	int64_t position = *position_at(otf2->mpi, ALL_RANKS, rank->step, rank->number);
 
 	if (position && otf2->mpi->places.items[position - 1].location == OTF2_UNDEFINED_LOCATION)
 		OTF2_EvtWriter_GetLocationID(writer,

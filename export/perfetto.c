@@ -124,13 +124,13 @@ static int intern_name(struct perfetto *perfetto, int64_t name_id)
 }
 
 /* Pids repeat across hosts, and Perfetto would take such processes for one. */
-static int describe_process(struct perfetto *perfetto, const struct traced_process *process)
+static int describe_process(struct perfetto *perfetto, const struct process *process)
 {
 	const struct tracks *tracks = perfetto->notes.tracks;
 	AUTO_FREE char *name = notes_process_name(tracks, process);
 
 	perfetto->process_uuid = ++perfetto->last_uuid;
-	proto_integer(&perfetto->detail, PROCESS_PID, process->process_id);
+	proto_integer(&perfetto->detail, PROCESS_PID, process->id);
 	proto_text(&perfetto->detail, PROCESS_NAME, name);
 	proto_integer(&perfetto->part, DESCRIPTOR_UUID, perfetto->process_uuid);
 	proto_nest(&perfetto->part, DESCRIPTOR_PROCESS, &perfetto->detail);
@@ -251,7 +251,8 @@ static int write_tracks(struct perfetto *perfetto)
 		result = track->kind == TRACK_COUNTER
 				 ? counter_walk(tracks, track, write_value, perfetto)
 				 : track_walk(tracks, track,
-					      (struct walker){enter, leave, perfetto});
+					      (struct walker){enter, leave, perfetto,
+							      .keeps_open = true});
 	}
 	return result < 0 ? -1 : flush(perfetto);
 }

@@ -24,7 +24,7 @@
 
 enum {
 	/* Raise it when the files' contents change. */
-	CACHE_FORMAT = 3,
+	CACHE_FORMAT = 4,
 	KEPT_UNUSED_S = 7 * 24 * 60 * 60,
 	PAGE_BYTES = 16 * 1024,
 };

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "display/index/index.h"
+#include "display/index/layout.h"
 #include "display/overview/overview.h"
 #include "display/tracks/arrows.h"
 #include "viewer/cache.h"

@@ -13,11 +13,12 @@ int index_add_findings(sqlite3 *db, const char *schema)
 static int write_path(sqlite3 *db, sqlite3_stmt *insert)
 {
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
-		db, "SELECT track_id, c.start, c.end FROM critical_path c CROSS JOIN view_tracks t"
-		    " ON t.process_id = c.process_id AND t.device = coalesce(c.device, 0)"
-		    " AND t.stream = coalesce(c.stream, 0) "
-		    "WHERE CASE WHEN c.device IS NULL THEN kind = 'thread' AND t.tid = c.tid"
-		    " ELSE kind = 'stream' END ORDER BY 1, 2");
+		db,
+		"SELECT track_id, c.start, c.end FROM critical_path c CROSS JOIN view_tracks t"
+		" ON t.process_id = c.process_id AND t.device = coalesce(c.device, 0)"
+		" AND t.stream = coalesce(c.stream, 0)"
+		" AND t.tid = CASE WHEN c.device IS NULL THEN c.tid ELSE 0 END "
+		"WHERE kind = CASE WHEN c.device IS NULL THEN 'thread' ELSE 'stream' END ORDER BY 1, 2");
 	struct lane_writer *writer = NULL;
 	int64_t track_id = -1;
 	int result;

@@ -36,17 +36,29 @@ enum {
 /* A track's lanes are its rows from 0, and these. */
 enum lane_row {
 	MAX_ROWS = 200,
-	ROW_IN_MPI = MAX_ROWS,
-	ROW_IN_CUDA,  /* outside MPI */
-	ROW_GPU_BUSY, /* of a process's first stream: any of its streams is at work */
-	ROW_STALLS,
+	ROW_STALLS = MAX_ROWS,
 	ROW_CRITICAL_PATH,
+	ROW_UNRECORDED, /* of a process, with its first track */
 	ROWS_A_TRACK = 256,
 };
 
 static inline int64_t lane_id(int64_t track_id, int row)
 {
 	return track_id * ROWS_A_TRACK + row;
+}
+
+/* A rank's lanes: its time as model/busy.h has it. */
+enum rank_lane {
+	RANK_IN_MPI,
+	RANK_GPU_BUSY,
+	RANK_IN_CUDA,
+	RANK_IN_BOTH, /* MPI and a CUDA call */
+	RANK_LANES,
+};
+
+static inline int64_t rank_lane_id(size_t rank_id, enum rank_lane lane)
+{
+	return -1 - (int64_t)(rank_id * RANK_LANES + lane);
 }
 
 /* Writing. */

@@ -161,6 +161,8 @@ int lane_read(struct lane_reader *reader, const struct lane_section *section, in
 	struct covering covering = {reader, section->lane, NULL, sink};
 	int level = shift < LAST_TILE_SHIFT ? shift - shift % TILE_SHIFT_STEP : LAST_TILE_SHIFT;
 
+	if (prepare(reader) < 0)
+		return -1;
 	return cover(&covering, level < FIRST_TILE_SHIFT ? BLOCK_LEVEL : level, section->first,
 		     section->last);
 }

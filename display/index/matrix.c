@@ -38,8 +38,8 @@ int matrix_build(const struct tracks *tracks, const char *schema)
 	bool is_whole_run = excerpt->from == INT64_MIN && excerpt->to == INT64_MAX;
 
 	for (size_t index = 0; index < tracks->ranks.count; index++) {
-		const int64_t key[] = {tracks->ranks.items[index].step,
-				       tracks->ranks.items[index].rank};
+		const int64_t key[] = {tracks->ranks.items[index]->step,
+				       tracks->ranks.items[index]->number};
 
 		*map_at(&matrix->bands, key, sizeof(key)) =
 			(int64_t)(index / band_ranks(tracks->ranks.count)) + 1;

@@ -4,8 +4,10 @@ display_sources += files(
   'index.c',
   'lane_reader.c',
   'lane_writer.c',
+  'layout.c',
   'matrix.c',
   'name_totals.c',
   'piece.c',
+  'rank_times.c',
   'sums.c',
 )

@@ -12,24 +12,18 @@ int sums_split(const struct layout *layout, struct lane_reader *reader, size_t r
 	       int64_t from, int64_t to, struct time_split *split)
 {
 	const struct indexed_rank *rank = &layout->ranks.items[rank_id];
-	int64_t *const most_ns[] = {&split->mpi_ns, &split->cuda_ns, &split->gpu_ns};
-	int64_t alive_ns =
-		(rank->end < to ? rank->end : to) - (rank->start > from ? rank->start : from);
+	struct span within = span_common(ALL_TIME, (struct span){from, to});
+	int64_t *ns = split->lane_ns;
 
-	*split = (struct time_split){.alive_ns = alive_ns > 0 ? alive_ns : 0};
-	for (size_t id = rank->first_track; id < rank->first_track + rank->track_count; id++) {
-		for (int row = ROW_IN_MPI; row <= ROW_GPU_BUSY; row++) {
-			struct lane_section section;
-			int64_t ns = 0;
+	*split = (struct time_split){.alive_ns = span_overlap(rank->life, within),
+				     .recorded_ns = span_set_ns(&rank->recorded, within)};
+	for (int lane = 0; lane < RANK_LANES; lane++) {
+		struct lane_section section;
 
-			if (track_has_lane(&layout->tracks.items[id], row) &&
-			    (lane_locate(reader, lane_id((int64_t)id, row), from, to, &section) <
-				     0 ||
-			     lane_tally(reader, &section, add_time, &ns) < 0))
-				return -1;
-			if (ns > *most_ns[row - ROW_IN_MPI])
-				*most_ns[row - ROW_IN_MPI] = ns;
-		}
+		if (rank_has_lane(rank, lane) &&
+		    (lane_locate(reader, rank_lane_id(rank_id, lane), from, to, &section) < 0 ||
+		     lane_tally(reader, &section, add_time, &ns[lane]) < 0))
+			return -1;
 	}
 	return 0;
 }
@@ -37,6 +31,8 @@ int sums_split(const struct layout *layout, struct lane_reader *reader, size_t r
 struct summing {
 	const byte_list *names;
 	struct name_totals *totals;
+	const struct map *standby; /* NULL unless the track in hand has any to set apart */
+	int64_t track_id;
 };
 
 static int add_total(void *context, const struct name_total *total)
@@ -46,6 +42,10 @@ static int add_total(void *context, const struct name_total *total)
 
 	if (summing->names && !name_is_among(summing->names, total->name_id))
 		return 0;
+	if (summing->standby &&
+	    map_find(summing->standby, (int64_t[]){summing->track_id, total->name_id},
+		     2 * sizeof(int64_t)))
+		more.name_id = -more.name_id;
 	if (summing->totals->names.count >= MAX_SUMMED_NAMES &&
 	    !name_totals_have(summing->totals, more.name_id))
 		more.name_id = 0;
@@ -58,6 +58,8 @@ static int by_falling_time(const void *left, const void *right)
 	const struct name_total *a = left;
 	const struct name_total *b = right;
 
+	if ((a->name_id < 0) != (b->name_id < 0))
+		return a->name_id < 0 ? 1 : -1;
 	if (a->total_ns != b->total_ns)
 		return a->total_ns < b->total_ns ? 1 : -1;
 	return a->name_id < b->name_id ? -1 : 1;
@@ -66,17 +68,21 @@ static int by_falling_time(const void *left, const void *right)
 int sums_by_name(const struct layout *layout, struct lane_reader *reader,
 		 const struct sums_question *question, struct name_totals *totals)
 {
-	struct summing summing = {question->names, totals};
+	struct summing summing = {.names = question->names, .totals = totals};
 
 	vector_for_each(track, &layout->tracks) {
 		if (track->kind == TRACK_COUNTER ||
 		    !rank_list_has(question->rank_ids, track->rank_id))
 			continue;
+		summing.track_id = track - layout->tracks.items;
+		summing.standby = question->sets_standby_apart && track->has_standby
+					  ? &layout->standby
+					  : NULL;
 		for (int row = 0; row < track->rows; row++) {
 			struct lane_section section;
 
-			if (lane_locate(reader, lane_id(track - layout->tracks.items, row),
-					question->from, question->to, &section) < 0 ||
+			if (lane_locate(reader, lane_id(summing.track_id, row), question->from,
+					question->to, &section) < 0 ||
 			    lane_tally(reader, &section, add_total, &summing) < 0)
 				return -1;
 		}

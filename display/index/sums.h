@@ -1,14 +1,13 @@
 /* Sums over an index that both the timeline and the overview show. */
 #pragma once
 
-#include "display/index/index.h"
+#include "display/index/layout.h"
 
-/* A rank's time within a span. Of several threads, or processes with a GPU, the busiest counts. */
+/* A rank's time within a span. The others are parts of `recorded_ns`, and may overlap. */
 struct time_split {
 	int64_t alive_ns;
-	int64_t mpi_ns;
-	int64_t cuda_ns;
-	int64_t gpu_ns;
+	int64_t recorded_ns;
+	int64_t lane_ns[RANK_LANES];
 };
 
 int sums_split(const struct layout *layout, struct lane_reader *reader, size_t rank_id,
@@ -19,6 +18,8 @@ struct sums_question {
 	int64_t to;
 	const char *rank_ids;	/* a rank list */
 	const byte_list *names; /* by name_id: whether it counts; NULL for all */
+	/* The waits of idle threads come last, under the negatives of their names' ids. */
+	bool sets_standby_apart;
 };
 
 enum {

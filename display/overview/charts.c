@@ -61,85 +61,114 @@ static double percent(int64_t part, int64_t whole)
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static int split_band(const struct overview *overview, size_t band, struct time_split *mean)
+static int64_t computing_ns(const struct time_split *split)
 {
-	const struct layout *layout = overview->layout;
-	size_t size = band_ranks(layout->ranks.count);
-	int64_t ranks = 0;
+	const int64_t *ns = split->lane_ns;
 
-	*mean = (struct time_split){0};
-	for (size_t id = band * size; id < (band + 1) * size && id < layout->ranks.count;
-	     id++, ranks++) {
-		struct time_split split;
-
-		if (sums_split(layout, overview->lanes, id, overview->excerpt.from,
-			       overview->excerpt.to, &split) < 0)
-			return -1;
-		mean->alive_ns += split.alive_ns;
-		mean->mpi_ns += split.mpi_ns;
-		mean->cuda_ns += split.cuda_ns;
-		mean->gpu_ns += split.gpu_ns;
-	}
-	if (ranks)
-		*mean = (struct time_split){mean->alive_ns / ranks, mean->mpi_ns / ranks,
-					    mean->cuda_ns / ranks, mean->gpu_ns / ranks};
-	return 0;
+	return most(0, split->recorded_ns - ns[RANK_IN_MPI] - ns[RANK_IN_CUDA] + ns[RANK_IN_BOTH]);
 }
 
-static void put_split_bar(FILE *out, const struct time_split *split, int64_t longest_ns,
-			  bool has_gpu)
+static struct time_split mean_of(const struct time_split *splits, size_t count)
 {
-	int64_t outside_mpi_ns = split->alive_ns - split->mpi_ns;
-	int64_t cuda_ns = split->cuda_ns < outside_mpi_ns ? split->cuda_ns : outside_mpi_ns;
+	struct time_split mean = {0};
+
+	for (size_t index = 0; index < count; index++) {
+		mean.alive_ns += splits[index].alive_ns;
+		mean.recorded_ns += splits[index].recorded_ns;
+		for (int lane = 0; lane < RANK_LANES; lane++)
+			mean.lane_ns[lane] += splits[index].lane_ns[lane];
+	}
+	mean.alive_ns /= (int64_t)count;
+	mean.recorded_ns /= (int64_t)count;
+	for (int lane = 0; lane < RANK_LANES; lane++)
+		mean.lane_ns[lane] /= (int64_t)count;
+	return mean;
+}
+
+/* What the rows of the table have in common. */
+struct split_table {
+	int64_t longest_ns;
+	bool has_gpu;
+	bool has_gaps;
+};
+
+/* Time that is both in MPI and in a CUDA call has MPI's colour. */
+static void put_split(FILE *out, const struct time_split *split, const struct split_table *table)
+{
+	const int64_t *ns = split->lane_ns;
 	const struct {
 		const char *class;
 		const char *words;
 		int64_t ns;
-	} parts[] = {{"compute", "computing", outside_mpi_ns - cuda_ns},
-		     {"cuda", "in CUDA calls", cuda_ns},
-		     {"mpi", "in MPI", split->mpi_ns}};
+		int64_t drawn_ns;
+	} parts[] = {
+		{"compute", "computing", computing_ns(split), computing_ns(split)},
+		{"cuda", "in CUDA calls", ns[RANK_IN_CUDA], ns[RANK_IN_CUDA] - ns[RANK_IN_BOTH]},
+		{"mpi", "in MPI", ns[RANK_IN_MPI], ns[RANK_IN_MPI]}};
 	int64_t left_ns = 0;
 
 	html(out, "<td><svg class=\"bar\">");
-	for (size_t index = 0; index < COUNT_OF(parts); left_ns += parts[index++].ns)
+	for (size_t index = 0; index < COUNT_OF(parts); left_ns += parts[index++].drawn_ns)
 		html(out,
 		     "<rect class=\"%m\" x=\"%f%%\" width=\"%f%%\" height=\"%d%%\">"
 		     "<title>%t %m</title></rect>",
-		     parts[index].class, percent(left_ns, longest_ns),
-		     percent(parts[index].ns, longest_ns), has_gpu ? 62 : 100, parts[index].ns,
-		     parts[index].words);
-	if (has_gpu)
+		     parts[index].class, percent(left_ns, table->longest_ns),
+		     percent(parts[index].drawn_ns, table->longest_ns), table->has_gpu ? 62 : 100,
+		     parts[index].ns, parts[index].words);
+	if (table->has_gpu)
 		html(out,
 		     "<rect class=\"gpu\" y=\"70%%\" width=\"%f%%\" height=\"30%%\">"
 		     "<title>%t with the GPU busy</title></rect>",
-		     percent(split->gpu_ns, longest_ns), split->gpu_ns);
-	html(out, "</svg><td class=\"number\">%f%%", percent(split->mpi_ns, split->alive_ns));
-	if (has_gpu)
-		html(out, "<td class=\"number\">%f%%", percent(split->gpu_ns, split->alive_ns));
+		     percent(ns[RANK_GPU_BUSY], table->longest_ns), ns[RANK_GPU_BUSY]);
+	html(out, "</svg>");
+	for (int lane = RANK_IN_MPI; lane <= (table->has_gpu ? RANK_GPU_BUSY : RANK_IN_MPI); lane++)
+		html(out,
+		     split->recorded_ns ? "<td class=\"number\">%f%%" : "<td class=\"number\">–",
+		     percent(ns[lane], split->recorded_ns));
+	html(out, "<td class=\"number recorded\">%t", split->recorded_ns);
+	if (table->has_gaps)
+		html(out, "<td class=\"number unrecorded\">%t",
+		     most(0, split->alive_ns - split->recorded_ns));
+	html(out, "\n");
 }
 
-static int draw_time_split(const struct overview *overview, const band_list *bands)
+static void put_split_heading(FILE *out, const struct split_table *table, size_t band_size,
+			      size_t rows)
 {
-	struct time_split splits[MAX_BANDS] = {0};
-	FILE *out = overview->out;
-	int64_t longest_ns = 0;
-	bool has_gpu = false;
-
-	for (size_t band = 0; band < bands->count; band++) {
-		if (split_band(overview, band, &splits[band]) < 0)
-			return -1;
-		if (splits[band].alive_ns > longest_ns)
-			longest_ns = splits[band].alive_ns;
-		has_gpu |= splits[band].gpu_ns || splits[band].cuda_ns;
-	}
+	html(out, "<section id=\"split\"><h2>Where each rank's time went</h2>"
+		  "<p class=\"hint\">Bars and shares are of the time that was recorded.");
+	if (band_size > 1)
+		html(out, " A row is the mean of %n ranks.", (int64_t)band_size);
 	html(out,
-	     "<section id=\"split\"><h2>Where each rank's time went</h2><p class=\"legend\">"
+	     "</p><p class=\"legend\">"
 	     "<i class=\"compute\"></i>computing %m<i class=\"mpi\"></i>in MPI %m</p>"
-	     "<table class=\"%m\"><tr><th>rank<th>program<th class=\"wide\"><th class=\"number\">MPI%m\n",
-	     has_gpu ? "<i class=\"cuda\"></i>in CUDA calls " : "",
-	     has_gpu ? "<i class=\"gpu\"></i>GPU busy" : "",
-	     bands->count > MAX_BANDS / 4 ? "dense" : "",
-	     has_gpu ? "<th class=\"number\">GPU" : "");
+	     "<table class=\"%m\"><tr><th>rank<th>program<th class=\"wide\"><th class=\"number\">MPI%m"
+	     "<th class=\"number\">recorded%m\n",
+	     table->has_gpu ? "<i class=\"cuda\"></i>in CUDA calls " : "",
+	     table->has_gpu ? "<i class=\"gpu\"></i>GPU busy" : "",
+	     rows > MAX_BANDS / 4 ? "dense" : "", table->has_gpu ? "<th class=\"number\">GPU" : "",
+	     table->has_gaps ? "<th class=\"number\">not recorded" : "");
+}
+
+static void put_split_table(const struct overview *overview, const band_list *bands,
+			    const struct time_split *splits)
+{
+	size_t ranks = overview->layout->ranks.count;
+	size_t size = band_ranks(ranks);
+	struct time_split means[MAX_BANDS] = {0};
+	struct split_table table = {0};
+	FILE *out = overview->out;
+
+	for (size_t band = 0; band * size < ranks; band++) {
+		const struct time_split *mean = &means[band];
+
+		means[band] = mean_of(&splits[band * size],
+				      (size_t)least((int64_t)size, (int64_t)(ranks - band * size)));
+		table.longest_ns = most(table.longest_ns, mean->recorded_ns);
+		table.has_gpu |= mean->lane_ns[RANK_GPU_BUSY] || mean->lane_ns[RANK_IN_CUDA];
+		table.has_gaps |= mean->recorded_ns < mean->alive_ns;
+	}
+	put_split_heading(out, &table, size, bands->count);
 	vector_for_each(band, bands) {
 		if (overview->has_timeline)
 			html(out,
@@ -148,10 +177,21 @@ static int draw_time_split(const struct overview *overview, const band_list *ban
 		else
 			html(out, "<tr><td class=\"ranks\">%s", band->ranks);
 		html(out, "<td class=\"program\">%s", band->program);
-		put_split_bar(out, &splits[band - bands->items], longest_ns, has_gpu);
-		html(out, "\n");
+		put_split(out, &means[band - bands->items], &table);
 	}
 	html(out, "</table></section>\n");
+}
+
+static int draw_time_split(const struct overview *overview, const band_list *bands)
+{
+	const struct layout *layout = overview->layout;
+	AUTO_FREE struct time_split *splits = allocate(layout->ranks.count, sizeof(*splits));
+
+	for (size_t id = 0; id < layout->ranks.count; id++)
+		if (sums_split(layout, overview->lanes, id, overview->excerpt.from,
+			       overview->excerpt.to, &splits[id]) < 0)
+			return -1;
+	put_split_table(overview, bands, splits);
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 
 enum {
 	TOP_NAMES = 12,
+	TOP_STANDBY_NAMES = 3,
 	SHOWN_NAME_LENGTH = 200,
 	SHOWN_PROGRAMS = 8,
 };
@@ -65,34 +66,51 @@ static int put_summary(const struct overview *overview)
 	return 0;
 }
 
+/* With a `longest_ns` of 0, the row has no bar. */
+static int put_name_row(FILE *out, sqlite3_stmt *name, const struct name_total *total,
+			int64_t longest_ns)
+{
+	int result = database_look_up(name, llabs(total->name_id));
+	const char *text = result > 0 ? database_text(name, 0) : OTHER_NAMES;
+
+	if (result < 0)
+		return -1;
+	html(out,
+	     "<tr><td class=\"name\" title=\"%s\">%s<td>%s<td class=\"number\">%n"
+	     "<td class=\"number\">%t<td><svg class=\"bar\"><rect class=\"%s\" height=\"100%%\" "
+	     "width=\"%f%%\"/></svg>\n",
+	     text, text, result ? database_text(name, 1) : "", total->calls, total->total_ns,
+	     result ? database_text(name, 2) : "",
+	     longest_ns ? 100.0 * (double)total->total_ns / (double)longest_ns : 0);
+	return 0;
+}
+
 static int put_name_rows(const struct overview *overview, const struct name_totals *totals)
 {
-	AUTO_FINALIZE sqlite3_stmt *name =
-		database_prepare(overview->lanes->db,
-				 "SELECT substr(name, 1, %d), source FROM names WHERE name_id = ?",
-				 SHOWN_NAME_LENGTH);
+	AUTO_FINALIZE sqlite3_stmt *name = database_prepare(
+		overview->lanes->db,
+		"SELECT substr(name, 1, %d), source, family FROM names WHERE name_id = ?",
+		SHOWN_NAME_LENGTH);
+	size_t working =
+		COUNT_LEADING(index, totals->names.count, totals->names.items[index].name_id >= 0);
 
-	for (size_t index = 0; index < totals->names.count && index < TOP_NAMES; index++) {
-		const struct name_total *total = &totals->names.items[index];
-		int result = database_look_up(name, total->name_id);
-		const char *text = result > 0 ? database_text(name, 0) : OTHER_NAMES;
-		const char *source = result > 0 ? database_text(name, 1) : "";
-
-		if (result < 0)
+	for (size_t index = 0; index < working && index < TOP_NAMES; index++)
+		if (put_name_row(overview->out, name, &totals->names.items[index],
+				 totals->names.items->total_ns) < 0)
 			return -1;
-		html(overview->out,
-		     "<tr><td class=\"name\" title=\"%s\">%s<td>%s<td class=\"number\">%n"
-		     "<td class=\"number\">%t<td><svg class=\"bar\"><rect class=\"%s\" height=\"100%%\" "
-		     "width=\"%f%%\"/></svg>\n",
-		     text, text, source, total->calls, total->total_ns, source,
-		     100.0 * (double)total->total_ns / (double)(totals->names.items->total_ns + 1));
-	}
+	if (working < totals->names.count)
+		html(overview->out, "<tr><th colspan=\"5\">Idle threads beside the work:\n");
+	for (size_t index = working;
+	     index < totals->names.count && index < working + TOP_STANDBY_NAMES; index++)
+		if (put_name_row(overview->out, name, &totals->names.items[index], 0) < 0)
+			return -1;
 	return 0;
 }
 
 static int put_top_names(const struct overview *overview)
 {
-	struct sums_question question = {overview->excerpt.from, overview->excerpt.to, "", NULL};
+	struct sums_question question = {overview->excerpt.from, overview->excerpt.to, "",
+					 .sets_standby_apart = true};
 	struct name_totals totals = {0};
 	int result = sums_by_name(overview->layout, overview->lanes, &question, &totals);
 

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "display/index/index.h"
+#include "display/index/layout.h"
 
 enum analysis_state {
 	ANALYSIS_UNASKED,

@@ -48,13 +48,13 @@ int counters_begin(sqlite3 *db)
 				"ON track_counters (process_id, family, label, time)");
 }
 
-int counters_add(struct tracks *tracks, const struct traced_process *process)
+int counters_add(struct tracks *tracks, struct track place)
 {
 	AUTO_FINALIZE sqlite3_stmt *counter =
 		database_prepare(tracks->db,
 				 "SELECT family, label, count(*) FROM track_counters "
 				 "WHERE process_id = %lld GROUP BY family, label",
-				 (long long)process->process_id);
+				 (long long)place.process->id);
 	int result;
 
 	while ((result = database_step(counter)) > 0) {
@@ -62,12 +62,13 @@ int counters_add(struct tracks *tracks, const struct traced_process *process)
 
 		*vector_push(&tracks->list) =
 			(struct track){.kind = TRACK_COUNTER,
-				       .process = process,
+				       .process = place.process,
+				       .rank_id = place.rank_id,
 				       .name = copy_text(database_text(counter, 1)),
 				       .unit = families[family].unit,
 				       .is_of_host = families[family].is_of_host,
 				       .length = sqlite3_column_int64(counter, 2),
-				       .key = family};
+				       .counter_family = family};
 	}
 	return result;
 }
@@ -76,7 +77,7 @@ static sqlite3_stmt *prepare_values(const struct tracks *tracks, const struct tr
 {
 	char *own = must_have(sqlite3_mprintf(
 		"FROM track_counters WHERE process_id = %lld AND family = %lld AND label = %Q",
-		(long long)track->process->process_id, (long long)track->key, track->name));
+		(long long)track->process->id, (long long)track->counter_family, track->name));
 	long long from = tracks->excerpt.from;
 	sqlite3_stmt *values = database_prepare(
 		tracks->db,

@@ -6,7 +6,8 @@
 /* Sorts all values into a temporary table. */
 int counters_begin(sqlite3 *db);
 
-int counters_add(struct tracks *tracks, const struct traced_process *process);
+/* `place` is a track that has only its process and rank. */
+int counters_add(struct tracks *tracks, struct track place);
 
 /* Gives a counter's values within the excerpt, in order, from the one that held when it began.
  * `take` returns 0, or -1 to end the walk. */

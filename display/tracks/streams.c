@@ -15,9 +15,9 @@ int streams_begin(sqlite3 *db)
 		role_family_word(FAMILY_DEVICE_WORK));
 }
 
-int streams_add(struct tracks *tracks, const struct traced_process *process)
+int streams_add(struct tracks *tracks, struct track place)
 {
-	long long process_id = process->process_id;
+	long long process_id = place.process->id;
 
 	if (database_run(
 		    tracks->db,
@@ -41,7 +41,8 @@ int streams_add(struct tracks *tracks, const struct traced_process *process)
 		struct track *track = vector_push(&tracks->list);
 
 		*track = (struct track){.kind = TRACK_STREAM,
-					.process = process,
+					.process = place.process,
+					.rank_id = place.rank_id,
 					.device = sqlite3_column_int64(stream, 0),
 					.stream = sqlite3_column_int64(stream, 1),
 					.length = sqlite3_column_int64(stream, 2)};

@@ -6,4 +6,5 @@
 #include "display/tracks/tracks.h"
 
 int streams_begin(sqlite3 *db);
-int streams_add(struct tracks *tracks, const struct traced_process *process);
+/* `place` is a track that has only its process and rank. */
+int streams_add(struct tracks *tracks, struct track place);

@@ -2,11 +2,7 @@
  * the exports share this, so that they show the same. */
 #pragma once
 
-#include <stdbool.h>
-
-#include "base/memory.h"
-#include "common/roles.h"
-#include "report/store/database.h"
+#include "model/busy.h"
 
 /* The part of a report that is wanted: what overlaps a span of time, on some ranks. */
 struct excerpt {
@@ -17,24 +13,6 @@ struct excerpt {
 
 #define WHOLE_REPORT ((struct excerpt){INT64_MIN, INT64_MAX, ""})
 
-/* In this order, the ranks of a program are together, and so are those that it has on a host. */
-struct traced_rank {
-	int64_t step;
-	int64_t rank;
-	char *program;
-	char *host;
-	int64_t start;
-	int64_t end;
-};
-
-struct traced_process {
-	int64_t process_id;
-	int64_t pid;
-	size_t rank_index;
-	char *program;
-	int64_t end; /* the last that is known of it */
-};
-
 enum track_kind {
 	TRACK_THREAD,
 	TRACK_RANGES, /* a thread's ranges that need not nest in its calls */
@@ -44,16 +22,17 @@ enum track_kind {
 
 struct track {
 	enum track_kind kind;
-	const struct traced_process *process;
+	const struct process *process;
+	size_t rank_id; /* its place in the `ranks` below */
 	char *name;
-	int64_t tid;	  /* of a thread or its ranges */
-	int64_t device;	  /* of a stream; -1 if it has none */
-	int64_t stream;	  /* the same */
-	const char *unit; /* of a counter */
-	bool is_of_host;  /* a counter of the process's whole host */
-	int64_t length;	  /* events or values */
-	int64_t key;	  /* the thread_id, or the counter's number */
-	bool is_sorted;	  /* by id, its events are in the order of a walk */
+	const struct thread *thread; /* of a thread or its ranges */
+	int64_t device;		     /* of a stream; -1 if it has none */
+	int64_t stream;		     /* the same */
+	const char *unit;	     /* of a counter */
+	bool is_of_host;	     /* a counter of the process's whole host */
+	int64_t length;		     /* events or values */
+	int counter_family;
+	bool is_sorted; /* by id, its events are in the order of a walk */
 };
 
 struct tracks {
@@ -62,21 +41,23 @@ struct tracks {
 	int64_t start; /* of the whole report; at most 0 */
 	int64_t end;
 	int64_t events; /* on the tracks, at any time */
-	VECTOR(struct traced_rank) ranks;
-	VECTOR(struct traced_process) processes; /* by rank */
-	VECTOR(struct track) list;		 /* by process, then kind */
-	VECTOR(uint8_t) name_roles;		 /* by name_id */
+	struct model model;
+	struct busy busy; /* by the model's ranks */
+	/* Those of the excerpt. A program's are together, and so are those that it has on a host.
+	 */
+	VECTOR(const struct rank *) ranks;
+	VECTOR(struct track) list; /* by rank, process and kind */
 };
 
-/* Reads every event once, and makes temporary tables on `db`. Free `tracks` also after a failure.
+/* Reads every event once, and makes temporary tables on `db`. `tracks` must not move, and is to be
+ * freed also after a failure.
  */
 int tracks_survey(struct tracks *tracks, sqlite3 *db, struct excerpt excerpt);
 void tracks_free(struct tracks *tracks);
 
-static inline enum role tracks_name_role(const struct tracks *tracks, int64_t name_id)
+static inline const char *tracks_host(const struct tracks *tracks, const struct rank *rank)
 {
-	return (uint64_t)name_id < tracks->name_roles.count ? tracks->name_roles.items[name_id]
-							    : ROLE_OTHER;
+	return tracks->model.processes.items[rank->main_process].host;
 }
 
 static inline enum track_kind track_kind_for(enum role role)

@@ -22,14 +22,14 @@ bool excerpt_has(const struct excerpt *excerpt, int64_t start, int64_t end)
 	return start <= excerpt->to && end >= excerpt->from;
 }
 
-static int64_t reach(const struct walked_event *event)
+static int64_t reach(const struct walk *walk, const struct walked_event *event)
 {
-	return event->has_ended ? event->end : INT64_MAX;
+	return event->has_ended || !walk->walker.keeps_open ? event->end : INT64_MAX;
 }
 
 static int leave_until(const struct walk *walk, subtrack *open, int64_t time)
 {
-	while (open->count && reach(&open->items[open->count - 1]) <= time) {
+	while (open->count && reach(walk, &open->items[open->count - 1]) <= time) {
 		open->count--;
 		if (walk->walker.leave &&
 		    walk->walker.leave(walk->walker.context, &open->items[open->count]) < 0)
@@ -45,7 +45,7 @@ static int try_subtrack(struct walk *walk, size_t index, struct walked_event *ev
 
 	if (leave_until(walk, open, event->start) < 0)
 		return -1;
-	if (open->count && reach(&open->items[open->count - 1]) < reach(event))
+	if (open->count && reach(walk, &open->items[open->count - 1]) < reach(walk, event))
 		return 0;
 	event->subtrack = (int)index;
 	event->depth = (int)open->count;
@@ -80,30 +80,34 @@ static sqlite3_stmt *prepare_events(const struct tracks *tracks, const struct tr
 			tracks->db,
 			"SELECT event_id, name_id, start, duration, 1 FROM track_gpu_work "
 			"WHERE process_id = %lld AND device = %lld AND stream = %lld ORDER BY %s",
-			(long long)track->process->process_id, (long long)track->device,
+			(long long)track->process->id, (long long)track->device,
 			(long long)track->stream, outer_first);
 	return database_prepare(
 		tracks->db,
 		"SELECT event_id, name_id, start, duration, count FROM track_id_ranges r"
 		" CROSS JOIN raw_events e ON event_id BETWEEN first AND last AND +e.thread_id = %lld "
 		"WHERE r.thread_id = %lld AND r.kind = %d ORDER BY %s",
-		(long long)track->key, (long long)track->key, track->kind,
+		(long long)track->thread->id, (long long)track->thread->id, track->kind,
 		track->is_sorted ? "first, event_id" : outer_first);
 }
 
-static struct walked_event read_event(sqlite3_stmt *row, const struct track *track)
+static struct walked_event read_event(const struct model *model, const struct track *track,
+				      sqlite3_stmt *row)
 {
 	sqlite3_value *duration = sqlite3_column_value(row, 3);
+	uint32_t name = names_index(model->names, sqlite3_column_int64(row, 1));
 	struct walked_event event = {.event_id = sqlite3_column_int64(row, 0),
-				     .name_id = sqlite3_column_int64(row, 1),
+				     .name_id = model->names->shown[name],
+				     .role = model->names->roles[name],
 				     .start = sqlite3_column_int64(row, 2),
 				     .count = sqlite3_column_int64(row, 4),
 				     .has_ended = sqlite3_value_type(duration) != SQLITE_NULL};
+	uint32_t thread = track->thread ? (uint32_t)(track->thread - model->threads.items)
+					: track->process->first_thread;
 
-	event.end =
-		event.has_ended ? event.start + sqlite3_value_int64(duration) : track->process->end;
-	if (event.end < event.start)
-		event.end = event.start;
+	event.end = event.has_ended
+			    ? event.start + most(0, sqlite3_value_int64(duration))
+			    : model_event_end(model, event.event_id, thread, name, event.start);
 	return event;
 }
 
@@ -114,9 +118,9 @@ int track_walk(const struct tracks *tracks, const struct track *track, struct wa
 	int result;
 
 	while ((result = database_step(row)) > 0) {
-		struct walked_event event = read_event(row, track);
+		struct walked_event event = read_event(&tracks->model, track, row);
 
-		if (track_kind_for(tracks_name_role(tracks, event.name_id)) != track->kind)
+		if (track_kind_for(event.role) != track->kind)
 			continue;
 		progress_advance(1);
 		if (event.start > tracks->excerpt.to)

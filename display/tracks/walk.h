@@ -10,9 +10,10 @@
 
 struct walked_event {
 	int64_t event_id;
-	int64_t name_id;
+	int64_t name_id; /* the one that it is shown under */
+	enum role role;
 	int64_t start;
-	int64_t end; /* without `has_ended`, the last that is known of its process */
+	int64_t end; /* without `has_ended`, as model_event_end() says */
 	int64_t count;
 	bool has_ended;
 	int subtrack;
@@ -24,6 +25,7 @@ struct walker {
 	int (*enter)(void *context, const struct walked_event *event);
 	int (*leave)(void *context, const struct walked_event *event);
 	void *context;
+	bool keeps_open; /* an event that never ended holds all later ones of its subtrack */
 };
 
 /* Walks the events that overlap the excerpt, and advances the progress line by one for each. */

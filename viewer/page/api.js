@@ -2,23 +2,24 @@
 
 /**
  * @typedef {{rank_id: number, step: number, rank: number, program: string, host: string,
- *   start: number, end: number}} Rank
+ *   start: number, end: number, recorded_ns: number}} Rank
  * @typedef {{track_id: number, rank_id: number, pid: number, program: string, kind: string,
  *   name: string, unit: string, is_of_host: number, length: number, rows: number,
  *   hidden: number}} Track
  * @typedef {{rank_id: number | null, message: string, lost: number | null, start: number,
  *   end: number | null}} Loss
  * @typedef {{name: string, start: number, end: number, events: number, has_samples: boolean,
- *   sources: string[], ranks: Rank[], tracks: Track[], losses: Loss[]}} Report
- * @typedef {{name: string, source: string, kind: string}} Name
+ *   families: {source: string, family: string}[], ranks: Rank[], tracks: Track[],
+ *   losses: Loss[]}} Report
+ * @typedef {{name: string, source: string, kind: string, family: string}} Name
  * @typedef {number[]} Piece the fields are named in PIECE
- * @typedef {{track_id: number, rows: Piece[][], stalls: Piece[]}} TrackPieces
+ * @typedef {{track_id: number, rows: Piece[][], stalls: Piece[], unrecorded: Piece[]}} TrackPieces
  * @typedef {{event_id: number, track_id: number, rank_id: number, start: number,
  *   end: number | null}} Place
  * @typedef {{kind: string, from: Place | null, to: Place | null, src_rank?: number,
  *   dst_rank?: number, tag?: number, bytes?: number}} Arrow
  * @typedef {string | number | null} Value
- * @typedef {{place: Place, links: Arrow[],
+ * @typedef {{place: Place, links: Arrow[], counted_ns: number,
  *   views: Record<string, Record<string, Value>[] | null>}} EventDetails
  * @typedef {{from: number, to: number}} Span
  */
@@ -27,6 +28,14 @@ export const PIECE = {
   START: 0, DURATION: 1, NAME_ID: 2, EVENT_ID: 3, EVENTS: 4, BUSY: 5, IS_OPEN: 6,
   LOW: 2, HIGH: 3, // of a counter
 };
+
+/**
+ * @param {Piece} piece
+ * @returns {boolean} whether it is a loop of polls so far apart that its time is the program's
+ */
+export function isSparseLoop(piece) {
+  return piece[PIECE.EVENTS] === 1 && piece[PIECE.BUSY] < piece[PIECE.DURATION];
+}
 
 /**
  * @param {string} route

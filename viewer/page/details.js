@@ -5,14 +5,14 @@ import { amount, count, duration, moment } from "./words.js";
 
 /**
  * @typedef {import("./api.js").Value} Value
- * @typedef {{name: string, source: string, calls: number, total_ns: number, min_ns: number,
- *   max_ns: number}} NameTotal
+ * @typedef {{name: string, source: string, calls: number, total_ns: number, mean_ns: number,
+ *   min_ns: number, max_ns: number}} NameTotal
  */
 
 // What the first facet says already, or what means nothing to a reader.
 const SKIPPED_COLUMNS = new Set(["event_id", "process_id", "step", "rank", "pid", "tid", "name", "start",
   "end", "duration", "kind", "stack_id", "end_tid", "symbol", "range_event", "launch_event",
-  "operation_event", "device_uuid", "peer_kind"]);
+  "operation_event", "device_uuid", "peer_kind", "role", "family"]);
 const STACK_COLUMNS = new Set(["stack", "backtrace"]);
 
 export function hideDetails() {
@@ -83,19 +83,30 @@ function arrowItem({ kind, from, to, src_rank, dst_rank, tag, bytes }, eventId, 
 }
 
 /**
+ * @param {import("./api.js").Place} place
+ * @param {number} countedNs
+ * @returns {[string, Value][]}
+ */
+function lengthFields({ start, end }, countedNs) {
+  if (end === null) return [["duration", "never ended"], ["counts as", duration(countedNs)]];
+  if (countedNs === end - start) return [["duration", duration(countedNs)]];
+  return [["loop lasted", duration(end - start)], ["counts as", "no time: the program ran between the polls"]];
+}
+
+/**
  * @param {import("./api.js").EventDetails} details
  * @param {import("./api.js").Report} report
  * @param {(eventId: number) => void} choose
  * @param {() => void} close
  */
-export function showEvent({ place, links, views }, report, choose, close) {
+export function showEvent({ place, links, views, counted_ns }, report, choose, close) {
   const { events, ...others } = views;
   const [event] = events || [{ name: "", source: "", kind: "", count: 1 }];
   const rank = report.ranks[place.rank_id];
   const track = report.tracks[place.track_id];
   const body = make("div.facets", ...facets(`${event.source} ${event.kind}`, [
     ["start", moment(place.start, 1)],
-    ["duration", place.end === null ? "never ended" : duration(place.end - place.start)],
+    ...lengthFields(place, counted_ns),
     ...(Number(event.count) > 1 ? [/** @type {[string, Value]} */ (["calls", event.count])] : []),
     ["rank", `${rank.rank} on ${rank.host}`],
     ["process", `${track.program} ${track.pid}`],
@@ -125,9 +136,9 @@ export function showEvent({ place, links, views }, report, choose, close) {
  */
 export function showStatistics(heading, { names, unlisted }, close) {
   const columns = ["calls", "total", "mean", "shortest", "longest"].map((title) => make("th.number", title));
-  const rows = names.map(({ name, source, calls, total_ns, min_ns, max_ns }) => make("tr",
+  const rows = names.map(({ name, source, calls, total_ns, mean_ns, min_ns, max_ns }) => make("tr",
     Object.assign(make("td.name", name), { title: name }), make("td", source), make("td.number", count(calls)),
-    ...[total_ns, total_ns / calls, min_ns, max_ns].map((ns) => make("td.number", duration(ns)))));
+    ...[total_ns, mean_ns, min_ns, max_ns].map((ns) => make("td.number", duration(ns)))));
   const table = make("table", make("tr", make("th", "name"), make("th", "source"), ...columns), ...rows);
   const rest = make("p.hint", unlisted ? `and ${count(unlisted, "name")} with less time` : "");
   show(heading, make("div", names.length ? table : "", rest), close);

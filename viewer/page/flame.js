@@ -9,9 +9,9 @@ import { showTooltip } from "./tooltip.js";
 import { count, duration, percent } from "./words.js";
 
 /**
- * @typedef {{id: number, parent_id: number | null, name: string, source: string, total_ns: number,
- *   count: number | null}} ServedNode
- * @typedef {{name: string, source: string, ns: number, count: number, ids: (number | string)[],
+ * @typedef {{id: number, parent_id: number | null, name: string, source: string, family: string,
+ *   total_ns: number, count: number | null}} ServedNode
+ * @typedef {{name: string, family: string, ns: number, count: number, ids: (number | string)[],
  *   parent?: Box}} Box the nodes that have the same path of names
  */
 
@@ -19,7 +19,7 @@ const BOX_HEIGHT = 21;
 const NARROWEST_SHARE = 0.001;
 const NARROWEST_NAMED_SHARE = 0.02;
 const ROOT = "root";
-const MPI_CALL = /^p?mpi_/i; // samples in one have MPI's colour
+const OWN_CODE = "annotation"; // the family whose colour samples have outside any traced call
 
 class FlameGraph {
   /**
@@ -30,7 +30,7 @@ class FlameGraph {
     this.noun = noun;
     this.byParent = grouped(nodes, (node) => node.parent_id === null ? ROOT : node.parent_id);
     /** @type {Box} */
-    this.root = { name: "all", source: "", ns: 0, count: 0, ids: [ROOT] };
+    this.root = { name: "all", family: "", ns: 0, count: 0, ids: [ROOT] };
     for (const box of this.childrenOf(this.root)) this.root.ns += box.ns;
     this.depth = 0;
   }
@@ -43,8 +43,7 @@ class FlameGraph {
     const nodes = parent.ids.flatMap((id) => this.byParent.get(id) || []);
     return [...grouped(nodes, (node) => `${node.source} ${node.name}`).values()].map((same) => ({
       name: String(same[0].name),
-      source: same[0].source === "sample" && (parent.source === "mpi" || MPI_CALL.test(same[0].name))
-        ? "mpi" : same[0].source,
+      family: same[0].family || (same[0].source ? parent.family || OWN_CODE : ""),
       ns: same.reduce((sum, node) => sum + node.total_ns, 0),
       count: same.reduce((sum, node) => sum + (node.count || 0), 0),
       ids: same.map((node) => node.id),
@@ -59,7 +58,7 @@ class FlameGraph {
    * @param {number} width these two are shares of the whole
    */
   place(box, depth, left, width) {
-    const { fill, ink } = box.source ? coloursOf(box) : { fill: "var(--compute)", ink: "inherit" };
+    const { fill, ink } = box.family ? coloursOf(box) : { fill: "var(--compute)", ink: "inherit" };
     const element = make("button", width < NARROWEST_NAMED_SHARE ? "" : box.name);
     const counted = box.count ? `, ${count(box.count, this.noun)}` : "";
     const lines = [box.name, `${duration(box.ns)}, ${percent(box.ns / this.root.ns)} of all${counted}`];

@@ -7,19 +7,17 @@ import { byId, make, showTrouble } from "./dom.js";
 import { showFlame } from "./flame.js";
 import { followGestures } from "./gestures.js";
 import { showOverview } from "./overview.js";
-import { forgetColours } from "./palette.js";
+import { FAMILIES, forgetColours } from "./palette.js";
+import { hasGaps } from "./rows.js";
 import { Timeline } from "./timeline.js";
 
-const LEGEND = new Map([
-  ["compute", "computing"], ["mpi", "MPI"], ["gpu", "GPU work"], ["cuda", "CUDA call"], ["nvtx", "NVTX range"],
-  ["osrt", "OS call"],
-]);
-
-/** @param {string[]} sources those without a colour of their own share one */
-function showLegend(sources) {
-  const shown = [...LEGEND].filter(([name]) => name === "compute" || sources.includes(name));
-  const others = sources.filter((name) => !LEGEND.has(name));
-  if (others.length) shown.push(["other", others.join(", ")]);
+/** @param {import("./api.js").Report} report its sources without a colour of their own share one */
+function showLegend({ families, ranks }) {
+  const used = [...FAMILIES].filter(([name]) => families.some(({ family }) => family === name));
+  const shown = [["compute", "computing"], ...used];
+  const others = new Set(families.filter(({ family }) => !FAMILIES.has(family)).map(({ source }) => source));
+  if (others.size) shown.push(["other", [...others].join(", ")]);
+  if (ranks.some(hasGaps)) shown.push(["unrecorded", "not recorded"]);
   for (const [name, words] of shown) byId("legend").append(make(`i.${name}`), words);
 }
 
@@ -52,7 +50,7 @@ async function start() {
   }
 
   document.title = byId("title").textContent = report.name;
-  showLegend(report.sources);
+  showLegend(report);
   buttons.forEach((button) => button.addEventListener("click", () => {
     address.set({ tab: String(button.dataset.tab) });
     showTab();

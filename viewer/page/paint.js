@@ -1,8 +1,8 @@
 // Draws the ruler and the rows.
 
-import { PIECE } from "./api.js";
+import { isSparseLoop, PIECE } from "./api.js";
 import { channels, colour, coloursOf } from "./palette.js";
-import { LANE_HEIGHT, TRACK_PADDING } from "./rows.js";
+import { hasGaps, LANE_HEIGHT, TRACK_PADDING } from "./rows.js";
 import { SHARES } from "./scene.js";
 import { amount, moment } from "./words.js";
 
@@ -21,6 +21,7 @@ import { amount, moment } from "./words.js";
 const TICK_WIDTH = 130;
 const LABEL_MIN_WIDTH = 44;
 const AGGREGATE_LABEL_MIN_WIDTH = 110;
+const GAP_LABEL_MIN_WIDTH = 90;
 const LETTER_MIN_WIDTH = 4;
 const HEAT_COLOURS = ["compute", "cuda", "mpi", "gpu"];
 
@@ -117,7 +118,7 @@ function paintLabel(pen, text, left, middle, width) {
 }
 
 /**
- * An aggregate is as pale as it is sparse.
+ * An aggregate, or a loop of polls, is as pale as it is sparse.
  * @param {Frame} frame
  * @param {Piece[]} pieces
  * @param {number} top
@@ -127,12 +128,12 @@ function paintLane(frame, pieces, top, styles) {
   const { pen, scene, search } = frame;
   const height = LANE_HEIGHT - 1;
   for (const piece of pieces) {
-    const name = scene.names[piece[PIECE.NAME_ID]] || { name: "", source: "" };
+    const name = scene.names[piece[PIECE.NAME_ID]] || { name: "", family: "" };
     const style = styles.get(piece[PIECE.NAME_ID]) ||
       { ...coloursOf(name), isDim: !name.name.toLowerCase().includes(search) };
     const [left, width] = extentOf(frame, piece);
     const isAggregate = piece[PIECE.EVENTS] > 1;
-    const density = isAggregate ? piece[PIECE.BUSY] / (piece[PIECE.DURATION] + 1) : 1;
+    const density = isAggregate || isSparseLoop(piece) ? piece[PIECE.BUSY] / (piece[PIECE.DURATION] + 1) : 1;
     styles.set(piece[PIECE.NAME_ID], style);
     pen.globalAlpha = style.isDim ? 0.15 : 0.4 + 0.6 * density;
     pen.fillStyle = style.fill;
@@ -178,11 +179,11 @@ function paintCounter(frame, { top, height }, pieces, unit) {
  * @returns {number[]} the parts of the cell that show each of HEAT_COLOURS
  */
 function partsOf(shares, cell) {
-  const alive = shares[cell * SHARES];
-  const gpu = Math.min(alive, shares[cell * SHARES + 2]);
-  const mpi = Math.min(alive - gpu, shares[cell * SHARES + 1]);
-  const cuda = Math.min(alive - gpu - mpi, shares[cell * SHARES + 3]);
-  return [alive - gpu - mpi - cuda, cuda, mpi, gpu];
+  const recorded = shares[cell * SHARES];
+  const gpu = Math.min(recorded, shares[cell * SHARES + 2]);
+  const mpi = Math.min(recorded - gpu, shares[cell * SHARES + 1]);
+  const cuda = Math.min(recorded - gpu - mpi, shares[cell * SHARES + 3]);
+  return [recorded - gpu - mpi - cuda, cuda, mpi, gpu];
 }
 
 /**
@@ -196,23 +197,56 @@ function heatPicture({ columns, rows, shares }, barHeight) {
   const image = new ImageData(columns, barHeight || rows);
   const { data } = image;
   for (let cell = 0; cell < columns * rows; cell++) {
-    const alive = shares[cell * SHARES];
+    const recorded = shares[cell * SHARES];
     const parts = partsOf(shares, cell);
-    for (let line = 0, part = 0, reach = parts[0]; alive && line < barHeight; line++) {
-      while (reach * barHeight < (line + 0.5) * alive) reach += parts[++part];
+    for (let line = 0, part = 0, reach = parts[0]; recorded && line < barHeight; line++) {
+      while (reach * barHeight < (line + 0.5) * recorded) reach += parts[++part];
       for (let channel = 0; channel < 3; channel++) data[4 * (line * columns + cell) + channel] = inks[part][channel];
-      data[4 * (line * columns + cell) + 3] = alive;
+      data[4 * (line * columns + cell) + 3] = recorded;
     }
     for (let channel = 0; !barHeight && channel < 3; channel++) {
       let mixed = 0;
       for (let part = 0; part < parts.length; part++) mixed += parts[part] * inks[part][channel];
-      data[4 * cell + channel] = mixed / alive;
+      data[4 * cell + channel] = mixed / recorded;
     }
-    data[4 * cell + 3] = alive;
+    data[4 * cell + 3] = recorded;
   }
   const picture = Object.assign(document.createElement("canvas"), { width: columns, height: image.height });
   /** @type {CanvasRenderingContext2D} */ (picture.getContext("2d")).putImageData(image, 0, 0);
   return picture;
+}
+
+/**
+ * @param {Frame} frame
+ * @param {number[]} box
+ */
+function paintGap({ pen }, box) {
+  const [left, top, width, height] = box;
+  hatch(pen, box, colour("unrecorded"));
+  if (width < GAP_LABEL_MIN_WIDTH || height < 12) return;
+  pen.fillStyle = colour("ink");
+  pen.fillText("not recorded", Math.max(0, left) + 6, top + Math.min(height, LANE_HEIGHT) / 2 + 2);
+}
+
+/**
+ * A heat map is clear where nothing was recorded, so that hatching below it shows through.
+ * @param {Frame} frame
+ * @param {import("./api.js").Rank[]} ranks
+ * @param {number} top
+ * @param {number} height
+ */
+function hatchLives(frame, ranks, top, height) {
+  const { pen } = frame;
+  if (!ranks.some(hasGaps)) return;
+  pen.save();
+  pen.beginPath();
+  ranks.forEach((rank, index) => {
+    const [left, width] = extent(frame, rank.start, rank.end);
+    if (hasGaps(rank)) pen.rect(left, top + index * height / ranks.length, width, height / ranks.length);
+  });
+  pen.clip();
+  hatch(pen, [0, top, frame.width, height], colour("unrecorded"));
+  pen.restore();
 }
 
 /**
@@ -225,6 +259,7 @@ function paintHeat(frame, { branch, top, height }, heat) {
   const inner = height - 1 - 2 * margin;
   const left = xOf(frame, heat.span.from);
   heat.picture = heat.picture || heatPicture(heat, margin ? inner : 0);
+  hatchLives(frame, branch.ranks, top + 1 + margin, inner);
   frame.pen.imageSmoothingEnabled = false;
   frame.pen.drawImage(heat.picture, left, top + 1 + margin, xOf(frame, heat.span.to) - left, inner);
 }
@@ -251,6 +286,10 @@ export function paintRows(frame, rows) {
     if (track.kind === "counter") {
       paintCounter(frame, row, pieces.rows[0] || [], track.unit);
       continue;
+    }
+    for (const gap of pieces.unrecorded) {
+      const [left, gapWidth] = extentOf(frame, gap);
+      paintGap(frame, [left, top + 1, gapWidth, height - 1]);
     }
     pieces.rows.forEach((lane, index) => paintLane(frame, lane, laneTop(row, index), styles));
     for (const stall of pieces.stalls) {

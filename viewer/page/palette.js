@@ -1,6 +1,10 @@
-// The colours of theme.css, for canvases. A source has a hue, and each of its names a shade of it.
+// The colours of theme.css, for canvases. A family has a hue, and each of its names a shade of it.
 
-const SOURCES = ["mpi", "gpu", "cuda", "nvtx", "osrt"];
+/** The families that have a colour of their own, and their words in the legend. */
+export const FAMILIES = new Map([
+  ["communication", "MPI"], ["device-work", "GPU work"], ["device-call", "CUDA call"], ["annotation", "range"],
+  ["system", "OS call"],
+]);
 const SHADES = [0, 0.36, -0.13, 0.18, 0.52];
 const DARK_BELOW = 135;
 
@@ -35,15 +39,14 @@ export function colour(name) {
 }
 
 /**
- * @param {{name: string, source: string}} event
+ * @param {{name: string, family: string}} event
  * @returns {{fill: string, ink: string}}
  */
-export function coloursOf({ name, source }) {
+export function coloursOf({ name, family }) {
   let hash = 0;
   for (const letter of name) hash = (hash * 31 + letter.charCodeAt(0)) % 1000003;
-  const shade = SHADES[hash % SHADES.length] / (source === "gpu" ? 2 : 1);
-  const family = source === "sample" ? "nvtx" : source;
-  const [red, green, blue] = channels(SOURCES.includes(family) ? family : "other").map((value) =>
+  const shade = SHADES[hash % SHADES.length] / (family === "device-work" ? 2 : 1);
+  const [red, green, blue] = channels(FAMILIES.has(family) ? family : "other").map((value) =>
     Math.round(value + shade * (shade > 0 ? 255 - value : value)));
   const isDark = 0.3 * red + 0.59 * green + 0.11 * blue < DARK_BELOW;
   return { fill: `rgb(${red},${green},${blue})`, ink: isDark ? "#fff" : "#10151a" };

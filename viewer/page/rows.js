@@ -41,6 +41,14 @@ export function grouped(items, keyOf) {
 }
 
 /**
+ * @param {Rank} rank
+ * @returns {boolean} whether some of its life was not recorded
+ */
+export function hasGaps({ start, end, recorded_ns }) {
+  return recorded_ns < end - start;
+}
+
+/**
  * @param {Track[]} tracks
  * @returns {Branch[]}
  */

@@ -7,7 +7,7 @@ import { ask, request, whole } from "./api.js";
  * @typedef {import("./api.js").Span} Span
  * @typedef {import("./rows.js").Row} Row
  * @typedef {{span: Span, columns: number, rows: number, shares: Uint8Array,
- *   picture?: HTMLCanvasElement}} Heat a cell has shares of 255: alive, in MPI, GPU busy, in CUDA
+ *   picture?: HTMLCanvasElement}} Heat a cell has shares of 255: recorded, in MPI, GPU busy, in CUDA
  * @typedef {object} Scene
  * @property {Map<number, import("./api.js").TrackPieces>} tracks
  * @property {Record<number, import("./api.js").Name>} names

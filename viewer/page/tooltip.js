@@ -1,6 +1,6 @@
 // Finds what is under the pointer, and says it in words.
 
-import { PIECE } from "./api.js";
+import { isSparseLoop, PIECE } from "./api.js";
 import { byId, make } from "./dom.js";
 import { laneTop } from "./paint.js";
 import { LANE_HEIGHT } from "./rows.js";
@@ -12,6 +12,8 @@ import { amount, count, duration, percent } from "./words.js";
  * @typedef {{lines: string[], piece?: Piece, rankId?: number}} Hit the first line is a heading
  * @typedef {{time: number, y: number, slackNs: number}} Point
  */
+
+const NOT_RECORDED = "Nothing was recorded here.";
 
 /**
  * @param {Piece[]} pieces
@@ -35,15 +37,16 @@ function pieceAt(pieces, { time, slackNs }) {
 function heatHit({ span, columns, rows, shares }, { branch, top, height }, { time, y }) {
   const column = Math.floor((time - span.from) / (span.to - span.from) * columns);
   const line = Math.floor((y - top) / height * rows);
-  const [alive, mpi, gpu, cuda] = shares.subarray((line * columns + column) * SHARES);
-  if (column < 0 || column >= columns || !alive) return null;
+  const [recorded, mpi, gpu, cuda] = shares.subarray((line * columns + column) * SHARES);
   const [first, next] = [line, line + 1].map((at) => Math.floor(at * branch.ranks.length / rows));
   const rank = branch.ranks[first];
+  if (column < 0 || column >= columns || (!recorded && (time < rank.start || time > rank.end))) return null;
   const others = next - first > 1 ? ` and ${next - first - 1} more` : "";
+  const busy = `${percent(mpi / recorded)} in MPI` + (cuda ? `, ${percent(cuda / recorded)} in CUDA calls` : "") +
+    (gpu ? `, GPU ${percent(gpu / recorded)} busy` : "");
   const lines = [
     `rank ${rank.rank}${others}: ${rank.program} on ${rank.host}`,
-    `${percent(mpi / alive)} in MPI` + (cuda ? `, ${percent(cuda / alive)} in CUDA calls` : "") +
-      (gpu ? `, GPU ${percent(gpu / alive)} busy` : ""),
+    recorded ? `Of the time recorded here: ${busy}` : NOT_RECORDED,
   ];
   return { lines, rankId: rank.rank_id };
 }
@@ -57,6 +60,9 @@ function describe(piece, { name, source }) {
   const time = duration(piece[PIECE.BUSY]);
   if (piece[PIECE.EVENTS] > 1) {
     return [`mostly ${name}`, `${count(piece[PIECE.EVENTS], "event")}, ${time}; click to zoom in`];
+  }
+  if (isSparseLoop(piece)) {
+    return [name, `${source}, polls now and then for ${duration(piece[PIECE.DURATION])}, which is the program's time`];
   }
   return [name, `${source}, ${piece[PIECE.IS_OPEN] ? `never ended; at least ${time}` : time}`];
 }
@@ -76,9 +82,12 @@ export function hitOn(scene, row, point) {
   const isCounter = track.kind === "counter";
   const lane = isCounter ? 0 : Math.floor((point.y - laneTop(row, 0)) / LANE_HEIGHT);
   const piece = pieceAt(pieces.rows[lane] || [], point);
-  const stall = pieceAt(pieces.stalls, point) ? ["The thread waited for the tracer here."] : [];
-  if (!piece) return stall.length ? { lines: stall } : null;
-  if (!isCounter) return { lines: describe(piece, scene.names[piece[PIECE.NAME_ID]]).concat(stall), piece };
+  const notes = [
+    ...pieceAt(pieces.stalls, point) ? ["The thread waited for the tracer here."] : [],
+    ...pieceAt(pieces.unrecorded, point) ? [NOT_RECORDED] : [],
+  ];
+  if (!piece) return notes.length ? { lines: notes } : null;
+  if (!isCounter) return { lines: describe(piece, scene.names[piece[PIECE.NAME_ID]]).concat(notes), piece };
   const values = new Set([PIECE.LOW, PIECE.HIGH].map((at) => amount(piece[at], track.unit)));
   return { lines: [track.name, [...values].join(" to ")] };
 }

@@ -1,5 +1,5 @@
-/* The heat map: how much of each cell of time some ranks lived, were in MPI or in CUDA calls, and
- * kept a GPU busy. */
+/* The heat map: for how much of each cell of time some ranks were recorded, were in MPI or in CUDA
+ * calls, and kept a GPU busy. */
 #include "viewer/routes/routes.h"
 
 #include <math.h>
@@ -11,21 +11,17 @@ enum {
 	FULL = 255,
 };
 
-enum share {
-	SHARE_ALIVE,
-	SHARE_MPI,
-	SHARE_GPU,
-	SHARE_CUDA,
-	SHARES,
-};
+/* What follows the recorded share in a cell. */
+static const enum rank_lane shown_lanes[] = {RANK_IN_MPI, RANK_GPU_BUSY, RANK_IN_CUDA};
+
+#define SHARES (1 + COUNT_OF(shown_lanes))
 
 struct heat {
 	struct request *request;
 	struct window window;
 	double cell_ns;
-	float *lane;	    /* these have a share of each cell */
-	float *rank;	    /* the most of any of the rank's lanes */
-	float *row[SHARES]; /* the sum over the row's ranks */
+	float *cells; /* for each share and cell, the sum over the row's ranks */
+	float *share; /* the cells of the share in hand */
 };
 
 /* An aggregate's time is taken to be spread evenly. */
@@ -42,75 +38,52 @@ static int spread(void *context, const struct piece *piece)
 	double density = (double)piece->busy_ns / (double)(piece->end - piece->start);
 
 	for (int cell = (int)left; cell < right; cell++)
-		heat->lane[cell] += (float)(density * ((right < cell + 1 ? right : cell + 1) -
-						       (left > cell ? left : cell)));
+		heat->share[cell] += (float)(density * ((right < cell + 1 ? right : cell + 1) -
+							(left > cell ? left : cell)));
 	return 0;
 }
 
-static void fold_lane(struct heat *heat)
+static int add_rank(struct heat *heat, size_t rank_id)
 {
-	for (int cell = 0; cell < heat->window.width; cell++) {
-		if (heat->lane[cell] > heat->rank[cell])
-			heat->rank[cell] = heat->lane[cell];
-		heat->lane[cell] = 0;
-	}
-}
-
-static void fold_rank(struct heat *heat, enum share share)
-{
-	for (int cell = 0; cell < heat->window.width; cell++) {
-		heat->row[share][cell] += heat->rank[cell];
-		heat->rank[cell] = 0;
-	}
-}
-
-static int add_share(struct heat *heat, const struct indexed_rank *rank, enum share share,
-		     enum lane_row row)
-{
+	const struct indexed_rank *rank = &heat->request->layout->ranks.items[rank_id];
 	struct lane_reader *reader = &heat->request->session->lanes;
 	const struct window *window = &heat->window;
 	/* Aggregates of at most a cell keep their time near where it was spent. */
 	int shift = window->shift ? window->shift - 1 : 0;
-	bool has_lanes = false;
 
-	for (size_t id = rank->first_track; id < rank->first_track + rank->track_count; id++) {
+	heat->share = heat->cells;
+	span_set_for_each(span, &rank->recorded, ((struct span){window->from, window->to}))
+		spread(heat, &(struct piece){.start = span->start,
+					     .end = span->end,
+					     .busy_ns = span_ns(*span)});
+	for (size_t index = 0; index < COUNT_OF(shown_lanes); index++) {
 		struct lane_section section;
 
-		if (!track_has_lane(&heat->request->layout->tracks.items[id], row))
-			continue;
-		if (lane_locate(reader, lane_id((int64_t)id, row), window->from, window->to,
-				&section) < 0 ||
-		    lane_read(reader, &section, shift, (struct piece_sink){spread, heat}) < 0)
+		heat->share += window->width;
+		if (rank_has_lane(rank, shown_lanes[index]) &&
+		    (lane_locate(reader, rank_lane_id(rank_id, shown_lanes[index]), window->from,
+				 window->to, &section) < 0 ||
+		     lane_read(reader, &section, shift, (struct piece_sink){spread, heat}) < 0))
 			return -1;
-		fold_lane(heat);
-		has_lanes = true;
 	}
-	if (has_lanes)
-		fold_rank(heat, share);
 	return 0;
 }
 
-static int add_rank(struct heat *heat, const struct indexed_rank *rank)
-{
-	spread(heat, &(struct piece){.start = rank->start,
-				     .end = rank->end,
-				     .busy_ns = rank->end - rank->start});
-	fold_lane(heat);
-	fold_rank(heat, SHARE_ALIVE);
-	if (add_share(heat, rank, SHARE_MPI, ROW_IN_MPI) < 0 ||
-	    add_share(heat, rank, SHARE_GPU, ROW_GPU_BUSY) < 0)
-		return -1;
-	return add_share(heat, rank, SHARE_CUDA, ROW_IN_CUDA);
-}
-
+/* An aggregate's time may have been spread to where nothing was recorded. */
 static void put_row(struct heat *heat, size_t ranks)
 {
-	for (int cell = 0; cell < heat->window.width; cell++) {
-		for (int share = 0; share < SHARES; share++) {
-			int value = (int)(heat->row[share][cell] * FULL / (float)ranks + 0.5F);
+	size_t width = (size_t)heat->window.width;
 
-			putc_unlocked(value < FULL ? value : FULL, heat->request->out);
-			heat->row[share][cell] = 0;
+	for (size_t cell = 0; cell < width; cell++) {
+		int limit = FULL;
+
+		for (size_t share = 0; share < SHARES; share++) {
+			float *sum = &heat->cells[share * width + cell];
+			int value = (int)least(limit, lrintf(*sum * FULL / (float)ranks));
+
+			putc_unlocked(value, heat->request->out);
+			limit = share ? limit : value;
+			*sum = 0;
 		}
 	}
 }
@@ -135,19 +108,16 @@ int route_activity(struct request *request)
 		rows = (int64_t)chosen.count;
 
 	size_t width = (size_t)heat.window.width;
-	AUTO_FREE float *cells = allocate((2 + SHARES) * width, sizeof(*cells));
+	AUTO_FREE float *cells = allocate(SHARES * width, sizeof(*cells));
 
 	heat.cell_ns = fmax(1, (double)(heat.window.to - heat.window.from)) / (double)width;
-	heat.lane = cells;
-	heat.rank = cells + width;
-	for (size_t share = 0; share < SHARES; share++)
-		heat.row[share] = cells + (2 + share) * width;
+	heat.cells = cells;
 	for (size_t row = 0; result == 0 && row < (size_t)rows; row++) {
 		size_t first = row * chosen.count / (size_t)rows;
 		size_t last = (row + 1) * chosen.count / (size_t)rows;
 
 		for (size_t index = first; result == 0 && index < last; index++)
-			result = add_rank(&heat, &layout->ranks.items[chosen.items[index]]);
+			result = add_rank(&heat, chosen.items[index]);
 		put_row(&heat, last - first);
 	}
 	free(chosen.items);

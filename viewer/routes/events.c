@@ -250,6 +250,24 @@ static int put_views(struct request *request, int64_t event_id, bool has_ended)
 	return result;
 }
 
+/* The time that the event adds to the totals of its name. */
+static int put_counted_time(struct request *request, int64_t event_id)
+{
+	AUTO_FINALIZE sqlite3_stmt *row =
+		database_prepare(request->session->db,
+				 "SELECT coalesce(duration, end - start), count FROM raw_events"
+				 " LEFT JOIN view_unfinished USING (event_id) WHERE event_id = ?");
+
+	if (database_look_up(row, event_id) < 0)
+		return -1;
+
+	int64_t ns = sqlite3_column_int64(row, 0);
+
+	put_number(request->out, "counted_ns",
+		   polls_are_sparse(ns, sqlite3_column_int64(row, 1)) ? 0 : ns);
+	return 0;
+}
+
 static int put_event(struct gathering *gathering, int64_t event_id)
 {
 	struct request *request = gathering->request;
@@ -262,7 +280,8 @@ static int put_event(struct gathering *gathering, int64_t event_id)
 	if (result < 0 || gather_arrows(gathering, &(struct piece){.event_id = event_id}) < 0)
 		return -1;
 	putc('{', request->out);
-	if (put_arrows(gathering) < 0 || put_place(gathering, "place", event_id) < 0)
+	if (put_arrows(gathering) < 0 || put_place(gathering, "place", event_id) < 0 ||
+	    put_counted_time(request, event_id) < 0)
 		return -1;
 	return put_views(request, event_id,
 			 database_nullable(gathering->place, PLACE_END) != RECORD_NULL);

@@ -11,14 +11,16 @@ static sqlite3_stmt *prepare_events(sqlite3 *db)
 		db,
 		"WITH roots (id, name) AS"
 		" (VALUES (-1 - %d, 'threads'), (-1 - %d, 'start/end ranges'), (-1 - %d, 'GPU streams')) "
-		"SELECT id, NULL AS parent_id, name, '' AS source, sum(total_ns) AS total_ns,"
+		"SELECT id, NULL AS parent_id, name, '' AS source, '' AS family, sum(total_ns) AS total_ns,"
 		" NULL AS count FROM roots JOIN view_calls ON caller_id = id GROUP BY id "
 		"UNION ALL SELECT call_id, caller_id, coalesce(substr(name, 1, 300), %Q),"
-		" coalesce(source, ''), total_ns, calls FROM view_calls LEFT JOIN names USING (name_id)",
+		" coalesce(source, ''), coalesce(family, ''), total_ns, calls"
+		" FROM view_calls LEFT JOIN names USING (name_id)",
 		TRACK_THREAD, TRACK_RANGES, TRACK_STREAM, OTHER_NAMES);
 }
 
-/* Each sampled stack gives its time to all of its callers. */
+/* Each sampled stack gives its time to all of its callers. A frame has the family of the
+ * traced call of its name, which a library may spell in other letters, or with a P in front. */
 static sqlite3_stmt *prepare_samples(sqlite3 *db, const struct window *window)
 {
 	return database_prepare(
@@ -27,12 +29,16 @@ static sqlite3_stmt *prepare_samples(sqlite3 *db, const struct window *window)
 		" SELECT stack_id, sum(period_ns), count(*) FROM samples"
 		"  WHERE time BETWEEN %lld AND %lld GROUP BY stack_id"
 		" UNION ALL SELECT caller_id, total_ns, count FROM up JOIN stack_frames USING (stack_id)"
-		"  WHERE caller_id IS NOT NULL) "
+		"  WHERE caller_id IS NOT NULL), "
+		"calls AS (SELECT lower(prefix || name) AS spelling, min(family) AS family"
+		" FROM names, (SELECT '' AS prefix UNION SELECT 'p') WHERE family IN (%Q, %Q) GROUP BY 1) "
 		"SELECT stack_id AS id, caller_id AS parent_id, substr(function, 1, 300) AS name,"
-		" 'sample' AS source, total_ns, count "
+		" 'sample' AS source, coalesce(family, '') AS family, total_ns, count "
 		"FROM (SELECT stack_id, sum(total_ns) AS total_ns, sum(count) AS count FROM up GROUP BY 1)"
-		" JOIN stack_frames USING (stack_id)",
-		(long long)window->from, (long long)window->to);
+		" JOIN stack_frames USING (stack_id)"
+		" LEFT JOIN calls ON spelling = lower(rtrim(function, '_'))",
+		(long long)window->from, (long long)window->to,
+		role_family_word(FAMILY_COMMUNICATION), role_family_word(FAMILY_DEVICE_CALL));
 }
 
 int route_flame(struct request *request)

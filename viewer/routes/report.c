@@ -29,7 +29,10 @@ static int put_sources(FILE *out, sqlite3 *db)
 int route_report(struct request *request)
 {
 	static const char *const parts[][2] = {
-		{"ranks", "SELECT * FROM view_ranks"},
+		{"families", "SELECT DISTINCT source, family FROM names"
+			     " WHERE name_id IN (SELECT name_id FROM view_calls) ORDER BY 1, 2"},
+		{"ranks",
+		 "SELECT rank_id, step, rank, program, host, start, end, recorded_ns FROM view_ranks"},
 		{"tracks",
 		 "SELECT track_id, rank_id, pid, program, kind, name, unit, is_of_host, length,"
 		 " rows, hidden FROM view_tracks"},

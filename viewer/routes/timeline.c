@@ -102,6 +102,11 @@ static int put_track(struct drawing *drawing, const struct indexed_track *track)
 	fputs("],\"stalls\":", request->out);
 	if (put_lane(drawing, reader, lane_id(track_id, ROW_STALLS)) < 0)
 		return -1;
+	fputs(",\"unrecorded\":", request->out);
+	if (track->gaps_track < 0)
+		fputs("[]", request->out);
+	else if (put_lane(drawing, reader, lane_id(track->gaps_track, ROW_UNRECORDED)) < 0)
+		return -1;
 	putc('}', request->out);
 	return 0;
 }
@@ -111,7 +116,7 @@ static int put_names(struct drawing *drawing)
 	FILE *out = drawing->request->out;
 	AUTO_FINALIZE sqlite3_stmt *name = database_prepare(
 		drawing->request->session->db,
-		"SELECT substr(name, 1, %d) AS name, source, kind FROM names WHERE name_id = ?",
+		"SELECT substr(name, 1, %d) AS name, source, kind, family FROM names WHERE name_id = ?",
 		SHOWN_NAME_LENGTH);
 	bool has_items = false;
 
