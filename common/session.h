@@ -48,8 +48,10 @@ struct mailbox_slot {
 struct sampler_link {
 	pthread_mutex_t alive; /* robust, and held while a sampler runs */
 	_Atomic int32_t pid;
+	int64_t pid_namespace;
 	_Atomic bool must_stop;
 	_Atomic uint32_t doorbell;
+	_Atomic uint32_t doorbell_heard; /* shows that it is not stopped */
 };
 
 /* Where files go for which /dev/shm has no room: see common/session_files.h. */
@@ -103,6 +105,8 @@ struct session {
 	_Atomic uint32_t last_image;
 	_Atomic uint32_t last_stream;
 	_Atomic uint32_t mailbox_stuck; /* a poster gave up; the recorder clears it */
+	_Atomic uint32_t
+		unnamed_paths; /* posted for the namer; the recorder counts its answers off */
 	_Atomic uint64_t ringless_events;
 	_Atomic uint64_t lost_facts;
 

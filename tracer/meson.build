@@ -9,4 +9,6 @@ tracer = declare_dependency(
   dependencies: tracer_needs,
 )
 
+subdir('symbols')
+subdir('namer')
 subdir('sampler')

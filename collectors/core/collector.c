@@ -95,11 +95,15 @@ void trace_core_check_injection(enum source source, const char *title, const cha
 				   title, variable, tool);
 }
 
-void trace_core_set_rank(int rank, int size)
+void trace_core_post(struct fact fact)
 {
 	if (program.is_traced)
-		session_post(program.session, process_image(),
-			     FACT_RANK(.rank = rank, .size = size));
+		session_post(program.session, process_image(), fact);
+}
+
+void trace_core_set_rank(int rank, int size)
+{
+	trace_core_post(FACT_RANK(.rank = rank, .size = size));
 }
 
 void trace_core_settle(void)

@@ -77,6 +77,9 @@ EXPORTED void trace_core_call_before_end(void (*flush)(void));
 /* Records a fact through this thread's ring. */
 EXPORTED void trace_core_record(struct fact fact);
 
+/* Hands a fact straight to the recorder, and wakes it. Slow. */
+EXPORTED void trace_core_post(struct fact fact);
+
 /* Adds a row to `diagnostics`. `lost` is a count of events, or RECORD_NULL. */
 EXPORTED void trace_core_note(enum severity severity, const char *code, int64_t lost,
 			      const char *format, ...) __attribute__((format(printf, 4, 5)));

@@ -1,13 +1,8 @@
-/* Host backtraces, for failed calls and allocations. Each distinct one is recorded once. */
+/* Host backtraces, for failed calls and allocations. Each distinct one is named once. */
 #pragma once
 
 #include "collectors/cuda/calls.h"
 
 /* The number of the backtrace from where the program made `call`, which is still in progress.
- * Naming its frames can take a third of a second in a large program, so unless the program may be
- * about to die, that is left to backtraces_name(). */
-int64_t backtrace_now(const struct call *call);
-int64_t backtrace_later(const struct call *call);
-
-/* Names the backtraces that wait, until the host's clock reaches the deadline. */
-void backtraces_name(int64_t deadline_ns);
+ * After a call that failed, the program may end its job at once, so this waits for the names. */
+int64_t backtrace_of(const struct call *call, bool has_failed);

@@ -177,7 +177,8 @@ static void conclude(struct call *call, int result, uint64_t end)
 	if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY)
 		errors_record(call, result);
 	else if (role == API_ALLOCATE && event)
-		record_cuda_allocator(event, (struct record_cuda_allocator){backtrace_later(call)});
+		record_cuda_allocator(event,
+				      (struct record_cuda_allocator){backtrace_of(call, false)});
 	else if (role == API_LAUNCH && call->captured)
 		record_cuda_captured(event, (struct record_cuda_captured){1});
 	if (call->took_turn && (result != CUDA_SUCCESS || call->captured))

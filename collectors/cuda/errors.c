@@ -92,7 +92,7 @@ void errors_record(const struct call *call, int code)
 	if (call->origin.call)
 		record_cuda_error(call->origin.call,
 				  (struct record_cuda_error){code, TEXT_CONSTANT(error),
-							     backtrace_now(call)});
+							     backtrace_of(call, true)});
 	errors_check_fault(call, code, error);
 }
 

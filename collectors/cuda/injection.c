@@ -8,7 +8,6 @@
 
 #include "collectors/core/real.h"
 #include "collectors/cuda/activities.h"
-#include "collectors/cuda/backtraces.h"
 #include "collectors/cuda/calls.h"
 #include "collectors/cuda/devices.h"
 #include "common/futex.h"
@@ -56,7 +55,6 @@ static void *run_timer(void *unused)
 			next_sample_ns = host_ns() + SAMPLE_PERIOD_NS;
 			devices_sample();
 		}
-		backtraces_name(host_ns() + FLUSH_PERIOD_NS);
 	}
 }
 
@@ -108,7 +106,6 @@ static void finish(enum state next)
 	}
 	calls_hide(true);
 	activities_finish();
-	backtraces_name(INT64_MAX);
 	if (next == EXITING) {
 		devices_finish();
 		kernel_names_finish();

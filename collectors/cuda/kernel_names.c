@@ -25,7 +25,8 @@ static bool has_pattern;
 static _Atomic bool launched_any;
 static _Atomic int64_t turns;
 
-char *symbol_demangle(const char *symbol)
+/* A C++ symbol as it was declared, or NULL for any other. The caller frees it. */
+static char *symbol_demangle(const char *symbol)
 {
 	if (!__cxa_demangle || !symbol || strncmp(symbol, "_Z", 2) != 0)
 		return NULL;

@@ -12,9 +12,6 @@ struct kernel_name {
 	char symbol[];
 };
 
-/* A C++ symbol as it was declared, or NULL for any other. The caller frees it. */
-char *symbol_demangle(const char *symbol);
-
 /* Once, before the others. */
 void kernel_names_start(void);
 

@@ -17,7 +17,7 @@ FROM _openacc a
 CROSS JOIN _gpu_event e ON e.event_id = a.event_id
 LEFT JOIN _openacc_source s ON s.event_id = a.event_id
 LEFT JOIN _call_site r ON r.event_id = a.event_id
-LEFT JOIN (SELECT * FROM _site GROUP BY process_id, address) c
+LEFT JOIN _named_site c
        ON c.process_id = e.process_id AND c.address = r.address
 LEFT JOIN _openacc_kernel k ON k.event_id = a.event_id
 LEFT JOIN _openacc_bytes b ON b.event_id = a.event_id;

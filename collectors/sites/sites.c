@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "collectors/sites/symbols.h"
+#include "collectors/sites/paths.h"
 #include "common/hash.h"
 
 enum {
@@ -44,7 +44,6 @@ static void load(void)
 	*(void **)&walk_stack = libunwind ? dlsym(libunwind, "unw_backtrace") : NULL;
 	if (!walk_stack)
 		walk_stack = backtrace;
-	symbols_load();
 	pthread_atfork(NULL, NULL, forget_frames);
 }
 
@@ -69,18 +68,15 @@ static bool is_site(const void *address, bool (*is_library)(const void *address)
 
 	bool is_programs = !is_in_collector(address) && !is_library(address);
 	struct frame *added = malloc(sizeof(*added));
-	int cancel_state;
 
 	if (!added)
 		return false;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&adding);
-	if (is_programs)
-		symbols_record_site(address);
 	*added = (struct frame){address, is_programs, *bucket};
 	atomic_store_explicit(bucket, added, memory_order_release);
 	pthread_mutex_unlock(&adding);
-	pthread_setcancelstate(cancel_state, NULL);
+	if (is_programs)
+		path_ask_site(address);
 	return is_programs;
 }
 
@@ -105,16 +101,4 @@ int site_walk(void *frames[], int most)
 {
 	pthread_once(&loaded, load);
 	return walk_stack(frames, most);
-}
-
-void site_describe(const void *address, void (*visit)(const struct record_site *, void *),
-		   void *argument)
-{
-	int cancel_state;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	pthread_mutex_lock(&adding);
-	symbols_visit(address, true, visit, argument);
-	pthread_mutex_unlock(&adding);
-	pthread_setcancelstate(cancel_state, NULL);
 }

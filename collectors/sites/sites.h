@@ -7,17 +7,12 @@
  *
  * `caller` is the wrapper's return address; with NULL the search starts outside the collector.
  * Frames for which `is_library` is true are passed over; it is asked once for each address. The
- * first sight of a site reads debug information and is slow, so call this before the event
+ * first sight of a site is slow, so call this before the event
  * begins. Keeps errno. */
 const void *site_find(const void *caller, bool (*is_library)(const void *address));
 
 /* Fills `frames` with this thread's return addresses, and returns how many. */
 int site_walk(void *frames[], int most);
-
-/* Visits the functions at a return address that site_walk() gave, from the innermost inlined one
- * to the one that holds the code. Their names are not demangled. Slow. */
-void site_describe(const void *address, void (*visit)(const struct record_site *, void *),
-		   void *argument);
 
 static inline void site_record(event_ref event, const void *site)
 {

@@ -1,3 +1,8 @@
+-- Of the rows for an address, the one that says most.
+CREATE VIEW _named_site AS
+SELECT *, max((function IS NOT NULL) + (file IS NOT NULL)) AS names
+FROM _site GROUP BY process_id, address;
+
 -- One row: where in the program a call was made.
 --   function: The calling function; NULL if it has no symbol
 --   file, line: Its place in the source; NULL without debug information
@@ -8,5 +13,4 @@ SELECT c.event_id, s.function, s.file, s.line, s.object, s.position AS address
 FROM _call_site c
 CROSS JOIN _events e ON e.event_id = c.event_id
 CROSS JOIN _threads t ON t.thread_id = e.thread_id
-LEFT JOIN (SELECT * FROM _site GROUP BY process_id, address) s
-       ON s.process_id = t.process_id AND s.address = c.address;
+LEFT JOIN _named_site s ON s.process_id = t.process_id AND s.address = c.address;

@@ -316,8 +316,8 @@ static int add_unowned_samples(struct conversion *conversion)
 	return diagnose_task(
 		conversion->db, about_task(conversion, SEVERITY_INFO, "samples-untraced", 0, 0),
 		"%" PRId64 " CPU samples are left out: they fell in a program's loading, or in "
-		"programs that were not selected, could not be traced, or ran in another pid "
-		"namespace",
+		"programs that were not selected, could not be traced, or ran only briefly in another "
+		"pid namespace",
 		conversion->unowned_samples);
 }
 

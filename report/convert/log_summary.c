@@ -138,6 +138,7 @@ static void read_fact(struct log_summary *summary, const uint64_t *record, death
 	struct record_clock_pair pair;
 	struct record_child_ended child;
 	struct record_fold_seen fold;
+	struct record_pid_alias alias;
 	struct record_note note;
 
 	switch (record_type(*record)) {
@@ -162,6 +163,10 @@ static void read_fact(struct log_summary *summary, const uint64_t *record, death
 		    event_stream(fold.event) <=
 			    summary->totals.count + summary->folds.count + LOG_MAX_NUMBER_GAP)
 			*vector_at(&summary->folds, event_stream(fold.event)) = fold;
+		break;
+	case TYPE_PID_ALIAS:
+		if (FACT_READ(PID_ALIAS, record, &alias))
+			*vector_push(&summary->aliases) = alias;
 		break;
 	case TYPE_NOTE:
 		if (FACT_READ(NOTE, record, &note) && (uint64_t)note.severity <= SEVERITY_ERROR)
@@ -256,6 +261,7 @@ void log_summary_free(struct log_summary *summary)
 	free(summary->timebase.knots.items);
 	free(summary->images.items);
 	free(summary->notes.items);
+	free(summary->aliases.items);
 	free(summary->totals.items);
 	free(summary->folds.items);
 }

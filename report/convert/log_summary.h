@@ -30,6 +30,7 @@ struct log_summary {
 	struct timebase timebase;
 	VECTOR(struct image) images; /* by number */
 	VECTOR(struct log_note) notes;
+	VECTOR(struct record_pid_alias) aliases;
 	VECTOR(struct record_stream_total) totals; /* by stream */
 	VECTOR(struct record_fold_seen) folds;	   /* by stream */
 	struct record_task_total task_total;

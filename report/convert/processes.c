@@ -25,15 +25,51 @@ static uint64_t end_ticks(const struct image *image)
 	return image->end == IMAGE_RUNS_ON ? image->gone_ticks : image->end_ticks;
 }
 
+static int compare_aliases(const void *left, const void *right)
+{
+	const struct record_pid_alias *a = left, *b = right;
+
+	if (a->pid_namespace != b->pid_namespace)
+		return a->pid_namespace < b->pid_namespace ? -1 : 1;
+	if (a->own_pid != b->own_pid)
+		return a->own_pid < b->own_pid ? -1 : 1;
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+/* The pid by which the sampler knew an image, or 0 if the image was gone before it could look. */
+static int64_t sampled_pid(const struct log_summary *summary,
+			   const struct record_image_start *image)
+{
+	const struct record_pid_alias *aliases = summary->aliases.items;
+	struct record_pid_alias wanted = {.own_pid = image->pid,
+					  .pid_namespace = image->pid_namespace,
+					  .start = image->start};
+	size_t after = 0;
+
+	for (size_t high = summary->aliases.count; after < high;) {
+		size_t middle = (after + high) / 2;
+
+		if (compare_aliases(&aliases[middle], &wanted) <= 0)
+			after = middle + 1;
+		else
+			high = middle;
+	}
+	if (!after || aliases[after - 1].pid_namespace != image->pid_namespace)
+		return image->pid;
+	return aliases[after - 1].own_pid == image->pid ? aliases[after - 1].pid : 0;
+}
+
 static void index_pids(struct conversion *conversion)
 {
 	const struct log_summary *summary = &conversion->summary;
 
+	if (summary->aliases.count)
+		qsort(summary->aliases.items, summary->aliases.count,
+		      sizeof(*summary->aliases.items), compare_aliases);
 	conversion->next_images = allocate(summary->images.count + 1, sizeof(uint32_t));
 	for (size_t number = summary->images.count; number-- > 1;) {
-		const struct image *image = &summary->images.items[number];
-		int64_t *first =
-			map_at(&conversion->first_images, &image->start.pid, sizeof(int64_t));
+		int64_t pid = sampled_pid(summary, &summary->images.items[number].start);
+		int64_t *first = map_at(&conversion->first_images, &pid, sizeof(pid));
 
 		conversion->next_images[number] = (uint32_t)*first;
 		*first = (int64_t)number;

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from cuda.gpu import complaints, counts, work_before_launch
+from cuda.gpu import complaints, counts, line_of, work_before_launch
 from harness import nvtx_flags
 
 PRELUDE = """
@@ -139,6 +139,19 @@ def test_a_launch_that_returns_a_fault(pretend, blocking, culprit):
     script = f"gpu.launch(b'first'); gpu.launch_in_vain(b'second', {ILLEGAL_ADDRESS})"
     report = pretend(script, CUDA_LAUNCH_BLOCKING=blocking)
     assert report.rows("SELECT kernel, is_culprit FROM cuda_fault_candidates") == [(culprit, 1)]
+
+
+def test_a_failed_call_has_a_backtrace_without_libdw_in_the_program(
+    trace, environment, home, workloads
+):
+    program = workloads.build("cuda/failing_launch.c", home / "libcuda.so.1")
+    maps = trace("-t", "cuda", program, env=environment).stdout
+    assert "libtrace-cuda" in maps and "libdw" not in maps
+    [(site, backtrace)] = trace.report().rows("SELECT site, backtrace FROM cuda_errors")
+    inner, outer, *_ = backtrace.splitlines()
+    assert site == inner and inner.startswith("attempt at ") and outer.startswith("main at ")
+    assert inner.endswith(line_of("failing_launch.c", "the failing call"))
+    assert outer.endswith(line_of("failing_launch.c", "the inlined call"))
 
 
 def test_records_that_never_come_or_have_no_times(pretend):

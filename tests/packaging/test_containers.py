@@ -43,7 +43,7 @@ def job(image, cluster, site):
 def test_a_bundled_prefix_needs_only_glibc_and_keeps_its_copies_to_itself(bundled, site):
     run([ROOT / "tools/bundle-libraries", bundled], site)
 
-    for program in (bundled / "bin/trace", *bundled.glob("lib/trace/trace-sampler")):
+    for program in (bundled / "bin/trace", *bundled.glob("lib/trace/trace-*")):
         found = re.findall(r"(\S+)\.so\S* => (\S+)", run(["ldd", program], site).stdout)
         foreign = {name for name, path in found if not path.startswith(str(bundled))}
         assert "libc" in foreign and foreign <= {"libc", "libdl", "libm", "libpthread", "librt"}

@@ -18,6 +18,8 @@ from harness import ROOT, Tracer, finish, need, run, start, wait_until
 from sample.allowed import need_perf, need_sampler
 
 NOBODY = 65534
+# So little that the smallest buffer holds a second of it.
+FEW_BYTES = ["--sampling-frequency", 100, "--sample-stack-size", "1K", "--cpuctxsw", "none"]
 SOURCE = (ROOT / "tests/workloads/sample/busy.c").read_text().splitlines()
 
 
@@ -192,14 +194,18 @@ def test_without_perf_a_processs_use_of_a_core_comes_from_proc(trace, workloads)
     assert trace.report().rows(query, pid) == [("made up", 5, used_ns, 0)]
 
 
+def sampler_in(folder):
+    everybody = [int(path.name) for path in Path("/proc").glob("[0-9]*")]
+    [sampler] = processes.named(processes.working_in(folder, everybody), "trace-sampler")
+    return sampler
+
+
 def start_held(trace, script, *options):
     """Starts a script that waits for a line. Also gives the shell and the sampler."""
     command = ["sh", "-c", f"echo $$; read line; {script}"]
     running = trace.start("-s", "cpu", *options, *command, stdin=subprocess.PIPE)
     shell = int(running.stdout.readline())
-    everybody = [int(path.name) for path in Path("/proc").glob("[0-9]*")]
-    [sampler] = processes.named(processes.working_in(trace.folder, everybody), "trace-sampler")
-    return running, shell, sampler
+    return running, shell, sampler_in(trace.folder)
 
 
 def test_a_dead_sampler_costs_only_samples(trace):
@@ -209,6 +215,142 @@ def test_a_dead_sampler_costs_only_samples(trace):
     finish(running, 3)
     assert "sampler-died" in trace.report().column("SELECT code FROM diagnostics")
     assert trace.report().value("SELECT count(*) FROM osrt_calls") > 0
+
+
+def test_a_stopped_sampler_is_woken_at_the_end_and_loses_nothing(trace, busy):
+    need_perf(trace)
+    running, _, sampler = start_held(trace, f"exec {busy} inlined", *FEW_BYTES)
+    processes.send(trace.folder, [sampler], signal.SIGSTOP)
+    finish(running, timeout=30)
+    assert stacks(trace.report(), "within")
+    assert not trace.report().rows("SELECT message FROM diagnostics WHERE severity != 'info'")
+
+
+def test_a_sampler_that_a_debugger_holds_is_given_up(trace):
+    need_perf(trace)
+    running, _, sampler = start_held(trace, "exit 3", "-t", "none")
+    seize, interrupt = 0x4206, 0x4207
+    holder = f"""import ctypes, os, sys
+for thread in map(int, os.listdir("/proc/{sampler}/task")):
+    for request in ({seize}, {interrupt}):
+        assert ctypes.CDLL(None).ptrace(request, thread, None, None) == 0
+print(flush=True)
+sys.stdin.read()"""
+    wait_until(lambda: int(processes.status_of(sampler, "Threads")) >= 3)
+    debugger = start([sys.executable, "-c", holder], trace.folder, stdin=subprocess.PIPE)
+    is_held = debugger.stdout.readline()
+    try:
+        done = finish(running, 3, timeout=30)
+    finally:
+        finish(debugger, None)
+    if not is_held:
+        pytest.skip("ptrace is forbidden here")
+    assert "the sampler was stopped" in done.stderr
+
+
+def test_buffers_follow_the_binding_and_a_move_is_counted(trace, busy):
+    need_perf(trace)
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < 2:
+        pytest.skip("this needs two cores")
+    script = f"echo $$; read line; exec taskset -c {cores[1]} {busy} steady"
+    options = ["-t", "none", "-s", "cpu", "--cpuctxsw", "none", "--sampling-frequency", 200]
+    command = ["taskset", "-c", cores[0], trace.path, *options, "sh", "-c", script]
+    running = start(command, trace.folder, stdin=subprocess.PIPE)
+    running.stdout.readline()
+    maps = Path(f"/proc/{sampler_in(trace.folder)}/maps").read_text().splitlines()
+    spans = [line.split()[0].split("-") for line in maps if "perf_event" in line]
+    finish(running)
+    report = trace.report()
+    *spares, home = sorted(int(end, 16) - int(start, 16) for start, end in spans)
+    assert set(spares) == {2 * os.sysconf("SC_PAGESIZE")} and home > 128 * 1024
+    kept = report.value("SELECT count(*) FROM samples WHERE cpu = ?", cores[1])
+    lost = report.value("SELECT total(lost) FROM diagnostics WHERE message LIKE '%first binding%'")
+    assert 0 < lost < kept and 60 < lost + kept < 120
+
+
+def need_namespaces(trace):
+    if run(["unshare", "--pid", "--fork", "--mount", "true"], trace.folder, status=None).returncode:
+        pytest.skip("this needs namespaces")
+
+
+def test_processes_that_are_pid_1_in_their_own_namespaces(trace, busy):
+    need_perf(trace)
+    need_namespaces(trace)
+    contained = f"unshare --pid --fork {busy}"
+    script = f"{contained} inlined & {contained} steady; wait; {contained} family"
+    trace("-t", "none", "-s", "cpu", "--sampling-frequency", 200, "sh", "-c", script)
+    rows = trace.report().rows(
+        """SELECT DISTINCT substr(command, instr(command, ' ') + 1), function, s.pid, tid = s.pid
+           FROM samples s JOIN processes USING (process_id)
+           WHERE function IN ('within', 'steady', 'in_thread', 'in_child') AND s.pid < 9"""
+    )
+    assert {row[:3] for row in rows} >= {("inlined", "within", 1), ("steady", "steady", 1)}
+    assert ("family", "in_thread", 1, 0) in rows and "in_child" in [row[1] for row in rows]
+    assert all(is_main for _, function, _, is_main in rows if function != "in_thread")
+    assert not {("inlined", "steady"), ("steady", "within")} & {row[:2] for row in rows}
+
+
+@pytest.fixture
+def twins(trace, workloads):
+    """Programs that differ only in the name of their function, which is also theirs."""
+    need_perf(trace)
+    for name in ("first", "other"):
+        shutil.copy(workloads.build("sample/twin.c", f"-DNAME={name}"), trace.folder / name)
+
+
+def twins_named(trace):
+    """For each process, its argument and the name that its samples got."""
+    return trace.report().rows(
+        """SELECT DISTINCT substr(command, -5), function FROM samples JOIN processes
+           USING (process_id) WHERE function IN ('first', 'other') ORDER BY 1"""
+    )
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "cp first a; ./a 0.3 first; rm a; cp other a; ./a 0.3 other; rm a",
+        "cp first a; ./a 0.3 first; sleep 0.5; cp -p other a; ./a 0.3 other",
+        "cp first a; ./a -0.3 first; cp other a; ./a -0.3 other",
+        "mkdir in; cp other in/a; in/a 0.3 other; unshare --mount sh -c "
+        "'mount -t tmpfs none in; cp first in/a; in/a 0.3 first'",
+    ],
+    ids=["replaced", "written over", "removed at once", "other mounts"],
+)
+def test_names_are_those_of_the_file_that_was_mapped(trace, twins, script):
+    if "unshare" in script:
+        need_namespaces(trace)
+    trace("-t", "none", "-s", "cpu", "--sampling-frequency", 200, "sh", "-ec", script)
+    assert twins_named(trace) == [("first", "first"), ("other", "other")]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "cp first in/a; in/a 0.1 first; cp -p other in/a",
+        "unshare --mount sh -c 'mount -t tmpfs none in; cp first in/a; in/a 0.1 first'",
+    ],
+    ids=["written over", "other mounts"],
+)
+def test_a_file_that_is_gone_when_the_sampler_looks_gives_no_names(trace, twins, script):
+    if "unshare" in script:
+        need_namespaces(trace)
+    run(["install", "-D", "other", "in/a"], trace.folder)
+    running, _, sampler = start_held(trace, script, "-t", "none", *FEW_BYTES)
+    processes.send(trace.folder, [sampler], signal.SIGSTOP)
+    done = finish(running)
+    assert twins_named(trace) == []
+    assert "in/a has no names" in done.stderr
+
+
+def test_without_libdw_functions_still_have_names(trace, busy):
+    need_perf(trace)
+    (trace.folder / "libdw.so.1").touch()
+    hidden = {"LD_LIBRARY_PATH": str(trace.folder)}
+    done = trace("-t", "none", "-s", "cpu", busy, "inlined", env=hidden)
+    assert stacks(trace.report(), "inlined")
+    assert "lack files and lines" in done.stderr and "libdw.so.1" in done.stderr
 
 
 def test_samples_that_overflow_until_the_end_are_counted(trace, busy):

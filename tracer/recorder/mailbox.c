@@ -104,6 +104,10 @@ static void take_fact(struct recorder *recorder, const uint64_t *record)
 		if (FACT_READ(RING_CREATED, record, &created))
 			stream_open(recorder, (uint32_t)created.stream);
 		return;
+	case TYPE_CODE_OBJECT:
+	case TYPE_CODE_PATH:
+		namer_ask(recorder, record);
+		return;
 	case TYPE_LAUNCH:
 		recorder->launches++;
 		break;

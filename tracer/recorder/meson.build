@@ -2,6 +2,7 @@ tracer_sources += files(
   'budget.c',
   'log_file.c',
   'mailbox.c',
+  'namer_link.c',
   'recorder.c',
   'schedule.c',
   'stream.c',

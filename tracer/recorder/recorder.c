@@ -67,6 +67,7 @@ static void take_facts(struct recorder *recorder)
 	bool had_probes = needs_probes(recorder);
 
 	read_mailbox(recorder);
+	namer_exchange(recorder);
 	if (recorder->log_is_wanted && !had_log) {
 		log_file_open(&recorder->log);
 		recorder_write(recorder);
@@ -154,6 +155,7 @@ static void write_last_records(struct recorder *recorder)
 
 static void close_log(struct recorder *recorder)
 {
+	namer_finish(recorder);
 	add_cost(recorder);
 	recorder_add(recorder, 0, FACT_TASK_END());
 	recorder_write(recorder);

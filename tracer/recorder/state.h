@@ -5,6 +5,7 @@
 #include "common/ring.h"
 #include "tracer/recorder/budget.h"
 #include "tracer/recorder/log_file.h"
+#include "tracer/recorder/namer_link.h"
 #include "tracer/recorder/recorder.h"
 
 /* The recorder's own copy of what it must not take from memory that the program can write. */
@@ -41,6 +42,7 @@ struct recorder {
 	struct map seen_names;
 	struct record_task_total reported_total;
 	struct clock_probes *probes;
+	struct namer_link namer;
 
 	bool log_is_wanted;
 	bool has_image;

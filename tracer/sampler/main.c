@@ -7,7 +7,6 @@
  * `trace` itself needs neither libunwind nor libdw.
  */
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 
 #include "base/failure.h"
 #include "base/stack.h"
@@ -34,21 +33,11 @@ static void *relay_doorbell(void *unused)
 	for (;;) {
 		uint32_t seen = session->sampler.doorbell;
 
+		session->sampler.doorbell_heard = seen;
 		eventfd_write(doorbell, 1);
 		futex_wait(&session->sampler.doorbell, seen, 3600 * NS_PER_S);
 	}
 	return unused;
-}
-
-/* Each library that is met stays open. */
-static void raise_file_limit(void)
-{
-	struct rlimit files;
-
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
 }
 
 static bool may_pause(const struct settings *settings)
@@ -95,12 +84,11 @@ static int sample(int argc, char *argv[])
 	pid_t pid = (pid_t)strtol(argv[2], NULL, 10);
 
 	settings = session->settings.system;
-	session->sampler.pid = getpid();
 	if (pthread_mutex_trylock(&session->sampler.alive) != 0)
 		return 1;
-	raise_file_limit();
-	/* A compute node may wait long for a server that it cannot reach. */
-	unsetenv("DEBUGINFOD_URLS");
+	session->sampler.pid_namespace = own_pid_namespace();
+	session->sampler.pid = getpid();
+	objects_start();
 	outlet_init(session, argv[1]);
 	if ((settings.sampling != SAMPLE_NONE || settings.records_switches) &&
 	    sched_getaffinity(pid, sizeof(home_cpus), &home_cpus) == 0)

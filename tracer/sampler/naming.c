@@ -3,14 +3,17 @@
 #include "tracer/sampler/naming.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/map.h"
+#include "common/choice.h"
 #include "common/hash.h"
 #include "common/ticks.h"
 #include "tracer/sampler/outlet.h"
-#include "tracer/sampler/symbols.h"
+#include "tracer/symbols/symbols.h"
 
 #define FLUSH_PERIOD_NS (200 * NS_PER_MS)
 
@@ -71,9 +74,39 @@ static int64_t with_marker(int64_t caller_id, const char *marker)
 			frame_id((struct record_frame){.function = marker, .line = RECORD_NULL}));
 }
 
-static void list_frame(struct record_frame frame)
+static char *function_name(const struct source_frame *frame, const struct place *place)
 {
-	*vector_push(&frame_lists) = frame_id(frame);
+	if (frame->symbol)
+		return symbol_readable(frame->symbol);
+	return format_text("%s+0x%" PRIx64, base_name(place->object->path),
+			   object_function_start(place->object, place->address) ?: place->address);
+}
+
+static void list_frame(const struct source_frame *frame, void *argument)
+{
+	const struct place *place = argument;
+	AUTO_FREE char *function = function_name(frame, place);
+
+	*vector_push(&frame_lists) =
+		frame_id((struct record_frame){.function = function,
+					       .file = frame->file,
+					       .line = frame->line ?: RECORD_NULL,
+					       .object = place->object->path,
+					       .is_inlined = frame->is_inlined});
+}
+
+static void list_frames(struct place place)
+{
+	AUTO_FREE char *message = NULL;
+
+	if (!symbols_describe(place, list_frame, &place))
+		list_frame(&(struct source_frame){.symbol = "[unknown]"}, &place);
+	*vector_push(&frame_lists) = 0;
+
+	const char *code = symbols_complaint(place.object, &message);
+
+	if (code)
+		outlet_note(SEVERITY_WARNING, code, RECORD_NULL, "%s", message);
 }
 
 static int64_t with_place(int64_t id, struct place place)
@@ -82,8 +115,7 @@ static int64_t with_place(int64_t id, struct place place)
 
 	if (!*list) {
 		*list = (int64_t)frame_lists.count + 1;
-		symbols_describe(place, list_frame);
-		*vector_push(&frame_lists) = 0;
+		list_frames(place);
 	}
 	for (const int64_t *frame = &frame_lists.items[*list - 1]; *frame; frame++)
 		id = stack_id(id, *frame);

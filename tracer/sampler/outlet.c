@@ -55,6 +55,11 @@ bool outlet_is_capturing(void)
 	       (session->settings.capture.trigger == CAPTURE_ALWAYS || session->open_ranges > 0);
 }
 
+void outlet_post(struct fact fact)
+{
+	session_post(outlet.session, 0, fact);
+}
+
 void outlet_note(enum severity severity, const char *code, int64_t lost, const char *format, ...)
 {
 	char message[1024];

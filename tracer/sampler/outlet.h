@@ -17,6 +17,9 @@ bool outlet_is_capturing(void);
 /* Waits for room. `subject` is a pid for a fact that is `of=pid`, and otherwise 0. */
 void outlet_write(uint32_t subject, uint64_t ticks, struct fact fact);
 
+/* For a signal, which conversion looks for in the task's own stream. */
+void outlet_post(struct fact fact);
+
 /* Adds a row to `diagnostics`, once the outlet is open. `lost` is a count, or RECORD_NULL. */
 void outlet_note(enum severity severity, const char *code, int64_t lost, const char *format, ...)
 	__attribute__((format(printf, 4, 5)));

@@ -1,8 +1,11 @@
 #include "tracer/sampler/perf.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -11,6 +14,7 @@
 
 enum {
 	MIN_BUFFER_BYTES = 64 * 1024,
+	GROWN_SPARE_BYTES = 512 * 1024,
 	MAX_BUFFER_BYTES = 4 * 1024 * 1024,
 	MAX_RECORD_BYTES = 64 * 1024,
 	SMALL_RECORD_BYTES = 256,  /* a context switch, or a sample without its stack */
@@ -32,7 +36,9 @@ static size_t page_bytes(void)
 /* The kernel wakes us when it is half full. */
 static bool map_buffer(struct perf_buffer *buffer, size_t bytes)
 {
-	for (; bytes >= MIN_BUFFER_BYTES; bytes /= 2) {
+	size_t least = buffer->is_spare ? page_bytes() : MIN_BUFFER_BYTES;
+
+	for (; bytes >= least; bytes /= 2) {
 		void *page = mmap(NULL, page_bytes() + bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
 				  buffer->descriptor, 0);
 
@@ -65,6 +71,7 @@ int perf_add(struct perf_set *set, struct perf_event_attr attributes, pid_t pid,
 	struct perf_buffer buffer = {
 		.cpu = cpu,
 		.descriptor = open_event(&attributes, pid, cpu),
+		.is_spare = buffer_bytes < MIN_BUFFER_BYTES,
 		.record_bytes = attributes.sample_stack_user + SMALL_RECORD_BYTES,
 	};
 
@@ -82,18 +89,40 @@ int perf_add(struct perf_set *set, struct perf_event_attr attributes, pid_t pid,
 	return 0;
 }
 
+/* A sample that does not fit wakes no poll, but it does raise SIGIO, which every thread blocks. */
+int perf_add_spare(struct perf_set *set, struct perf_event_attr attributes, pid_t pid, int cpu)
+{
+	int result = perf_add(set, attributes, pid, cpu, page_bytes());
+	sigset_t signals;
+
+	if (result < 0)
+		return result;
+
+	int event = set->buffers.items[set->buffers.count - 1].descriptor;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGIO);
+	set->alarm = set->alarm ?: signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	set->period_ns = (int64_t)attributes.sample_period;
+	if (set->alarm < 0 || fcntl(event, F_SETOWN, getpid()) != 0 ||
+	    fcntl(event, F_SETFL, O_ASYNC) != 0)
+		return -errno;
+	return 0;
+}
+
 bool perf_wait(struct perf_set *set, int other, int64_t timeout_ns)
 {
 	struct timespec timeout = timespec_from_ns(timeout_ns);
-	struct pollfd waits[set->buffers.count + 1];
+	struct pollfd waits[set->buffers.count + 2];
 	nfds_t count = 0;
 
 	waits[count++] = (struct pollfd){.fd = other, .events = POLLIN};
+	waits[count++] = (struct pollfd){.fd = set->alarm ?: -1, .events = POLLIN};
 	vector_for_each(buffer, &set->buffers)
 		waits[count++] = (struct pollfd){.fd = buffer->descriptor, .events = POLLIN};
 	ppoll(waits, count, &timeout, NULL);
 	/* Once all that was watched has ended, the events never block again. */
-	if (count > 1 && waits[1].revents & POLLHUP)
+	if (count > 2 && waits[2].revents & POLLHUP)
 		ppoll(waits, 1, &timeout, NULL);
 	return waits[0].revents;
 }
@@ -132,6 +161,13 @@ static struct identity next_identity(const struct perf_buffer *buffer)
 	return identity;
 }
 
+static void count_lost(struct perf_set *set, struct perf_buffer *buffer, int64_t records)
+{
+	buffer->lost_records += records;
+	set->lost_records += records;
+	set->lost_in_spares += buffer->is_spare ? records : 0;
+}
+
 static void take_next(struct perf_set *set, struct perf_buffer *buffer, struct identity identity,
 		      void (*take)(const struct perf_record *record))
 {
@@ -148,9 +184,8 @@ static void take_next(struct perf_set *set, struct perf_buffer *buffer, struct i
 			   (header->type == PERF_RECORD_SAMPLE ? sizeof(identity) : 0);
 
 	if (header->type == PERF_RECORD_LOST) {
-		set->lost_records += ((const int64_t *)body)[1];
-		buffer->lost_records += ((const int64_t *)body)[1];
-		buffer->has_lost = true;
+		count_lost(set, buffer, ((const int64_t *)body)[1]);
+		buffer->must_grow = true;
 	}
 	take(&(struct perf_record){header, body, buffer->cpu, identity.pid, identity.tid,
 				   identity.host_ns});
@@ -168,36 +203,70 @@ static void note_head(struct perf_buffer *buffer)
 {
 	uint64_t head = head_of(buffer);
 
-	if (head != buffer->head && buffer->page)
-		buffer->was_full =
-			head - buffer->page->data_tail + buffer->record_bytes > buffer->data_bytes;
+	if (head != buffer->head && buffer->page) {
+		uint64_t used_bytes = head - buffer->page->data_tail;
+		size_t usual_bytes = buffer->is_spare ? SMALL_RECORD_BYTES : buffer->record_bytes;
+
+		buffer->was_full = used_bytes + usual_bytes > buffer->data_bytes;
+		buffer->must_grow |= buffer->is_spare && used_bytes >= buffer->data_bytes / 2;
+	}
 	buffer->head = head;
+}
+
+struct event_count {
+	int64_t cpu_ns; /* of the whole tree on this core; 0 without samples */
+	int64_t lost;	/* -1 before Linux 6.0 */
+};
+
+static struct event_count count_of(const struct perf_buffer *buffer)
+{
+	struct event_count count = {0, -1};
+
+	return read(buffer->descriptor, &count, sizeof(count)) > 0 ? count
+								   : (struct event_count){0, -1};
 }
 
 /* The kernel tells of a loss with the next record that fits, so not of one at a buffer's end. */
 static void count_untold_losses(struct perf_set *set, struct perf_buffer *buffer)
 {
-	int64_t value_and_lost[2];
+	struct event_count count = count_of(buffer);
 	int64_t untold = buffer->was_full;
 
-	if (read(buffer->descriptor, value_and_lost, sizeof(value_and_lost)) ==
-	    sizeof(value_and_lost))
-		untold = value_and_lost[1] - buffer->lost_records;
-	buffer->lost_records += untold;
-	set->lost_records += untold;
+	if (count.lost >= 0)
+		untold = count.lost - buffer->lost_records;
+	else if (buffer->is_spare && buffer->record_bytes > buffer->data_bytes && set->period_ns)
+		untold += count.cpu_ns / set->period_ns - buffer->lost_records;
+	count_lost(set, buffer, untold > 0 ? untold : 0);
 	buffer->was_full = false;
 }
 
 /* Only an empty one, since its records go with it. */
 static void enlarge(struct perf_set *set, struct perf_buffer *buffer)
 {
-	if (buffer->data_bytes >= MAX_BUFFER_BYTES || head_of(buffer) != buffer->page->data_tail)
+	size_t bytes = buffer->is_spare ? GROWN_SPARE_BYTES : 4 * buffer->data_bytes;
+
+	if (!buffer->page || buffer->data_bytes >= MAX_BUFFER_BYTES ||
+	    head_of(buffer) != buffer->page->data_tail)
 		return;
-	buffer->has_lost = false;
+	buffer->must_grow = false;
 	munmap(buffer->page, page_bytes() + buffer->data_bytes);
 	count_untold_losses(set, buffer);
-	map_buffer(buffer, buffer->data_bytes < MAX_BUFFER_BYTES / 4 ? 4 * buffer->data_bytes
-								     : MAX_BUFFER_BYTES);
+	map_buffer(buffer, bytes < MAX_BUFFER_BYTES ? bytes : MAX_BUFFER_BYTES);
+	/* One that the limit on locked memory keeps small would wake us for each sample. */
+	if (buffer->is_spare)
+		fcntl(buffer->descriptor, F_SETFL, 0);
+	buffer->is_spare = buffer->data_bytes < MIN_BUFFER_BYTES;
+}
+
+static void check_spares(struct perf_set *set)
+{
+	struct signalfd_siginfo signal;
+
+	if (set->alarm <= 0 || read(set->alarm, &signal, sizeof(signal)) <= 0)
+		return;
+	vector_for_each(buffer, &set->buffers)
+		if (buffer->is_spare && count_of(buffer).cpu_ns > set->period_ns / 2)
+			buffer->must_grow = true;
 }
 
 void perf_read(struct perf_set *set, int64_t until_ns,
@@ -226,8 +295,9 @@ void perf_read(struct perf_set *set, int64_t until_ns,
 		if (busy[first].next.host_ns > until_ns)
 			busy[first] = busy[--count];
 	}
+	check_spares(set);
 	vector_for_each(buffer, &set->buffers)
-		if (buffer->has_lost)
+		if (buffer->must_grow)
 			enlarge(set, buffer);
 }
 

@@ -16,7 +16,8 @@ struct perf_buffer {
 	uint64_t head;
 	size_t record_bytes; /* of a usual record, at most */
 	int64_t lost_records;
-	bool has_lost; /* since it was last enlarged */
+	bool is_spare; /* only a page, which holds no sample with a stack */
+	bool must_grow;
 	bool was_full; /* when records last came. Before Linux 6.0, that counts as one lost at the
 			  end */
 };
@@ -25,6 +26,9 @@ struct perf_buffer {
 struct perf_set {
 	VECTOR(struct perf_buffer) buffers;
 	int64_t lost_records;
+	int64_t lost_in_spares; /* a part of those */
+	int64_t period_ns;
+	int alarm; /* readable after a sample on a core with a spare buffer; 0 if there is none */
 };
 
 struct perf_record {
@@ -40,6 +44,10 @@ struct perf_record {
  * smaller if the limit on locked memory demands it. Returns -errno on failure. */
 int perf_add(struct perf_set *set, struct perf_event_attr attributes, pid_t pid, int cpu,
 	     size_t buffer_bytes);
+
+/* The same for a core on which the tree is not expected. Its buffer is the smallest there is, and
+ * grows when the core comes into use. That loses the first samples there, which are counted. */
+int perf_add_spare(struct perf_set *set, struct perf_event_attr attributes, pid_t pid, int cpu);
 
 /* Sleeps until a buffer is filling, `other` is readable, or the time is over. Returns whether
  * `other` is. */

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "tracer/sampler/outlet.h"
+#include "tracer/sampler/pids.h"
 
 enum ending {
 	RAN_ON,
@@ -39,7 +40,7 @@ static void end_run(int cpu, int64_t end_ns, enum ending ending, bool is_capturi
 
 	if (run->start_ns && is_capturing)
 		outlet_write(run->pid, outlet_ticks(end_ns),
-			     FACT_CPU_RUN(.tid = run->tid, .cpu = cpu,
+			     FACT_CPU_RUN(.tid = pids_own_tid(run->tid), .cpu = cpu,
 					  .start = outlet_ticks(run->start_ns),
 					  .waited_ns = run->waited_ns, .ending = ending));
 	run->start_ns = run->start_ns && ending == RAN_ON ? end_ns : 0;

@@ -1,14 +1,16 @@
-/* An inherited event needs a buffer on each core. Those that the task is bound to get a large one;
- * the others, where it rarely goes, get the smallest. */
+/* An inherited event needs a buffer on each core. Those that the task is bound to get a large one,
+ * and the others a page until the task comes there. */
 #include "tracer/sampler/samples.h"
 
 #include <asm/perf_regs.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 
 #include "tracer/sampler/naming.h"
 #include "tracer/sampler/outlet.h"
+#include "tracer/sampler/pids.h"
 #include "tracer/sampler/runs.h"
 
 enum {
@@ -48,9 +50,10 @@ struct code_mapped {
 static const struct system_settings *settings;
 static VECTOR(struct process) processes;
 static bool is_capturing;
-static int64_t losses;
+static const struct perf_set *watched;
 static int64_t throttlings;
 static int64_t reported_lost;
+static int64_t reported_in_spares;
 static int64_t report_ns;
 
 /* The pointer is good until a process is added or removed. */
@@ -62,12 +65,14 @@ static struct process *process_of(uint32_t pid)
 
 	struct process *process = vector_push(&processes);
 
-	*process = (struct process){.space.pid = (pid_t)pid, .threads = 1, .losses = losses};
+	*process = (struct process){
+		.space.pid = (pid_t)pid, .threads = 1, .losses = watched->lost_records};
 	return process;
 }
 
-static void on_fork(const struct fork_or_exit *fork)
+static void on_fork(const struct fork_or_exit *fork, int64_t time_ns)
 {
+	pids_add(fork->pid, fork->tid, time_ns);
 	if (fork->pid == fork->parent_pid) {
 		process_of(fork->pid)->threads++;
 		return;
@@ -92,11 +97,17 @@ static void on_exit_of(const struct fork_or_exit *exit)
 	*process = processes.items[--processes.count];
 }
 
-static void on_mapping(const struct code_mapped *code)
+static void on_mapping(const struct code_mapped *code, int64_t time_ns)
 {
-	space_map(&process_of(code->pid)->space,
-		  (struct mapping){code->start, code->start + code->bytes, code->offset,
-				   object_at(code->path, code->inode)});
+	struct mapped_file file = {.start = code->start,
+				   .end = code->start + code->bytes,
+				   .offset = code->offset,
+				   .device = makedev(code->device[0], code->device[1]),
+				   .inode = code->inode,
+				   .path = code->path};
+	int64_t age_ns = host_ns() - time_ns;
+
+	space_map_file(&process_of(code->pid)->space, file, clock_ns(CLOCK_REALTIME) - age_ns);
 }
 
 static void unwind_sample(const struct perf_record *record, struct callers *callers)
@@ -136,9 +147,9 @@ static void unwind_sample(const struct perf_record *record, struct callers *call
 	struct process *process = process_of(record->pid);
 
 	/* A lost record may have told of a mapping. */
-	if (process->losses != losses && space_may_read(&process->space) &&
+	if (process->losses != watched->lost_records && space_may_read(&process->space) &&
 	    space_read(&process->space))
-		process->losses = losses;
+		process->losses = watched->lost_records;
 	unwind(&process->space, state, callers);
 }
 
@@ -153,7 +164,7 @@ static void on_sample(const struct perf_record *record)
 			.pid = record->pid,
 			.is_in_kernel = (record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK) ==
 					PERF_RECORD_MISC_KERNEL,
-			.sample = {.tid = record->tid,
+			.sample = {.tid = pids_own_tid(record->tid),
 				   .cpu = record->cpu,
 				   .period_ns = settings->sample_period_ns},
 		},
@@ -169,14 +180,13 @@ static void take(const struct perf_record *record)
 	if (type == PERF_RECORD_SAMPLE && is_capturing)
 		on_sample(record);
 	else if (type == PERF_RECORD_MMAP2)
-		on_mapping(record->body);
+		on_mapping(record->body, record->host_ns);
 	else if (type == PERF_RECORD_FORK)
-		on_fork(record->body);
+		on_fork(record->body, record->host_ns);
 	else if (type == PERF_RECORD_EXIT)
 		on_exit_of(record->body);
 	else if (type == PERF_RECORD_COMM && record->header->misc & PERF_RECORD_MISC_COMM_EXEC)
 		space_clear(&process_of(record->pid)->space);
-	losses += type == PERF_RECORD_LOST;
 	throttlings += type == PERF_RECORD_THROTTLE;
 }
 
@@ -207,6 +217,7 @@ static struct perf_event_attr event_for(bool sees_kernel)
 static int open_events(struct perf_set *events, pid_t pid, const cpu_set_t *home_cpus,
 		       bool sees_kernel, size_t home_bytes)
 {
+	struct perf_event_attr event = event_for(sees_kernel);
 	cpu_set_t allowed;
 	int result = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? 0 : -errno;
 
@@ -214,8 +225,8 @@ static int open_events(struct perf_set *events, pid_t pid, const cpu_set_t *home
 	for (int is_home = 0; is_home < 2; is_home++)
 		for (int cpu = 0; cpu < CPU_SETSIZE && result == 0; cpu++)
 			if (CPU_ISSET(cpu, &allowed) && !!CPU_ISSET(cpu, home_cpus) == is_home)
-				result = perf_add(events, event_for(sees_kernel), pid, cpu,
-						  is_home ? home_bytes : SMALLEST_BUFFER_BYTES);
+				result = is_home ? perf_add(events, event, pid, cpu, home_bytes)
+						 : perf_add_spare(events, event, pid, cpu);
 	if (result < 0)
 		perf_close(events);
 	return result;
@@ -238,6 +249,7 @@ void samples_start(struct perf_set *events, const struct system_settings *wanted
 	int result;
 
 	settings = wanted;
+	watched = events;
 	while (bytes > SMALLEST_BUFFER_BYTES &&
 	       bytes * (size_t)CPU_COUNT(home_cpus) > ALL_BUFFERS_BYTES)
 		bytes /= 2;
@@ -262,17 +274,27 @@ void samples_start(struct perf_set *events, const struct system_settings *wanted
 
 static void report_losses(const struct perf_set *events, int64_t now_ns)
 {
-	if (events->lost_records > reported_lost)
+	int64_t in_spares = events->lost_in_spares - reported_in_spares;
+	int64_t elsewhere = events->lost_records - reported_lost - in_spares;
+
+	if (in_spares > 0)
 		outlet_note(
-			SEVERITY_WARNING, "samples-lost", events->lost_records - reported_lost,
+			SEVERITY_WARNING, "samples-lost", in_spares,
+			"%" PRId64
+			" CPU samples or context switches were lost when the task moved to cores outside its first binding; bind it before `trace` starts, and check that `ulimit -l` is not low",
+			in_spares);
+	if (elsewhere > 0)
+		outlet_note(
+			SEVERITY_WARNING, "samples-lost", elsewhere,
 			"%" PRId64
 			" CPU samples or context switches were lost, because the sampler fell behind; lower --sampling-frequency or --sample-stack-size, or give --cpuctxsw none",
-			events->lost_records - reported_lost);
+			elsewhere);
 	if (throttlings)
 		outlet_note(
 			SEVERITY_WARNING, "samples-throttled", RECORD_NULL,
 			"the kernel left out CPU samples, to stay within kernel.perf_event_max_sample_rate; lower --sampling-frequency");
 	reported_lost = events->lost_records;
+	reported_in_spares = events->lost_in_spares;
 	throttlings = 0;
 	report_ns = now_ns + 10 * NS_PER_S;
 }
@@ -286,6 +308,7 @@ void samples_drain(struct perf_set *events)
 
 	is_capturing = outlet_is_capturing();
 	perf_read(events, now_ns, take);
+	pids_flush();
 	runs_cut(now_ns, NS_PER_S, is_capturing);
 	if (now_ns > report_ns)
 		report_losses(events, now_ns);

@@ -1,7 +1,5 @@
 #include "tracer/sampler/space.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "common/ticks.h"
@@ -23,7 +21,7 @@ static size_t first_after(const struct space *space, uint64_t address)
 	return low;
 }
 
-void space_map(struct space *space, struct mapping mapping)
+static void space_map(struct space *space, struct mapping mapping)
 {
 	vector_reserve(&space->mappings, space->mappings.count + 2);
 
@@ -50,26 +48,21 @@ void space_map(struct space *space, struct mapping mapping)
 	space->mappings.count += count - (size_t)(past - first);
 }
 
-static void read_mappings(struct space *space, FILE *file)
+void space_map_file(struct space *space, struct mapped_file file, int64_t wall_ns)
 {
-	AUTO_FREE char *line = NULL;
-	size_t size = 0;
+	struct sighted_file sighted = {file, space->pid, wall_ns};
 
-	while (getline(&line, &size, file) > 0) {
-		struct mapping mapping;
-		char rights[5];
-		uint64_t inode;
-		int path_at = 0;
+	space_map(space, (struct mapping){file.start, file.end, file.offset, object_of(&sighted)});
+}
 
-		line[strcspn(line, "\n")] = '\0';
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-			   &mapping.start, &mapping.end, rights, &mapping.offset, &inode,
-			   &path_at) != 5 ||
-		    rights[2] != 'x')
-			continue;
-		mapping.object = object_at(line[path_at] ? line + path_at : "//anon", inode);
-		space_map(space, mapping);
-	}
+static bool add_code(const struct mapped_file *found, void *space)
+{
+	struct mapped_file file = *found;
+
+	file.path = *file.path ? file.path : "//anon"; /* as perf has it */
+	if (file.is_code)
+		space_map_file(space, file, clock_ns(CLOCK_REALTIME));
+	return false;
 }
 
 bool space_read(struct space *space)
@@ -77,12 +70,8 @@ bool space_read(struct space *space)
 	AUTO_FREE char *path = format_text("/proc/%d/maps", space->pid);
 	int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	struct space fresh = {.pid = space->pid};
-	FILE *file = fopen(path, "re");
 
-	if (file) {
-		read_mappings(&fresh, file);
-		fclose(file);
-	}
+	mapped_files_visit(path, add_code, &fresh);
 
 	size_t count = fresh.mappings.count;
 
@@ -113,7 +102,7 @@ struct place space_find(const struct space *space, uint64_t address)
 
 	const struct mapping *mapping = &space->mappings.items[index];
 
-	if (!object_open(mapping->object, space->pid))
+	if (!mapping->object->bytes)
 		return (struct place){mapping->object, 0};
 	return (struct place){
 		mapping->object,

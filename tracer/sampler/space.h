@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "tracer/sampler/objects.h"
+#include "tracer/symbols/objects.h"
 
 struct mapping {
 	uint64_t start;
@@ -19,8 +19,8 @@ struct space {
 	int64_t read_cost_ns;
 };
 
-/* Adds executable memory, in place of what was there. */
-void space_map(struct space *space, struct mapping mapping);
+/* Adds executable memory, in place of what was there. The process had it at `wall_ns`. */
+void space_map_file(struct space *space, struct mapped_file file, int64_t wall_ns);
 
 /* Takes all mappings from /proc, unless the process is gone. Returns whether it did. */
 bool space_read(struct space *space);

@@ -42,6 +42,14 @@ const char *installation_sampler_path(void)
 	return path;
 }
 
+const char *installation_namer_path(void)
+{
+	static char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/trace-namer", collector_folder());
+	return path;
+}
+
 static bool has_library(const char *name)
 {
 	AUTO_FREE char *path = format_text("%s/%s", collector_folder(), name);

@@ -6,6 +6,7 @@
 
 const char *installation_trace_path(void);
 const char *installation_sampler_path(void);
+const char *installation_namer_path(void);
 
 /* Fails if the core collector is not beside this executable. */
 int installation_check(void);

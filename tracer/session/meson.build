@@ -1,6 +1,7 @@
 tracer_sources += files(
   'clock_reading.c',
   'installation.c',
+  'pid_namespace.c',
   'sampler_control.c',
   'session_folder.c',
 )

@@ -14,7 +14,13 @@
 #include "common/sources.h"
 #include "records.h"
 
-#define STOP_LIMIT_NS (60 * NS_PER_S)
+#define TURN_NS (RECORDER_PERIOD_NS / 10)
+
+/* Waits are counted in turns, so that a job that is suspended meanwhile loses none. */
+enum {
+	MAX_TURNS = 60 * NS_PER_S / TURN_NS,
+	MAX_DEAF_TURNS = 2 * NS_PER_S / TURN_NS,
+};
 
 static void note(struct session *session, enum severity severity, const char *code,
 		 const char *message)
@@ -40,7 +46,7 @@ static _Noreturn void be_sampler(struct session *session, char *const argv[],
 	close(ready);
 	execve(argv[0], argv, environment);
 	message = format_text(
-		"there are no CPU samples, backtraces or node counters: cannot run %s (%m); it is built on x86-64, where libunwind and libdw are installed",
+		"there are no CPU samples, backtraces or node counters: cannot run %s (%m); it is built on x86-64, where libunwind is installed",
 		argv[0]);
 	note(session, SEVERITY_WARNING, "no-sampler", message);
 	_exit(0);
@@ -102,24 +108,44 @@ bool sampler_is_running(struct session *session)
 	return sampler_await(session, 0);
 }
 
+/* Only while it holds its lock, so that the pid is still its own. */
+static void signal_sampler(const struct session *session, int number)
+{
+	if (session->sampler.pid > 0 && session->sampler.pid_namespace == own_pid_namespace())
+		kill(session->sampler.pid, number);
+}
+
+static void give_up(struct session *session, bool is_deaf)
+{
+	note(session, SEVERITY_ERROR, "sampler-late",
+	     is_deaf ? "the sampler was stopped, by a debugger or a freezer, so its last samples and backtraces are missing"
+		     : "the sampler did not finish in time, so its last samples and backtraces are missing");
+	signal_sampler(session, SIGKILL);
+}
+
 bool sampler_stop(struct session *session, void (*meanwhile)(void *context), void *context)
 {
-	int64_t deadline_ns = host_ns() + STOP_LIMIT_NS;
+	uint32_t heard = session->sampler.doorbell_heard;
 
 	if (!sampler_is_running(session))
 		return false;
 	session->sampler.must_stop = true;
-	session_wake_sampler(session);
-	while (sampler_await(session, RECORDER_PERIOD_NS / 10)) {
+	for (int turns = 0, deaf_turns = 0;; turns++) {
+		signal_sampler(session, SIGCONT);
+		session_wake_sampler(session);
+		if (!sampler_await(session, TURN_NS))
+			return true;
+		deaf_turns = heard == session->sampler.doorbell_heard ? deaf_turns + 1 : 0;
+		heard = session->sampler.doorbell_heard;
+		if (turns > MAX_TURNS || deaf_turns > MAX_DEAF_TURNS) {
+			give_up(session, deaf_turns > MAX_DEAF_TURNS);
+			return true;
+		}
 		if (meanwhile)
 			meanwhile(context);
-		if (host_ns() > deadline_ns) {
-			note(session, SEVERITY_ERROR, "sampler-late",
-			     "the sampler did not finish in time, so its last samples and backtraces are missing");
-			break;
-		}
+		if (!sampler_is_running(session))
+			return true;
 	}
-	return true;
 }
 
 void sampler_stop_for_launch(struct session *session)

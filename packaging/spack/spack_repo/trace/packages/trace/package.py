@@ -36,7 +36,7 @@ class Trace(MesonPackage):
     depends_on("zstd@1.4:")
     depends_on("cuda@12:", when="+cuda")
     depends_on("otf2@3:", when="+otf2")
-    depends_on("elfutils", when="+sampler")
+    depends_on("elfutils")
     depends_on("libunwind", when="+sampler")
     depends_on("libmicrohttpd@0.9.59:", when="+viewer")
 

@@ -1,10 +1,13 @@
-/* The executables and libraries that sampled code is in. Each is opened once, and kept. */
+/* The executables and libraries that code was seen in. Each is opened when it is first met, before
+ * anyone can replace it, and kept. */
 #pragma once
 
 #include <elf.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <sys/types.h>
+#include <time.h>
+
+#include "tracer/symbols/mapped.h"
 
 /* An entry of .eh_frame_hdr's sorted table. Both are relative to that section. */
 struct unwind_entry {
@@ -12,13 +15,12 @@ struct unwind_entry {
 	int32_t description;
 };
 
+/* Constant, but for `symbols`. */
 struct object {
 	char *path;
-	uint64_t inode;
-
-	/* Set by object_open(), and constant from then on. */
-	bool was_tried;
+	bool is_file;
 	int descriptor;
+	struct timespec modified;
 	const char *bytes; /* NULL if it cannot be read */
 	size_t size;
 	const Elf64_Phdr *segments;
@@ -37,10 +39,14 @@ struct place {
 	uint64_t address;
 };
 
-struct object *object_at(const char *path, uint64_t inode);
+/* Once, before the others. */
+void objects_start(void);
 
-/* Whether it can be read. `pid` has it mapped, perhaps within a container. */
-bool object_open(struct object *object, pid_t pid);
+/* For one thread. Never NULL. */
+struct object *object_of(const struct sighted_file *sighted);
+
+/* Whether it can be read, and nobody has written over it. */
+bool object_is_intact(const struct object *object);
 
 /* The address of the code at an offset in the file. */
 uint64_t object_address(const struct object *object, uint64_t offset);

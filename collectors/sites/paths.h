@@ -1,0 +1,16 @@
+/* Hands return addresses to the namer, a process outside the program. So no debug information is
+ * read here. Any thread may call these, and they keep errno. */
+#pragma once
+
+#include "common/code_path.h"
+#include "records.h"
+
+/* Asks for the names of a path that this process has not asked about before. The caller fills
+ * `path` except for its frames. */
+void path_ask(struct record_code_path path, void *const addresses[], int count);
+
+/* The same for a call site. Its file and address are recorded at once, in case of a kill. */
+void path_ask_site(const void *address);
+
+/* Gives the namer time to answer, for a program that may be about to bring its job down. */
+void paths_await(void);

@@ -1,0 +1,20 @@
+/* What the collectors and the namer agree on, besides collectors/sites/records.def. */
+#pragma once
+
+#include <inttypes.h>
+
+/* One frame in a code_path's `frames`: the number of its code_object, and the return address as
+ * that file has it. Number 0 is code outside any file, with the address in the process. */
+#define CODE_FRAME_PRINTED "%" PRIu32 "+%" PRIx64 " "
+#define CODE_FRAME_SCANNED "%" SCNu32 "+%" SCNx64 " "
+
+enum {
+	CODE_FRAME_MAX_BYTES = 28,
+	CODE_PATH_MAX_FRAMES = 128, /* so that a path fits a slot of the mailbox */
+};
+
+/* What the namer makes of a path. */
+enum path_use {
+	PATH_SITE,	 /* a `site` for its one frame */
+	PATH_CUDA_STACK, /* a `cuda_stack` */
+};

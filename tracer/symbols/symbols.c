@@ -1,0 +1,169 @@
+#include "tracer/symbols/symbols.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#include "base/demangle.h"
+#include "base/files.h"
+#include "tracer/symbols/debug_info.h"
+#include "tracer/symbols/ranges.h"
+
+struct symbols {
+	range_list names;
+	struct debug_info *debug_info; /* or NULL */
+	bool is_lost;
+	bool was_complained_of;
+};
+
+static const struct debug_reader *reader;
+static char *why_no_reader;
+
+static void load_reader(void)
+{
+	static bool was_tried;
+
+	if (was_tried)
+		return;
+	was_tried = true;
+
+	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+	AUTO_FREE char *folder = folder_of(self ?: "");
+	AUTO_FREE char *path = format_text("%s/" DEBUG_INFO_MODULE, folder);
+	void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+
+	reader = module ? dlsym(module, "debug_reader") : NULL;
+	if (!reader)
+		why_no_reader = path_exists(path)
+					? format_text("%s; install elfutils' libdw", dlerror())
+					: copy_text("`trace` was built without elfutils' libdw");
+}
+
+/* Of aliases, the one that a program would call: exported, without leading underscores, short. */
+static int merit_of(const char *name, const Elf64_Sym *symbol)
+{
+	return (ELF64_ST_BIND(symbol->st_info) != STB_LOCAL) * 10000 -
+	       (int)strspn(name, "_") * 1000 - (int)strcspn(name, "@");
+}
+
+static void add_name(const char *name, const Elf64_Sym *symbol, void *argument)
+{
+	range_list *names = argument;
+
+	if (*name && symbol->st_size && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+	    symbol->st_shndx != SHN_UNDEF)
+		*vector_push(names) =
+			(struct range){symbol->st_value, symbol->st_value + symbol->st_size,
+				       merit_of(name, symbol), (void *)name};
+}
+
+/* NULL unless the file holds all of it. */
+static const void *part_of(const struct object *object, uint64_t offset, uint64_t size)
+{
+	return offset < object->size && size <= object->size - offset ? object->bytes + offset
+								      : NULL;
+}
+
+static void add_table(const struct object *object, const Elf64_Shdr *table,
+		      const Elf64_Shdr *strings, range_list *names)
+{
+	const Elf64_Sym *symbols = part_of(object, table->sh_offset, table->sh_size);
+	const char *texts = part_of(object, strings->sh_offset, strings->sh_size);
+
+	if (!symbols || !texts || !strings->sh_size || texts[strings->sh_size - 1])
+		return;
+	for (size_t index = 0; index < table->sh_size / sizeof(*symbols); index++)
+		if (symbols[index].st_name < strings->sh_size)
+			add_name(texts + symbols[index].st_name, &symbols[index], names);
+}
+
+static void add_own_names(const struct object *object, range_list *names)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)object->bytes;
+	const Elf64_Shdr *sections =
+		part_of(object, header->e_shoff, header->e_shnum * sizeof(*sections));
+
+	for (int index = 0; sections && index < header->e_shnum; index++) {
+		const Elf64_Shdr *table = &sections[index];
+
+		if ((table->sh_type == SHT_SYMTAB || table->sh_type == SHT_DYNSYM) &&
+		    table->sh_link < header->e_shnum)
+			add_table(object, table, &sections[table->sh_link], names);
+	}
+}
+
+static void read_symbols(const struct object *object, struct symbols *symbols)
+{
+	load_reader();
+	if (reader)
+		symbols->debug_info = reader->open(object, add_name, &symbols->names);
+	if (!symbols->debug_info)
+		add_own_names(object, &symbols->names);
+	ranges_sort(&symbols->names);
+}
+
+bool symbols_describe(struct place place, frame_taker *take, void *argument)
+{
+	struct object *object = place.object;
+	bool is_new = !object->symbols;
+
+	if (is_new)
+		object->symbols = allocate(1, sizeof(*object->symbols));
+
+	struct symbols *symbols = object->symbols;
+
+	symbols->is_lost = symbols->is_lost || !object_is_intact(object);
+	if (symbols->is_lost)
+		return false;
+	if (is_new)
+		read_symbols(object, symbols);
+
+	const char *symbol = ranges_find(&symbols->names, place.address);
+
+	if (symbols->debug_info)
+		reader->describe(symbols->debug_info, place.address, symbol, take, argument);
+	else
+		take(&(struct source_frame){.symbol = symbol}, argument);
+	return true;
+}
+
+char *symbol_readable(const char *symbol)
+{
+	static const char *const suffixes[] = {"@",	 ".cold",      ".constprop.", ".isra.",
+					       ".llvm.", ".lto_priv.", ".part."};
+	char *name = copy_text(symbol);
+
+	for (size_t index = 0; index < COUNT_OF(suffixes); index++) {
+		char *suffix = strstr(name, suffixes[index]);
+
+		if (suffix)
+			*suffix = '\0';
+	}
+
+	char *plain = demangle(name);
+
+	if (!plain)
+		return name;
+	free(name);
+	return plain;
+}
+
+const char *symbols_complaint(struct object *object, char **message)
+{
+	struct symbols *symbols = object->symbols;
+
+	if (why_no_reader) {
+		*message = format_text("call sites and stacks lack files and lines: %s",
+				       why_no_reader);
+		free(why_no_reader);
+		why_no_reader = NULL;
+		return "no-libdw";
+	}
+	if (!symbols->is_lost || symbols->was_complained_of || !object->is_file)
+		return NULL;
+	symbols->was_complained_of = true;
+	*message = format_text(
+		"code in %s has no names: the file was removed or changed during the "
+		"run, was out of sight in a container, or is no readable 64-bit ELF file",
+		object->path);
+	return "no-symbols";
+}
