@@ -42,7 +42,7 @@ static inline uint64_t ticks_now(void)
 	return ticks_read(trace_core_gate.use_counter);
 }
 
-/* Whether new events are recorded. Ends, details, spans and facts are recorded regardless. */
+/* Whether new events are recorded. Ends, details, facts and `complete` records are regardless. */
 static inline bool capture_is_on(void)
 {
 	/* Relaxed: the flags guard no data, and a pause may take a moment to be seen. */

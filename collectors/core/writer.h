@@ -108,7 +108,7 @@ WRITER_INLINE struct writer *writer_enter_event(void)
 	return likely(capture_is_on()) ? writer_enter(NEED_EVENT) : NULL;
 }
 
-/* A span tells of the past, so its source decides whether capture was on. */
+/* A `complete` record tells of the past, so its source decides whether capture was on. */
 WRITER_INLINE struct writer *writer_enter_late(void)
 {
 	return writer_enter(NEED_EVENT);

@@ -5,7 +5,10 @@ import re
 from harness import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-FOLDERS = "collectors|common|docs|examples|export|mpi|packaging|tests|tools|tracer"
+FOLDERS = (
+    "analysis|base|cli|collectors|common|display|docs|examples|export|model|mpi|packaging|report"
+    "|tests|tools|tracer|viewer"
+)
 
 
 def links(page):

@@ -19,17 +19,21 @@ class View:
     sql: str  # what follows CREATE VIEW, without comments
 
 
+def placeholders(roles: dict[str, SourceRoles]) -> dict[str, str]:
+    constants = dict(re.findall(r"^\t(\w+) = (\d+),", CONSTANTS.read_text(), re.MULTILINE))
+    return {**constants, "ROLE": sql_role(roles), "FAMILY": sql_family()}
+
+
 def read_views(paths: list[Path], roles: dict[str, SourceRoles]) -> list[View]:
     views = []
+    values = placeholders(roles)
     for path in paths:
         text = STRING_OR_COMMENT.sub(lambda found: found[1] or "", path.read_text(encoding="ascii"))
-        for constant, value in re.findall(
-            r"^\t(\w+) = (\d+),", CONSTANTS.read_text(), re.MULTILINE
-        ):
-            text = text.replace(f"@{constant}@", value)
+        try:
+            text = re.sub(r"@([A-Z_]+)@", lambda found: values[found[1]], text)
+        except KeyError as error:
+            raise SystemExit(f"{path}: unknown placeholder {error}") from error
         if stray := STATEMENT.sub("", text).strip():
             raise SystemExit(f"{path}: this is not part of a view: {stray.splitlines()[0]}")
-        for sql, name in STATEMENT.findall(text):
-            sql = sql.replace("@ROLE@", sql_role(roles)).replace("@FAMILY@", sql_family())
-            views.append(View(name, re.sub(r"\n\s+", "\n", sql)))
+        views += [View(name, re.sub(r"\n\s+", "\n", sql)) for sql, name in STATEMENT.findall(text)]
     return views
