@@ -15,6 +15,18 @@ static void is_standby(sqlite3_context *context, int count, sqlite3_value **valu
 	sqlite3_result_int(context, model_is_standby(model, thread, model->names->roles[name]));
 }
 
+/* has_lost_end(event_id, thread_id, name_id, start), of an event without an end */
+static void has_lost_end(sqlite3_context *context, int count, sqlite3_value **values)
+{
+	const struct model *model = sqlite3_user_data(context);
+	uint32_t thread = model_thread_index(model, sqlite3_value_int64(values[1]));
+	int64_t end = model_event_end(model, sqlite3_value_int64(values[0]), thread,
+				      names_index(model->names, sqlite3_value_int64(values[2])),
+				      sqlite3_value_int64(values[count - 1]));
+
+	sqlite3_result_int(context, end < model_process_of(model, thread)->life.end);
+}
+
 /* is_main_process(process_id) */
 static void is_main_process(sqlite3_context *context, int count, sqlite3_value **values)
 {
@@ -36,6 +48,8 @@ int status_print(sqlite3 *db, struct printer *printer)
 
 	sqlite3_create_function(db, "is_standby", 2, SQLITE_UTF8, model, is_standby, NULL, NULL);
 	sqlite3_create_function(db, "is_main_process", 1, SQLITE_UTF8, model, is_main_process, NULL,
+				NULL);
+	sqlite3_create_function(db, "has_lost_end", 4, SQLITE_UTF8, model, has_lost_end, NULL,
 				NULL);
 	result = result ?: query_print(db, status_modules->sql, printer);
 	if (result == 0 && wants_hangs) {

@@ -24,8 +24,9 @@ WITH ages AS (
   LEFT JOIN shown p ON p.process_id = t.process_id
   -- A polling loop has an end, which moves on for as long as it lasts.
   WHERE (e.duration IS NULL OR e.count > 1) AND n.family != 'device-work'
-    AND (e.duration IS NULL OR p.is_running AND e.start + e.duration + 1e9 > p.now
-         AND e.event_id IN (SELECT max(event_id) FROM raw_events GROUP BY thread_id))
+    AND CASE WHEN e.duration IS NULL THEN NOT has_lost_end(e.event_id, e.thread_id, e.name_id, e.start)
+        ELSE p.is_running AND e.start + e.duration + 1e9 > p.now
+             AND e.event_id IN (SELECT max(event_id) FROM raw_events GROUP BY thread_id) END
   ORDER BY e.event_id
   LIMIT -1
 ), places AS (

@@ -111,9 +111,10 @@ def test_an_untraced_rank_is_named_and_no_traced_one_blamed_for_it(planted, trac
 
 
 def test_time_before_the_recording_is_not_taken_for_work(scene, trace):
-    """As after --delay or --keep-last."""
+    """As in a killed run of the first release, of whose --delay only the events can tell."""
     late = """DELETE FROM _events WHERE event_id IN (SELECT event_id FROM events
                   WHERE name = 'MPI_Init');
+              DELETE FROM _names WHERE name = 'MPI_Init'; DROP TABLE _window;
               UPDATE _processes SET start = start - 100000000000"""
     report = scene("slow-rank").trace.report()
     answer = analyze(trace, name=edited(report, trace, late))
