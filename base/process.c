@@ -35,6 +35,8 @@ static long long read_stat(pid_t pid, enum stat_field wanted)
 		return -1;
 	for (int number = FIELD_STATE; field && number <= (int)wanted; number++)
 		field = strchr(field + 1, ' ');
+	if (field && wanted == FIELD_STATE)
+		return field[1];
 	return field ? strtoll(field, NULL, 10) : -1;
 }
 
@@ -43,6 +45,11 @@ pid_t process_parent(pid_t pid)
 	long long parent = read_stat(pid, FIELD_PARENT);
 
 	return parent < 0 ? 0 : (pid_t)parent;
+}
+
+bool process_is_stopped(pid_t pid)
+{
+	return read_stat(pid, FIELD_STATE) == 'T';
 }
 
 char *process_lasting_name(pid_t pid)

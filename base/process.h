@@ -29,5 +29,8 @@ void detach_from_program(int kept_descriptor);
 /* Whether all its threads have ended. Before Linux 5.3, only once its parent has waited for it. */
 bool process_has_ended(pid_t pid);
 
+/* Whether a signal has stopped it. */
+bool process_is_stopped(pid_t pid);
+
 /* The signal that killed a process for which nobody has waited yet; else 0. */
 int unreaped_signal(pid_t pid);

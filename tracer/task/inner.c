@@ -320,7 +320,14 @@ static int await_program(struct inner *inner)
 			due_ns += settings->duration_ns;
 			set_pause(inner->open->session, PAUSED_FOR_INNER, false);
 		}
-		if (waitpid(inner->program, &status, WNOHANG) != 0)
+
+		pid_t changed = waitpid(inner->program, &status, WNOHANG | WUNTRACED);
+
+		if (changed > 0 && WIFSTOPPED(status)) {
+			signals_stop_like(&witness, inner->program, status);
+			continue;
+		}
+		if (changed != 0)
 			break;
 
 		int64_t left_ns = due_ns - host_ns();

@@ -1,5 +1,6 @@
 #include "tracer/task/signals.h"
 
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -7,12 +8,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "common/ticks.h"
 
 /* Slurm signals a step's processes one by one, so the witness's turn may come a little later. */
 #define SENDER_LAG_NS (100 * NS_PER_MS)
 /* Two signals in quick succession can count as two here and as one at the witness. */
 #define BURST_NS (50 * NS_PER_MS)
+
+#define STOPPED_POLL_NS (20 * NS_PER_MS)
 
 enum {
 	ANSWER_LIMIT_S = 5,
@@ -74,6 +78,66 @@ void signals_end_like(int wait_status)
 	sigprocmask(SIG_UNBLOCK, &set, NULL);
 	raise(number);
 	_exit(128 + number);
+}
+
+/* A stopped parent cannot see that someone has continued its child, so this one wakes it. */
+static _Noreturn void watch_stopped(pid_t program, pid_t parent)
+{
+	struct timespec pause = timespec_from_ns(STOPPED_POLL_NS);
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_NAME, "stop-watcher");
+	detach_from_program(-1);
+	while (getppid() == parent) {
+		nanosleep(&pause, NULL);
+		if (!process_is_stopped(program))
+			kill(parent, SIGCONT);
+	}
+	_exit(0);
+}
+
+/* An interactive shell holds the terminal in a group of its own, and the outer shell's `fg` gives
+ * it to ours. */
+static void give_terminal_back(int terminal, pid_t group)
+{
+	if (group != getpgrp() && tcgetpgrp(terminal) == getpgrp())
+		tcsetpgrp(terminal, group);
+}
+
+void signals_stop_like(struct witness *witness, pid_t program, int wait_status)
+{
+	pid_t self = getpid();
+	sigset_t pending;
+
+	/* A SIGCONT that has yet to be passed on would be lost. */
+	if (sigpending(&pending) != 0 || sigismember(&pending, SIGCONT) ||
+	    !process_is_stopped(program))
+		return;
+
+	pid_t watcher = fork();
+
+	if (watcher == 0)
+		watch_stopped(program, self);
+	if (watcher < 0)
+		return;
+
+	int terminal = open("/dev/tty", O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	pid_t group = getpgid(program);
+	bool held_terminal = terminal >= 0 && tcgetpgrp(terminal) == group;
+
+	raise(WSTOPSIG(wait_status));
+	kill(watcher, SIGKILL);
+	waitpid(watcher, NULL, 0);
+	if (held_terminal)
+		give_terminal_back(terminal, group);
+	if (terminal >= 0)
+		close(terminal);
+
+	sigset_t set = set_of(SIGCONT);
+	siginfo_t info;
+
+	if (sigtimedwait(&set, &info, &(struct timespec){0}) == SIGCONT && info.si_pid != watcher)
+		witness_pass_on(witness, &info, program);
 }
 
 /* Its signals stay pending until it is asked. */

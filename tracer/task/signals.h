@@ -36,3 +36,7 @@ void witness_stop(struct witness *witness);
 
 /* Sends the program a signal that the supervisor got, unless it got it too. */
 void witness_pass_on(struct witness *witness, const siginfo_t *info, pid_t program);
+
+/* For a program that a signal has stopped: stops this process too, so that the shell or launcher
+ * sees what it would see untraced. Returns when either of the two is continued. */
+void signals_stop_like(struct witness *witness, pid_t program, int wait_status);

@@ -36,6 +36,7 @@ struct supervisor {
 	pid_t program; /* these two are 0 once they have ended */
 	pid_t recorder;
 	int program_status;
+	int stop_status; /* 0 unless the program has just been stopped */
 	int recorder_status;
 };
 
@@ -130,7 +131,12 @@ static bool reap_children(struct supervisor *supervisor)
 	int status;
 	pid_t child;
 
-	while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
+	while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
+		if (WIFSTOPPED(status)) {
+			supervisor->stop_status =
+				child == supervisor->program ? status : supervisor->stop_status;
+			continue;
+		}
 		if (child == supervisor->recorder) {
 			supervisor->recorder = 0;
 			supervisor->recorder_status = status;
@@ -158,6 +164,10 @@ static void await_program(struct supervisor *supervisor)
 		reap_children(supervisor);
 		if (number && number != SIGCHLD && supervisor->program)
 			witness_pass_on(&supervisor->witness, &info, supervisor->program);
+		if (supervisor->stop_status && supervisor->program)
+			signals_stop_like(&supervisor->witness, supervisor->program,
+					  supervisor->stop_status);
+		supervisor->stop_status = 0;
 	}
 }
 
