@@ -59,32 +59,3 @@ uint32_t choice_all_sources(const char *choice)
 		sources |= rule.sources;
 	return sources;
 }
-
-static bool is_interpreter(const char *program)
-{
-	static const char *const globs[] = {"python*", "pypy*", "perl*", "ruby*", "julia*",
-					    "lua*",    "node",	"sh",	 "bash",  "dash",
-					    "ksh",     "zsh",	"csh",	 "tcsh",  "tclsh*"};
-
-	for (size_t index = 0; index < sizeof(globs) / sizeof(*globs); index++)
-		if (fnmatch(globs[index], program, 0) == 0)
-			return true;
-	return false;
-}
-
-const char *choice_script_name(const char *program, char *const argv[])
-{
-	if (!argv[0] || !is_interpreter(program))
-		return NULL;
-	for (char *const *word = argv + 1; *word && strcmp(*word, "-c") != 0; word++) {
-		/* In `python -m mpi4py train.py` the module only runs the script. */
-		if (strcmp(*word, "mpi4py") == 0)
-			continue;
-		if (**word != '-')
-			return base_name(*word);
-		if (word[1] && (strcmp(*word, "-W") == 0 || strcmp(*word, "-X") == 0 ||
-				strcmp(*word, "-o") == 0))
-			word++;
-	}
-	return NULL;
-}

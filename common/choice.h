@@ -27,7 +27,4 @@ bool choice_selects_all(const char *choice);
 /* Every source that some program could get. */
 uint32_t choice_all_sources(const char *choice);
 
-/* The base name of the script that an interpreter runs, or NULL if `program` is none. */
-const char *choice_script_name(const char *program, char *const argv[]);
-
 const char *base_name(const char *path);

@@ -1,6 +1,6 @@
 common = static_library('common',
   files('choice.c', 'environment.c', 'executable.c', 'fact.c', 'launcher_names.c', 'mapped_file.c',
-    'ring.c', 'session.c', 'session_files.c'),
+    'ring.c', 'script.c', 'session.c', 'session_files.c'),
   dependencies: [records, threads],
   gnu_symbol_visibility: 'hidden',
   pic: true,

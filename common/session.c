@@ -147,12 +147,14 @@ void session_post_child_ended(struct session *session, pid_t pid, int wait_statu
 }
 
 void session_post_untraceable(struct session *session, const char *choice, const char *path,
-			      enum executable_kind kind)
+			      enum executable_kind kind, bool is_spawned)
 {
 	uint32_t sources = 0;
 
 	session_post(session, 0, FACT_PROGRAM_SEEN(.name = base_name(path)));
 	if (choice_match(choice, base_name(path), &sources))
 		session_post(session, 0,
-			     FACT_UNTRACEABLE(.kind = kind, .program = base_name(path)));
+			     FACT_UNTRACEABLE(.kind = kind, .program = base_name(path),
+					      .pid = is_spawned ? RECORD_NULL : getpid(),
+					      .pid_namespace = own_pid_namespace()));
 }

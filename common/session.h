@@ -139,7 +139,7 @@ void session_post_child_ended(struct session *session, pid_t pid, int wait_statu
 
 /* Tells of a program that will not load the collectors, if `choice` wants it. */
 void session_post_untraceable(struct session *session, const char *choice, const char *path,
-			      enum executable_kind kind);
+			      enum executable_kind kind, bool is_spawned);
 
 /* Tells this process's pid namespace from others. */
 int64_t own_pid_namespace(void);

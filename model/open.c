@@ -9,6 +9,7 @@
 #include "report/merge/locate.h"
 #include "report/nsys/source.h"
 #include "report/store/shards.h"
+#include "report/store/stored_command.h"
 
 /* Says where a file keeps its messages, which is for its writer to say. */
 #define STORAGE_VIEW "_mpi_pairs"
@@ -32,6 +33,31 @@ static int read_schema(sqlite3 *db, const char *schema, struct map *stored)
 static bool is_stored(const struct map *stored, const char *text)
 {
 	return map_find(stored, text, strlen(text));
+}
+
+/* The first release, and nsys, name a script after its interpreter. */
+static void list_renamed_scripts(sqlite3 *db, const char *schema, bool has_executables,
+				 sqlite3_str *sql)
+{
+	AUTO_FREE char *others = format_text(
+		"WHERE process_id NOT IN (SELECT process_id FROM %s._executables)", schema);
+	AUTO_FINALIZE sqlite3_stmt *row =
+		database_prepare(db, "SELECT process_id, program, command FROM %s._processes %s",
+				 schema, has_executables ? others : "");
+
+	while (database_step(row) > 0) {
+		long long id = sqlite3_column_int64(row, 0);
+		AUTO_FREE char *script = NULL;
+		AUTO_FREE char *interpreter = NULL;
+
+		if (stored_command_names(database_text(row, 1), database_text(row, 2), &script,
+					 &interpreter))
+			sqlite3_str_appendf(
+				sql,
+				"UPDATE %s._processes SET program = %Q WHERE process_id = %lld;"
+				"INSERT INTO %s._executables VALUES (%lld, %Q);",
+				schema, script, id, schema, id, interpreter);
+	}
 }
 
 /* Returns the statements that bring the schema up to date: "" if it is. The caller frees them. */
@@ -59,6 +85,7 @@ static char *list_changes(sqlite3 *db, const char *schema)
 			sqlite3_str_appendf(sql, "DROP VIEW IF EXISTS %s.%s;" CREATE_VIEW "%s.%s;",
 					    schema, view->name, schema, view->sql);
 	}
+	list_renamed_scripts(db, schema, is_stored(&stored, "_executables"), sql);
 	map_clear(&stored);
 
 	char *changes = copy_text(sqlite3_str_value(sql) ?: "");

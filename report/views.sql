@@ -8,7 +8,8 @@
 --   step: The run's launches and spawned worlds, from 0
 --   rank: In `MPI_COMM_WORLD`; without MPI, the launcher's task id, or 0. So is every column that
 --     names a rank, but for those that say otherwise
---   program: The program's base name
+--   program: The program's base name. For a script that is its own name, and for `python -m` the
+--     module
 --   pid, tid: The operating system's ids of the process and the thread. GPU work has the thread
 --     that launched it
 --   host: The host's name
@@ -78,7 +79,8 @@ SELECT task_id, step, rank, task_count, host, start, end, complete FROM _tasks;
 --   parent_pid: The parent's `pid`
 --   globalPid: nsys's id of the process. Where tasks share a pid, as on two hosts, it holds a
 --     number above 4,194,304 in the pid's place
---   name: `program`, under nsys's name for it
+--   executable: For a script, its interpreter, such as `python3`; else the same as `program`
+--   name: `executable`, under nsys's name for it
 --   task_id: A row of `tasks`
 --   world_size: The size of `MPI_COMM_WORLD`; NULL without MPI
 CREATE VIEW processes AS
@@ -87,8 +89,9 @@ SELECT process_id, step, rank, pid, program, command, host, exit_status, signal,
        (1 << 24 | CASE WHEN pid IN (SELECT pid FROM _processes GROUP BY pid
                                     HAVING min(task_id) != max(task_id))
                        THEN (1 << 22) + process_id ELSE pid END) << 24 AS globalPid,
-       program AS name, task_id, world_size
-FROM _processes;
+       ifnull(executable, program) AS name, task_id, world_size,
+       ifnull(executable, program) AS executable
+FROM _processes LEFT JOIN _executables USING (process_id);
 
 -- One row: a time that a thread waited for the recorder.
 CREATE VIEW stalls AS

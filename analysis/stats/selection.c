@@ -148,8 +148,8 @@ static int choose_processes(struct selection *selection, const struct filter *fi
 {
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
 		selection->model.db,
-		"SELECT process_id, rank FROM processes WHERE ifnull(program GLOB %Q, 1)",
-		filter->program);
+		"SELECT process_id, rank FROM processes WHERE ifnull(program GLOB %Q OR executable GLOB %Q, 1)",
+		filter->program, filter->program);
 	bool has_any = false;
 	int result;
 

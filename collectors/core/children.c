@@ -67,6 +67,11 @@ static int call_next(const struct start *start, char *const environment[])
 	}
 }
 
+static bool is_spawn(const struct start *start)
+{
+	return start->call == BY_SPAWN || start->call == BY_SPAWNP;
+}
+
 /* Says so if the program is wanted but will not load us. */
 static enum executable_kind inspect(const struct start *start)
 {
@@ -80,13 +85,8 @@ static enum executable_kind inspect(const struct start *start)
 	enum executable_kind kind = path ? executable_inspect(path) : EXECUTABLE_TRACEABLE;
 
 	if (kind != EXECUTABLE_TRACEABLE && choice)
-		session_post_untraceable(program.session, choice, path, kind);
+		session_post_untraceable(program.session, choice, path, kind, is_spawn(start));
 	return kind;
-}
-
-static bool is_spawn(const struct start *start)
-{
-	return start->call == BY_SPAWN || start->call == BY_SPAWNP;
 }
 
 /* A program that cannot be started must fail as it would untraced, so only one that can is taken.

@@ -12,6 +12,7 @@
 #include "collectors/core/catch.h"
 #include "collectors/core/writer.h"
 #include "common/choice.h"
+#include "common/script.h"
 
 enum {
 	COMMAND_BYTES = 3400, /* what a mailbox slot has left */
@@ -24,6 +25,7 @@ struct program program;
 struct process *process;
 
 static char program_name[NAME_MAX + 1];
+static char executable_name[NAME_MAX + 1];
 static char command[COMMAND_BYTES];
 static void (*_Atomic flush_before_end)(void);
 
@@ -55,7 +57,8 @@ uint32_t process_image(void)
 		     FACT_IMAGE_START(.pid = process->pid, .parent_pid = getppid(),
 				      .pid_namespace = own_pid_namespace(),
 				      .start = process->start_ticks, .sources = program.sources,
-				      .program = program_name, .command = command));
+				      .program = program_name, .command = command,
+				      .executable = executable_name));
 	return fresh;
 }
 
@@ -130,27 +133,29 @@ static void join_arguments(size_t length)
 
 static bool is_chosen_as(const char *choice, const char *name)
 {
-	if (!name)
-		return false;
 	if (!choice_selects_all(choice))
 		session_post(program.session, 0, FACT_PROGRAM_SEEN(.name = name));
 	return choice_match(choice, name, &program.sources);
 }
 
-/* A program goes by the name that it was started with, by its file's, and by its script's. */
-static bool is_chosen(const char *executable)
+/* Names the program. It can be chosen by its own name, by its interpreter's, and by that of the
+ * file that a link leads to. */
+static bool is_chosen(const char *started_as, const char *file)
 {
 	const char *choice = environment_value(program.environment.entries, CHOICE_VARIABLE);
-	char *argv[16];
+	char *argv[32];
 	size_t length = read_arguments(argv, sizeof(argv) / sizeof(*argv));
-	const char *file_name = base_name(executable);
+	struct program_names names = program_names_of(base_name(started_as), argv);
 	bool chosen = false;
 
+	snprintf(program_name, sizeof(program_name), "%s", names.program);
+	snprintf(executable_name, sizeof(executable_name), "%s", names.executable);
 	if (choice) {
 		chosen |= is_chosen_as(choice, program_name);
-		if (strcmp(file_name, program_name) != 0)
-			chosen |= is_chosen_as(choice, file_name);
-		chosen |= is_chosen_as(choice, choice_script_name(file_name, argv));
+		if (strcmp(executable_name, program_name) != 0)
+			chosen |= is_chosen_as(choice, executable_name);
+		if (strcmp(base_name(file), executable_name) != 0)
+			chosen |= is_chosen_as(choice, base_name(file));
 	}
 	join_arguments(length);
 	return chosen;
@@ -196,8 +201,7 @@ static void join_session(void)
 	}
 	catch_note_task_variables(session);
 	program.session = session;
-	snprintf(program_name, sizeof(program_name), "%s", base_name(started_as));
-	if (is_chosen(executable))
+	if (is_chosen(started_as, executable))
 		start_tracing();
 }
 

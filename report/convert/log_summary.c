@@ -6,11 +6,9 @@
 #include "base/map.h"
 #include "common/executable.h"
 #include "common/sources.h"
+#include "report/store/stored_command.h"
 
-struct pid_key {
-	int64_t pid;
-	int64_t pid_namespace;
-};
+#define RAN_UNTRACED " ran untraced: it is "
 
 struct death {
 	struct record_child_ended child;
@@ -45,7 +43,8 @@ static void add_note(struct log_summary *summary, const uint64_t *record, struct
 {
 	note.code = copy_text(note.code ? note.code : "");
 	note.message = copy_text(note.message ? note.message : "");
-	*vector_push(&summary->notes) = (struct log_note){record_subject(*record), record[1], note};
+	*vector_push(&summary->notes) = (struct log_note){
+		.image = record_subject(*record), .ticks = record[1], .note = note};
 }
 
 static void read_untraceable(struct log_summary *summary, const uint64_t *record)
@@ -55,7 +54,7 @@ static void read_untraceable(struct log_summary *summary, const uint64_t *record
 	if (!FACT_READ(UNTRACEABLE, record, &fact) || !fact.program)
 		return;
 
-	AUTO_FREE char *message = format_text("%s ran untraced: it is %s", fact.program,
+	AUTO_FREE char *message = format_text("%s" RAN_UNTRACED "%s", fact.program,
 					      executable_obstacle((enum executable_kind)fact.kind));
 
 	add_note(summary, record,
@@ -63,6 +62,21 @@ static void read_untraceable(struct log_summary *summary, const uint64_t *record
 				      fact.kind == EXECUTABLE_STATIC ? "static-executable"
 								     : "untraceable-executable",
 				      message});
+	summary->notes.items[summary->notes.count - 1].untraced_process =
+		(struct pid_key){fact.pid, fact.pid_namespace};
+}
+
+/* For a log that does not tell a script from its interpreter. */
+static void name_script(struct record_image_start *start)
+{
+	char *script;
+	char *interpreter;
+
+	if (!stored_command_names(start->program, start->command, &script, &interpreter))
+		return;
+	free((char *)start->program);
+	start->program = script;
+	start->executable = interpreter;
 }
 
 static void read_image_fact(struct image *image, const uint64_t *record)
@@ -78,6 +92,9 @@ static void read_image_fact(struct image *image, const uint64_t *record)
 		image->start.start = start.start ? start.start : record[1];
 		image->start.program = copy_text(start.program);
 		image->start.command = copy_text(start.command);
+		image->start.executable = copy_text(start.executable);
+		if (!start.executable)
+			name_script(&image->start);
 		break;
 	case TYPE_IMAGE_END:
 		/* The mailbox keeps no order. */
@@ -203,6 +220,31 @@ static void apply_death(struct image *image, const struct death *death)
 	image->end = IMAGE_EXITS;
 }
 
+/* An executable that cannot be traced may only load or become one that can, as valgrind's tools
+ * do. `latest` has the last image of each pid. */
+static void excuse_loaders(struct log_summary *summary, const struct map *latest)
+{
+	vector_for_each(each, &summary->notes) {
+		const int64_t *number = each->untraced_process.pid > 0
+						? map_find(latest, &each->untraced_process,
+							   sizeof(each->untraced_process))
+						: NULL;
+		const struct record_image_start *next =
+			number && *number ? &summary->images.items[*number].start : NULL;
+
+		if (!next || next->start < each->ticks)
+			continue;
+
+		AUTO_FREE char *before = (char *)each->note.message;
+
+		each->note.severity = SEVERITY_INFO;
+		each->note.message =
+			format_text("%s was traced, but not %.*s, which started it",
+				    next->program ?: "a program",
+				    (int)(strstr(before, RAN_UNTRACED) - before), before);
+	}
+}
+
 /* Gives each status that a parent saw to the image that last had the pid before then. */
 static void apply_deaths(struct log_summary *summary, const death_list *deaths)
 {
@@ -226,6 +268,7 @@ static void apply_deaths(struct log_summary *summary, const death_list *deaths)
 		if (number)
 			apply_death(&summary->images.items[number], death);
 	}
+	excuse_loaders(summary, &latest);
 	map_clear(&latest);
 }
 
@@ -250,6 +293,7 @@ void log_summary_free(struct log_summary *summary)
 	vector_for_each(image, &summary->images) {
 		free((char *)image->start.program);
 		free((char *)image->start.command);
+		free((char *)image->start.executable);
 	}
 	vector_for_each(each, &summary->notes) {
 		free((char *)each->note.code);

@@ -18,10 +18,16 @@ struct image {
 	int64_t signal;	     /* the same */
 };
 
+struct pid_key {
+	int64_t pid;
+	int64_t pid_namespace;
+};
+
 struct log_note {
 	uint32_t image;
 	uint64_t ticks;
-	struct record_note note; /* owns its texts */
+	struct record_note note;	 /* owns its texts */
+	struct pid_key untraced_process; /* of a note that a program ran untraced, if known */
 };
 
 struct log_summary {

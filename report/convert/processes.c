@@ -1,4 +1,6 @@
 /* The rows of `_tasks`, `_processes` and `_threads`. */
+#include <string.h>
+
 #include "report/convert/conversion.h"
 
 int64_t thread_id(struct conversion *conversion, uint32_t image, int64_t tid, const char *name)
@@ -133,6 +135,12 @@ static void add_process(struct conversion *conversion, const struct image *image
 	cell++->integer = image->exit_status;
 	cell++->integer = image->signal;
 	*cell = text_cell(end_reason(summary, image));
+	if (!image->start.executable || !image->start.program ||
+	    strcmp(image->start.executable, image->start.program) == 0)
+		return;
+	cell = row_batch_add(conversion_batch(conversion, catalog_table("_executables")));
+	cell[0].integer = id;
+	cell[1] = text_cell(image->start.executable);
 }
 
 static void add_task(struct conversion *conversion)

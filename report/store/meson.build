@@ -10,6 +10,7 @@ report_sources += files(
   'scanner.c',
   'shards.c',
   'sql_functions.c',
+  'stored_command.c',
   'tree_reader.c',
   'tree_writer.c',
   'warnings.c',

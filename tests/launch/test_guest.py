@@ -6,7 +6,7 @@ import signal
 import sys
 
 import pytest
-from harness import ROOT, finish, run, wait_until
+from harness import ROOT, finish, need, run, wait_until
 from processes import family, is_alive, send, signal_group, signal_job
 
 
@@ -194,3 +194,8 @@ def test_a_report_estimates_its_own_overhead(trace, subject):
         "SELECT events, events_ns, recorder_cpu_ns, percent FROM overhead"
     )
     assert events == 100_000 and events_ns > 5 * events and recorder_cpu_ns > 0 and percent > 0
+
+
+def test_a_program_under_valgrind_is_traced_without_a_warning(trace, without_asan):
+    assert "warning" not in trace(need("valgrind"), "-q", "--tool=none", "/bin/true").stderr
+    assert "true" in trace.report().column("SELECT program FROM processes")

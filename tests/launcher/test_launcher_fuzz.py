@@ -4,7 +4,7 @@ import pytest
 from fuzzing import build_fuzzer, fuzz
 
 SOURCES = ["tracer/launchers/*.c", "base/rank_list.c", "common/choice.c"]
-SOURCES += ["common/launcher_names.c"]
+SOURCES += ["common/launcher_names.c", "common/script.c"]
 
 
 @pytest.mark.parametrize("kind", ["multi-prog", "lines", "scripts"])

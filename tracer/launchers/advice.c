@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "common/choice.h"
 #include "common/executable.h"
+#include "common/script.h"
 #include "tracer/launchers/definition.h"
 #include "tracer/launchers/identity.h"
 
@@ -100,7 +101,7 @@ static size_t interpreter_words(const text_list *line)
 {
 	char path[PATH_MAX];
 
-	return line->count > 2 && choice_script_name(base_name(line->items[0]), line->items) &&
+	return line->count > 2 && script_name(base_name(line->items[0]), line->items) &&
 	       strchr(line->items[1], '/') && executable_find(line->items[1], path) == 0;
 }
 

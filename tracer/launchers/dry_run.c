@@ -10,6 +10,7 @@
 #include "base/source_table.h"
 #include "common/choice.h"
 #include "common/executable.h"
+#include "common/script.h"
 #include "tracer/launchers/multi_prog.h"
 #include "tracer/launchers/parsed_line.h"
 #include "tracer/launchers/script_lines.h"
@@ -55,7 +56,7 @@ static struct verdict judge(struct preview *preview, char *const command[])
 {
 	const char *choice = preview->settings->choice;
 	const char *first = base_name(command[0]);
-	const char *script = choice_script_name(first, command);
+	const char *script = script_name(first, command);
 	struct verdict verdict = {.program = script ?: first};
 
 	note_name(&preview->names, first);

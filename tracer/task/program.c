@@ -51,7 +51,7 @@ void program_exec_traced(const char *file, char *const command[], const struct o
 		executable_find(file, path) == 0 ? executable_inspect(path) : EXECUTABLE_TRACEABLE;
 
 	if (kind != EXECUTABLE_TRACEABLE && choice)
-		session_post_untraceable(open->session, choice, path, kind);
+		session_post_untraceable(open->session, choice, path, kind, false);
 	if (!keeps_sampler)
 		sampler_stop(open->session, NULL, NULL); /* an inner `trace` decides anew */
 	if (choice && !keeps_sampler)
