@@ -7,10 +7,27 @@
 CREATE TEMP VIEW environment AS
 SELECT substr(value, 1, instr(value, '=') - 1) AS name,
        trim(substr(value, instr(value, '=') + 1), '"') AS value
-FROM META_DATA_CAPTURE WHERE name = 'PROCESS_0:ENVIRONMENT_VARIABLE';
+FROM META_DATA_CAPTURE WHERE name = 'PROCESS_0:ENVIRONMENT_VARIABLE'
+UNION ALL
+-- Up to nsys 2023, only nsys's own environment is there, as A=B;C=D.
+SELECT wanted, substr(rest, 1, instr(rest, ';') - 1)
+FROM (SELECT column1 AS wanted,
+             substr(list, instr(list, ';' || column1 || '=') + length(column1) + 2) AS rest
+      FROM (SELECT ';' || value || ';' AS list FROM TARGET_INFO_SYSTEM_ENV
+            WHERE name = 'DeviceEnvironment' AND NOT EXISTS (SELECT 1 FROM META_DATA_CAPTURE)),
+           (VALUES ('SLURM_JOB_ID'), ('SLURM_STEP_ID'), ('PMIX_NAMESPACE'), ('OMPI_COMM_WORLD_RANK'),
+                   ('PMI_RANK'), ('PMIX_RANK'), ('RANK'), ('SLURM_PROCID'))
+      WHERE instr(list, ';' || column1 || '='));
+-- Up to nsys 2023, a rank is only in its thread's name, and its calls are ranges of the domain MPI.
+CREATE TEMP TABLE named_ranks AS
+SELECT globalTid, CAST(substr(text, 10) AS INTEGER) AS rank FROM NVTX_EVENTS
+WHERE eventType = 39 AND text GLOB 'MPI Rank [0-9]*' AND NOT EXISTS (SELECT 1 FROM MPI_RANKS);
+CREATE TEMP VIEW world_ranks AS
+SELECT globalTid, rank FROM MPI_RANKS UNION ALL SELECT globalTid, rank FROM named_ranks;
 CREATE TEMP TABLE capture AS
 SELECT utcEpochNs AS start_utc_ns, systemClockNs AS clock_ns,
-       ifnull((SELECT CAST(value AS INTEGER) FROM META_DATA_EXPORT
+       ifnull((SELECT CAST(value AS INTEGER)
+               FROM (SELECT * FROM META_DATA_EXPORT UNION ALL SELECT * FROM EXPORT_META_DATA)
                WHERE name = 'EXPORT_CONFIG_TIME_SHIFT'), 0) AS shift,
        ifnull((SELECT valid(value) FROM TARGET_INFO_SYSTEM_ENV WHERE name = 'Hostname'), file) AS host,
        (SELECT valid(group_concat(value, ' ')) FROM META_DATA_CAPTURE
@@ -20,7 +37,7 @@ SELECT utcEpochNs AS start_utc_ns, systemClockNs AS clock_ns,
                    WHERE name IN ('SLURM_JOB_ID', 'SLURM_STEP_ID') AND NOT EXISTS (
                              SELECT 1 FROM environment WHERE name = 'PMIX_NAMESPACE')
                       OR name = 'PMIX_NAMESPACE' ORDER BY name)), '') AS launch,
-       coalesce((SELECT min(rank) FROM MPI_RANKS),
+       coalesce((SELECT min(rank) FROM world_ranks),
                 (SELECT CAST(value AS INTEGER) FROM environment
                  WHERE name IN ('OMPI_COMM_WORLD_RANK', 'PMI_RANK', 'PMIX_RANK', 'RANK',
                                 'SLURM_PROCID') ORDER BY name LIMIT 1),
@@ -38,9 +55,20 @@ INSERT OR IGNORE INTO domains
 SELECT globalTid >> 24, domainId, ifnull(t.text, valid(e.text))
 FROM NVTX_EVENTS e LEFT JOIN texts t ON t.id = textId WHERE eventType = 75;
 CREATE TEMP VIEW annotations AS
-SELECT e.*, coalesce(t.text, valid(e.text), '') AS label, d.name AS domain
+SELECT e.*, coalesce(t.text, valid(e.text), '') AS label, d.name AS domain,
+       d.name IS 'MPI' AND ifnull(t.text, e.text) GLOB 'MPI_*' AND eventType = 59
+           AND EXISTS (SELECT 1 FROM named_ranks) AS is_mpi_call
 FROM NVTX_EVENTS e LEFT JOIN texts t ON t.id = textId
 LEFT JOIN domains d ON d.process = globalTid >> 24 AND d.id = domainId;
+-- Classes 0, 1 and 13 are calls of the runtime and the driver. With --cudabacktrace, a call may have
+-- a second row, of class 67.
+CREATE TEMP TABLE repeated_calls (row INTEGER PRIMARY KEY);
+INSERT INTO repeated_calls
+SELECT row FROM CUPTI_ACTIVITY_KIND_RUNTIME WHERE eventClass = 67 AND (globalTid, correlationId) IN (
+    SELECT globalTid, correlationId FROM CUPTI_ACTIVITY_KIND_RUNTIME WHERE eventClass != 67);
+CREATE TEMP VIEW cuda_rows AS
+SELECT *, ifnull(eventClass, 0) IN (0, 1, 13, 67) AS is_call FROM CUPTI_ACTIVITY_KIND_RUNTIME
+WHERE row NOT IN repeated_calls;
 -- cudaMalloc_v3020 is cudaMalloc, but cuMemAlloc_v2 stays.
 CREATE TEMP TABLE cuda_names (id INTEGER PRIMARY KEY, name);
 INSERT INTO cuda_names
@@ -51,7 +79,7 @@ FROM (SELECT *, rtrim(text, '0123456789') AS stem FROM texts
 CREATE TEMP TABLE launches (process INTEGER, correlation INTEGER, row, globalTid,
                             PRIMARY KEY (process, correlation)) WITHOUT ROWID;
 INSERT OR IGNORE INTO launches
-SELECT globalTid >> 24, correlationId, row, globalTid FROM CUPTI_ACTIVITY_KIND_RUNTIME ORDER BY start;
+SELECT globalTid >> 24, correlationId, row, globalTid FROM cuda_rows WHERE is_call ORDER BY start;
 CREATE TEMP TABLE launched_kernels (row INTEGER PRIMARY KEY, name);
 INSERT OR IGNORE INTO launched_kernels
 SELECT l.row, text FROM CUPTI_ACTIVITY_KIND_KERNEL
@@ -74,14 +102,16 @@ INSERT INTO found
 SELECT row, globalTid, start, CASE WHEN eventType IN (34, 65) THEN start ELSE end END, 'nvtx',
        CASE WHEN eventType IN (59, 70) THEN 'push-pop' WHEN eventType IN (60, 71) THEN 'start-end'
             ELSE 'mark' END, label, NULL, domain, category, color
-FROM annotations WHERE eventType IN (34, 59, 60, 65, 70, 71);
+FROM annotations WHERE eventType IN (34, 59, 60, 65, 70, 71) AND is_mpi_call IS NOT 1;
+INSERT INTO found (globalTid, start, end, source, kind, name)
+SELECT globalTid, start, end, 'mpi', 'call', label FROM annotations WHERE is_mpi_call;
 INSERT INTO found (row, globalTid, start, end, source, kind, name)
 SELECT row, globalTid, start, end, 'osrt',
        CASE WHEN text GLOB 'pthread_*lock' THEN 'lock'
             WHEN text GLOB '*wait*' OR text GLOB '*sleep' OR text GLOB '*poll*'
               OR text GLOB '*select' OR text GLOB 'pthread_*' OR text GLOB 'sem_*' THEN 'wait'
             ELSE 'io' END, text
-FROM OSRT_API LEFT JOIN texts ON id = nameId WHERE eventClass = 27;
+FROM OSRT_API LEFT JOIN texts ON id = nameId WHERE ifnull(eventClass, 27) = 27;
 INSERT INTO found (globalTid, start, end, source, kind, name)
 SELECT globalTid, start, max(end), 'mpi', 'call', (SELECT text FROM texts WHERE id = textId)
 FROM (SELECT globalTid, start, end, textId FROM MPI_P2P_EVENTS
@@ -94,8 +124,8 @@ SELECT row, globalTid, start, end, 'cuda',
        CASE WHEN n.name GLOB '*Launch*Kernel*' THEN 'launch'
             WHEN n.name GLOB '*Synchronize*' OR n.name GLOB 'cu*[tm]Query*' THEN 'sync'
             ELSE 'call' END, n.name, CASE WHEN n.name GLOB '*Launch*Kernel*' THEN k.name END
-FROM CUPTI_ACTIVITY_KIND_RUNTIME LEFT JOIN cuda_names n ON id = nameId
-LEFT JOIN launched_kernels k USING (row);
+FROM cuda_rows LEFT JOIN cuda_names n ON id = nameId
+LEFT JOIN launched_kernels k USING (row) WHERE is_call;
 INSERT INTO found (row, globalTid, start, end, source, kind, name)
 SELECT row, globalTid, start, end, 'openacc',
        CASE WHEN eventKind < 4 THEN 'device' WHEN eventKind = 4 THEN 'launch'
@@ -140,7 +170,7 @@ CREATE TEMP TABLE owners (process_id INTEGER PRIMARY KEY, process INTEGER UNIQUE
 INSERT INTO owners
 SELECT NULL, process, ifnull(r.rank, c.rank), r.rank IS NOT NULL, start, end
 FROM (SELECT globalTid >> 24 AS process, min(start) AS start, max(end) AS end FROM lanes GROUP BY 1)
-LEFT JOIN (SELECT globalTid >> 24 AS process, min(rank) AS rank FROM MPI_RANKS GROUP BY 1) r
+LEFT JOIN (SELECT globalTid >> 24 AS process, min(rank) AS rank FROM world_ranks GROUP BY 1) r
      USING (process), capture c;
 -- Without the host's own clock, each file is placed by the wall clock and then by its messages.
 INSERT INTO _tasks (step, rank, host, clock_domain, start, end, complete, all_traced)
@@ -209,6 +239,19 @@ SELECT event_id, (SELECT text FROM texts WHERE id = kernelName), numGangs, numWo
 FROM CUPTI_ACTIVITY_KIND_OPENACC_LAUNCH l CROSS JOIN construct_events e ON e.row = 3 * l.row + 2;
 
 -- module diagnostics: What was left out, and what nsys warned of
+-- Classes 10, 11, 31, 32, 68 and 69 only mark where a collection starts and finishes.
+INSERT INTO left_out
+SELECT printf('CUPTI_ACTIVITY_KIND_RUNTIME rows of eventClass %d (%d)', eventClass, count(*))
+FROM cuda_rows WHERE NOT is_call AND eventClass NOT IN (10, 11, 68, 69) GROUP BY eventClass
+UNION ALL
+SELECT printf('OSRT_API rows of eventClass %d (%d)', eventClass, count(*))
+FROM OSRT_API WHERE eventClass NOT IN (27, 31, 32) GROUP BY eventClass
+UNION ALL
+SELECT printf('NVTX_EVENTS rows of eventType %d (%d)', eventType, count(*))
+FROM NVTX_EVENTS WHERE eventType NOT IN (33, 34, 39, 59, 60, 65, 70, 71, 75, 76) GROUP BY eventType
+UNION ALL
+SELECT * FROM (SELECT 'structured NVTX payloads' FROM NVTX_EVENTS
+               WHERE coalesce(jsonText, jsonTextId, binaryData) NOT NULL LIMIT 1);
 INSERT INTO _diagnostics (step, rank, severity, code, message)
 SELECT 0, rank, 'info', 'imported', 'made from nsys''s export ' || file
        || ifnull(', without its ' || (SELECT valid(group_concat(name, ', ')) FROM left_out), '')
@@ -217,6 +260,11 @@ UNION ALL
 SELECT 0, rank, 'warning', 'nothing-imported',
        file || ' has no NVTX, MPI, CUDA, OpenACC or OS runtime events'
 FROM capture, given WHERE NOT EXISTS (SELECT 1 FROM calls)
+UNION ALL
+SELECT 0, rank, 'warning', 'not-matched',
+       file || ' has MPI calls without their arguments, as nsys recorded them up to 2023, so there '
+       || 'are no messages or collectives; record with a later nsys, or with `trace`'
+FROM capture, given WHERE EXISTS (SELECT 1 FROM annotations WHERE is_mpi_call)
 UNION ALL
 SELECT DISTINCT 0, rank,
        CASE WHEN text LIKE '%lost%' OR text LIKE '%dropped%' OR text LIKE 'not all%'

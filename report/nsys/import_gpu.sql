@@ -50,7 +50,8 @@ WHERE source = 'cuda' AND name GLOB 'cuda*' AND returnValue NOT IN (0, 600);
 INSERT INTO _cuda_device (process_id, time, device, uuid, pci_address, name, memory_bytes,
                           compute_major, compute_minor, sm_count, clock_khz, l2_bytes, threads_per_sm,
                           blocks_per_sm, registers_per_sm, shared_per_sm, shared_reserved)
-SELECT process_id, o.start, device, 'GPU-' || valid(replace(uuid, 'GPU-', '')), valid(busLocation),
+SELECT process_id, o.start, device,
+       CASE WHEN substr(uuid, 1, 4) IN ('GPU-', 'MIG-') THEN '' ELSE 'GPU-' END || valid(uuid), valid(busLocation),
        valid(name), totalMemory, computeMajor, computeMinor, smCount, clockRate / 1000, l2CacheSize,
        32 * maxWarpsPerSm, maxBlocksPerSm, maxRegistersPerSm, maxShmemPerSm,
        CASE WHEN computeMajor >= 8 THEN 1024 ELSE 0 END

@@ -52,7 +52,30 @@ static int make_view(sqlite3 *db, const struct sql_module *table)
 	return database_run(db, "%z", sqlite3_str_finish(sql));
 }
 
-/* The tables that have times or call chains, and rows, and that are not read. */
+/* Whether a table only describes the session or other tables' codes. One that a later nsys adds
+ * is taken to hold events. */
+static bool is_description(const char *name)
+{
+	static const char *const prefixes[] = {
+		"ENUM_",
+		"TARGET_INFO_",
+		"ANALYSIS_",
+		"NVTX_PAYLOAD_",
+		"NVTX_SCOPES",
+		"GENERIC_EVENT_TYPE",
+		"GENERIC_EVENT_SOURCES",
+		"ProcessStreams",
+		"UnwindMethodType",
+		"sqlite_",
+	};
+
+	for (size_t index = 0; index < COUNT_OF(prefixes); index++)
+		if (has_prefix(name, prefixes[index]))
+			return true;
+	return false;
+}
+
+/* The tables of events that have rows, and are not read. */
 static int list_left_out(sqlite3 *db)
 {
 	AUTO_FINALIZE sqlite3_stmt *table =
@@ -61,12 +84,9 @@ static int list_left_out(sqlite3 *db)
 
 	while (result == 0 && (result = database_step(table)) > 0) {
 		const char *name = database_text(table, 0);
-		bool has_events = has_column(db, "nsys", name, "start") ||
-				  has_column(db, "nsys", name, "timestamp") ||
-				  has_suffix(name, "CALLCHAINS");
 
 		result =
-			has_events && !module_named(import_tables, name)
+			!is_description(name) && !module_named(import_tables, name)
 				? database_run(
 					  db,
 					  "INSERT INTO left_out SELECT %Q FROM nsys.\"%w\" LIMIT 1",

@@ -7,7 +7,9 @@ id value
 name value
 -- module META_DATA_EXPORT: how times were shifted
 name value
--- module TARGET_INFO_SYSTEM_ENV: the host's name
+-- module EXPORT_META_DATA: the same, up to nsys 2023
+name value
+-- module TARGET_INFO_SYSTEM_ENV: the host's name, and up to nsys 2023 the environment
 name value
 -- module TARGET_INFO_SESSION_START_TIME: time 0
 utcEpochNs systemClockNs
@@ -19,7 +21,7 @@ globalPid name
 globalTid nameId
 -- module NVTX_EVENTS: ranges, marks and names
 start end eventType category color text globalTid endGlobalTid textId domainId uint64Value
-int64Value doubleValue uint32Value int32Value floatValue
+int64Value doubleValue uint32Value int32Value floatValue jsonText jsonTextId binaryData
 -- module OSRT_API: calls of the C library
 start end eventClass globalTid nameId
 -- module MPI_RANKS: in MPI_COMM_WORLD
@@ -35,7 +37,7 @@ start end globalTid textId requestHandle
 -- module MPI_OTHER_EVENTS: calls without arguments
 start end globalTid textId
 -- module CUPTI_ACTIVITY_KIND_RUNTIME: CUDA calls
-start end globalTid correlationId nameId returnValue
+start end eventClass globalTid correlationId nameId returnValue
 -- module CUPTI_ACTIVITY_KIND_KERNEL: kernels
 start end deviceId streamId correlationId globalPid demangledName mangledName registersPerThread
 gridX gridY gridZ blockX blockY blockZ staticSharedMemory dynamicSharedMemory localMemoryPerThread

@@ -96,6 +96,15 @@ SELECT start_utc_ns AS utcEpochNs,
        NULL AS localTime, origin_ns AS systemClockNs
 FROM _run;
 
+-- One row: the run's length.
+--   globalVid: The part that every globalPid starts with
+--   duration: In nanoseconds
+--   startTime, stopTime: By the reference host's raw monotonic clock, in nanoseconds
+CREATE VIEW ANALYSIS_DETAILS AS
+SELECT 1 << 48 AS globalVid, length AS duration, origin_ns AS startTime,
+       origin_ns + length AS stopTime
+FROM _run, (SELECT ifnull(max(end), 0) AS length FROM _tasks);
+
 -- One row: a fact about the file.
 --   name, value: nsys's key, and its value as text
 CREATE VIEW META_DATA_EXPORT (name, value) AS

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import sqlite3
+import time
 
 import pytest
 from harness import ROOT, need, run
@@ -44,8 +45,8 @@ class Export:
                 db.execute(f'ALTER TABLE {table} ADD COLUMN "{column}"')
             return insert(db, table, **values).lastrowid
 
-    def comm(self, time, handle, **values):
-        self.add("MPI_COMMUNICATORS", rank=self.rank, timestamp=time, commHandle=handle, **values)
+    def comm(self, when, handle, **values):
+        self.add("MPI_COMMUNICATORS", rank=self.rank, timestamp=when, commHandle=handle, **values)
 
     def call(self, table, name, start, length=5, **values):
         self.add("StringIds", id=start + 1, value=name)
@@ -155,6 +156,74 @@ def test_shifted_times_bad_text_and_what_is_left_out(trace):
     assert "GPU_METRICS" in report.value("SELECT message FROM diagnostics WHERE code = 'imported'")
 
 
+def test_a_cuda_call_with_a_backtrace_is_one_call_and_other_rows_are_named(trace):
+    export = Export(trace.folder, 0)
+    export.add("StringIds", id=70, value="cudaMemcpy_v3020")
+    call, backtrace, graph_node = 0, 67, 77
+    rows = [(100, 50, backtrace, 1), (101, 40, call, 1), (200, 30, backtrace, 2)]
+    for start, length, kind, number in [*rows, (300, 1, graph_node, 3)]:
+        export.add(
+            "CUPTI_ACTIVITY_KIND_RUNTIME",
+            **{"start": start, "end": start + length, "eventClass": kind, "correlationId": number},
+            **{"globalTid": export.thread, "nameId": 70, "returnValue": 0},
+        )
+    times = {"start": 150, "end": 160, "globalPid": export.thread >> 24 << 24}
+    export.add("CUPTI_ACTIVITY_KIND_MEMCPY", **times, correlationId=1, copyKind=1, bytes=8)
+    export.add("NVTX_EVENTS", start=1, eventType=99, jsonText="{}", globalTid=export.thread)
+    export.add("A_TABLE_OF_A_LATER_NSYS", startedAt=1)
+    trace("merge", "r0.sqlite")
+    report = trace.report("merged")
+    calls = report.rows("SELECT start, duration FROM events WHERE name = 'cudaMemcpy' ORDER BY 1")
+    assert calls == [(101, 40), (200, 30)]
+    assert report.column("SELECT launch_start FROM gpu_copies") == [101]
+    left_out = report.value("SELECT message FROM diagnostics WHERE code = 'imported'")
+    for words in ("eventClass 77 (1)", "eventType 99 (1)", "NVTX payloads", "OF_A_LATER_NSYS"):
+        assert words in left_out
+
+
+def export_of_2023(folder, place, rank, job):
+    """With the tables and the rows that nsys 2023.1 gives, after --ts-shift 1000."""
+    export = Export(folder, place)
+    export.path.unlink()
+    export.add("StringIds", id=1, value="MPI_Barrier")
+    export.add("EXPORT_META_DATA", name="EXPORT_CONFIG_TIME_SHIFT", value="1000")
+    export.add("TARGET_INFO_SESSION_START_TIME", utcEpochNs=10**18)
+    export.add("TARGET_INFO_SYSTEM_ENV", name="DeviceEnvironment", value=f"A=1;SLURM_JOB_ID={job}")
+    for row in (
+        {"eventType": 75, "text": "MPI", "domainId": 1},
+        {"eventType": 39, "text": f"MPI Rank {rank}", "domainId": 0},
+        {"eventType": 59, "textId": 1, "domainId": 1, "end": 1100 + rank},
+        {"eventType": 59, "text": "MPI_Barrier", "domainId": 0, "end": 1200},
+    ):
+        export.add("NVTX_EVENTS", start=1050, globalTid=export.thread, **row)
+
+
+def test_exports_of_2023_have_their_mpi_calls_ranks_and_times(trace):
+    export_of_2023(trace.folder, 0, rank=7, job=1)
+    export_of_2023(trace.folder, 1, rank=4, job=1)
+    export_of_2023(trace.folder, 2, rank=5, job=2)
+    report = merge(trace)
+    query = "SELECT rank, source, start + ?1, end + ?1 FROM events ORDER BY 1, 2"
+    assert report.rows(query, report.value("SELECT start_utc_ns FROM run") - 10**18) == [
+        (4, "mpi", 50, 104),
+        (4, "nvtx", 50, 200),
+        (7, "mpi", 50, 107),
+        (7, "nvtx", 50, 200),
+    ]
+    assert report.column("SELECT rank FROM diagnostics WHERE code = 'not-matched'") == [4, 7]
+    assert "different runs" in trace("merge", "r0.sqlite", "r2.sqlite", status=2).stderr
+
+
+def test_the_runs_length_is_where_nsys_has_it(trace):
+    began_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)
+    trace("sleep", "0.1")
+    ended_ns = time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)
+    [(length, start, stop)] = trace.report().rows(
+        "SELECT duration, startTime, stopTime FROM ANALYSIS_DETAILS"
+    )
+    assert began_ns < start < stop < ended_ns and stop - start == length >= 100e6
+
+
 @pytest.mark.parametrize(
     "words, cure",
     [
@@ -163,7 +232,8 @@ def test_shifted_times_bad_text_and_what_is_left_out(trace):
         ("merge r0.sqlite -f -o r0", "one of the files to merge"),
         ("merge r0.sqlite -o r1", "-f to overwrite"),
         ("merge r0.sqlite x.nsys-rep", "nsys export --type sqlite"),
-        ("merge r0.sqlite cut.sqlite", "cut.sqlite"),
+        ("merge r0.sqlite cut.sqlite", "cut.sqlite is damaged"),
+        ("merge nearly.sqlite", "is cut short"),
         ("merge r0.sqlite -o missing/job", "another folder"),
         ("stats r0.sqlite", "`trace merge r0.sqlite"),
     ],
@@ -174,6 +244,7 @@ def test_bad_input(trace, words, cure):
     for name, content in (
         ("copy.sqlite", whole),
         ("cut.sqlite", whole[:5000]),
+        ("nearly.sqlite", whole[:-100]),
         ("x.nsys-rep", b"x"),
     ):
         (trace.folder / name).write_bytes(content)
