@@ -174,7 +174,7 @@ int read_command_file(const char *path, text_list *words)
 		     bytes + (has_prefix(bytes, byte_order_mark) ? strlen(byte_order_mark) : 0);
 	     *(text += strspn(text, " \t\r\n\v\f"));) {
 		if (*text == '#') {
-			text += strcspn(text, "\n");
+			text += strcspn(text, "\r\n");
 			continue;
 		}
 

@@ -29,15 +29,24 @@ static const struct option_row rows[] = {
 	{"schema", 0, NULL, take_schema, "list the views and their columns, in place of a QUERY"},
 };
 
+/* SQLite ends a comment only at a line feed, and would drop what follows a lone carriage return. */
+static char *with_line_feeds(char *text)
+{
+	for (char *at = text; (at = strchr(at, '\r')); at++)
+		if (at[1] != '\n')
+			*at = '\n';
+	return text;
+}
+
 static char *read_query(const char *word)
 {
 	char *text = NULL;
 	size_t size = 0;
 
 	if (strcmp(word, "-") != 0)
-		return copy_text(word);
+		return with_line_feeds(copy_text(word));
 	if (getdelim(&text, &size, '\0', stdin) > 0 && feof(stdin))
-		return text;
+		return with_line_feeds(text);
 	free(text);
 	fail("standard input is empty or no UTF-8 text; give it a query");
 	return NULL;

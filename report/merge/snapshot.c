@@ -121,7 +121,8 @@ sqlite3 *snapshot_open(const char *name)
 
 	if (files.count && run_files_have_log(&files))
 		db = open_running(&files, place.folder);
-	else if (files.count || path_exists(place.file))
+	else if (files.count || path_exists(place.file) ||
+		 !has_suffix(place.folder ?: "", RANKS_SUFFIX))
 		db = report_open_named(name);
 	else
 		fail("no traced program of %s has started yet; try again in a moment", name);

@@ -9,6 +9,7 @@
 #include "base/scratch.h"
 #include "base/sql_module.h"
 #include "common/choice.h"
+#include "report/store/file_check.h"
 #include "report/store/sql_functions.h"
 
 extern const struct sql_module import_steps[];
@@ -51,6 +52,8 @@ static int check_files(const struct merge_request *request)
 				"%s is in nsys's own format; give what `nsys export --type sqlite` "
 				"makes of it",
 				*path);
+		if (database_check_file(*path) < 0)
+			return -1;
 		if (!is_nsys_export(*path))
 			return fail(
 				"%s is no readable export of nsys, as the others are; leave it out",

@@ -1,6 +1,7 @@
 report_sources += files(
   'columns.c',
   'database.c',
+  'file_check.c',
   'loader.c',
   'pages.c',
   'report.c',

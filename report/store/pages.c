@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "base/files.h"
+
 enum {
 	/* Offsets in the file's header. */
 	AT_PAGE_BYTES = 16,
@@ -34,6 +36,25 @@ static int read_header(const struct page_file *pages, uint8_t *header)
 	return check(pages->file->pMethods->xRead(pages->file, header, FILE_HEADER_BYTES, 0));
 }
 
+static uint32_t page_bytes_in(const uint8_t *header)
+{
+	uint32_t bytes = (uint32_t)big_endian_get(header + AT_PAGE_BYTES, 2);
+
+	return bytes == 1 ? MOST_PAGE_BYTES : bytes;
+}
+
+int64_t pages_stated_bytes(int file)
+{
+	static const char magic[] = "SQLite format 3";
+	uint8_t header[FILE_HEADER_BYTES];
+
+	if (!read_at(file, header, sizeof(header), 0) ||
+	    memcmp(header, magic, sizeof(magic)) != 0 ||
+	    memcmp(header + AT_CHANGE_COUNT, header + AT_COUNT_VALID_FOR, 4) != 0)
+		return 0;
+	return (int64_t)(page_bytes_in(header) * big_endian_get(header + AT_PAGE_COUNT, 4));
+}
+
 int page_file_open(struct page_file *pages, sqlite3 *db)
 {
 	uint8_t header[FILE_HEADER_BYTES + SLACK_BYTES] = {0};
@@ -45,9 +66,8 @@ int page_file_open(struct page_file *pages, sqlite3 *db)
 	    check(pages->file->pMethods->xFileSize(pages->file, &file_bytes)) < 0)
 		return -1;
 
-	uint32_t bytes = (uint32_t)big_endian_get(header + AT_PAGE_BYTES, 2);
+	uint32_t bytes = page_bytes_in(header);
 
-	bytes = bytes == 1 ? MOST_PAGE_BYTES : bytes;
 	if (bytes & (bytes - 1) || bytes < (uint32_t)LEAST_USABLE_BYTES + header[AT_RESERVED_BYTES])
 		return pages_damaged();
 	pages->page_bytes = bytes;

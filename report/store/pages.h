@@ -46,6 +46,9 @@ struct page_file {
 	uint32_t change_count;
 };
 
+/* The size that the header of an open file gives it, or 0 if it gives none. */
+int64_t pages_stated_bytes(int file);
+
 /* The connection must have no uncommitted change. */
 int page_file_open(struct page_file *pages, sqlite3 *db);
 

@@ -8,6 +8,7 @@
 #include "base/failure.h"
 #include "base/files.h"
 #include "base/scratch.h"
+#include "report/store/file_check.h"
 #include "report/store/pages.h"
 #include "report/store/rows.h"
 #include "report/store/shards.h"
@@ -244,12 +245,11 @@ sqlite3 *report_open_part(const char *path)
 	int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
 	sqlite3 *db = NULL;
 
-	if (access(path, R_OK) != 0)
-		fail("cannot read %s: %m; check its name and permissions", path);
-	else if (sqlite3_open_v2(uri, &db, flags, NULL) != SQLITE_OK)
-		fail("cannot open %s: %s", path, sqlite3_errmsg(db));
-	else
+	if (database_check_file(path) < 0)
+		return NULL;
+	if (sqlite3_open_v2(uri, &db, flags, NULL) == SQLITE_OK)
 		return db;
+	fail("cannot open %s: %s", path, sqlite3_errmsg(db));
 	sqlite3_close_v2(db);
 	return NULL;
 }

@@ -50,9 +50,10 @@ def test_variables(trace):
     assert done.stdout == "0,1|x=y||4\n"
 
 
-def test_the_command_line_wins_over_the_command_file(trace, subject):
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_the_command_line_wins_over_the_command_file(trace, subject, ending):
     text = '\ufeff# mine\r\n--trace=nvtx\r\n\t-o "from file"\r\n-e A=1\r\n'
-    (trace.folder / "flags").write_bytes(text.encode())
+    (trace.folder / "flags").write_bytes(text.replace("\r\n", ending).encode())
     trace("--command-file", "flags", subject, "plain", "2")
     assert trace.report("from file").value("SELECT count(*) FROM events") == 2
     trace("-o", "given", "-t", "none", "--command-file=flags", subject, "plain", "2")

@@ -77,6 +77,14 @@ def test_temporary_tables_and_a_query_from_standard_input(trace, made):
         assert ask(trace, "sql", "made", "-", stdin=file) == [{"m": 4, "s": 3.606}]
 
 
+@pytest.mark.parametrize("ending", ["\r", "\r\n"])
+def test_a_comment_ends_with_its_line(trace, made, ending):
+    lines = ["-- mine", "SELECT 1 -- one", "+ 2 AS sum", ""]
+    (trace.folder / "query").write_bytes(ending.join(lines).encode())
+    with open(trace.folder / "query") as file:
+        assert ask(trace, "sql", "made", "-", stdin=file) == [{"sum": 3}]
+
+
 def test_json_keeps_every_text(trace, made):
     assert [row["name"] for row in ask(trace, "sql", "made", NAMES)] == TEXTS + FORMULAS
     for report, key in (("ranges", "name"), ("nvtx_sum", "Range")):
