@@ -210,7 +210,8 @@ def test_exports_of_2023_have_their_mpi_calls_ranks_and_times(trace):
         (7, "mpi", 50, 107),
         (7, "nvtx", 50, 200),
     ]
-    assert report.column("SELECT rank FROM diagnostics WHERE code = 'not-matched'") == [4, 7]
+    unmatched = "SELECT rank FROM diagnostics WHERE code = 'not-matched' ORDER BY rank"
+    assert report.column(unmatched) == [4, 7]
     assert "different runs" in trace("merge", "r0.sqlite", "r2.sqlite", status=2).stderr
 
 
