@@ -17,7 +17,7 @@ SELECT step, rank, sum(lost_ns) AS lost_ns, max(lost_ns) AS rival_ns, rival_rank
            || ifnull(' (pid ' || rival_pid || ')', '')) || ' on core ' || cpu || ' of ' || host AS rival
 FROM core_rivals GROUP BY step, rank;
 
--- module crash fault: A traced program died of a signal that it brought on itself
+-- module crash fault fatal: A traced program died of a signal that it brought on itself
 SELECT step, group_concat(rank), group_concat(rank), NULL, min(end), min(end), NULL,
        rank_words(group_concat(rank)) || ' (' || program || ') died of ' || word || ' at '
            || duration_words(min(end)) || '.',
@@ -243,6 +243,10 @@ WHERE (severity != 'info' OR code IN ('missing-ranks', 'one-sided-messages', 'im
                                       'duration', 'keep-last', 'paused'))
   AND code NOT GLOB 'empty-*'
 GROUP BY code
+UNION ALL
+SELECT 'no communication between the ranks was recorded, so waits between them cannot be seen'
+FROM (SELECT 1 FROM processes GROUP BY step HAVING min(rank) != max(rank) LIMIT 1)
+WHERE NOT EXISTS (SELECT 1 FROM names WHERE family = 'communication')
 UNION ALL
 SELECT 'the clocks of ' || count(*) || ' hosts have no error bound; 10 ms is assumed'
 FROM clocks WHERE error_ns IS NULL GROUP BY 'all' HAVING (SELECT count(*) FROM clocks) > 1;

@@ -67,6 +67,7 @@ static void add_row(struct findings *findings, const struct sql_module *check, s
 	struct finding finding = {
 		.kind = copy_text(check->name),
 		.is_fault = check->flags & MODULE_FAULT,
+		.is_fatal = check->flags & MODULE_FATAL,
 		.step = sqlite3_column_int64(row, 0),
 		.cost_ns = sqlite3_column_int64(row, 3),
 		.worst = {database_nullable(row, 4), database_nullable(row, 5)},

@@ -223,7 +223,7 @@ static void word(const struct findings *findings, struct charge *charge)
 	struct finding *finding = &charge->finding;
 	AUTO_FREE char *who = findings_who(findings, finding->step, &finding->ranks);
 	AUTO_FREE char *numbers = rank_set_numbers(&finding->ranks);
-	AUTO_FREE char *condition = rank_set_condition(&finding->ranks);
+	AUTO_FREE char *condition = rank_set_condition(&finding->ranks, "rank");
 	AUTO_FREE char *when = circumstance(findings->model, charge);
 
 	rank_set_read(&finding->cause_ranks, numbers);

@@ -43,7 +43,7 @@ char *rank_set_numbers(const rank_set *set)
 	return must_have(text);
 }
 
-char *rank_set_condition(const rank_set *set)
+char *rank_set_condition(const rank_set *set, const char *column)
 {
 	size_t shortest = MIN_SPAN_RANKS + set->count / MAX_SPANS;
 	AUTO_FREE char *spans = copy_text("");
@@ -61,8 +61,8 @@ char *rank_set_condition(const rank_set *set)
 
 		AUTO_FREE char *earlier = spans;
 
-		spans = format_text("%s%srank BETWEEN %lld AND %lld", earlier,
-				    *earlier ? " OR " : "", (long long)set->items[first],
+		spans = format_text("%s%s%s BETWEEN %lld AND %lld", earlier, *earlier ? " OR " : "",
+				    column, (long long)set->items[first],
 				    (long long)set->items[end - 1]);
 	}
 
@@ -70,8 +70,8 @@ char *rank_set_condition(const rank_set *set)
 
 	free(others.items);
 	if (!*spans)
-		return format_text("rank IN (%s)", numbers);
-	return *numbers ? format_text("(%s OR rank IN (%s))", spans, numbers)
+		return format_text("%s IN (%s)", column, numbers);
+	return *numbers ? format_text("(%s OR %s IN (%s))", spans, column, numbers)
 			: format_text("(%s)", spans);
 }
 
@@ -154,6 +154,8 @@ static int by_weight(const void *left, const void *right)
 	const struct finding *one = left;
 	const struct finding *other = right;
 
+	if (one->is_fatal != other->is_fatal)
+		return one->is_fatal ? -1 : 1;
 	if (one->is_fault != other->is_fault)
 		return one->is_fault ? -1 : 1;
 	if (one->cost_ns != other->cost_ns)
@@ -176,6 +178,8 @@ void finding_free(struct finding *finding)
 	free(finding->text);
 	free(finding->advice);
 	free(finding->query);
+	free(finding->cause_function);
+	free(finding->cause_file);
 }
 
 void findings_free(struct findings *findings)

@@ -11,6 +11,7 @@ typedef VECTOR(int64_t) rank_set;
 struct finding {
 	char *kind;
 	bool is_fault; /* a hang or an error, which comes before any mere cost */
+	bool is_fatal; /* it ended a process, so the hangs of others follow from it */
 	int64_t step;
 	rank_set ranks;
 	rank_set cause_ranks;
@@ -21,6 +22,11 @@ struct finding {
 	char *text;
 	char *advice;
 	char *query;
+	/* NULL or 0 where they are not known. */
+	const char *cause;
+	char *cause_function;
+	char *cause_file;
+	int64_t cause_line;
 };
 
 struct findings {
@@ -36,7 +42,7 @@ void rank_set_read(rank_set *set, const char *list);
 /* These return texts that the caller frees: "1, 2, 3", "rank IN (1, 2, 3)" with BETWEEN for long
  * spans, and "ranks 1-3". */
 char *rank_set_numbers(const rank_set *set);
-char *rank_set_condition(const rank_set *set);
+char *rank_set_condition(const rank_set *set, const char *column);
 char *rank_set_words(const rank_set *set);
 
 /* As rank_set_words(), with the program's name if the run has several. */

@@ -269,6 +269,10 @@ static json_t *finding_json(const struct finding *finding)
 	json_object_set_new(object, "text", text_json(finding->text));
 	json_object_set_new(object, "advice", text_json(finding->advice));
 	json_object_set_new(object, "query", text_json(finding->query));
+	json_object_set_new(object, "cause", text_json(finding->cause));
+	json_object_set_new(object, "cause_function", text_json(finding->cause_function));
+	json_object_set_new(object, "cause_file", text_json(finding->cause_file));
+	json_object_set_new(object, "cause_line", number_json(finding->cause_line ?: RECORD_NULL));
 	return object;
 }
 

@@ -77,6 +77,10 @@ static void fill_findings(struct filling *filling)
 		put_text(filling, finding->text);
 		put_text(filling, finding->advice);
 		put_text(filling, finding->query);
+		put_text(filling, finding->cause);
+		put_text(filling, finding->cause_function);
+		put_text(filling, finding->cause_file);
+		put_integer(filling, finding->cause_line ?: RECORD_NULL);
 		end_row(filling);
 	}
 }

@@ -13,7 +13,11 @@ CREATE TEMP TABLE findings (
     event_id,     -- the event there; may be NULL
     text,         -- what happened, in words
     advice,       -- what to try
-    query         -- SQL that shows the evidence
+    query,        -- SQL that shows the evidence
+    cause,        -- of a wait: `work`, `io`, `no-progress` or `core`; NULL if it is not known
+    cause_function, -- where the causing rank worked most beyond the waiting one; NULL without samples
+    cause_file,   -- of that function; NULL if it is not known
+    cause_line    -- its line with the most samples; NULL if it is not known
 );
 
 -- module critical_path: The stretches of work that set the length of a step, in order of time
@@ -33,10 +37,10 @@ CREATE TEMP TABLE critical_path (
     range_name    -- the innermost range; on a GPU, around the launch
 );
 
--- module wait_causes: Each row of `waits`, shared out among the ranks that began the wait
+-- module wait_causes: Each wait, shared out among the ranks that began the wait
 CREATE TEMP TABLE wait_causes (
     event_id,     -- the call that waited
-    kind,         -- as in `waits`
+    kind,         -- as in `waits`, or `late-progress`, which that view lacks
     step,
     rank,
     program,

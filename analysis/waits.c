@@ -1,6 +1,7 @@
 #include "analysis/waits.h"
 
-const char *const wait_kind_names[WAIT_KINDS] = {"late-sender", "late-receiver", "collective-wait"};
+const char *const wait_kind_names[WAIT_KINDS] = {"late-sender", "late-receiver", "collective-wait",
+						 "late-progress"};
 
 /* Of all that a call needed, it waited for what came last. */
 static void consider(const struct model *model, struct wait *wait, enum wait_kind kind,
@@ -36,7 +37,30 @@ static struct wait wait_of(const struct model *model, const struct needs *needs,
 	return wait;
 }
 
-/* Appends after `last`, and returns the new last one. */
+/* Appends the wait after `last`, and returns the new last one. A thread's waits have reached
+ * `*covered`: calls can nest, through callbacks, and one call can wait for two things in turn. */
+static struct wait *append(struct waits *waits, struct wait *last, const struct model *model,
+			   struct wait wait, int64_t *covered)
+{
+	const struct event *event = &model->events[wait.event];
+
+	if (!wait.late_event || event->is_open)
+		return last;
+	wait.start = most(event->start, *covered);
+
+	int64_t length = least(model->events[wait.late_event].start, event->end) - wait.start;
+
+	if (length <= model_clock_error_ns(model, wait.event, wait.late_event)) {
+		waits->doubtful_ns += most(length, 0);
+		return last;
+	}
+	wait.total_ns = last->total_ns + length;
+	*covered = wait.start + length;
+	waits->longest_ns = most(waits->longest_ns, length);
+	*++last = wait;
+	return last;
+}
+
 static struct wait *find_in_thread(struct waits *waits, struct wait *last,
 				   const struct model *model, const struct needs *needs,
 				   const struct thread *thread)
@@ -44,25 +68,17 @@ static struct wait *find_in_thread(struct waits *waits, struct wait *last,
 	int64_t covered = INT64_MIN;
 
 	for (size_t position = 0; position < thread->event_count; position++) {
-		const struct event *event = &model->events[thread_event(thread, position)];
-		struct wait wait = wait_of(model, needs, thread_event(thread, position));
+		uint32_t event = thread_event(thread, position);
+		uint32_t resumed = stuck_transfers_find(&needs->stuck, model, event);
 
-		if (!wait.late_event || event->is_open)
-			continue;
-		/* Calls can nest, through callbacks. */
-		wait.start = most(event->start, covered);
-
-		int64_t length =
-			least(model->events[wait.late_event].start, event->end) - wait.start;
-
-		if (length <= model_clock_error_ns(model, wait.event, wait.late_event)) {
-			waits->doubtful_ns += most(length, 0);
-			continue;
-		}
-		wait.total_ns = last->total_ns + length;
-		covered = wait.start + length;
-		waits->longest_ns = most(waits->longest_ns, length);
-		*++last = wait;
+		last = append(waits, last, model, wait_of(model, needs, event), &covered);
+		if (resumed)
+			last = append(waits, last, model,
+				      (struct wait){.event = event,
+						    .late_event = resumed,
+						    .late_thread = model->events[resumed].thread,
+						    .kind = WAIT_LATE_PROGRESS},
+				      &covered);
 	}
 	return last;
 }
@@ -72,11 +88,12 @@ void waits_find(struct waits *waits, const struct model *model, const struct nee
 	size_t threads = model->threads.count;
 
 	/* What is not used of it is never resident. */
-	*waits = (struct waits){
-		.spill = model->spill,
-		.list = spill_allocate(model->spill, needs->count, sizeof(*waits->list)),
-		.thread_first = allocate(threads + 1, sizeof(uint32_t)),
-		.hints = allocate(threads, sizeof(uint32_t))};
+	*waits = (struct waits){.spill = model->spill,
+				.list = spill_allocate(model->spill,
+						       needs->count + needs->stuck.count,
+						       sizeof(*waits->list)),
+				.thread_first = allocate(threads + 1, sizeof(uint32_t)),
+				.hints = allocate(threads, sizeof(uint32_t))};
 
 	struct wait *last = waits->list;
 

@@ -8,6 +8,7 @@ enum wait_kind {
 	WAIT_LATE_SENDER,
 	WAIT_LATE_RECEIVER,
 	WAIT_COLLECTIVE,
+	WAIT_LATE_PROGRESS, /* model/stuck_transfers.h; the view lacks these */
 	WAIT_KINDS,
 };
 

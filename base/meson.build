@@ -12,6 +12,7 @@ base_sources = files(
   'progress.c',
   'rank_list.c',
   'scratch.c',
+  'short_name.c',
   'source_table.c',
   'spans.c',
   'sql_module.c',

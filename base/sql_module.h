@@ -12,6 +12,7 @@ enum module_flag {
 	MODULE_FAULT = 4,    /* a check whose findings come before all mere costs */
 	MODULE_PLAIN = 8,    /* for other programs to read: as a table, it is only its values */
 	MODULE_KERNELS = 16, /* a report that takes :base, :mangled and :nvtx-name */
+	MODULE_FATAL = 32,   /* a check whose findings come before the hangs that they cause */
 };
 
 struct sql_module {

@@ -13,6 +13,7 @@ model_sources = files(
   'reading.c',
   'scan.c',
   'spill.c',
+  'stuck_transfers.c',
 )
 
 model_needs = [report]

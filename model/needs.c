@@ -23,6 +23,12 @@ struct arrival {
 	uint32_t is_root : 1;
 };
 
+/* The call that ended a member's part in a non-blocking collective. */
+struct completion {
+	uint32_t meeting;
+	uint32_t event;
+};
+
 struct loading {
 	const struct model *model;
 	struct needs *needs;
@@ -31,6 +37,7 @@ struct loading {
 	struct arrival *arrivals;
 	size_t arrival_count;
 	size_t arrival_capacity;
+	VECTOR(struct completion) completions;
 	VECTOR(uint32_t) requests; /* the calls that began non-blocking collectives */
 };
 
@@ -50,12 +57,10 @@ static void add_need(struct needs *needs, uint32_t event, enum need_kind kind, u
 	needs->events[event].first_need = (uint32_t)needs->count++;
 }
 
-static void add_pair(const struct loading *loading, int64_t event_id, enum need_kind kind,
-		     int64_t other_id)
+static void add_pair(const struct loading *loading, uint32_t event, enum need_kind kind,
+		     uint32_t other)
 {
 	const struct model *model = loading->model;
-	uint32_t event = model_event(model, event_id);
-	uint32_t other = model_event(model, other_id);
 
 	/* Only a receive that was posted late can matter. */
 	if (event && can_have_held(model, event, other) &&
@@ -65,13 +70,26 @@ static void add_pair(const struct loading *loading, int64_t event_id, enum need_
 
 static void load_message(void *state, const int64_t *values)
 {
-	add_pair(state, values[1], NEED_SEND, values[0]);
-	add_pair(state, values[2], NEED_RECEIVE, values[3]);
+	const struct loading *loading = state;
+	const struct model *model = loading->model;
+	uint32_t send = model_event(model, values[0]);
+	uint32_t received = model_event(model, values[1]);
+	uint32_t sent = model_event(model, values[2]);
+	uint32_t posted = model_event(model, values[3]);
+	int64_t bytes = most(1, values[4]);
+
+	add_pair(loading, received, NEED_SEND, send);
+	add_pair(loading, sent, NEED_RECEIVE, posted);
+	stuck_transfers_consider(&loading->needs->stuck, model, received, send, sent, bytes);
+	stuck_transfers_consider(&loading->needs->stuck, model, sent, posted, received, bytes);
 }
 
 static void load_probe(void *state, const int64_t *values)
 {
-	add_pair(state, values[0], NEED_SEND, values[1]);
+	const struct loading *loading = state;
+
+	add_pair(loading, model_event(loading->model, values[0]), NEED_SEND,
+		 model_event(loading->model, values[1]));
 }
 
 static void load_handle(void *state, const int64_t *values)
@@ -167,9 +185,31 @@ static void load_completion(void *state, const int64_t *values)
 	if (!event || event == request)
 		return;
 	*vector_push(&loading->requests) = request;
-	for (uint32_t at = needs->events[request].first_need; at; at = needs->list[at].next)
-		if (needs->list[at].kind >= NEED_MEETING)
-			add_need(needs, event, needs->list[at].kind, needs->list[at].other);
+	for (uint32_t at = needs->events[request].first_need; at; at = needs->list[at].next) {
+		if (needs->list[at].kind < NEED_MEETING)
+			continue;
+		*vector_push(&loading->completions) =
+			(struct completion){needs->list[at].other, event};
+		add_need(needs, event, needs->list[at].kind, needs->list[at].other);
+	}
+}
+
+/* The member that comes last to complete a collective may have held up the others. */
+static void find_stuck_collectives(const struct loading *loading)
+{
+	const struct event *events = loading->model->events;
+	struct needs *needs = loading->needs;
+	AUTO_FREE uint32_t *latest =
+		allocate(loading->completions.count ? needs->meeting_count : 0, sizeof(*latest));
+
+	vector_for_each(each, &loading->completions)
+		if (!latest[each->meeting] ||
+		    events[each->event].start > events[latest[each->meeting]].start)
+			latest[each->meeting] = each->event;
+	vector_for_each(each, &loading->completions)
+		stuck_transfers_consider(&needs->stuck, loading->model, each->event,
+					 needs->meetings[each->meeting].last, latest[each->meeting],
+					 0);
 }
 
 /* Whether the run made a call that can begin a collective and leave it to another to end it. */
@@ -197,6 +237,7 @@ static int load_meetings(struct loading *loading, const struct reading *reading)
 	if (has_requests(loading->model) &&
 	    scan_rows(db, "event_id, request", "_collective_ends", load_completion, loading) < 0)
 		return -1;
+	find_stuck_collectives(loading);
 	vector_for_each(request, &loading->requests)
 		loading->needs->events[*request].first_need = 0;
 	return 0;
@@ -225,11 +266,13 @@ int needs_load(struct needs *needs, struct model *model, const struct reading *r
 	free(loading.handles.items);
 	spill_free(needs->spill, loading.arrivals);
 	free(loading.requests.items);
+	free(loading.completions.items);
 	if (result == 0)
 		result = reading_scan(reading, LARGE_MESSAGES, load_message, &loading);
 	if (result == 0)
 		result = scan_rows(model->db, "event_id, send_event", "_probed_sends", load_probe,
 				   &loading);
+	stuck_transfers_sort(&needs->stuck);
 	if (result == 0 && needs->count == MAX_NEEDS)
 		return fail("the report has more than %d messages; merge fewer ranks", MAX_NEEDS);
 	return result;
@@ -240,5 +283,6 @@ void needs_free(struct needs *needs)
 	spill_free(needs->spill, needs->list);
 	spill_free(needs->spill, needs->meetings);
 	spill_free(needs->spill, needs->members);
+	free(needs->stuck.items);
 	*needs = (struct needs){0};
 }

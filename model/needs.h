@@ -2,7 +2,7 @@
  * The view `_needs` in views.sql says the same in SQL. */
 #pragma once
 
-#include "model/events.h"
+#include "model/stuck_transfers.h"
 
 enum need_kind {
 	NEED_SEND,    /* `other` is the call that sent a message */
@@ -34,6 +34,7 @@ struct needs {
 	struct meeting *meetings;
 	size_t meeting_count;
 	uint32_t *members;
+	stuck_transfer_list stuck;
 };
 
 #define needs_for_each(need, needs, event)                                                         \

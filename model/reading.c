@@ -27,8 +27,8 @@ static const struct {
 	[LARGE_EVENTS] = {"_events", EVENT_COLUMNS, 6},
 	[LARGE_MESSAGES] = {"_mpi_messages",
 			    "send_event, recv_event, send_event + done_distance, "
-			    "recv_event - post_distance",
-			    4},
+			    "recv_event - post_distance, bytes",
+			    5},
 	[LARGE_COLLECTIVES] = {"_mpi_collective", "event_id, comm, instance, root", 4},
 };
 

@@ -10,6 +10,7 @@ SELECT source, ifnull(domain || ':', '') || name,
 FROM totals_by_name WHERE rank_working_ns > 0;
 
 -- module tables: Where both runs' times meet
+BEGIN;
 CREATE TABLE times (is_after, source, name, family, count, ns);
 CREATE VIEW changes AS
 SELECT *, ifnull(after_ns, 0) - ifnull(before_ns, 0) AS change_ns,

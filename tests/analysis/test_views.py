@@ -13,7 +13,8 @@ pytestmark = pytest.mark.alone
 def test_the_causes_add_up_to_the_waits_that_plain_sqlite_finds(scene, name):
     trace = scene(name).trace
     waits = trace.report().rows("SELECT event_id, kind, late_rank, wait_ns FROM waits ORDER BY 1")
-    causes = "SELECT event_id, kind, late_rank, sum(cost_ns) FROM wait_causes GROUP BY 1 ORDER BY 1"
+    causes = """SELECT event_id, kind, late_rank, sum(cost_ns) FROM wait_causes
+                WHERE kind != 'late-progress' GROUP BY 1 ORDER BY 1"""
     assert waits and waits == [tuple(row.values()) for row in sql(trace, causes)]
 
 
