@@ -106,7 +106,8 @@ CROSS JOIN processes p ON p.process_id = t.process_id
 CROSS JOIN tasks k ON k.task_id = p.task_id
 WHERE e.duration IS NULL AND p.end_reason IN ('kill', 'cut-short', 'capture-stopped')
   AND (p.step, p.rank) NOT IN (SELECT step, rank FROM diagnostics
-                               WHERE code IN ('max-size', 'disk-full', 'recorder-died'))
+                               WHERE code IN ('max-size', 'disk-full', 'write-failed',
+                                              'recorder-died'))
   AND k.end - e.start > max(1e9, e.start - p.start)
 GROUP BY p.step, n.name;
 

@@ -8,7 +8,7 @@ FROM _diagnostics
 JOIN (SELECT task_id, step, rank FROM _tasks UNION SELECT task_id, step, rank FROM _processes)
      USING (step, rank)
 WHERE code IN ('duration', 'keep-last', 'paused', 'ended-before-delay', 'range-never-opened',
-               'max-size', 'disk-full', 'recorder-died');
+               'max-size', 'disk-full', 'write-failed', 'recorder-died');
 
 -- Each process, from its start to the last that is known of it. A pause hides no event's end, so an
 -- event without one lasted at least until this `end`.
@@ -18,7 +18,8 @@ SELECT p.process_id, p.task_id, p.step, p.rank, p.start,
 FROM _processes p
 LEFT JOIN _tasks k USING (task_id)
 LEFT JOIN (SELECT task_id, min(start) AS start FROM _task_notes
-           WHERE code IN ('max-size', 'disk-full', 'recorder-died') GROUP BY task_id) s
+           WHERE code IN ('max-size', 'disk-full', 'write-failed', 'recorder-died')
+           GROUP BY task_id) s
        USING (task_id);
 
 -- The first release did not store when a window opened or MPI_Pcontrol resumed, so for its runs

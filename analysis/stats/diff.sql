@@ -51,7 +51,8 @@ UNION ALL
 SELECT 1, 'a task was killed with its recorder, or still runs' FROM tasks WHERE NOT complete
 UNION ALL
 SELECT 1, message FROM diagnostics
-WHERE code IN ('disk-full', 'max-size', 'recorder-died', 'damaged-log', 'damaged-file')
+WHERE code IN ('disk-full', 'write-failed', 'max-size', 'recorder-died', 'damaged-log',
+               'damaged-file')
 UNION ALL
 SELECT 0, message FROM diagnostics
 WHERE lost > 0 OR severity != 'info' AND code IN (

@@ -99,11 +99,16 @@ static void conversion_free(struct conversion *conversion)
 	log_reader_free(conversion->log);
 }
 
-int convert_log(int log, int local_step, const char *report_path, struct report_draft *draft)
+int convert_log(int log, const struct failure_note *note, int local_step, const char *report_path,
+		struct report_draft *draft)
 {
 	struct conversion conversion = {.log = log_reader_new(log, -1)};
 	int result = log_summary_read(&conversion.summary, conversion.log) < 0 ? LOG_UNREADABLE : 0;
 
+	if (result != 0 && note->error)
+		fail("its task could not write it (%s)", strerror(note->error));
+	if (result == 0)
+		log_summary_add_failure(&conversion.summary, note);
 	if (result == 0)
 		result = report_begin(draft, report_path,
 				      (int64_t)conversion.log->events * TYPICAL_EVENT_BYTES);
@@ -131,7 +136,8 @@ int convert_log_file(const char *log_path, int local_step, const char *report_pa
 		return LOG_UNREADABLE;
 	}
 
-	int result = convert_log(log, local_step, report_path, draft);
+	struct failure_note note = failure_note_read(log_path);
+	int result = convert_log(log, &note, local_step, report_path, draft);
 
 	close(log);
 	return result;

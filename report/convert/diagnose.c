@@ -1,10 +1,17 @@
 /* A task's rows in `diagnostics`: every loss, and why a source is empty. */
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 
 #include "base/source_table.h"
+#include "common/ticks.h"
 #include "report/convert/conversion.h"
+
+/* Stalls are a warning above both of these. The second is about what a busy host's scheduler may
+ * keep the recorder waiting, once. */
+#define STALL_WARNING_SHARE 0.01
+#define STALL_WARNING_NS (50 * NS_PER_MS)
 
 static struct diagnostic about_task(struct conversion *conversion, enum severity severity,
 				    const char *code, uint64_t start_ticks, uint64_t end_ticks)
@@ -78,6 +85,23 @@ static struct record_stream_total sum_totals(const struct conversion *conversion
 	return sum;
 }
 
+static int add_write_failure(struct conversion *conversion, int64_t lost)
+{
+	const struct log_summary *summary = &conversion->summary;
+	int error = summary->write_error;
+	bool is_full = error == ENOSPC || error == EDQUOT || error == EFBIG;
+	struct diagnostic diagnostic =
+		about_task(conversion, SEVERITY_WARNING, is_full ? "disk-full" : "write-failed",
+			   summary->stop_ticks[STOP_WRITE_FAILED], summary->last_ticks);
+
+	diagnostic.lost = lost;
+	return diagnose_task(conversion->db, diagnostic,
+			     "the log could not be written (%s), so the last %.1f s and %" PRId64
+			     " events are lost; %sgive -o another folder",
+			     strerror(error), (double)(diagnostic.end - diagnostic.start) / 1e9,
+			     lost, is_full ? "free some space, or " : "");
+}
+
 static int add_unkept(struct conversion *conversion, int64_t lost)
 {
 	static const struct {
@@ -95,6 +119,8 @@ static int add_unkept(struct conversion *conversion, int64_t lost)
 	const struct log_summary *summary = &conversion->summary;
 	struct diagnostic diagnostic = about_task(conversion, SEVERITY_ERROR, "events-lost", 0, 0);
 
+	if (summary->stop_ticks[STOP_WRITE_FAILED])
+		return add_write_failure(conversion, lost);
 	diagnostic.lost = lost;
 	for (int reason = 0; reason < STOP_REASONS; reason++) {
 		if (!stops[reason].code || !summary->stop_ticks[reason])
@@ -124,6 +150,8 @@ static int add_losses(struct conversion *conversion)
 						  sum.first_drop, sum.last_drop);
 	int result = 0;
 
+	if (summary->made_events > sum.written_events + sum.dropped_events)
+		unkept += summary->made_events - sum.written_events - sum.dropped_events;
 	if (summary->stop_ticks[STOP_RECORDER_DIED])
 		return add_unkept(conversion, unkept + sum.dropped_events);
 	diagnostic.lost = sum.dropped_events;
@@ -185,6 +213,8 @@ static int add_endings(struct conversion *conversion)
 	const struct log_summary *summary = &conversion->summary;
 	int result = 0;
 
+	if (!summary->is_complete && summary->write_error)
+		return 0;
 	if (!summary->is_complete)
 		return diagnose_task(
 			conversion->db,
@@ -218,23 +248,34 @@ static int add_endings(struct conversion *conversion)
 	return result;
 }
 
+/* Threads stall side by side, so the run is slowed by about what the worst of them waited. */
 static int add_stalls(struct conversion *conversion)
 {
 	AUTO_FINALIZE sqlite3_stmt *sums = database_prepare(
 		conversion->db,
-		"SELECT count(*), total(time - start), min(start), max(time) FROM _stall");
-	struct diagnostic diagnostic = about_task(conversion, SEVERITY_INFO, "stalled", 0, 0);
+		"SELECT sum(stalls), total(ns), min(start), max(end), max(ns) FROM ("
+		"SELECT count(*) AS stalls, total(time - start) AS ns, min(start) AS start, "
+		"max(time) AS end FROM _stall GROUP BY process_id, tid)");
 
 	if (database_step(sums) < 0)
 		return -1;
 	if (!sqlite3_column_int64(sums, 0))
 		return 0;
+
+	double worst_ns = sqlite3_column_double(sums, 4);
+	double share = worst_ns / (double)conversion_ns(conversion, conversion->summary.last_ticks);
+	bool matters = share > STALL_WARNING_SHARE && worst_ns > (double)STALL_WARNING_NS;
+	struct diagnostic diagnostic =
+		about_task(conversion, matters ? SEVERITY_WARNING : SEVERITY_INFO, "stalled", 0, 0);
+
 	diagnostic.start = sqlite3_column_int64(sums, 2);
 	diagnostic.end = sqlite3_column_int64(sums, 3);
-	return diagnose_task(conversion->db, diagnostic,
-			     "threads waited for the recorder %lld times, %.1f ms in all (see the "
-			     "view `stalls`); a larger --buffer-size helps",
-			     sqlite3_column_int64(sums, 0), sqlite3_column_double(sums, 1) / 1e6);
+	return diagnose_task(
+		conversion->db, diagnostic,
+		"threads waited for the recorder %lld times, %.1f ms in all, and one of them for "
+		"%.1f%% of the run (see the view `stalls`); raise --buffer-size, leave a core free "
+		"for the recorder, or give -o a faster disk",
+		sqlite3_column_int64(sums, 0), sqlite3_column_double(sums, 1) / 1e6, 100 * share);
 }
 
 static bool is_explained(const struct log_summary *summary, int source)

@@ -130,6 +130,9 @@ static void read_loss(struct log_summary *summary, const uint64_t *record)
 	if (type == TYPE_CAPTURE_STOP && FACT_READ(CAPTURE_STOP, record, &stop) &&
 	    (uint64_t)stop.reason < STOP_REASONS && !summary->stop_ticks[stop.reason])
 		summary->stop_ticks[stop.reason] = record[1];
+	if (type == TYPE_CAPTURE_STOP && FACT_READ(CAPTURE_STOP, record, &stop) &&
+	    stop.reason == STOP_WRITE_FAILED)
+		summary->write_error = (int)stop.error;
 	if (type == TYPE_TRIMMED && FACT_READ(TRIMMED, record, &trimmed)) {
 		summary->trimmed_events += trimmed.events;
 		summary->trim_ticks =
@@ -286,6 +289,17 @@ int log_summary_read(struct log_summary *summary, struct log_reader *log)
 	if (!summary->task.run_id || !summary->timebase.knots.count)
 		return fail(log->file_bytes ? "its start is damaged" : "it is empty");
 	return 0;
+}
+
+void log_summary_add_failure(struct log_summary *summary, const struct failure_note *note)
+{
+	if (!note->error || summary->is_complete || note->ticks <= summary->last_ticks)
+		return;
+	summary->write_error = note->error;
+	summary->made_events = note->events;
+	summary->stop_ticks[STOP_WRITE_FAILED] = summary->last_ticks;
+	summary->last_ticks = note->ticks;
+	timebase_add(&summary->timebase, note->ticks, note->host_ns);
 }
 
 void log_summary_free(struct log_summary *summary)

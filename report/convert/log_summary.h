@@ -5,6 +5,7 @@
 #include "common/codes.h"
 #include "records.h"
 #include "report/convert/timebase.h"
+#include "report/log/failure_note.h"
 #include "report/log/reader.h"
 
 struct image {
@@ -41,6 +42,8 @@ struct log_summary {
 	VECTOR(struct record_fold_seen) folds;	   /* by stream */
 	struct record_task_total task_total;
 	uint64_t stop_ticks[STOP_REASONS];
+	int write_error;
+	int64_t made_events; /* from a failure note; otherwise 0 */
 	int64_t trimmed_events;
 	uint64_t trim_ticks;
 	uint64_t last_ticks;
@@ -51,6 +54,9 @@ struct log_summary {
 /* Fails if the log lacks its opening facts. The summary must be freed either way. */
 int log_summary_read(struct log_summary *summary, struct log_reader *log);
 void log_summary_free(struct log_summary *summary);
+
+/* Adds what the note beside the log tells of the time after the log's end. */
+void log_summary_add_failure(struct log_summary *summary, const struct failure_note *note);
 
 /* The image of this number, made if its start was lost. NULL for 0, or a number past belief. */
 struct image *log_summary_image(struct log_summary *summary, uint32_t number);

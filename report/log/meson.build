@@ -1,4 +1,5 @@
 report_sources += files(
+  'failure_note.c',
   'packer.c',
   'reader.c',
   'trim.c',

@@ -13,7 +13,9 @@ DEATHS = {"segv": -signal.SIGSEGV, "abort": -signal.SIGABRT, "kill": -signal.SIG
 
 
 def codes(report):
-    return report.column("SELECT code FROM diagnostics WHERE severity != 'info'")
+    """Of the warnings, but for stalls, which depend on the host's load."""
+    warned = "SELECT code FROM diagnostics WHERE severity != 'info' AND code != 'stalled'"
+    return report.column(warned)
 
 
 def status(trace):

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 
+#include "base/files.h"
 #include "report/catalog.h"
 
 /* Sizes in a report, on the high side. */
@@ -26,9 +27,17 @@ static int64_t smaller(int64_t a, int64_t b)
 	return a < b ? a : b;
 }
 
-void budget_init(struct budget *budget)
+void budget_set_disk_room(struct budget *budget, int64_t room)
+{
+	budget->disk_room = room;
+	budget->disk_room_is_new = true;
+	budget->check_at_bytes = 0;
+}
+
+void budget_init(struct budget *budget, int64_t room)
 {
 	*budget = (struct budget){.spent_bytes = EMPTY_REPORT_BYTES};
+	budget_set_disk_room(budget, room);
 	for (int type = 0; type < RECORD_TYPES; type++) {
 		const struct record_kind *kind = &catalog_records[type];
 		int bytes = kind->source ? EVENT_BYTES : 0;
@@ -53,13 +62,14 @@ void budget_scale(struct budget *budget, double share)
 }
 
 /* The disk must hold the rank's file and its share of the merged one, or one file and the log. */
-static int64_t room_on_disk(const struct budget *budget, int file)
+int64_t disk_room(const char *log_path)
 {
+	AUTO_FREE char *folder = folder_of(log_path);
 	struct statvfs disk;
 	struct rlimit limit;
 	int64_t room = INT64_MAX;
 
-	if (fstatvfs(file, &disk) == 0 && disk.f_blocks) {
+	if (statvfs(folder, &disk) == 0 && disk.f_blocks) {
 		int64_t headroom =
 			smaller((int64_t)(disk.f_blocks / 50 * disk.f_frsize), MAX_HEADROOM_BYTES);
 
@@ -67,14 +77,15 @@ static int64_t room_on_disk(const struct budget *budget, int file)
 	}
 	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (uint64_t)room)
 		room = smaller(room, (int64_t)limit.rlim_cur);
-	return room - budget->spent_bytes;
+	return room;
 }
 
-enum stop_reason budget_check(struct budget *budget, int file, uint64_t max_bytes)
+enum stop_reason budget_check(struct budget *budget, uint64_t max_bytes)
 {
 	int64_t under_cap = max_bytes ? (int64_t)max_bytes - budget->spent_bytes : INT64_MAX;
-	int64_t on_disk = room_on_disk(budget, file);
+	int64_t on_disk = budget->disk_room - budget->spent_bytes;
 
+	budget->disk_room_is_new = false;
 	if (under_cap <= 0)
 		return STOP_MAX_SIZE;
 	if (on_disk <= 0)

@@ -10,13 +10,21 @@
 struct budget {
 	int64_t spent_bytes;
 	int64_t check_at_bytes; /* up to here, no check is needed */
+	int64_t disk_room;	/* the latest reading */
+	bool disk_room_is_new;
 	uint16_t type_bytes[RECORD_TYPES];
 };
 
-void budget_init(struct budget *budget);
+/* How large a report the disk of this log could take. It may wait for the file system. */
+int64_t disk_room(const char *log_path);
+
+void budget_init(struct budget *budget, int64_t room);
+
+/* Takes a new reading, and makes a check due. */
+void budget_set_disk_room(struct budget *budget, int64_t room);
 
 /* Looks at the limits, and allows more or gives the reason to stop. */
-enum stop_reason budget_check(struct budget *budget, int file, uint64_t max_bytes);
+enum stop_reason budget_check(struct budget *budget, uint64_t max_bytes);
 
 /* For a log of which only this share is left. */
 void budget_scale(struct budget *budget, double share);

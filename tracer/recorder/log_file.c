@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -13,54 +14,27 @@
 enum {
 	/* Allocated past the end, so that a full disk still takes the count of what was lost. */
 	SPARE_BYTES = 32 * 1024,
-	MAX_UNWRITTEN_WORDS = 128 * 1024,
 };
 
 void log_file_init(struct log_file *log, const char *path)
 {
-	*log = (struct log_file){.path = path, .file = -1, .packer = packer_new()};
+	*log = (struct log_file){.path = path, .file = -1};
 }
 
-void log_file_open(struct log_file *log)
+bool log_file_open(struct log_file *log)
 {
+	if (log->file >= 0)
+		return true;
 	log->file = open(log->path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-	log->error = log->file < 0 ? errno : 0;
 	if (log->file < 0)
-		return;
+		return false;
 
 	struct log_reader *reader = log_reader_new(log->file, -1);
 
 	log->bytes = reader->good_bytes;
-	if (log->bytes < reader->file_bytes && ftruncate(log->file, log->bytes) != 0)
-		log->error = errno;
+	log->is_torn = log->bytes < reader->file_bytes;
 	log_reader_free(reader);
-}
-
-void log_file_add_record(struct log_file *log, const uint64_t *record)
-{
-	size_t words = record_words(*record);
-
-	if (log->unwritten_facts.count > MAX_UNWRITTEN_WORDS && (log->error || log->file < 0)) {
-		log->lost_facts++;
-		return;
-	}
-	vector_reserve(&log->unwritten_facts, log->unwritten_facts.count + words);
-	memcpy(log->unwritten_facts.items + log->unwritten_facts.count, record,
-	       words * sizeof(*record));
-	log->unwritten_facts.count += words;
-}
-
-void log_file_add_fact(struct log_file *log, uint32_t image, uint64_t ticks, struct fact fact)
-{
-	uint64_t record[RECORD_MAX_WORDS];
-
-	fact_pack(record, fact_words(fact, RECORD_MAX_WORDS), fact, image, ticks);
-	log_file_add_record(log, record);
-}
-
-bool log_file_has_unwritten(const struct log_file *log)
-{
-	return log->unwritten_facts.count || log->packer->open.words || log->packer->sealed.count;
+	return true;
 }
 
 /* Only a full disk counts as failure: many file systems cannot reserve at all. */
@@ -77,45 +51,38 @@ static bool reserve(struct log_file *log, off_t bytes)
 	return true;
 }
 
-static bool append(struct log_file *log, const uint8_t *bytes, size_t size)
+/* Only if there is a need, since truncating gives the spare room back. */
+static bool cut_torn_end(struct log_file *log)
 {
-	if (write_at(log->file, bytes, size, log->bytes)) {
-		log->bytes += (off_t)size;
-		log->error = 0;
-		return true;
+	struct stat status;
+
+	if (log->is_torn && (fstat(log->file, &status) != 0 || status.st_size > log->bytes)) {
+		if (ftruncate(log->file, log->bytes) != 0)
+			return false;
+		log->reserved_bytes = 0;
 	}
-	log->error = errno;
-	if (ftruncate(log->file, log->bytes) != 0)
-		log->error = errno;
-	return false;
+	log->is_torn = false;
+	return true;
 }
 
-bool log_file_write(struct log_file *log)
+bool log_file_append(struct log_file *log, const uint8_t *chunks, size_t size)
 {
-	struct packer *packer = log->packer;
-	const uint64_t *facts = log->unwritten_facts.items;
+	if (!log_file_open(log) || !cut_torn_end(log) ||
+	    !(log->may_use_spare || reserve(log, (off_t)size)))
+		return false;
+	if (!write_at(log->file, chunks, size, log->bytes)) {
+		int cause = errno;
 
-	packer_seal(packer);
-
-	size_t event_bytes = packer->sealed.count;
-	bool kept = !event_bytes;
-
-	for (size_t at = 0; log->file >= 0 && at < log->unwritten_facts.count;
-	     at += record_words(facts[at]))
-		packer_add(packer, TASK_STREAM, 0, facts[at], facts + at);
-	packer_seal(packer);
-	/* Facts go first, so that no kill leaves events without their process and clock. */
-	if (log->file >= 0 &&
-	    append(log, packer->sealed.items + event_bytes, packer->sealed.count - event_bytes)) {
-		log->unwritten_facts.count = 0;
-		kept = kept || (reserve(log, (off_t)event_bytes) &&
-				append(log, packer->sealed.items, event_bytes));
-		/* A network file system may otherwise keep it on this node, to be lost with it. */
-		sync_file_range(log->file, log->synced_bytes, 0, SYNC_FILE_RANGE_WRITE);
-		log->synced_bytes = log->bytes;
+		log->is_torn = true;
+		cut_torn_end(log);
+		errno = cause;
+		return false;
 	}
-	packer->sealed.count = 0;
-	return kept;
+	log->bytes += (off_t)size;
+	/* A network file system may otherwise keep it on this node, to be lost with it. */
+	sync_file_range(log->file, log->synced_bytes, 0, SYNC_FILE_RANGE_WRITE);
+	log->synced_bytes = log->bytes;
+	return true;
 }
 
 static void *make_copy(void *argument)
@@ -178,12 +145,11 @@ double log_file_finish_trim(struct log_file *log, bool wait)
 	return share;
 }
 
-void log_file_close(struct log_file *log)
+bool log_file_close(struct log_file *log)
 {
-	if (log->file < 0)
-		return;
-	/* Gives the spare room back. */
-	if (ftruncate(log->file, log->bytes) != 0 || close(log->file) != 0)
-		log->error = errno;
+	int file = log->file;
+
 	log->file = -1;
+	/* Gives the spare room back. */
+	return file < 0 || (ftruncate(file, log->bytes) == 0 && close(file) == 0);
 }

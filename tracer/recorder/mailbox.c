@@ -3,7 +3,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "base/process.h"
 #include "common/choice.h"
 #include "common/futex.h"
@@ -84,11 +83,9 @@ static void on_program_seen(struct recorder *recorder, const uint64_t *record)
 	    (*map_at(&recorder->seen_names, seen.name, strlen(seen.name)))++)
 		return;
 
-	AUTO_FREE char *path =
-		format_text("%s/%s", recorder->recording->seen_folder, base_name(seen.name));
-
-	if (!path_exists(path))
-		create_file(path, "", 0);
+	log_queue_create_empty_file(
+		&recorder->log,
+		format_text("%s/%s", recorder->recording->seen_folder, base_name(seen.name)));
 }
 
 static void take_fact(struct recorder *recorder, const uint64_t *record)
@@ -119,7 +116,7 @@ static void take_fact(struct recorder *recorder, const uint64_t *record)
 	default:
 		recorder->log_is_wanted = true;
 	}
-	log_file_add_record(&recorder->log, record);
+	log_queue_add_record(&recorder->log, record);
 }
 
 void read_mailbox(struct recorder *recorder)

@@ -1,6 +1,7 @@
 tracer_sources += files(
   'budget.c',
   'log_file.c',
+  'log_queue.c',
   'mailbox.c',
   'namer_link.c',
   'recorder.c',

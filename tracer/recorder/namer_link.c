@@ -93,7 +93,7 @@ static void take_answers(struct recorder *recorder)
 
 	while (next < limit && (!*next || record_is_sound(*next, (uint64_t)(limit - next)))) {
 		if (*next) {
-			log_file_add_record(&recorder->log, next);
+			log_queue_add_record(&recorder->log, next);
 		} else {
 			namer->unanswered--;
 			recorder->session->unnamed_paths--;

@@ -18,8 +18,8 @@ enum {
 
 static void add_clock_pair(struct recorder *recorder, struct clock_reading reading)
 {
-	log_file_add_fact(&recorder->log, 0, reading.ticks,
-			  FACT_CLOCK_PAIR(.host_ns = reading.host_ns, .wall_ns = reading.wall_ns));
+	log_queue_add_fact(&recorder->log, 0, reading.ticks,
+			   FACT_CLOCK_PAIR(.host_ns = reading.host_ns, .wall_ns = reading.wall_ns));
 }
 
 static void add_cost(struct recorder *recorder)
@@ -33,10 +33,11 @@ static void add_opening_facts(struct recorder *recorder)
 {
 	struct record_task task = recorder->recording->task;
 
-	log_file_add_fact(&recorder->log, 0, recorder->recording->start.ticks, FACT_AT_TASK(&task));
+	log_queue_add_fact(&recorder->log, 0, recorder->recording->start.ticks,
+			   FACT_AT_TASK(&task));
 	add_clock_pair(recorder, recorder->recording->start);
-	log_file_add_fact(&recorder->log, 0, recorder->recording->start.ticks,
-			  FACT_WINDOW(.is_open = session_window_is_open(recorder->session)));
+	log_queue_add_fact(&recorder->log, 0, recorder->recording->start.ticks,
+			   FACT_WINDOW(.is_open = session_window_is_open(recorder->session)));
 	add_cost(recorder);
 }
 
@@ -50,9 +51,24 @@ void recorder_discard_from_now(struct recorder *recorder, enum stop_reason reaso
 
 void recorder_write(struct recorder *recorder)
 {
-	add_clock_pair(recorder, clock_reading_take(recorder->session->use_counter));
-	if (!log_file_write(&recorder->log))
-		recorder_discard_from_now(recorder, STOP_DISK_FULL);
+	struct clock_reading now = clock_reading_take(recorder->session->use_counter);
+
+	add_clock_pair(recorder, now);
+	log_queue_submit(&recorder->log, now.ticks);
+}
+
+static void set_progress(struct recorder *recorder)
+{
+	struct clock_reading now = clock_reading_take(recorder->session->use_counter);
+	struct failure_note progress = {
+		.events = recorder->closed_events + (int64_t)recorder->session->ringless_events,
+		.ticks = now.ticks,
+		.host_ns = now.host_ns,
+	};
+
+	vector_for_each(stream, &recorder->streams)
+		progress.events += stream_made_events(stream);
+	log_queue_set_progress(&recorder->log, progress);
 }
 
 /* Whoever starts launchers outlives their steps, and so links those that never run together. */
@@ -68,10 +84,8 @@ static void take_facts(struct recorder *recorder)
 
 	read_mailbox(recorder);
 	namer_exchange(recorder);
-	if (recorder->log_is_wanted && !had_log) {
-		log_file_open(&recorder->log);
+	if (recorder->log_is_wanted && !had_log)
 		recorder_write(recorder);
-	}
 	if (needs_probes(recorder) && !had_probes)
 		recorder->probes =
 			clock_probes_start(recorder->session, recorder->recording->meeting_folder);
@@ -80,9 +94,13 @@ static void take_facts(struct recorder *recorder)
 static void drain_streams(struct recorder *recorder, bool all)
 {
 	uint64_t callers = atomic_exchange(&recorder->session->callers, 0);
+	int64_t room;
 
-	if (!all && !callers)
+	/* A thread that waits for room calls again. */
+	if (!all && (!callers || log_queue_is_full(&recorder->log)))
 		return;
+	if (log_queue_take_disk_room(&recorder->log, &room))
+		budget_set_disk_room(&recorder->budget, room);
 	vector_for_each(stream, &recorder->streams) {
 		if (all || (callers & ring_caller_bit(stream->number) && stream_is_filling(stream)))
 			stream_drain(recorder, stream);
@@ -100,20 +118,28 @@ static void add_totals(struct recorder *recorder)
 	};
 
 	vector_for_each(stream, &recorder->streams)
-		stream_report(recorder, stream);
+		if (!stream->closes_at_bytes)
+			stream_report(recorder, stream);
 	if (memcmp(&total, &recorder->reported_total, sizeof(total)) != 0)
 		recorder_add(recorder, 0, FACT_AT_TASK_TOTAL(&total));
 	recorder->reported_total = total;
 }
 
-/* A ring goes only after its totals were handed to the log, so that a salvage finds the rest. */
+/* A ring stays until its totals are in the log, so that a salvage finds the rest. While writes
+ * fail, the note beside the log has the count. */
 static void close_ended_streams(struct recorder *recorder)
 {
+	struct log_status status = log_queue_status(&recorder->log);
+
 	for (size_t index = recorder->streams.count; index-- > 0;) {
 		struct stream *stream = &recorder->streams.items[index];
 
-		if (!stream->is_ending)
+		if (stream->is_ending && !stream->closes_at_bytes)
+			stream->closes_at_bytes = status.queued_bytes;
+		if (!stream->is_ending ||
+		    (status.written_bytes < stream->closes_at_bytes && !status.error))
 			continue;
+		recorder->closed_events += stream_made_events(stream);
 		stream_close(recorder, stream);
 		*stream = recorder->streams.items[--recorder->streams.count];
 	}
@@ -129,14 +155,17 @@ static void end_period(struct recorder *recorder, int64_t *written_ns)
 {
 	int64_t now_ns = host_ns();
 
-	if (!recorder->log_is_wanted || now_ns - *written_ns < quiet_time_ns(recorder, now_ns))
+	if (log_queue_status(&recorder->log).error)
+		set_progress(recorder);
+	if (!recorder->log_is_wanted || now_ns - *written_ns < quiet_time_ns(recorder, now_ns) ||
+	    log_queue_is_full(&recorder->log))
 		return;
 	notice_gone_images(recorder);
 	vector_for_each(image, &recorder->images)
 		add_vitals(recorder, image);
 	drain_streams(recorder, true);
 	add_totals(recorder);
-	if (log_file_has_unwritten(&recorder->log) || now_ns - *written_ns >= HEARTBEAT_NS) {
+	if (log_queue_has_news(&recorder->log) || now_ns - *written_ns >= HEARTBEAT_NS) {
 		recorder_write(recorder);
 		*written_ns = now_ns;
 	}
@@ -153,30 +182,59 @@ static void write_last_records(struct recorder *recorder)
 	recorder_write(recorder);
 }
 
+static void note_passing_errors(struct recorder *recorder)
+{
+	if (!log_queue_status(&recorder->log).failures || !log_queue_flush(&recorder->log))
+		return;
+
+	struct log_status status = log_queue_status(&recorder->log);
+	AUTO_FREE char *message = format_text(
+		"writing the log failed for a time (%s), and was tried again until it worked",
+		strerror(status.last_error));
+
+	recorder_add(recorder, 0,
+		     FACT_NOTE(.severity = SEVERITY_INFO, .source = RECORD_NULL,
+			       .lost = RECORD_NULL, .code = "write-retried", .message = message));
+}
+
+static void give_up_queued_events(struct recorder *recorder)
+{
+	struct log_status status = log_queue_status(&recorder->log);
+
+	log_queue_keep_only_facts(&recorder->log);
+	log_queue_add_fact(&recorder->log, 0, status.written_ticks,
+			   FACT_CAPTURE_STOP(.reason = STOP_WRITE_FAILED, .error = status.error));
+	recorder_write(recorder);
+}
+
 static void close_log(struct recorder *recorder)
 {
+	const struct session *session = recorder->session;
+
 	namer_finish(recorder);
+	set_progress(recorder);
+	note_passing_errors(recorder);
 	add_cost(recorder);
 	recorder_add(recorder, 0, FACT_TASK_END());
 	recorder_write(recorder);
-	log_file_close(&recorder->log);
-	if (!recorder->log.error)
-		return;
+	if (!log_queue_flush(&recorder->log))
+		give_up_queued_events(recorder);
 
-	int64_t events = 0;
+	int error = log_queue_close(&recorder->log);
+	uint64_t lost_ticks =
+		ticks_read(session->use_counter) - log_queue_status(&recorder->log).written_ticks;
 
-	vector_for_each(stream, &recorder->streams)
-		events += stream->reported_total.written_events;
-	say("warning: cannot write %s: %s; up to %lld events are lost. Free some space, or give -o "
-	    "another folder",
-	    recorder->log.path, strerror(recorder->log.error), (long long)events);
+	if (error)
+		say("warning: cannot write %s: %s; at least the last %.1f s are lost. Give -o another folder",
+		    recorder->recording->log_path, strerror(error),
+		    (double)lost_ticks * session->ns_per_tick / NS_PER_S);
 }
 
 static void recorder_init(struct recorder *recorder, const struct recording *recording)
 {
 	*recorder = (struct recorder){.recording = recording, .session = recording->session};
-	log_file_init(&recorder->log, recording->log_path);
-	budget_init(&recorder->budget);
+	log_queue_init(&recorder->log, recording->log_path, recording->start.ticks);
+	budget_init(&recorder->budget, recording->disk_room);
 }
 
 /* The kernel kills the program with its supervisor. The pause lets the rest of a killed process
@@ -196,8 +254,10 @@ static void write_what_came(void *context)
 	struct recorder *recorder = context;
 
 	take_facts(recorder);
+	if (log_queue_is_full(&recorder->log))
+		return;
 	drain_streams(recorder, true);
-	if (recorder->log_is_wanted && log_file_has_unwritten(&recorder->log))
+	if (recorder->log_is_wanted && log_queue_has_news(&recorder->log))
 		recorder_write(recorder);
 }
 
@@ -210,6 +270,7 @@ void recorder_run(const struct recording *recording)
 	int64_t written_ns = 0;
 
 	recorder_init(&recorder, recording);
+	log_queue_start(&recorder.log);
 	add_opening_facts(&recorder);
 	for (;;) {
 		uint32_t doorbell = atomic_load(&session->doorbell);
@@ -240,6 +301,7 @@ void recorder_run(const struct recording *recording)
 	if (recorder.log_is_wanted)
 		write_last_records(&recorder);
 	clock_probes_stop(recorder.probes);
+	log_queue_stop(&recorder.log);
 	if (!recorder.log_is_wanted)
 		return;
 	read_mailbox(&recorder);
@@ -255,8 +317,7 @@ void recorder_salvage(const struct recording *recording)
 	if (!atomic_load(&recording->session->last_image))
 		return;
 	recorder_init(&recorder, recording);
-	log_file_open(&recorder.log);
-	if (!recorder.log.bytes)
+	if (!log_file_open(&recorder.log.file) || !recorder.log.file.bytes)
 		add_opening_facts(&recorder);
 	recorder_discard_from_now(&recorder, STOP_RECORDER_DIED);
 	read_mailbox(&recorder);

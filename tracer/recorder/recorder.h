@@ -13,6 +13,7 @@ struct recording {
 	const char *seen_folder;    /* gets a file for each name that --select was tried on */
 	struct record_task task;
 	struct clock_reading start;
+	int64_t disk_room; /* at the start: see budget.h */
 };
 
 /* Records until the supervisor asks it to finish, or is gone. There is a log only if a program

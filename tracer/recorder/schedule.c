@@ -55,9 +55,9 @@ static void start_trim(struct recorder *recorder)
 	double old_share = 1 - (double)recorder->session->settings.keep_last_ns / (double)run_ns;
 
 	if (old_share > 0)
-		log_file_start_trim(
-			&recorder->log,
-			start->ticks + (uint64_t)(old_share * (double)(now.ticks - start->ticks)));
+		log_queue_trim(&recorder->log,
+			       start->ticks +
+				       (uint64_t)(old_share * (double)(now.ticks - start->ticks)));
 }
 
 /* Once capture has stopped, trimming would only eat what was kept. */
@@ -99,7 +99,7 @@ int64_t schedule_run(struct schedule *schedule, struct recorder *recorder)
 	int64_t end_ns = begin_ns + settings->duration_ns;
 	int64_t now_ns = host_ns();
 
-	budget_scale(&recorder->budget, log_file_finish_trim(&recorder->log, false));
+	budget_scale(&recorder->budget, log_queue_take_trimmed_share(&recorder->log));
 	follow_delay(schedule, recorder, now_ns >= begin_ns);
 	if (!schedule->has_begun)
 		return begin_ns;
@@ -152,10 +152,10 @@ static void tell_of_range(struct recorder *recorder)
 
 void schedule_finish(const struct schedule *schedule, struct recorder *recorder)
 {
-	log_file_finish_trim(&recorder->log, true);
-	if (trims(schedule, recorder)) {
+	if (trims(schedule, recorder) && log_queue_flush(&recorder->log)) {
+		log_file_finish_trim(&recorder->log.file, true);
 		start_trim(recorder);
-		log_file_finish_trim(&recorder->log, true);
+		log_file_finish_trim(&recorder->log.file, true);
 	}
 	if (schedule->was_delayed || recorder->session->task_settings.delay_ns)
 		tell_of_delay(schedule, recorder);

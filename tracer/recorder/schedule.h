@@ -17,5 +17,5 @@ struct schedule {
 /* Does what is due, and returns the host time at which to call it again at the latest. */
 int64_t schedule_run(struct schedule *schedule, struct recorder *recorder);
 
-/* For the task's end, before the last facts are written. */
+/* For the task's end, after log_queue_stop() and before the last facts are written. */
 void schedule_finish(const struct schedule *schedule, struct recorder *recorder);

@@ -1,10 +1,10 @@
-/* What the recorder's files share. One thread uses all of it. */
+/* What the recorder's files share. One thread uses all of it, but for a part of the log. */
 #pragma once
 
 #include "base/map.h"
 #include "common/ring.h"
 #include "tracer/recorder/budget.h"
-#include "tracer/recorder/log_file.h"
+#include "tracer/recorder/log_queue.h"
 #include "tracer/recorder/namer_link.h"
 #include "tracer/recorder/recorder.h"
 
@@ -18,7 +18,8 @@ struct stream {
 	uint64_t tail;
 	uint64_t serial;
 	bool is_corrupt;
-	bool is_ending; /* its process is gone */
+	bool is_ending;		  /* its process is gone */
+	uint64_t closes_at_bytes; /* once so much of the log is written; 0 until it has ended */
 	struct record_stream_total reported_total;
 	struct record_fold_seen reported_fold;
 	uint64_t reported_pending_start;
@@ -35,7 +36,7 @@ struct live_image {
 struct recorder {
 	const struct recording *recording;
 	struct session *session;
-	struct log_file log;
+	struct log_queue log;
 	struct budget budget;
 	VECTOR(struct stream) streams;
 	VECTOR(struct live_image) images; /* those in our pid namespace, which we can watch */
@@ -47,12 +48,13 @@ struct recorder {
 	bool log_is_wanted;
 	bool has_image;
 	int launches;
+	int64_t closed_events;	     /* made by the streams that are gone */
 	int64_t discarding_since_ns; /* 0 while threads' records are kept */
 };
 
 static inline void recorder_add(struct recorder *recorder, uint32_t image, struct fact fact)
 {
-	log_file_add_fact(&recorder->log, image, ticks_read(recorder->session->use_counter), fact);
+	log_queue_add_fact(&recorder->log, image, ticks_read(recorder->session->use_counter), fact);
 }
 
 /* recorder.c */
@@ -75,4 +77,5 @@ bool stream_is_filling(const struct stream *stream);
 void stream_drain(struct recorder *recorder, struct stream *stream);
 /* Adds the facts about a stream that its records do not give. */
 void stream_report(struct recorder *recorder, struct stream *stream);
+int64_t stream_made_events(const struct stream *stream);
 void stream_close(const struct recorder *recorder, struct stream *stream);

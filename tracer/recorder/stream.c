@@ -111,8 +111,12 @@ static bool may_keep(struct recorder *recorder, uint64_t header)
 		if (catalog_records[record_type(header)].form == FORM_DETAIL)
 			return true;
 
-		enum stop_reason reason = budget_check(&recorder->budget, recorder->log.file,
-						       recorder->session->settings.max_bytes);
+		/* The check goes by the last reading, and is made again when the next one comes. */
+		if (!recorder->budget.disk_room_is_new)
+			log_queue_measure_disk(&recorder->log);
+
+		enum stop_reason reason =
+			budget_check(&recorder->budget, recorder->session->settings.max_bytes);
 
 		if (reason != STOP_NONE) {
 			recorder_discard_from_now(recorder, reason);
@@ -217,6 +221,11 @@ void stream_report(struct recorder *recorder, struct stream *stream)
 		return;
 	stream->reported_total = total;
 	recorder_add(recorder, stream->image, FACT_AT_STREAM_TOTAL(&total));
+}
+
+int64_t stream_made_events(const struct stream *stream)
+{
+	return (int64_t)(event_serial(stream->ring->last_event) + stream->ring->dropped_events);
 }
 
 void stream_close(const struct recorder *recorder, struct stream *stream)

@@ -10,6 +10,7 @@
 #include "base/scratch.h"
 #include "common/session.h"
 #include "report/convert/convert.h"
+#include "report/log/failure_note.h"
 #include "report/merge/merge.h"
 #include "report/merge/messages.h"
 #include "report/store/warnings.h"
@@ -60,11 +61,13 @@ static void convert_own_log(const struct task *task)
 		result = report_commit(&draft, report, true);
 	else if (result == 0)
 		report_abandon(&draft);
-	if (result == 0)
-		unlink(log);
-	else
+	if (result != 0) {
 		say("warning: %s stays a log, which `trace merge` can read: %s", log,
 		    failure_message());
+		return;
+	}
+	unlink(log);
+	failure_note_remove(log);
 }
 
 void finish_task(const struct task *task)

@@ -15,6 +15,7 @@
 #include "report/clock/domain.h"
 #include "report/log/chunk.h"
 #include "tracer/launchers/launcher.h"
+#include "tracer/recorder/budget.h"
 #include "tracer/recorder/recorder.h"
 #include "tracer/session/installation.h"
 #include "tracer/task/inner.h"
@@ -84,6 +85,7 @@ static void describe_recording(struct supervisor *supervisor)
 			 .has_gpu = path_exists("/dev/nvidiactl") || path_exists("/dev/dxg")},
 		.start = clock_reading_take(supervisor->open.session->use_counter),
 	};
+	supervisor->recording.disk_room = disk_room(supervisor->recording.log_path);
 }
 
 /* hydra kills the job as soon as a task's PMI socket closes without a goodbye. */

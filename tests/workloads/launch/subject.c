@@ -43,6 +43,21 @@ static void *plain_ranges(void *count)
 	return NULL;
 }
 
+/* Marks whose names hardly compress. */
+static void noise(long marks)
+{
+	static char name[30 * 1000];
+	unsigned long long state = 1;
+
+	for (long done = 0; done < marks; done++) {
+		for (size_t at = 0; at < sizeof(name) - 1; at++) {
+			state = state * 6364136223846793005 + 1;
+			name[at] = (char)('!' + (state >> 33) % 94);
+		}
+		nvtxMarkA(name);
+	}
+}
+
 static void in_threads(long threads)
 {
 	pthread_t ids[MAX_THREADS];
@@ -130,6 +145,8 @@ static void obey(const char *verb, const char *value)
 		numbered_range();
 	while (strcmp(verb, "await") == 0 && access(value, F_OK) != 0)
 		usleep(5 * 1000);
+	if (strcmp(verb, "noise") == 0)
+		noise(number);
 	if (strcmp(verb, "threads") == 0)
 		in_threads(number);
 	if (strcmp(verb, "push") == 0)

@@ -78,8 +78,12 @@ static void repack_stream(struct log_reader *seed, uint32_t number, struct recor
 static bool converts(int log)
 {
 	struct report_draft draft;
+	struct failure_note note = {0};
 
-	if (convert_log(log, 0, NULL, &draft) < 0)
+	if (!below(4))
+		note = (struct failure_note){(int)below(200), (int64_t)state, below(UINT64_MAX),
+					     (int64_t)state};
+	if (convert_log(log, &note, 0, NULL, &draft) < 0)
 		return false;
 	report_abandon(&draft);
 	return true;
@@ -94,7 +98,7 @@ static bool try_once(struct log_reader *seed, enum level level)
 	int log = memfd_create("log", 0);
 	int trimmed = memfd_create("trimmed", 0);
 
-	log_file_init(&recorder.log, "unused");
+	log_queue_init(&recorder.log, "unused", 0);
 	for (uint32_t stream = 0; stream < seed->streams.count; stream++)
 		repack_stream(seed, stream, &recorder, level);
 

@@ -78,7 +78,7 @@ static int race(void)
 	uint64_t events = 0;
 	uint32_t moves = 0;
 
-	log_file_init(&recorder.log, "unused");
+	log_queue_init(&recorder.log, "unused", 0);
 	recorder.budget.check_at_bytes = INT64_MAX;
 	pthread_barrier_init(&all_have_rings, NULL, THREADS + 1);
 	for (int index = 0; index < THREADS; index++)
