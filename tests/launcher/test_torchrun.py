@@ -94,3 +94,10 @@ def test_agents_started_by_hand_are_told_the_line_that_joins_them(site, workload
         site.script("job.sh", own + " &", own.replace("rank 0", "rank 1"), "wait")
         site.run("./job.sh")
         assert site.traced("r" if overwrite else f"r-{number}") == ranks_of(program, 4)
+
+
+def test_run_path_is_a_warning(site, workloads):
+    site.mock(workloads, "bin/torchrun")
+    site.write("train.py")
+    said = site.run("trace torchrun --nproc-per-node 1 --run-path train.py").stderr
+    assert "warning: with --run-path" in said

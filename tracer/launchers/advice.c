@@ -10,6 +10,7 @@
 #include "tracer/launchers/definition.h"
 #include "tracer/launchers/identity.h"
 
+#define ADVICE_START "put `trace` just before the program:"
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:,@%"
 
 static size_t word_count(char *const words[])
@@ -66,8 +67,8 @@ static char *advise(char *const launcher[], size_t launcher_words, const char *o
 	AUTO_FREE char *before = spell(launcher, launcher_words);
 	AUTO_FREE char *after = spell(program, word_count(program));
 
-	return format_text("put `trace` just before the program: %s %s%s%s %s", before,
-			   option ?: "", option ? " " : "", trace_words, after);
+	return format_text(ADVICE_START " %s %s%s%s %s", before, option ?: "", option ? " " : "",
+			   trace_words, after);
 }
 
 static char *advise_in_general(const char *option, const char *trace_words, char *const program[])
@@ -75,14 +76,39 @@ static char *advise_in_general(const char *option, const char *trace_words, char
 	return advise((char *[]){"LAUNCHER", "OPTIONS"}, 2, option, trace_words, program);
 }
 
+/* In each section, the program is taken to be the first word that can be run. */
 char *advice_for_command(char *const command[], const char *trace_words)
 {
 	char path[PATH_MAX];
+	char *text;
+	size_t size;
+	FILE *out = must_have(open_memstream(&text, &size));
+	bool in_options = true;
 
-	for (size_t index = 1; command[index]; index++)
-		if (command[index][0] != '-' && executable_find(command[index], path) == 0)
-			return advise(command, index, NULL, trace_words, command + index);
+	fputs(ADVICE_START, out);
+	for (char *const *word = command; *word; word++) {
+		if (in_options && word > command && **word != '-' &&
+		    executable_find(*word, path) == 0) {
+			fprintf(out, " %s", trace_words);
+			in_options = false;
+		}
+		fputc(' ', out);
+		print_for_shell(out, *word);
+		in_options |= strcmp(*word, ":") == 0;
+	}
+	fclose(out);
+	if (!in_options)
+		return must_have(text);
+	free(text);
 	return advise_in_general(NULL, trace_words, (char *[]){"PROGRAM", NULL});
+}
+
+static bool has_sections(const text_list *line)
+{
+	vector_for_each(word, line)
+		if (strcmp(*word, ":") == 0)
+			return true;
+	return false;
 }
 
 /* How many words stand before those that end both lines; 0 if there are none of either kind. */
@@ -115,7 +141,11 @@ char *advice_for_task(const struct launcher *launcher, char *const program[],
 		size_t before = words_before_shared_end(&line, program);
 		size_t first = interpreter_words(&line);
 
-		if (before > first && strcmp(base_name(line.items[0]), "trace") != 0)
+		if (!line.count || strcmp(base_name(line.items[0]), "trace") == 0)
+			before = 0;
+		else if (!launcher->option_for_trace && has_sections(&line))
+			advice = advice_for_command(line.items + first, trace_words);
+		if (!advice && before > first)
 			advice = advise(line.items + first, before - first,
 					launcher->option_for_trace, trace_words, program);
 		text_list_free(&line);
@@ -134,4 +164,14 @@ bool launcher_is_suspected(char *const command[])
 		if (fnmatch("-[nN]*", *word, 0) == 0 || names_include("--np --ntasks", *word))
 			return true;
 	return false;
+}
+
+const char *launcher_caveat(char *const command[])
+{
+	const char *caveat = NULL;
+
+	for_each_launcher(launcher)
+		if (!caveat && launcher->caveat)
+			caveat = launcher->caveat(command);
+	return caveat;
 }

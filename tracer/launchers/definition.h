@@ -92,6 +92,9 @@ struct launcher {
 	void (*add_options)(const struct parsed_line *parsed, const struct section *section,
 			    text_list *out);
 
+	/* A warning for a command that starts it in a way that hides its tasks; else NULL. */
+	const char *(*caveat)(char *const command[]);
+
 	/* Its tasks. */
 	const char *task_parents; /* how the names of the processes that start them begin */
 	/* A traced process that starts a program with a new value of this starts a task. */

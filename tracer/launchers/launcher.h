@@ -58,6 +58,9 @@ struct launch_outline launcher_outline(const struct launcher_line *line);
 /* Whether a command that is no known launcher has the name and the options of one. */
 bool launcher_is_suspected(char *const command[]);
 
+/* A warning if the command starts a launcher in a way that hides its tasks; else NULL. */
+const char *launcher_caveat(char *const command[]);
+
 /* Writes to `wrapped` the line with the words of `wrapper` before each task's program. A changed
  * copy of a file that the line names is written as `copy_prefix` plus a suffix. Fails, with the
  * reason, for a line that cannot be wrapped safely; that line then runs as it is. */

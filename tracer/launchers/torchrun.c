@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "common/choice.h"
 #include "tracer/launchers/definition.h"
 #include "tracer/launchers/identity.h"
 
@@ -35,12 +36,26 @@ static bool identify(struct task_identity *identity)
 	return true;
 }
 
+/* With --run-path the workers set their variables themselves, long after they have started. */
+static const char *caveat(char *const command[])
+{
+	bool is_torchrun = false;
+
+	for (; *command; command++) {
+		if (is_torchrun && names_include("--run-path --run_path", *command))
+			return "with --run-path, torchrun's workers all appear as one rank; leave it out";
+		is_torchrun |= names_include("torchrun torch.distributed.run", base_name(*command));
+	}
+	return NULL;
+}
+
 const struct launcher torchrun_launchers[] = {
 	{
 		.name = "torchrun",
 		.task_variable = WORKER_VARIABLE,
 		.is_tried_first = true,
 		.option_for_trace = "--no-python",
+		.caveat = caveat,
 		.identify = identify,
 	},
 	{0},

@@ -12,6 +12,7 @@
 #include "base/process.h"
 #include "base/rank_list.h"
 #include "common/choice.h"
+#include "common/codes.h"
 #include "report/clock/domain.h"
 #include "report/log/chunk.h"
 #include "tracer/launchers/launcher.h"
@@ -107,6 +108,17 @@ static _Noreturn void be_recorder(const struct supervisor *supervisor)
 	_exit(0);
 }
 
+static void note_caveat(struct session *session, const struct task *task)
+{
+	const char *caveat = launcher_caveat(task->command);
+
+	if (caveat)
+		session_post(session, 0,
+			     FACT_NOTE(.severity = SEVERITY_WARNING, .source = RECORD_NULL,
+				       .lost = RECORD_NULL, .code = "launch-not-wrapped",
+				       .message = caveat));
+}
+
 static _Noreturn void be_program(const struct supervisor *supervisor)
 {
 	const struct task *task = supervisor->task;
@@ -120,6 +132,7 @@ static _Noreturn void be_program(const struct supervisor *supervisor)
 	atomic_store(&session->command_pid, getpid());
 	session->ns_per_tick = clock_ns_per_tick(supervisor->recording.start,
 						 clock_reading_take(session->use_counter));
+	note_caveat(session, task);
 	signals_restore(&supervisor->signals);
 	program_exec_traced(task->file, task->command, &supervisor->open,
 			    rank_list_has(settings->ranks, task->rank) ? settings->choice : NULL,

@@ -58,7 +58,9 @@ def flux(words):
 
 
 def torchrun(words):
-    options = parse(words, "--nproc-per-node --nnodes --node-rank --max-restarts", "--no-python")
+    options = parse(
+        words, "--nproc-per-node --nnodes --node-rank --max-restarts", "--no-python --run-path"
+    )
     local, nodes = int(options.nproc_per_node), int(options.nnodes or 1)
     command = ([] if options.no_python else [sys.executable, "-u"]) + options.command
     first = local * int(options.node_rank or 0)
