@@ -147,7 +147,7 @@ static int store_name(const struct totals *totals, uint32_t name, struct rank_su
 	int64_t standby_ns = all.total_ns;
 	int64_t rank_min_ns = INT64_MAX;
 	int64_t rank_working_ns = 0;
-	uint32_t top = *ranks->items;
+	uint32_t top = model->threads.items[cells[totals->latest_cells[name]].thread].rank;
 
 	vector_for_each(rank, ranks) {
 		const struct rank_sum *sum = &by_rank[*rank];
