@@ -78,18 +78,9 @@ void busy_count(void *state, const struct scanned_event *event)
 	sum->ns += span_set_ns(&group->base, take_uncovered(&sum->until, event));
 }
 
-struct walk {
-	const struct busy *busy;
-	uint32_t group;
-	enum busy_kind kind;
-	int64_t until;
-	void (*visit)(void *state, struct span span);
-	void *state;
-};
-
-static void walk_event(void *state, const struct scanned_event *event)
+void busy_walk_event(void *state, const struct scanned_event *event)
 {
-	struct walk *walk = state;
+	struct busy_walker *walk = state;
 
 	if (kind_of(event->role) != walk->kind || group_of(walk->busy, event) != walk->group)
 		return;
@@ -105,12 +96,12 @@ int busy_walk(const struct busy *busy, uint32_t group, enum busy_kind kind,
 	      void (*visit)(void *state, struct span span), void *state)
 {
 	const struct busy_sum *sum = &busy->groups.items[group].sums[kind];
-	struct walk walk = {busy, group, kind, ALL_TIME.start, visit, state};
+	struct busy_walker walk = {busy, group, kind, ALL_TIME.start, visit, state};
 
 	if (!sum->first_event)
 		return 0;
 	return model_rescan(busy->model, sum->first_event, sum->last_event, sum->is_unsorted,
-			    walk_event, &walk);
+			    busy_walk_event, &walk);
 }
 
 static void add_span(void *ns, struct span span)

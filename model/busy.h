@@ -50,3 +50,17 @@ int busy_add_ns(const struct busy *busy, uint32_t group, enum busy_kind kind, in
 /* Visits that time as spans that are in order and do not overlap. It reads the group's events. */
 int busy_walk(const struct busy *busy, uint32_t group, enum busy_kind kind,
 	      void (*visit)(void *state, struct span span), void *state);
+
+/* The same for a caller who reads the events anyway. `until` starts as ALL_TIME.start. */
+struct busy_walker {
+	const struct busy *busy;
+	uint32_t group;
+	enum busy_kind kind;
+	int64_t until;
+	void (*visit)(void *state, struct span span);
+	void *state;
+};
+
+/* An event_visitor. It must be shown the group's events of its kind in the order of their starts.
+ */
+void busy_walk_event(void *walker, const struct scanned_event *event);

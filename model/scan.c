@@ -31,17 +31,29 @@ static void finish(sqlite3_context *context)
 	(void)context;
 }
 
+/* A function cannot be replaced while a statement runs, so all scans share one. */
+static _Thread_local struct scan running;
+
+sqlite3_stmt *scan_prepare(sqlite3 *db, const char *columns, const char *source)
+{
+	sqlite3_create_function(db, "_scan", -1, SQLITE_UTF8, &running, NULL, take_row, finish);
+	return database_prepare(db, "SELECT _scan(%s) FROM %s", columns, source);
+}
+
+int scan_run(sqlite3_stmt *statement, row_visitor *visit, void *state)
+{
+	running = (struct scan){visit, state};
+
+	int result = database_step(statement);
+
+	running = (struct scan){0};
+	sqlite3_reset(statement);
+	return result < 0 ? -1 : 0;
+}
+
 int scan_rows(sqlite3 *db, const char *columns, const char *source, row_visitor *visit, void *state)
 {
-	/* A function cannot be replaced while a statement runs, so all scans share one. */
-	static _Thread_local struct scan scan;
-	int64_t nothing;
+	AUTO_FINALIZE sqlite3_stmt *statement = scan_prepare(db, columns, source);
 
-	sqlite3_create_function(db, "_scan", -1, SQLITE_UTF8, &scan, NULL, take_row, finish);
-	scan = (struct scan){visit, state};
-
-	int result = database_integer(db, &nothing, "SELECT _scan(%s) FROM %s", columns, source);
-
-	scan = (struct scan){0};
-	return result;
+	return scan_run(statement, visit, state);
 }

@@ -13,6 +13,7 @@ struct indexing {
 	sqlite3_stmt *insert;
 	sqlite3_stmt *stalls;
 	struct call_tree calls;
+	struct rank_writer *rank; /* in hand */
 	/* Of the track in hand. */
 	const struct track *track;
 	int64_t track_id;
@@ -51,12 +52,12 @@ static int enter(void *context, const struct walked_event *event)
 {
 	struct indexing *indexing = context;
 	const struct model *model = &indexing->tracks->model;
-	const struct thread *thread = indexing->track->thread;
+	uint32_t thread = track_thread_index(indexing->tracks, indexing->track);
 	int row = row_of(indexing, event);
 
 	call_tree_enter(&indexing->calls, event);
-	if (thread &&
-	    model_is_standby(model, (uint32_t)(thread - model->threads.items), event->role))
+	rank_writer_see(indexing->rank, thread, event);
+	if (model_is_standby(model, thread, event->role))
 		name_totals_add(&indexing->standby,
 				&(struct name_total){.name_id = event->name_id});
 	if (!event->has_ended &&
@@ -202,12 +203,17 @@ int index_build(const struct tracks *tracks, const char *schema)
 	AUTO_FINALIZE sqlite3_stmt *insert = lanes_create(tracks->db, schema);
 	AUTO_FINALIZE sqlite3_stmt *stalls = insert ? create_tables(tracks, schema) : NULL;
 	struct indexing indexing = {.tracks = tracks, .insert = insert, .stalls = stalls};
-	int result = stalls ? rank_times_build(tracks, schema, insert) : -1;
+	int result = stalls ? rank_times_create(tracks->db, schema) : -1;
 
 	progress_step("indexing", tracks->events);
-	vector_for_each(track, &tracks->list)
-		if (result == 0)
-			result = add_track(&indexing, track);
+	for (size_t rank_id = 0, next = 0; result == 0 && rank_id < tracks->ranks.count;
+	     rank_id++) {
+		indexing.rank = rank_writer_new(tracks, rank_id, schema, insert);
+		while (result == 0 && next < tracks->list.count &&
+		       tracks->list.items[next].rank_id == rank_id)
+			result = add_track(&indexing, &tracks->list.items[next++]);
+		result |= rank_writer_finish(indexing.rank);
+	}
 	if (result == 0)
 		result = call_tree_store(&indexing.calls, tracks->db, schema);
 	if (result == 0)

@@ -7,6 +7,7 @@ enum {
 };
 
 struct rank_writer {
+	const struct tracks *tracks;
 	sqlite3_stmt *insert;
 	size_t rank_id;
 	struct lane_writer *lanes[RANK_LANES];
@@ -14,8 +15,13 @@ struct rank_writer {
 	enum rank_lane lane; /* in hand */
 	int result;
 
+	/* If one thread makes all MPI calls, its track has them in order. That saves reading them
+	 * again, which takes a tenth of the time of indexing. */
+	bool has_one_mpi_thread;
+	struct busy_walker mpi;
+
 	/* The lane of CUDA calls is read back, a part at a time, beside that of MPI. */
-	struct lane_reader *reader;
+	struct lane_reader reader;
 	VECTOR(struct span) cuda;
 	size_t next_cuda;
 	int64_t cuda_read;
@@ -51,7 +57,7 @@ static const struct span *next_cuda_span(struct rank_writer *writer)
 		writer->cuda_read = part.last;
 		writer->next_cuda = writer->cuda.count = 0;
 		writer->result = writer->result
-					 ?: lane_read(writer->reader, &part, 0,
+					 ?: lane_read(&writer->reader, &part, 0,
 						      (struct piece_sink){keep_cuda_span, writer});
 	}
 	return writer->next_cuda < writer->cuda.count ? &writer->cuda.items[writer->next_cuda]
@@ -73,28 +79,66 @@ static void take_span(void *state, struct span span)
 	}
 }
 
-/* Returns the rank's `lanes`, or -1. */
-static int write_lanes(struct rank_writer *writer, const struct tracks *tracks)
+static void walk_busy(struct rank_writer *writer, enum busy_kind kind)
 {
-	static const struct {
-		enum rank_lane lane;
-		enum busy_kind kind;
-	} order[] = {{RANK_GPU_BUSY, BUSY_GPU}, {RANK_IN_CUDA, BUSY_CUDA}, {RANK_IN_MPI, BUSY_MPI}};
-	uint32_t group =
-		(uint32_t)(tracks->ranks.items[writer->rank_id] - tracks->model.ranks.items);
-	int result = 0;
-	int lanes = 0;
+	if (busy_walk(writer->mpi.busy, writer->mpi.group, kind, take_span, writer) < 0)
+		writer->result = -1;
+}
 
-	for (size_t index = 0; result == 0 && index < COUNT_OF(order); index++) {
-		writer->lane = order[index].lane;
-		result = busy_walk(&tracks->busy, group, order[index].kind, take_span, writer);
-		result |= lane_writer_finish(writer->lanes[writer->lane]);
-	}
-	result |= lane_writer_finish(writer->lanes[RANK_IN_BOTH]);
-	free(writer->cuda.items);
-	for (int lane = 0; lane < RANK_LANES; lane++)
-		lanes |= (writer->lengths[lane] > 0) << lane;
-	return result < 0 || writer->result < 0 ? -1 : lanes;
+static void end_lane(struct rank_writer *writer, enum rank_lane lane)
+{
+	writer->result |= lane_writer_finish(writer->lanes[lane]);
+}
+
+int rank_times_create(sqlite3 *db, const char *schema)
+{
+	return database_run(
+		db,
+		"CREATE TABLE %s.view_ranks (rank_id INTEGER PRIMARY KEY, step, rank, program, host,"
+		" start, end, recorded_ns, lanes, UNIQUE (step, rank));"
+		"CREATE TABLE %s.view_recorded (rank_id, start, end)",
+		schema, schema);
+}
+
+struct rank_writer *rank_writer_new(const struct tracks *tracks, size_t rank_id, const char *schema,
+				    sqlite3_stmt *insert)
+{
+	struct rank_writer *writer = allocate(1, sizeof(*writer));
+	const struct model *model = &tracks->model;
+	uint32_t rank = (uint32_t)(tracks->ranks.items[rank_id] - model->ranks.items);
+	const struct thread *threads = model->threads.items;
+	int mpi_threads = 0;
+
+	for (size_t thread = COUNT_LEADING(index, model->threads.count, threads[index].rank < rank);
+	     thread < model->threads.count && threads[thread].rank == rank; thread++)
+		mpi_threads += threads[thread].mpi_count > 0;
+	*writer = (struct rank_writer){
+		.tracks = tracks,
+		.insert = insert,
+		.rank_id = rank_id,
+		.has_one_mpi_thread = mpi_threads == 1,
+		.mpi = {&tracks->busy, rank, BUSY_MPI, ALL_TIME.start, take_span, writer},
+		.reader = {.db = tracks->db, .schema = schema}};
+	writer->lane = RANK_GPU_BUSY;
+	walk_busy(writer, BUSY_GPU);
+	end_lane(writer, RANK_GPU_BUSY);
+	writer->lane = RANK_IN_CUDA;
+	walk_busy(writer, BUSY_CUDA);
+	end_lane(writer, RANK_IN_CUDA);
+	writer->lane = RANK_IN_MPI;
+	if (!writer->has_one_mpi_thread)
+		walk_busy(writer, BUSY_MPI);
+	return writer;
+}
+
+void rank_writer_see(struct rank_writer *writer, uint32_t thread, const struct walked_event *event)
+{
+	if (writer->has_one_mpi_thread)
+		busy_walk_event(&writer->mpi,
+				&(struct scanned_event){.thread = thread,
+							.role = event->role,
+							.calls = event->count,
+							.span = {event->start, event->end}});
 }
 
 static int add_rank(const struct tracks *tracks, size_t rank_id, int lanes)
@@ -117,23 +161,19 @@ static int add_rank(const struct tracks *tracks, size_t rank_id, int lanes)
 	return result;
 }
 
-int rank_times_build(const struct tracks *tracks, const char *schema, sqlite3_stmt *insert)
+int rank_writer_finish(struct rank_writer *writer)
 {
-	struct lane_reader reader = {.db = tracks->db, .schema = schema};
-	int result = database_run(
-		tracks->db,
-		"CREATE TABLE %s.view_ranks (rank_id INTEGER PRIMARY KEY, step, rank, program, host,"
-		" start, end, recorded_ns, lanes, UNIQUE (step, rank));"
-		"CREATE TABLE %s.view_recorded (rank_id, start, end)",
-		schema, schema);
+	int lanes = 0;
 
-	for (size_t rank_id = 0; result == 0 && rank_id < tracks->ranks.count; rank_id++) {
-		struct rank_writer writer = {
-			.insert = insert, .rank_id = rank_id, .reader = &reader};
-		int lanes = write_lanes(&writer, tracks);
+	end_lane(writer, RANK_IN_MPI);
+	end_lane(writer, RANK_IN_BOTH);
+	for (int lane = 0; lane < RANK_LANES; lane++)
+		lanes |= (writer->lengths[lane] > 0) << lane;
 
-		result = lanes < 0 ? -1 : add_rank(tracks, rank_id, lanes);
-	}
-	lane_reader_free(&reader);
+	int result = writer->result ?: add_rank(writer->tracks, writer->rank_id, lanes);
+
+	lane_reader_free(&writer->reader);
+	free(writer->cuda.items);
+	free(writer);
 	return result;
 }

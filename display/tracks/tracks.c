@@ -244,6 +244,30 @@ static int add_tracks(struct survey *survey)
 	return 0;
 }
 
+#define OF_THREAD                                                                                  \
+	"SELECT e.* FROM track_id_ranges r CROSS JOIN raw_events e"                                \
+	" ON event_id BETWEEN first AND last AND +e.thread_id = ?1 WHERE r.thread_id = ?1 AND r.kind = ?2"
+#define OUTER_FIRST " ORDER BY start, duration IS NOT NULL, duration DESC, event_id LIMIT -1"
+
+static int prepare_scans(struct tracks *tracks)
+{
+	static const char *const sources[TRACK_SCANS] = {
+		/* The join's loops give the order of the ids. Asked for that, SQLite would sort. */
+		[SCAN_THREAD] = "(" OF_THREAD ")",
+		[SCAN_UNSORTED_THREAD] = "(" OF_THREAD OUTER_FIRST ")",
+		[SCAN_STREAM] =
+			"(SELECT *, 1 AS count FROM track_gpu_work"
+			" WHERE process_id = ? AND device = ? AND stream = ?" OUTER_FIRST ")"};
+
+	for (int scan = 0; scan < TRACK_SCANS; scan++) {
+		tracks->scans[scan] = scan_prepare(
+			tracks->db, "event_id, name_id, start, duration, count", sources[scan]);
+		if (!tracks->scans[scan])
+			return -1;
+	}
+	return 0;
+}
+
 static bool has_chosen_rank(const struct tracks *tracks)
 {
 	for (size_t index = 1; index < tracks->model.ranks.count; index++)
@@ -267,7 +291,7 @@ int tracks_survey(struct tracks *tracks, sqlite3 *db, struct excerpt excerpt)
 
 	if (result == 0) {
 		list_ranks(tracks);
-		result = add_tracks(&survey);
+		result = add_tracks(&survey) ?: prepare_scans(tracks);
 	}
 	free(survey.threads);
 	free(survey.ranges.items);
@@ -278,6 +302,8 @@ void tracks_free(struct tracks *tracks)
 {
 	vector_for_each(track, &tracks->list)
 		free(track->name);
+	for (int scan = 0; scan < TRACK_SCANS; scan++)
+		sqlite3_finalize(tracks->scans[scan]);
 	free(tracks->ranks.items);
 	free(tracks->list.items);
 	busy_free(&tracks->busy);

@@ -35,6 +35,15 @@ struct track {
 	bool is_sorted; /* by id, its events are in the order of a walk */
 };
 
+/* Queries for scan_run(), which give a track's (event_id, name_id, start, duration, count), outer
+ * events first. A thread's may have some of its other tracks' events among them. */
+enum track_scan {
+	SCAN_THREAD,	      /* by thread_id and enum track_kind */
+	SCAN_UNSORTED_THREAD, /* the same */
+	SCAN_STREAM,	      /* by process_id, device and stream */
+	TRACK_SCANS,
+};
+
 struct tracks {
 	sqlite3 *db;
 	struct excerpt excerpt;
@@ -47,6 +56,7 @@ struct tracks {
 	 */
 	VECTOR(const struct rank *) ranks;
 	VECTOR(struct track) list; /* by rank, process and kind */
+	sqlite3_stmt *scans[TRACK_SCANS];
 };
 
 /* Reads every event once, and makes temporary tables on `db`. `tracks` must not move, and is to be
@@ -58,6 +68,13 @@ void tracks_free(struct tracks *tracks);
 static inline const char *tracks_host(const struct tracks *tracks, const struct rank *rank)
 {
 	return tracks->model.processes.items[rank->main_process].host;
+}
+
+/* A stream goes by the first thread of its process. */
+static inline uint32_t track_thread_index(const struct tracks *tracks, const struct track *track)
+{
+	return track->thread ? (uint32_t)(track->thread - tracks->model.threads.items)
+			     : track->process->first_thread;
 }
 
 static inline enum track_kind track_kind_for(enum role role)

@@ -1,6 +1,7 @@
 #include "display/tracks/walk.h"
 
 #include "base/progress.h"
+#include "model/scan.h"
 
 enum {
 	/* With more subtracks than this, only one of the others is tried, in turn. So a million
@@ -12,7 +13,10 @@ enum {
 typedef VECTOR(struct walked_event) subtrack;
 
 struct walk {
+	const struct tracks *tracks;
+	const struct track *track;
 	struct walker walker;
+	int result;
 	VECTOR(subtrack) subtracks;
 	size_t turn;
 };
@@ -71,64 +75,56 @@ static int place(struct walk *walk, struct walked_event *event)
 	return result;
 }
 
-static sqlite3_stmt *prepare_events(const struct tracks *tracks, const struct track *track)
+static int scan_track(struct walk *walk, row_visitor *visit)
 {
-	static const char outer_first[] = "start, duration IS NOT NULL, duration DESC, event_id";
+	const struct track *track = walk->track;
+	sqlite3_stmt *const *scans = walk->tracks->scans;
 
-	if (track->kind == TRACK_STREAM)
-		return database_prepare(
-			tracks->db,
-			"SELECT event_id, name_id, start, duration, 1 FROM track_gpu_work "
-			"WHERE process_id = %lld AND device = %lld AND stream = %lld ORDER BY %s",
-			(long long)track->process->id, (long long)track->device,
-			(long long)track->stream, outer_first);
-	return database_prepare(
-		tracks->db,
-		"SELECT event_id, name_id, start, duration, count FROM track_id_ranges r"
-		" CROSS JOIN raw_events e ON event_id BETWEEN first AND last AND +e.thread_id = %lld "
-		"WHERE r.thread_id = %lld AND r.kind = %d ORDER BY %s",
-		(long long)track->thread->id, (long long)track->thread->id, track->kind,
-		track->is_sorted ? "first, event_id" : outer_first);
+	if (track->kind == TRACK_STREAM) {
+		sqlite3_bind_int64(scans[SCAN_STREAM], 1, track->process->id);
+		sqlite3_bind_int64(scans[SCAN_STREAM], 2, track->device);
+		sqlite3_bind_int64(scans[SCAN_STREAM], 3, track->stream);
+		return scan_run(scans[SCAN_STREAM], visit, walk);
+	}
+
+	sqlite3_stmt *scan = scans[track->is_sorted ? SCAN_THREAD : SCAN_UNSORTED_THREAD];
+
+	sqlite3_bind_int64(scan, 1, track->thread->id);
+	sqlite3_bind_int(scan, 2, track->kind);
+	return scan_run(scan, visit, walk);
 }
 
-static struct walked_event read_event(const struct model *model, const struct track *track,
-				      sqlite3_stmt *row)
+static void take_event(void *state, const int64_t *values)
 {
-	sqlite3_value *duration = sqlite3_column_value(row, 3);
-	uint32_t name = names_index(model->names, sqlite3_column_int64(row, 1));
-	struct walked_event event = {.event_id = sqlite3_column_int64(row, 0),
+	struct walk *walk = state;
+	const struct track *track = walk->track;
+	const struct model *model = &walk->tracks->model;
+	uint32_t name = names_index(model->names, values[1]);
+	struct walked_event event = {.event_id = values[0],
 				     .name_id = model->names->shown[name],
 				     .role = model->names->roles[name],
-				     .start = sqlite3_column_int64(row, 2),
-				     .count = sqlite3_column_int64(row, 4),
-				     .has_ended = sqlite3_value_type(duration) != SQLITE_NULL};
-	uint32_t thread = track->thread ? (uint32_t)(track->thread - model->threads.items)
-					: track->process->first_thread;
+				     .start = values[2],
+				     .end = values[2] + most(0, values[3]),
+				     .count = most(1, values[4]),
+				     .has_ended = values[3] != RECORD_NULL};
 
-	event.end = event.has_ended
-			    ? event.start + most(0, sqlite3_value_int64(duration))
-			    : model_event_end(model, event.event_id, thread, name, event.start);
-	return event;
+	if (walk->result < 0 || track_kind_for(event.role) != track->kind ||
+	    event.start == RECORD_NULL)
+		return;
+	if (!event.has_ended)
+		event.end =
+			model_event_end(model, event.event_id,
+					track_thread_index(walk->tracks, track), name, event.start);
+	progress_advance(1);
+	if (excerpt_has(&walk->tracks->excerpt, event.start, event.end))
+		walk->result = place(walk, &event);
 }
 
 int track_walk(const struct tracks *tracks, const struct track *track, struct walker walker)
 {
-	AUTO_FINALIZE sqlite3_stmt *row = prepare_events(tracks, track);
-	struct walk walk = {.walker = walker};
-	int result;
+	struct walk walk = {.tracks = tracks, .track = track, .walker = walker};
+	int result = scan_track(&walk, take_event) ?: walk.result;
 
-	while ((result = database_step(row)) > 0) {
-		struct walked_event event = read_event(&tracks->model, track, row);
-
-		if (track_kind_for(event.role) != track->kind)
-			continue;
-		progress_advance(1);
-		if (event.start > tracks->excerpt.to)
-			break;
-		if (excerpt_has(&tracks->excerpt, event.start, event.end) &&
-		    (result = place(&walk, &event)) < 0)
-			break;
-	}
 	vector_for_each(open, &walk.subtracks) {
 		if (result >= 0)
 			result = leave_until(&walk, open, INT64_MAX);
