@@ -22,6 +22,18 @@ void curve_extend(struct curve *curve, struct knot knot)
 	*vector_push(&curve->knots) = knot;
 }
 
+bool curve_rises(const struct curve *curve)
+{
+	for (size_t index = 1; index < curve->knots.count; index++) {
+		const struct knot *knot = &curve->knots.items[index];
+
+		if (!(width(knot - 1, knot, AXIS_HOST) > 0 &&
+		      width(knot - 1, knot, AXIS_TIMELINE) > 0))
+			return false;
+	}
+	return true;
+}
+
 /* The last knot that is not after the time, or else the first. */
 static size_t find_segment(const struct curve *curve, enum axis axis, double time_ns)
 {

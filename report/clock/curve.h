@@ -2,6 +2,8 @@
  * its ends the two run at one rate, and an empty curve changes nothing. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/memory.h"
 
 enum axis {
@@ -21,6 +23,9 @@ struct curve {
 
 /* Appends a knot, unless that would make the curve stall or leap. */
 void curve_extend(struct curve *curve, struct knot knot);
+
+/* Whether each knot is later than the one before, on both axes. */
+bool curve_rises(const struct curve *curve);
 
 /* Takes a time on that axis to the other. */
 double curve_map(struct curve *curve, enum axis from, double time_ns);

@@ -1,9 +1,43 @@
-/* Each group is solved at the instants of its fastest trips, and a curve drawn through those. A
- * ceiling is concave between its corners, so the straight segments stay under it: no trip arrives
- * before it left. Groups are then set against each other by their wall clocks, as far as the
- * one-way links between them allow. */
+/* Places every clock on one timeline, and says how wrong that can be.
+ *
+ * The input is a graph (graph.h). Its nodes are clock domains. A link from one to another holds
+ * trips: pairs of moments, such as a probe's departure and arrival, of which the first is known to
+ * have come first. No symmetry of the network is assumed, only that nothing arrives before it left.
+ *
+ * The method has four steps.
+ *
+ * 1. The trips of each link become a ceiling: for any time, the most that the second clock can be
+ *    ahead of the first (link.c).
+ * 2. Domains that reach each other by links both ways form a group (groups.c), in which each clock
+ *    is bounded from both sides. One member, the anchor, lends the group its time. The anchor of
+ * the group that has the most domains with events is the reference.
+ * 3. Each group is solved at the instants of its trips (instant.c), and for each member a curve is
+ *    drawn through the results (curve.c). The instants are on the anchor's time, and it takes
+ * curves to find them. So two rough passes come before the last.
+ * 4. Groups are set against each other by their wall clocks. Where a one-way link between two would
+ *    then have a trip arrive early, the receiving group is moved later as a whole.
+ *
+ * These hold for any input, and are asserted:
+ *
+ * - Each domain is in one group, and an anchor's own time is not changed within its group.
+ * - A curve rises on both axes. So the events of one clock keep their order.
+ * - The reference is not shifted.
+ * - The links between groups form no cycle, so step 4 ends.
+ *
+ * If the clocks keep to the limits on drift and wander in link.h, then a domain's `error_ns` bounds
+ * its distance from its anchor's true time. And since a ceiling is concave between its corners, the
+ * straight segments of a curve that has a knot for each trip stay under it: no trip arrives before
+ * it left. Real clocks and damaged files can break those limits. That is no failure: the bounds are
+ * widened until they agree, and the domain is marked `contradicted`. Between groups there is no
+ * bound.
+ *
+ * The time is about that of a few visits to each link for each knot, and the memory 24 bytes for
+ * each knot of each domain. MAX_LOOK_UPS limits both by taking fewer knots, which makes the bounds
+ * wider.
+ */
 #include "report/clock/fit.h"
 
+#include <assert.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -98,9 +132,9 @@ static void fit_group(struct clock_fit *fit, struct instant *instant,
 {
 	vector_for_each(member, &group->members)
 		fit->placements[*member].anchor = group->anchor;
+	assert(group->links.count >= group->members.count || group->members.count == 1);
 	if (!group->links.count)
 		return;
-	/* It takes curves to know where the knots belong, so each set finds them for the next. */
 	draw_curves(fit, instant, group, ROUGH_KNOTS);
 	draw_curves(fit, instant, group, ROUGH_KNOTS);
 	draw_curves(fit, instant, group,
@@ -110,6 +144,8 @@ static void fit_group(struct clock_fit *fit, struct instant *instant,
 		struct placement *placement = &fit->placements[*member];
 		double error_ns = curve_error(&placement->curve, domain->start_ns, domain->end_ns);
 
+		assert(curve_rises(&placement->curve));
+		assert(*member != group->anchor || !placement->curve.knots.count);
 		if (*member != group->anchor)
 			placement->error_ns = ceil(error_ns * ERROR_FACTOR + ERROR_MARGIN_NS);
 	}
@@ -144,10 +180,14 @@ static void list_precedences(struct clock_fit *fit, const struct clock_graph *gr
 	}
 }
 
-/* Moves receivers later until nothing arrives early. No cycle of links joins groups, so it ends. */
+/* Moves receivers later until nothing arrives early. Each sweep settles one more link of any path.
+ */
 static void push_receivers(const precedence_list *precedences, double *shifts_ns)
 {
-	for (bool moved = true; moved;) {
+	size_t sweeps = 0;
+
+	for (bool moved = true; moved; sweeps++) {
+		assert(sweeps <= precedences->count);
 		moved = false;
 		vector_for_each(each, precedences)
 			if (shifts_ns[each->to] < shifts_ns[each->from] + each->least_ns) {
@@ -193,6 +233,7 @@ void fit_solve(struct clock_fit *fit, struct clock_graph *graph)
 	struct clock_groups groups;
 	struct instant instant;
 
+	assert(graph->domains.count);
 	graph_prepare(graph);
 	groups_find(&groups, graph);
 	instant_init(&instant, graph);
@@ -201,6 +242,8 @@ void fit_solve(struct clock_fit *fit, struct clock_graph *graph)
 	vector_for_each(group, &groups.list)
 		fit_group(fit, &instant, group);
 	place_groups(fit, graph);
+	assert(fit_is_bounded(fit, fit->reference) &&
+	       fit->placements[fit->reference].shift_ns == 0);
 	instant_free(&instant);
 	groups_free(&groups);
 }

@@ -1,4 +1,12 @@
+/* The groups are the graph's strongly connected components. From each domain that has no group yet,
+ * one search follows the links and one goes against them; what both reach is its group.
+ *
+ * Probes go both ways, so nearly every run is one group, which takes two passes over the links.
+ * With one-way messages alone, each domain may be a group and cost a pass.
+ */
 #include "report/clock/groups.h"
+
+#include <assert.h>
 
 enum {
 	NO_GROUP = -1,
@@ -44,6 +52,7 @@ static void join(struct clock_groups *groups, const struct clock_graph *graph, i
 {
 	struct clock_group *group = &groups->list.items[groups->list.count - 1];
 
+	assert(groups->of_domain[domain] == NO_GROUP);
 	groups->of_domain[domain] = (int)groups->list.count - 1;
 	*vector_push(&group->members) = domain;
 	if (is_better_anchor(&graph->domains.items[domain], &graph->domains.items[group->anchor]))
@@ -88,6 +97,7 @@ void groups_find(struct clock_groups *groups, const struct clock_graph *graph)
 		vector_for_each(domain, &reached)
 			if (reached_inward[*domain] == start + 1)
 				join(groups, graph, *domain);
+		assert(groups->of_domain[start] != NO_GROUP);
 	}
 	free(reached.items);
 	vector_for_each(link, &graph->links)

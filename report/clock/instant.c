@@ -1,5 +1,25 @@
+/* The ceilings at one instant are constraints of the form "this clock leads that one by at most so
+ * much", which shortest paths solve. A round has four steps:
+ *
+ * 1. Look each link's ceiling up, at the time that its first clock is estimated to show.
+ * 2. Where a link and its reverse contradict each other, raise those two.
+ * 3. Find the shortest paths from the anchor and to it. A negative cycle is a contradiction among
+ *    more links. Then all ceilings are raised, by twice as much each time, until none is left.
+ * 4. Put each clock midway between its bounds, and then midway between its neighbours' limits.
+ *
+ * Step 1 needs the result of step 4, so rounds are repeated until that settles. Each leaves
+ * MAX_DRIFT of the error before it, and starts from the last instant's result, so one or two mostly
+ * do.
+ *
+ * The ceilings of links between groups are infinite, so no path leaves its group. Every member gets
+ * both bounds, and the anchor's lead stays 0. A member's error is the distance to its further
+ * bound, plus what step 3 had to add.
+ *
+ * A search visits each link a few times, and is given up as a cycle at MAX_VISITS_A_LINK.
+ */
 #include "report/clock/instant.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -89,6 +109,7 @@ static bool find_distances(struct instant *instant, const struct clock_group *gr
 			if (!clocks[far].queued)
 				instant->queue[tail++ % group->members.count] = far;
 			clocks[far].queued = true;
+			assert(tail - head <= group->members.count);
 		}
 	}
 	return true;
@@ -179,8 +200,6 @@ static void look_up_ceilings(struct instant *instant, const struct clock_group *
 	}
 }
 
-/* A ceiling is looked up at the time that we are solving for, so this goes round a few times. Each
- * round leaves MAX_DRIFT of the error before it. */
 void instant_solve(struct instant *instant, const struct clock_group *group, double time_ns)
 {
 	double slack_ns = 0;
@@ -195,6 +214,9 @@ void instant_solve(struct instant *instant, const struct clock_group *group, dou
 	vector_for_each(member, &group->members) {
 		struct instant_clock *clock = &instant->clocks[*member];
 
+		assert(isfinite(clock->distance_ns[OUTWARD]) &&
+		       isfinite(clock->distance_ns[INWARD]));
+		assert(*member != group->anchor || clock->lead_ns == 0);
 		clock->error_ns = slack_ns + fmax(clock->distance_ns[OUTWARD] - clock->lead_ns,
 						  clock->distance_ns[INWARD] + clock->lead_ns);
 		clock->contradicted |= slack_ns > 0;

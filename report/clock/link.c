@@ -1,5 +1,24 @@
+/* Call the second clock's reading less the first's the lead. A trip says that at its departure the
+ * lead was at most its apparent length. This file makes a ceiling for all times of such points.
+ *
+ * Sifting drops each trip that its two neighbours imply: the lead cannot bend faster than
+ * MAX_WANDER, so it stays near their chord. What is left is the fastest trips, whatever the drift.
+ * If they are still too many they are thinned, which makes the ceiling higher but never false.
+ *
+ * Each trip that is left becomes a corner. Trips the other way are floors under the lead, and a
+ * floor before or after a corner limits how steeply the lead can rise on its other side. Corners
+ * then hand their limits on to their neighbours. The ceiling at a time is the least of three: the
+ * chord between the corners around it, and what each of the two allows by itself.
+ *
+ * A link always has a trip. After a sift, its trips depart at strictly rising times, and so the
+ * corners lie.
+ *
+ * A sift sorts, and is due whenever the trips have doubled, so adding one costs O(log n) on
+ * average. Preparing costs O(n log n), and a look-up O(log n).
+ */
 #include "report/clock/link.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdbool.h>
 
@@ -67,6 +86,8 @@ void link_sift(struct link *link, size_t max_trips)
 	if (link->trips.count > max_trips)
 		link->trips.count = thin(link->trips.items, link->trips.count, max_trips);
 	link->sifted_count = link->trips.count;
+	for (size_t index = 1; index < link->trips.count; index++)
+		assert(link->trips.items[index - 1].sent_ns < link->trips.items[index].sent_ns);
 }
 
 void link_add(struct link *link, struct trip trip, size_t max_trips)
@@ -131,6 +152,9 @@ void link_prepare(struct link *link, const struct link *reverse)
 {
 	size_t nearest = 0;
 
+	assert(link->trips.count && link->sifted_count == link->trips.count);
+	assert(!reverse || (reverse->from == link->to && reverse->to == link->from &&
+			    reverse->sifted_count == reverse->trips.count));
 	link->corners.count = 0;
 	vector_for_each(trip, &link->trips) {
 		struct corner *corner = vector_push(&link->corners);
@@ -154,6 +178,8 @@ void link_prepare(struct link *link, const struct link *reverse)
 
 double link_ceiling(const struct link *link, double time_ns)
 {
+	assert(link->corners.count);
+
 	const struct corner *early = link->corners.items;
 	const struct corner *late = early + link->corners.count - 1;
 

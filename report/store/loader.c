@@ -1,3 +1,24 @@
+/* SQLite and the loader take turns at one file, and never write it at the same time.
+ *
+ * loader_begin() commits, so that the file holds the whole schema, and has SQLite give up its lock.
+ * Each table then gets a tree writer (tree_writer.c) when it is first asked for. Its rows gather in
+ * a batch, and are encoded and appended when that is full. A table without a key numbers its rows
+ * as they come. In one with a key, a row that is out of order is a stray, and goes to a temporary
+ * table.
+ *
+ * loader_finish() completes the trees, and writes the new size and a new change count in the file's
+ * header. When SQLite takes its lock again it sees that count, and drops the pages that it had
+ * cached. Last, it inserts the strays itself.
+ *
+ * That a table is the catalog's, is in the draft and starts empty is the caller's duty, and
+ * asserted. So is that a tree gets only rising keys. What rests on SQLite or on a file is checked
+ * instead: that SQLite has not written in between, that it agrees on the size afterwards, and that
+ * the keys of an appended file rise. After any failure, later rows are dropped and the draft is
+ * good for nothing.
+ *
+ * A row in order costs its encoding and a copy, and a stray two inserts by SQLite. Each table in
+ * use takes a batch and a tree writer, about 300 KiB.
+ */
 #include "report/store/loader.h"
 
 #include <assert.h>
@@ -97,6 +118,8 @@ static int start_tree(struct loader *loader, struct loaded_table *loaded)
 
 struct row_batch *loader_batch(struct loader *loader, const struct table *table)
 {
+	assert(table >= catalog_tables && table < catalog_tables + catalog_table_count);
+
 	struct loaded_table *loaded = &loader->tables[table - catalog_tables];
 
 	if (!loaded->batch.table) {
@@ -114,6 +137,7 @@ int loader_append_all(struct loader *loader, const struct table_file *file,
 	struct tree_row row;
 	int result = scanner.tree ? tree_next(scanner.tree, &row) : 0;
 
+	assert(!loader->is_nameless);
 	if (result > 0 && row_batch_flush(loader_batch(loader, table)) < 0)
 		return -1;
 	for (struct tree_writer *tree = loader->tables[table - catalog_tables].tree; result > 0;) {

@@ -1,3 +1,29 @@
+/* Rows arrive in the order of their keys, so the tree is built from the bottom up, and no page is
+ * ever split, read back or written twice.
+ *
+ * One page is open at a time. Rows are added to it until the next does not fit. It is then closed,
+ * its greatest key is noted in `children`, and the next is opened. Closed pages wait in a buffer,
+ * the run, and get their numbers at the file's end only when that is written. So a table's pages
+ * lie together even while many tables grow at once. Only the rest of a long row is written straight
+ * away, to its overflow pages.
+ *
+ * At the end, the leaves in `children` are shared out among inner pages. Those join `children` as
+ * the next level, and so on until one page holds a whole level. That page, or the only leaf, is
+ * written last, over the table's empty root. Until then the file's schema leads to none of the new
+ * pages.
+ *
+ * These hold, and are asserted:
+ *
+ * - Keys rise strictly, within a page and from each page to the next of its level.
+ * - In the open page, the cells' offsets grow up and the cells grow down, and the two never cross.
+ * - No closed page is empty, and an inner page has two children or more. SQLite takes anything else
+ *   for damage.
+ * - The run has room for the open page, and its closed pages are the last of `children`.
+ * - A page has its number before its parent is filled.
+ *
+ * A row costs one copy of its bytes, and there is about one write for each RUN_BYTES. The memory is
+ * the run, and 16 bytes for each page. Inner pages add about one in 70 at the smallest page size.
+ */
 #include "report/store/tree_writer.h"
 
 #include <assert.h>
@@ -32,6 +58,7 @@ struct tree_writer {
 
 static void open_page(struct tree_writer *tree, enum page_kind kind)
 {
+	assert(tree->run_pages < RUN_BYTES / tree->pages->page_bytes);
 	tree->page = tree->run + (size_t)tree->run_pages * tree->pages->page_bytes;
 	memset(tree->page, 0, tree->pages->page_bytes);
 	tree->page[AT_KIND] = kind;
@@ -43,6 +70,7 @@ static void open_page(struct tree_writer *tree, enum page_kind kind)
 
 static inline uint8_t *add_cell(struct tree_writer *tree, size_t bytes)
 {
+	assert(bytes + CELL_OFFSET_BYTES <= (size_t)(tree->first_cell - tree->next_offset));
 	tree->first_cell -= bytes;
 	big_endian_put(tree->next_offset, (uint64_t)(tree->first_cell - tree->page),
 		       CELL_OFFSET_BYTES);
@@ -59,6 +87,8 @@ static void fill_header(struct tree_writer *tree)
 
 static int write_run(struct tree_writer *tree)
 {
+	assert(tree->run_pages <= tree->children.count);
+
 	uint32_t count = tree->run_pages;
 	struct child *children = tree->children.items + tree->children.count - count;
 
@@ -78,6 +108,7 @@ static int write_run(struct tree_writer *tree)
 
 static int close_page(struct tree_writer *tree, int64_t last_key)
 {
+	assert(tree->cell_count);
 	fill_header(tree);
 	*vector_push(&tree->children) = (struct child){0, last_key};
 	return ++tree->run_pages == RUN_BYTES / tree->pages->page_bytes ? write_run(tree) : 0;
@@ -87,6 +118,8 @@ struct tree_writer *tree_writer_new(struct page_file *pages, uint32_t root)
 {
 	struct tree_writer *tree = allocate(1, sizeof(*tree));
 
+	/* Page 1 is the schema's, and has the file's header too. */
+	assert(root > 1);
 	*tree = (struct tree_writer){
 		.pages = pages, .root = root, .run = must_have(malloc(RUN_BYTES))};
 	open_page(tree, PAGE_LEAF);
@@ -126,7 +159,7 @@ int tree_append(struct tree_writer *tree, int64_t key, const uint8_t *row, size_
 	size_t cell_bytes = page_varint_bytes(bytes) + page_varint_bytes((uint64_t)key) + local +
 			    (local < bytes ? PAGE_NUMBER_BYTES : 0);
 
-	assert(key > tree->last_key);
+	assert(key > tree->last_key && tree->page[AT_KIND] == PAGE_LEAF);
 	if ((size_t)(tree->first_cell - tree->next_offset) < cell_bytes + CELL_OFFSET_BYTES) {
 		int result = close_page(tree, tree->last_key);
 
@@ -146,11 +179,13 @@ static void fill_inner_page(struct tree_writer *tree, size_t first, size_t end)
 {
 	const struct child *last = &tree->children.items[end - 1];
 
+	assert(end - first >= 2 && last->page);
 	open_page(tree, PAGE_INNER);
 	for (const struct child *child = &tree->children.items[first]; child < last; child++) {
 		uint64_t key = (uint64_t)child->last_key;
 		uint8_t *cell = add_cell(tree, PAGE_NUMBER_BYTES + page_varint_bytes(key));
 
+		assert(child->page && child->last_key < child[1].last_key);
 		big_endian_put(cell, child->page, PAGE_NUMBER_BYTES);
 		page_varint_put(cell + PAGE_NUMBER_BYTES, key);
 	}

@@ -1,5 +1,4 @@
-/* Builds a table's tree (pages.h) from rows in the order of their keys, at the end of the file.
- * It keeps 16 bytes for each leaf until it is finished. */
+/* Builds a table's tree (pages.h) from rows in the order of their keys, at the end of the file. */
 #pragma once
 
 #include "report/store/pages.h"
