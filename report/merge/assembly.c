@@ -15,8 +15,9 @@
 #include "report/merge/sharding.h"
 
 enum {
-	/* Of inputs, for each bucket. Their sides mostly fit in a pairing's memory. */
-	BUCKET_BYTES = 16 * 1024 * 1024,
+	/* Their sides mostly fit in a pairing's memory. The buckets decide the order of the
+	 * messages, so their number follows from what is the same in a log and in its rank file. */
+	EVENTS_A_BUCKET = 240 * 1000,
 	/* Appending a shard's row takes nearly half as long as making it, so fewer would gain
 	 * nothing. */
 	LEAST_COPYING_THREADS = 4,
@@ -215,9 +216,10 @@ int assemble(struct merge_inputs *inputs, const struct merge_request *request,
 		.round = {.attempt = attempt,
 			  .input_count = (int)inputs->files.count,
 			  .share_count = inputs->share_count,
-			  .bucket_count = inputs->has_mpi ? (int)MIN(bytes / BUCKET_BYTES + 1,
-								     MAX_WORK_ITEMS)
-							  : 0,
+			  .bucket_count = inputs->has_mpi
+						  ? (int)MIN(inputs->events / EVENTS_A_BUCKET + 1,
+							     MAX_WORK_ITEMS)
+						  : 0,
 			  .has_several_clocks = alignment_has_several_clocks(inputs->alignment)},
 		.lead = {work_pool_folder(pool), &assembly.round, ALL_SHARES, 0},
 		.is_sharded = request->shards == SHARDS_ALWAYS ||

@@ -16,6 +16,7 @@ enum {
 	/* A tenth of a second of work. Shares follow from sizes alone, so that the report is the
 	 * same however many cores made it. */
 	LEAST_SHARE_BYTES = 4 * 1024 * 1024,
+	LEAST_EVENT_BYTES = 12,
 };
 
 struct survey {
@@ -138,14 +139,18 @@ static int survey_report(struct survey *survey, struct merge_input *input, sqlit
 
 	int tasks = check_run(survey, input, db) ?: check_tasks(survey, input, db);
 	int64_t has_mpi;
+	int64_t last_event;
 
 	if (tasks < 0)
 		return tasks;
 	if (database_integer(db, &has_mpi, "SELECT 1 FROM _mpi_comm") < 0 ||
+	    database_integer(db, &last_event, "SELECT event_id FROM _events") < 0 ||
 	    manifest_read_input(survey->manifest, db) < 0 ||
 	    (tasks && (input->clock_input = alignment_add_input(inputs->alignment, db)) < 0))
 		return database_ran_out() ? -1 : BAD_INPUT;
 	inputs->has_mpi |= has_mpi;
+	/* A trimmed log has used far more ids than it has events. */
+	inputs->events += MIN(last_event, size_of(report_path(input)) / LEAST_EVENT_BYTES);
 	return manifest_add_input(survey->manifest, (int)(input - inputs->files.items),
 				  inputs->share_count - 1, report_path(input));
 }

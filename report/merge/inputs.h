@@ -22,6 +22,7 @@ struct merge_inputs {
 	struct map complete_tasks; /* the same, of those that were recorded to their end */
 	struct alignment *alignment;
 	int64_t report_bytes;
+	int64_t events; /* at least as many as there are */
 	int share_count;
 	bool has_mpi;
 };

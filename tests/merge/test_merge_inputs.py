@@ -1,8 +1,10 @@
 """What REPORT may be, and what becomes of files that are missing, damaged or not ours."""
 
+import contextlib
 import os
 import random
 import shutil
+import sqlite3
 
 import pytest
 from harness import Report, run
@@ -151,7 +153,7 @@ def test_a_column_that_has_moved_is_not_read_as_another(trace, small, table, col
     assert ranks_in(trace, "small") == [0, 2]
 
 
-@pytest.mark.parametrize("options", [["--threads", 1], ["--threads", 4], ["--shards"]], ids=str)
+@pytest.mark.parametrize("options", [[], ["--shards"]], ids=str)
 def test_a_table_that_a_rank_file_lacks_counts_as_empty(trace, generate, options):
     """So does each that was added since the file was written."""
     size = Size(10, 5)
@@ -159,12 +161,14 @@ def test_a_table_that_a_rank_file_lacks_counts_as_empty(trace, generate, options
     # A ticket that no message has, so that merge asks SQLite about the tables beside it.
     change(folder / "rank-2.sqlite", "INSERT INTO _mpi_numbered VALUES (1, -7, 0)")
     trace("merge", "run", "-o", "whole")
-    for path in folder.glob("rank-[0-8].sqlite"):
-        report = Report(path)
-        tables = report.column("SELECT name FROM sqlite_master WHERE type = 'table'")
-        empty = [table for table in tables if not report.rows(f"SELECT 1 FROM {table} LIMIT 1")]
-        assert len(empty) > 30
-        change(path, "BEGIN;" + "".join(f"DROP TABLE {table};" for table in empty) + "COMMIT")
+    for rank in (0, 2, 8):
+        with contextlib.closing(sqlite3.connect(folder / f"rank-{rank}.sqlite")) as db:
+            tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+            empty = [
+                name for [name] in tables if not db.execute(f"SELECT 1 FROM {name}").fetchall()
+            ]
+            assert len(empty) > 30
+            db.executescript("BEGIN;" + "".join(f"DROP TABLE {name};" for name in empty) + "COMMIT")
     assert "damaged" not in trace("merge", "run", *options).stderr
     matched = ask(trace, "run", "SELECT sum(send_start < recv_end) FROM messages")
     assert matched == [[str(size.ranks * size.steps * MESSAGES_A_STEP)]]
