@@ -11,8 +11,8 @@
 struct source_info {
 	const char *name;
 	const char *library; /* which is preloaded */
-	const char
-		*variable; /* through which the source's own runtime loads the library, or NULL */
+	/* Through which the source's own runtime loads libtrace-NAME-entry.so, or NULL. */
+	const char *variable;
 	const char *why_empty;	    /* what can make it record nothing while capture is on */
 	const char **event_sources; /* the values of `source` that its events have, and a NULL */
 };

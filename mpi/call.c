@@ -1,64 +1,53 @@
 /* What all calls share: the way to the library, nesting, and errors. */
 #include "mpi/entry.h"
 #include "mpi/event.h"
-#include "mpi/objects.h"
-#include "mpi/route.h"
+#include "mpi/nesting.h"
 
 enum {
-	/* The longest error text of either ABI, and the codes that Open MPI can always word. */
+	/* The longest error text of any ABI, and the codes that Open MPI can always word. */
 	ERROR_MAX_BYTES = 1024,
 	OPEN_MPI_LAST_CLASS = 70,
+	ERROR_OTHER = 16, /* MPI_ERR_OTHER in Open MPI, and an error in any library */
 };
 
 FAST_THREAD_LOCAL struct call_thread call_thread;
 
-/* The routes that are the same for every caller. */
-_Atomic function call_traced_routes[CALL_COUNT][2];
-static _Atomic function passed_routes[CALL_COUNT][2];
-
 static const void *caller_of(word origin)
 {
-	return word_pointer(origin & ~ORIGIN_PMPI);
+	return word_pointer(origin & (((word)1 << ORIGIN_ROUTE_SHIFT) - 1));
 }
 
 static bool is_binding(const void *address)
 {
-	return object_defines(address, "pmpi_init_") || object_defines(address, "mpi_init_f08_") ||
-	       object_defines(address, "_ZN3MPI4InitEv") || object_defines(address, "PMPI_Init") ||
-	       object_defines(address, "MPI_Init");
+	struct object object = object_at(address);
+
+	return *object.path &&
+	       (object_defines(&object, "pmpi_init_") || object_defines(&object, "mpi_init_f08_") ||
+		object_defines(&object, "_ZN3MPI4InitEv") || object_defines(&object, "PMPI_Init") ||
+		object_defines(&object, "MPI_Init"));
 }
 
 static bool pass(enum call_id id)
 {
 	/* The ranks that this one takes down may be traced. */
-	if (unlikely(id == CALL_Abort) && !call_thread.is_inside)
+	if (unlikely(id == CALL_Abort) && !call_thread.innermost)
 		trace_core_settle();
 	return false;
 }
 
 OUT_OF_LINE bool call_enter_slowly(struct call *call, enum call_id id, word origin)
 {
-	bool is_pmpi = origin & ORIGIN_PMPI;
+	int route = (int)(origin >> ORIGIN_ROUTE_SHIFT);
+	const char *name = call_infos[id].profiling_name + !(route % 2);
 
-	call->next = atomic_load_explicit(&passed_routes[id][is_pmpi], memory_order_relaxed);
-	if (call->next)
+	call->next = route_target(id, route);
+	if (!route_is_traced(id, route))
 		return pass(id);
-
-	struct route route =
-		route_find(call_infos[id].profiling_name + !is_pmpi, caller_of(origin));
-	_Atomic function *known =
-		&(route.is_traced ? call_traced_routes : passed_routes)[id][is_pmpi];
-
-	call->next = route.next;
-	if (route.is_global && !atomic_load_explicit(known, memory_order_relaxed))
-		atomic_store_explicit(known, route.next, memory_order_release);
-	if (!route.is_traced)
-		return pass(id);
-	if (call_thread.is_inside ? !route.is_callback
-				  : call_thread.is_in_binding && call_infos[id].is_only_timed)
+	if (call_thread.innermost ? !is_callback(name, caller_of(origin))
+				  : call_thread.binding && call_infos[id].is_only_timed)
 		return false;
 	poll_write_open();
-	call_admit(call, id, call_thread.is_inside);
+	call_admit(call, id, call_thread.innermost);
 	if (mpi.wants_sites && capture_is_on())
 		call->site = site_find(caller_of(origin), is_binding);
 	return true;
@@ -85,8 +74,31 @@ int call_leave(struct call *call)
 	if (unlikely(call->result) && call->event)
 		record_error(call->event, call_name(call), call->result);
 	event_end(call->event);
-	call_thread.is_inside = call->was_inside;
 	return call->result;
+}
+
+static void record_abandoned(event_ref event)
+{
+	uint64_t dropped = dropped_parts();
+
+	if (event)
+		record_mpi_error(event,
+				 (struct record_mpi_error){
+					 RECORD_NULL, TEXT("left by an exception or a longjmp")});
+	doubt_if_dropped(event, dropped);
+	event_end(event);
+}
+
+OUT_OF_LINE void frame_abandon(const struct frame *frame)
+{
+	struct call *call = frame->call;
+
+	call_thread.innermost = frame->outer;
+	if (call) {
+		call->result = ERROR_OTHER;
+		call->info->abandon(call);
+	}
+	record_abandoned(call ? call->event : frame->event);
 }
 
 void before_timed(struct call *call)
@@ -94,29 +106,59 @@ void before_timed(struct call *call)
 	call_begun(call, record_mpi_call(TEXT_CONSTANT(call_name(call))));
 }
 
+struct binding {
+	struct binding *outer;
+	struct frame *outer_frame;
+	event_ref event;
+	bool is_running;
+};
+
+static void leave_binding(struct binding *binding)
+{
+	if (binding->is_running)
+		record_abandoned(binding->event);
+	else
+		event_end(binding->event);
+	call_thread.binding = binding->outer;
+	call_thread.innermost = binding->outer_frame;
+}
+
 /* Some Fortran bindings do a call's work without the C function, and some ask MPI for sizes
  * first. Here the call is recorded once in either case, and those questions are not. */
-void call_from_fortran(const char *name, enum call_id id, const void *caller, const word *words)
+void call_from_fortran(function next, enum call_id id, const void *caller, const word *words)
 {
-	struct route route = route_find(name, caller);
-	bool is_recorded_here = route.is_traced && call_infos[id].is_only_timed;
-	bool was_in_binding = call_thread.is_in_binding;
-	bool was_inside = call_thread.is_inside;
 	struct call call = {.info = &call_infos[id]};
 
-	if (is_recorded_here && !was_in_binding) {
+	if (call_infos[id].is_only_timed && !call_thread.binding && fortran_is_traced()) {
 		if (mpi.wants_sites && capture_is_on())
 			call.site = site_find(caller, is_binding);
 		before_timed(&call);
 	}
+
+	__attribute__((cleanup(leave_binding))) struct binding binding = {
+		call_thread.binding, call_thread.innermost, call.event, true};
+
 	/* Only the program calls these names, even from within MPI. */
-	call_thread.is_inside = false;
-	call_thread.is_in_binding = true;
-	route.next(words[0], words[1], words[2], words[3], words[4], words[5], words[6], words[7],
-		   words[8], words[9], words[10], words[11], words[12], words[13]);
-	call_thread.is_in_binding = was_in_binding;
-	call_thread.is_inside = was_inside;
-	event_end(call.event);
+	call_thread.innermost = NULL;
+	call_thread.binding = &binding;
+	next(words[0], words[1], words[2], words[3], words[4], words[5], words[6], words[7],
+	     words[8], words[9], words[10], words[11], words[12], words[13]);
+	binding.is_running = false;
+}
+
+void calls_abandon_between(word low, word high)
+{
+	for (;;) {
+		const struct frame *frame = call_thread.innermost;
+		word address = frame ? (word)frame : (word)call_thread.binding;
+
+		if (address < low || address >= high)
+			return;
+		if (frame)
+			frame_abandon(frame);
+		else
+			leave_binding(call_thread.binding);
+	}
 }
 
 OUT_OF_LINE void note_no_memory(void)

@@ -3,7 +3,8 @@
  *	call_enter, before_X, the real call, after_X, call_leave
  *
  * before_X begins the event, so a call that never returns is on record with its arguments. All
- * four also run while nothing is recorded, to keep the counters and tables right. */
+ * four also run while nothing is recorded, to keep the counters and tables right. If an exception
+ * or a longjmp leaves the real call, frame_abandon takes the place of the last two. */
 #pragma once
 
 #include "collectors/core/collector.h"
@@ -16,11 +17,14 @@ enum call_form {
 	FORM_PERSISTENT,
 };
 
+struct call;
+
 struct call_info {
 	const char *profiling_name; /* the C name starts at its second letter */
 	enum call_form form;
 	bool is_large;
 	bool is_only_timed;
+	void (*abandon)(struct call *call); /* in place of after_X; may be NULL */
 };
 
 extern const struct call_info call_infos[CALL_COUNT];
@@ -73,7 +77,7 @@ struct call {
 	const struct call_info *info;
 	event_ref event;
 	int result;
-	bool was_inside;
+	struct frame *outer;
 	const void *site;
 	uint64_t poll_start;
 
@@ -90,14 +94,24 @@ struct call {
 	word own_statuses[(size_t)CALL_OWN_SLOTS * STATUS_MAX_BYTES / sizeof(word)];
 };
 
-/* The caller's address, and whether it used the PMPI_ name. */
-#define ORIGIN_MPI UINT64_C(0)
-#define ORIGIN_PMPI (UINT64_C(1) << 63)
-#define ORIGIN(prefix) ((word)__builtin_return_address(0) | ORIGIN_##prefix)
+/* The caller's address, and above it the route: see route.h. */
+enum {
+	ORIGIN_ROUTE_SHIFT = 60,
+};
+
+#define ORIGIN(route) ((word)__builtin_return_address(0) | (word)(route) << ORIGIN_ROUTE_SHIFT)
+
+/* A real call in progress. It is apart from `struct call`, which the compiler folds away unless its
+ * address is kept. */
+struct frame {
+	struct frame *outer;
+	event_ref event;
+	struct call *call; /* only if it has an `abandon` */
+};
 
 struct call_thread {
-	bool is_inside;
-	bool is_in_binding; /* between a Fortran entry of ours and its C call */
+	struct frame *innermost;
+	struct binding *binding; /* from a Fortran entry of ours until it returns */
 	bool has_uncounted_polls;
 };
 

@@ -1,14 +1,19 @@
 /* Each channel, and each pattern with a wildcard, lists its unnumbered receives in the order of
- * their posting. When one of a channel has arrived, all before it in that list have matched too,
- * unless they were being cancelled. Only an earlier wildcard that fits leaves doubt. */
+ * their posting. When one of a channel has arrived, all before it have matched too, unless they
+ * were being cancelled. Only an earlier wildcard that fits leaves doubt.
+ *
+ * No step walks over receives or channels that it does not number. A wildcard that arrives joins
+ * its channel in a heap, and a channel in doubt waits in a heap of the pattern that causes it. */
 #include "mpi/channel.h"
 
 #include "mpi/event.h"
+#include "mpi/heap.h"
 
 enum {
 	/* Programs that use a new tag for each message must not use up the memory. */
 	CHANNELS_MAX = 128 * 1024,
 	CHANNELS_WORTH_FREEING = 256,
+	/* Nor must those that go on for ever past a wildcard that never completes. */
 	UNNUMBERED_MAX = 128 * 1024,
 };
 
@@ -22,10 +27,13 @@ struct channel {
 	int64_t received;
 	struct receive *first;
 	struct receive *last;
-	uint32_t listed;
+	struct heap_node *former_wildcards;
+	uint32_t listed; /* in the list and the heap */
 	uint32_t arrived;
-	bool is_blocked;
-	struct channel *next_blocked;
+
+	struct heap_node *blocked; /* a pattern's channels, by the order of their first receives */
+	struct channel *blocker;
+	struct heap_node as_blocked;
 };
 
 enum receive_state {
@@ -37,11 +45,12 @@ enum receive_state {
 };
 
 struct receive {
+	/* Its key is the order of posting, also while it is in a list. */
+	struct heap_node node;
 	struct receive *previous;
 	struct receive *next;
 	struct comm *comm;
 	struct channel *channel; /* NULL once it is numbered */
-	uint64_t order;
 	enum receive_state state;
 	int peer;
 	int tag;
@@ -101,8 +110,7 @@ static void free_idle_channels(struct comm *comm)
 		struct word_entry entry = table->entries[index];
 		struct channel *channel = entry.value;
 
-		if (!channel || channel->first || channel->is_blocked ||
-		    entry.key & KEY_PARTITIONED) {
+		if (!channel || channel->listed || entry.key & KEY_PARTITIONED) {
 			index++;
 			continue;
 		}
@@ -172,15 +180,11 @@ int64_t channel_partitioned(struct comm *comm, int peer, int tag, bool is_receiv
 
 static void enlist(struct channel *channel, struct receive *receive)
 {
-	struct receive *previous = channel->last;
-
-	while (previous && previous->order > receive->order)
-		previous = previous->previous;
 	receive->channel = channel;
-	receive->previous = previous;
-	receive->next = previous ? previous->next : channel->first;
-	*(previous ? &previous->next : &channel->first) = receive;
-	*(receive->next ? &receive->next->previous : &channel->last) = receive;
+	receive->previous = channel->last;
+	receive->next = NULL;
+	*(channel->last ? &channel->last->next : &channel->first) = receive;
+	channel->last = receive;
 	channel->listed++;
 }
 
@@ -226,7 +230,7 @@ void receive_post(struct comm *comm, struct operation *operation, bool is_blocki
 	if (!is_wild)
 		operation->envelope.sequence = channel->received + channel->listed;
 	receive->comm = comm;
-	receive->order = ++comm->posts;
+	receive->node.key = ++comm->posts;
 	receive->state = STATE_PENDING;
 	receive->peer = peer;
 	receive->tag = tag;
@@ -236,21 +240,35 @@ void receive_post(struct comm *comm, struct operation *operation, bool is_blocki
 	operation->receive = receive;
 }
 
-static bool has_earlier(const struct comm *comm, int peer, int tag, uint64_t order)
+/* The channel has some. */
+static struct receive *earliest(const struct channel *channel)
 {
-	const struct channel *pattern = table_find(&comm->channels, key_of(peer, tag));
+	struct heap_node *former = channel->former_wildcards;
 
-	return pattern && pattern->first && pattern->first->order < order;
+	return !former || (channel->first && channel->first->node.key < former->key)
+		       ? channel->first
+		       : (struct receive *)former;
 }
 
-static bool is_in_doubt(const struct comm *comm, const struct channel *channel)
+static bool has_earlier(const struct channel *pattern, uint64_t order)
 {
-	uint64_t order = channel->first->order;
+	return pattern && pattern->first && pattern->first->node.key < order;
+}
 
-	return channel->first->state == STATE_CANCELLING ||
-	       (comm->wildcards && (has_earlier(comm, PEER_ANY, channel->tag, order) ||
-				    has_earlier(comm, channel->peer, TAG_ANY, order) ||
-				    has_earlier(comm, PEER_ANY, TAG_ANY, order)));
+/* A pattern whose first receive may have taken a message of the channel before `order`. */
+static struct channel *blocker_of(const struct comm *comm, const struct channel *channel,
+				  uint64_t order)
+{
+	const word keys[] = {key_of(PEER_ANY, channel->tag), key_of(channel->peer, TAG_ANY),
+			     key_of(PEER_ANY, TAG_ANY)};
+
+	for (size_t index = 0; comm->wildcards && index < sizeof(keys) / sizeof(*keys); index++) {
+		struct channel *pattern = table_find(&comm->channels, keys[index]);
+
+		if (has_earlier(pattern, order))
+			return pattern;
+	}
+	return NULL;
 }
 
 static void redeem(int64_t ticket, int64_t sequence, event_ref event)
@@ -263,41 +281,56 @@ static void redeem(int64_t ticket, int64_t sequence, event_ref event)
 		trace_core_record(FACT_MPI_NUMBERED_IN_GAP(.ticket = ticket, .sequence = sequence));
 }
 
+static void number_earliest(struct channel *channel, struct receive *receive, event_ref event)
+{
+	if (receive == channel->first) {
+		unlist(channel, receive);
+	} else {
+		heap_remove(&channel->former_wildcards, &receive->node);
+		channel->listed--;
+		receive->channel = NULL;
+	}
+
+	int64_t sequence = channel->received++;
+
+	channel->arrived -= receive->state == STATE_ARRIVING || receive->state == STATE_ARRIVED;
+	if (receive->state == STATE_ARRIVED) {
+		receive->comm->unnumbered--;
+		redeem(receive->number, sequence, event);
+	}
+	receive->number = sequence;
+	if (receive->state == STATE_ARRIVED || receive->state == STATE_ABANDONED)
+		free_receive(receive);
+}
+
 /* The caller's own receive keeps `comm` alive. */
 static void number_receives(struct comm *comm, struct channel *channel, event_ref event)
 {
-	while (channel->arrived && !is_in_doubt(comm, channel)) {
-		struct receive *receive = channel->first;
-		int64_t sequence = channel->received++;
+	if (channel->blocker)
+		heap_remove(&channel->blocker->blocked, &channel->as_blocked);
+	channel->blocker = NULL;
+	while (channel->arrived && !comm->is_uncounted) {
+		struct receive *receive = earliest(channel);
 
-		unlist(channel, receive);
-		channel->arrived -=
-			receive->state == STATE_ARRIVING || receive->state == STATE_ARRIVED;
-		if (receive->state == STATE_ARRIVED) {
-			comm->unnumbered--;
-			redeem(receive->number, sequence, event);
+		if (receive->state == STATE_CANCELLING)
+			return;
+		channel->blocker = blocker_of(comm, channel, receive->node.key);
+		if (channel->blocker) {
+			channel->as_blocked.key = receive->node.key;
+			heap_add(&channel->blocker->blocked, &channel->as_blocked);
+			return;
 		}
-		receive->number = sequence;
-		if (receive->state == STATE_ARRIVED || receive->state == STATE_ABANDONED)
-			free_receive(receive);
-	}
-	if (channel->arrived && !channel->is_blocked) {
-		channel->is_blocked = true;
-		channel->next_blocked = comm->first_blocked;
-		comm->first_blocked = channel;
+		number_earliest(channel, receive, event);
 	}
 }
 
-static void number_blocked(struct comm *comm, event_ref event)
+/* After a pattern has lost a receive. */
+static void number_blocked(struct comm *comm, const struct channel *pattern, event_ref event)
 {
-	struct channel *next = comm->first_blocked;
+	while (pattern->blocked && !has_earlier(pattern, pattern->blocked->key)) {
+		char *node = (char *)pattern->blocked;
 
-	comm->first_blocked = NULL;
-	for (struct channel *channel; (channel = next);) {
-		next = channel->next_blocked;
-		channel->is_blocked = false;
-		if (!comm->is_uncounted)
-			number_receives(comm, channel, event);
+		number_receives(comm, (void *)(node - offsetof(struct channel, as_blocked)), event);
 	}
 }
 
@@ -307,7 +340,10 @@ static int64_t give_ticket(struct receive *receive, event_ref event)
 
 	receive->state = STATE_ARRIVED;
 	receive->number = event ? --last_ticket : RECORD_NULL;
-	if (++comm->unnumbered == UNNUMBERED_MAX) {
+	if (!comm->unnumbered++)
+		comm->posts_when_numbered = comm->posts;
+	if (comm->unnumbered >= UNNUMBERED_MAX &&
+	    comm->posts - comm->posts_when_numbered >= UNNUMBERED_MAX) {
 		comm->is_uncounted = true;
 		trace_core_note(SEVERITY_WARNING, "mpi-order-unknown", RECORD_NULL,
 				"a wildcard or cancelled receive was never completed, so the later "
@@ -320,29 +356,29 @@ static OUT_OF_LINE int64_t arrive_slowly(struct receive *receive, int source, in
 					 event_ref event)
 {
 	struct comm *comm = receive->comm;
-	bool was_wild = receive->channel && is_wildcard(receive->peer, receive->tag);
+	struct channel *pattern =
+		is_wildcard(receive->peer, receive->tag) ? receive->channel : NULL;
+	/* Found while the pattern is still in use, since this may free the idle ones. */
+	struct channel *channel = pattern ? find_channel(comm, 0, source, tag) : receive->channel;
 
-	if (was_wild) {
+	if (pattern || (channel && unlikely(comm->is_uncounted))) {
 		unlist(receive->channel, receive);
-		comm->wildcards--;
 		receive->number = RECORD_NULL;
-
-		struct channel *channel = find_channel(comm, 0, source, tag);
-
-		if (channel)
-			enlist(channel, receive);
 	}
-	if (receive->channel && unlikely(comm->is_uncounted)) {
-		unlist(receive->channel, receive);
-		receive->number = RECORD_NULL;
+	if (pattern)
+		comm->wildcards--;
+	if (pattern && channel) {
+		heap_add(&channel->former_wildcards, &receive->node);
+		channel->listed++;
+		receive->channel = channel;
 	}
 	if (receive->channel) {
 		receive->state = STATE_ARRIVING;
-		receive->channel->arrived++;
-		number_receives(comm, receive->channel, event);
+		channel->arrived++;
+		number_receives(comm, channel, event);
 	}
-	if (was_wild && comm->first_blocked)
-		number_blocked(comm, event);
+	if (pattern)
+		number_blocked(comm, pattern, event);
 	if (receive->channel)
 		return give_ticket(receive, event);
 
@@ -371,15 +407,18 @@ int64_t receive_arrived(struct receive *receive, int source, int tag, event_ref 
 OUT_OF_LINE void receive_withdraw(struct receive *receive, event_ref event)
 {
 	struct comm *comm = receive->comm;
+	struct channel *channel = receive->channel;
 
-	if (receive->channel)
-		unlist(receive->channel, receive);
-	else
+	comm->wildcards -= is_wildcard(receive->peer, receive->tag);
+	if (channel) {
+		unlist(channel, receive);
+		number_receives(comm, channel, event);
+		number_blocked(comm, channel, event);
+	} else {
 		channel_take_back(&(struct envelope){comm->number, receive->peer, receive->tag, 0,
 						     receive->number},
 				  true);
-	comm->wildcards -= is_wildcard(receive->peer, receive->tag);
-	number_blocked(comm, event);
+	}
 	free_receive(receive);
 }
 

@@ -12,7 +12,7 @@ static struct word_table tables[OBJECT_KINDS];
 static struct pool pool;
 static _Atomic int64_t last_number;
 
-/* A file's handle is a pointer in both ABIs. */
+/* A file's handle is a pointer in every ABI. */
 static word key_of(enum object_kind kind, word handle)
 {
 	return kind == OBJECT_FILE ? handle : handle_of(handle);

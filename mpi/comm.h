@@ -29,12 +29,12 @@ struct comm {
 
 	/* channel.c's, under the lock. */
 	struct word_table channels;
-	struct channel *first_blocked;
 	bool is_uncounted;
 	uint32_t wildcards;
 	uint32_t unnumbered;
 	uint32_t kept_channels;
 	uint64_t posts;
+	uint64_t posts_when_numbered; /* when `unnumbered` was last 0 */
 	int64_t generation;
 
 	/* A window's, under the lock. */

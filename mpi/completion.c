@@ -161,6 +161,37 @@ void after_wait(struct call *call)
 	release(call);
 }
 
+/* Ends a taken request of an abandoned call, whose statuses cannot be trusted. */
+static void finish_unseen(struct call *call, struct request *request)
+{
+	if (request->operation.kind == REQUEST_RECEIVE)
+		receive_leave_unseen(&request->operation, call->event);
+	request->is_active = false;
+	if (!request->is_persistent)
+		request_free(request);
+}
+
+/* The library has replaced the handle of each request that is over. */
+void abandon_wait(struct call *call)
+{
+	struct request **requests = call->completion.slots;
+
+	state_lock();
+	for (int index = 0; index < call->completion.count; index++) {
+		struct request *request = requests[index];
+
+		if (!request || request->is_persistent)
+			continue;
+		request->operation.is_foreseen = false;
+		if (handle_at(handle_address(call->completion.array, index)) == request->handle)
+			request_attach(request);
+		else
+			finish_unseen(call, request);
+	}
+	state_unlock();
+	release(call);
+}
+
 /* Most of the requests will stay as they are, so only their handles are copied. */
 void before_choice(struct call *call, bool is_poll, word count, word array, word status_count,
 		   word *statuses)
@@ -204,6 +235,27 @@ static void after_choice(struct call *call, bool has_found, int count, word indi
 		}
 		state_unlock();
 	}
+	release(call);
+}
+
+void abandon_choice(struct call *call)
+{
+	const struct completion *completion = &call->completion;
+
+	poll_end(call, true);
+	state_lock();
+	for (int index = 0; index < completion->count; index++) {
+		word address = handle_address(completion->array, index);
+		word handle = handle_at(handle_address((word)completion->slots, index));
+		struct request *request = handle_at(address) == handle
+						  ? NULL
+						  : take(handle, address, completion->serial);
+
+		record_completed(call, request);
+		if (request)
+			finish_unseen(call, request);
+	}
+	state_unlock();
 	release(call);
 }
 
@@ -258,9 +310,7 @@ void before_request_free(struct call *call, word address)
 		finish(request, (word)call->own_statuses, 0, call->event);
 		request = is_persistent ? request : NULL;
 	} else if (is_receiving) {
-		receive_record_nothing(operation, call->event);
-		if (operation->receive)
-			receive_abandon(operation->receive);
+		receive_leave_unseen(operation, call->event);
 	}
 	if (request)
 		request_free(request);

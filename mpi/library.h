@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "collectors/core/object.h"
 #include "common/mpi_codes.h"
 #include "common/record.h"
 #include "mpi/types.h"
@@ -13,7 +14,8 @@
 /* A library may lack those of MPI 4. */
 /* clang-format off */
 #define LIBRARY_FUNCTIONS(X) \
-	X(Init) X(Query_thread) X(Error_string) X(Type_size_x) \
+	X(Init) X(Initialized) X(Query_thread) X(Error_string) \
+	X(Type_size_x) X(Type_size_c) X(Get_count_c) X(Test_cancelled) \
 	X(Request_get_status) X(Info_get_valuelen) X(Comm_rank) X(Comm_size) \
 	X(Comm_group) X(Comm_remote_group) X(Comm_test_inter) X(Comm_get_parent) \
 	X(Group_size) X(Group_rank) X(Group_translate_ranks) X(Group_free) \
@@ -24,24 +26,30 @@
 #define DECLARE_FUNCTION(name) function name;
 
 enum {
-	STATUS_MAX_BYTES = 24,
+	STATUS_MAX_BYTES = 32,
 	RANK_UNDEFINED = -32766,
 	TYPE_SLOTS = 256,
 };
 
-/* Set once, before the first call is recorded. */
+enum abi {
+	ABI_OPEN_MPI,
+	ABI_MPICH,    /* also Intel MPI's, MVAPICH's and Cray's */
+	ABI_STANDARD, /* of MPI 5 */
+};
+
+/* Set before the first call is recorded. */
 struct library {
-	bool is_traced;
-	bool is_mpich;
+	enum abi abi;
+	bool is_mpich; /* by whichever ABI */
 	bool keeps_polls;
 	bool wants_sites;
 
 	uint32_t handle_bytes;
 	word handle_mask;
-	word world, self, comm_null, request_null, type_null, info_null, no_op;
+	word world, self, comm_null, request_null, type_null, info_null, no_op, byte;
 	word in_place, status_ignore;
 
-	int any_source, proc_null, root;
+	int any_source, any_tag, proc_null, root, thread_multiple;
 	int error_class_mask, error_truncate, error_in_status, error_pending;
 	int cartesian, graph, distributed_graph;
 	uint32_t status_bytes;
@@ -53,9 +61,13 @@ struct library {
 
 extern struct library mpi;
 
-/* Takes the MPI that dlsym() finds in `scope` as the one to trace, if it is the first. Returns
- * whether calls to that scope are traced. */
-bool library_attach(void *scope);
+/* Whether the object is an MPI library whose ABI we know. */
+bool library_is_known(const struct object *object);
+
+/* Takes the known library that has this copy of the wrappers as the one to trace, if it is the
+ * first. Returns whether it is the traced one. */
+bool library_attach(int copy);
+void library_detach_if_unloaded(void);
 
 /* One lock guards all that threads share. It is never held during a call to MPI, and not taken
  * unless the program may call MPI from several threads at once. */
@@ -86,7 +98,7 @@ static inline word handle_address(word array, int index)
 
 static inline word handle_at(word address)
 {
-	if (mpi.is_mpich)
+	if (mpi.abi == ABI_MPICH)
 		return *(const uint32_t *)word_pointer(address);
 	return *(const word *)word_pointer(address);
 }
@@ -101,6 +113,11 @@ static inline int peer_of(word argument)
 	return rank == mpi.any_source ? PEER_ANY : rank == mpi.root ? PEER_ROOT : PEER_NONE;
 }
 
+static inline int tag_of(word argument)
+{
+	return (int)argument == mpi.any_tag ? TAG_ANY : (int)argument;
+}
+
 static inline int error_class(int code)
 {
 	return code & mpi.error_class_mask;
@@ -110,7 +127,7 @@ static inline int error_class(int code)
  * asked. Others can be freed and their handles reused, so they are asked every time. */
 extern _Atomic word predefined_types[TYPE_SLOTS];
 
-/* Open MPI's are 512 bytes apart, and MPICH numbers its own in the lowest byte. */
+/* Open MPI's are 512 bytes apart, and the other ABIs number theirs in the lowest byte. */
 static inline _Atomic word *type_slot(word type)
 {
 	return &predefined_types[(type ^ type >> 9) % TYPE_SLOTS];
@@ -151,17 +168,19 @@ static inline int status_error(word status)
 	return int_at(status, mpi.status_source + 2);
 }
 
-static inline bool status_is_cancelled(word status)
-{
-	return mpi.is_mpich ? int_at(status, 1) & 1 : int_at(status, 3);
-}
+bool status_is_cancelled(word status);
+
+/* For the standard ABI, which does not say where a status keeps this. */
+int64_t status_ask_bytes(word status);
 
 /* Read in place, since MPI_Get_count needs a type that the program may have freed by now. */
 static inline int64_t status_bytes(word status)
 {
 	int64_t bytes;
 
-	if (mpi.is_mpich)
+	if (mpi.abi == ABI_STANDARD)
+		return status_ask_bytes(status);
+	if (mpi.abi == ABI_MPICH)
 		return (uint32_t)int_at(status, 0) | (int64_t)((uint32_t)int_at(status, 1) >> 1)
 							     << 32;
 	memcpy(&bytes, word_pointer(status + 4 * sizeof(int)), sizeof(bytes));

@@ -4,10 +4,6 @@
 #include "mpi/event.h"
 #include "mpi/members.h"
 
-enum {
-	THREAD_MULTIPLE = 3,
-};
-
 /* Under the lock. */
 static struct word_table sessions;
 static bool has_used_sessions;
@@ -79,7 +75,7 @@ static void add_self(void)
 
 void after_init(struct call *call)
 {
-	int level = THREAD_MULTIPLE;
+	int level = mpi.thread_multiple;
 
 	if (!call_succeeded(call))
 		return;
@@ -89,7 +85,7 @@ void after_init(struct call *call)
 	add_self();
 	spawn_find_parent();
 	mpi.Query_thread((word)&level);
-	if (level < THREAD_MULTIPLE && !has_used_sessions)
+	if (level < mpi.thread_multiple && !has_used_sessions)
 		state_is_shared = false;
 }
 

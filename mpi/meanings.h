@@ -143,3 +143,9 @@ void before_file_collective(struct call *call, word file);
 void before_io(struct call *call, word file, int flags, word offset, blocks data, word *status);
 void before_io_end(struct call *call, word file, word *status);
 void after_io(struct call *call);
+
+/* For a call that is left by an exception or a longjmp. Its result is a failure. */
+void abandon_receive(struct call *call);
+void abandon_wait(struct call *call);
+void abandon_choice(struct call *call);
+void abandon_poll(struct call *call);

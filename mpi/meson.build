@@ -10,9 +10,9 @@ lto = cc.get_id() == 'gcc' ? ['-flto=auto'] : []
 shared_library('trace-mpi',
   mpi_wrappers,
   files(
-    'call.c', 'channel.c', 'collective.c', 'comm.c', 'completion.c', 'constructors.c', 'io.c',
-    'library.c', 'lifetime.c', 'members.c', 'objects.c', 'one_sided.c', 'point_to_point.c',
-    'poll.c', 'request.c', 'route.c', 'spawn.c', 'table.c',
+    'call.c', 'channel.c', 'collective.c', 'comm.c', 'completion.c', 'constructors.c', 'heap.c',
+    'io.c', 'jump.c', 'library.c', 'lifetime.c', 'members.c', 'nesting.c', 'one_sided.c',
+    'point_to_point.c', 'poll.c', 'request.c', 'route.c', 'spawn.c', 'table.c',
   ),
   dependencies: [core, sites],
   link_with: common,

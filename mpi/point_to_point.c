@@ -17,7 +17,7 @@ static inline void describe(struct call *call, enum request_kind kind, word peer
 	call->operation.is_blind = false;
 	call->operation.receive = NULL;
 	call->operation.envelope = (struct envelope){
-		comm, peer_of(peer), (int)tag,
+		comm, peer_of(peer), kind == REQUEST_RECEIVE ? tag_of(tag) : (int)tag,
 		likely(comm != RECORD_NULL) ? type_bytes(count, type) : RECORD_NULL, RECORD_NULL};
 }
 
@@ -117,7 +117,8 @@ static void record_received(const struct operation *operation, const struct enve
 		doubt_if_dropped(event, dropped);
 }
 
-OUT_OF_LINE void receive_record_nothing(struct operation *operation, event_ref event)
+/* Records that, in this call, the receive did not end with a message. */
+static OUT_OF_LINE void receive_record_nothing(struct operation *operation, event_ref event)
 {
 	static const struct envelope nothing = {RECORD_NULL, RECORD_NULL, RECORD_NULL, RECORD_NULL,
 						RECORD_NULL};
@@ -125,6 +126,13 @@ OUT_OF_LINE void receive_record_nothing(struct operation *operation, event_ref e
 	if (operation->is_foreseen && operation->event)
 		record_received(operation, &nothing, event);
 	operation->is_foreseen = false;
+}
+
+void receive_leave_unseen(struct operation *operation, event_ref event)
+{
+	receive_record_nothing(operation, event);
+	if (operation->receive)
+		receive_abandon(operation->receive);
 }
 
 static void withdraw(struct operation *operation, event_ref event)
@@ -195,6 +203,24 @@ void after_receive(struct call *call)
 	state_unlock();
 }
 
+/* With sound arguments, a blocking receive was left because its message was too long, or by a
+ * signal. Either way it takes a message, which is not seen. */
+void abandon_receive(struct call *call)
+{
+	struct operation *operation = &call->operation;
+	bool takes_message = call->info->form == FORM_BLOCKING && operation->envelope.bytes >= 0 &&
+			     (!call->comm || operation->envelope.peer < comm_peers(call->comm));
+
+	if (!takes_message) {
+		after_receive(call);
+		return;
+	}
+	operation->event = call->event;
+	state_lock();
+	receive_leave_unseen(operation, call->event);
+	state_unlock();
+}
+
 void after_partitioned(struct call *call, enum request_kind kind, word comm, word peer, word tag,
 		       word partitions, word count, word type)
 {
@@ -228,10 +254,12 @@ void before_probe(struct call *call, word comm, word source, word tag, word flag
 	call_keep_status(call, status);
 	describe(call, REQUEST_RECEIVE, source, tag, 0, 0);
 	call->operation.envelope.bytes = RECORD_NULL;
-	if (flag)
+	if (flag) {
 		before_poll(call);
-	else
-		CALL_BEGIN(call, mpi_receive, RECEIVE_FIELDS(asked, RECORD_NULL, RECEIVE_PROBE));
+		return;
+	}
+	call->poll_start = 0;
+	CALL_BEGIN(call, mpi_receive, RECEIVE_FIELDS(asked, RECORD_NULL, RECEIVE_PROBE));
 }
 
 /* A matched probe is where the message is taken, so it is numbered here. */

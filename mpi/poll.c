@@ -148,6 +148,11 @@ void poll_end(struct call *call, bool has_found)
 	}
 }
 
+void abandon_poll(struct call *call)
+{
+	poll_end(call, true);
+}
+
 void after_poll(struct call *call, word answer)
 {
 	poll_end(call, call_flag(call, answer));

@@ -44,7 +44,7 @@ void request_free(struct request *request);
 
 /* Records how a receive ended, in the call `event`. `error` is the receive's own. */
 void receive_finish(struct operation *operation, word status, int error, event_ref event);
-/* Records that, in this call, it did not end with a message. */
-void receive_record_nothing(struct operation *operation, event_ref event);
+/* Gives up a receive that has taken its message, or will, without our seeing it. */
+void receive_leave_unseen(struct operation *operation, event_ref event);
 
 void io_finish(const struct operation *operation, word status, event_ref event);

@@ -1,106 +1,130 @@
-/* Keeps the loader's answers in a table that only grows, and so needs no lock. */
 #include "mpi/route.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <stdlib.h>
 
-#include "collectors/core/collector.h"
-#include "common/hash.h"
 #include "mpi/library.h"
-#include "mpi/objects.h"
 
-enum {
-	BUCKETS = 1024,
-	ERROR_OTHER = 16, /* MPI_ERR_OTHER in Open MPI, and an error in any library */
+#define UNKNOWN "has neither Open MPI's ABI, nor MPICH's, nor the standard one"
+
+enum verdict {
+	UNDECIDED,
+	TRACED,
+	PASSED,
 };
 
-struct known_route {
-	const char *name;
-	const void *caller;
-	struct route route;
-	const struct known_route *older;
-};
+_Atomic function quick_routes[CALL_COUNT][ROUTE_COUNT];
 
-static const struct known_route *_Atomic buckets[BUCKETS];
+static _Atomic uint8_t verdicts[CALL_COUNT][ROUTE_COUNT];
+static _Atomic uint8_t fortran_verdict;
 
-/* A program can reach a function that its MPI lacks only by asking the loader for the name. */
-static word answer_no(word flag, ...)
+int route_first_copy(const struct object *library)
 {
-	*(int *)word_pointer(flag) = 0;
-	return 0;
+	return library_is_known(library) ? 0 : 1;
 }
 
-static word refuse(word first, ...)
+void route_forget_all(void)
 {
-	(void)first;
-	return ERROR_OTHER;
-}
-
-static function stand_in(const char *name)
-{
-	return strstr(name, "MPI_Initialized") || strstr(name, "MPI_Finalized") ? answer_no
-										: refuse;
-}
-
-static bool is_plugin(const void *address)
-{
-	const char *path = object_path(address);
-
-	return strstr(path, "/mca_") || strstr(path, "/libmca_");
-}
-
-/* Within an MPI call, others come from the library itself, from a tool on the way to it, or from
- * a callback of the program. A callback that ends in a tail call seems to be the library; but
- * the library cannot have called a name that it does not import. */
-static bool is_callback(const char *name, const void *caller)
-{
-	if (*name == 'P')
-		return object_defines(caller, "pmpi_init_");
-	if (object_is_same(caller, (const void *)mpi.Init) || is_plugin(caller))
-		return !object_imports(caller, name);
-	return true;
-}
-
-static struct route ask_loader(const char *name, const void *caller)
-{
-	static atomic_flag is_called_before;
-	void *scope = object_scope(name, caller);
-
-	/* Once more, for what was opened since the start: that is how Python loads its MPI. */
-	if (!atomic_flag_test_and_set(&is_called_before))
-		objects_clear_weak_references();
-	if (!scope)
-		return (struct route){0};
-
-	bool is_traced = library_attach(scope);
-
-	return (struct route){(function)object_symbol(scope, name), scope == RTLD_NEXT, is_traced,
-			      is_traced && is_callback(name, caller)};
-}
-
-struct route route_find(const char *name, const void *caller)
-{
-	const struct known_route *_Atomic *bucket =
-		&buckets[hash_word((word)name, (word)caller) % BUCKETS];
-	/* Pairs with the exchange below: an entry is complete, and so is `mpi`. */
-	const struct known_route *first = atomic_load_explicit(bucket, memory_order_acquire);
-
-	for (const struct known_route *known = first; known; known = known->older)
-		if (known->name == name && known->caller == caller)
-			return known->route;
-
-	int saved_errno = errno;
-	struct route route = ask_loader(name, caller);
-	struct known_route *added = route.next ? malloc(sizeof(*added)) : NULL;
-
-	if (added) {
-		*added = (struct known_route){name, caller, route, first};
-		while (!atomic_compare_exchange_weak(bucket, &added->older, added))
-			continue;
+	for (int id = 0; id < CALL_COUNT; id++) {
+		for (int route = 0; route < ROUTE_COUNT; route++) {
+			quick_routes[id][route] = NULL;
+			verdicts[id][route] = UNDECIDED;
+		}
 	}
-	if (!route.next)
-		route.next = stand_in(name);
-	errno = saved_errno;
-	return route;
+	fortran_verdict = UNDECIDED;
+	library_detach_if_unloaded();
+}
+
+/* Unlike a tool, a stub or a layer that translates another ABI has handles of its own. */
+static bool has_own_handles(const struct object *object)
+{
+	return object_defines(object, "PMPI_Comm_rank") ||
+	       (object_defines(object, "MPI_Comm_rank") &&
+		!object_imports(object, "PMPI_Comm_rank"));
+}
+
+/* The objects with handles of their own. */
+struct libraries {
+	int count;
+	int known_copy; /* of the first whose ABI we know, or COPY_NONE */
+};
+
+static struct libraries loaded_libraries(void)
+{
+	struct libraries found = {0, COPY_NONE};
+
+	for (int copy = 0; copy < CALL_COPIES; copy++) {
+		struct object object = object_at(route_target(CALL_Comm_rank, ROUTE(copy, false)));
+
+		found.count += has_own_handles(&object);
+		if (found.known_copy == COPY_NONE && library_is_known(&object))
+			found.known_copy = copy;
+	}
+	return found;
+}
+
+static void give_up_once(const char *code, const struct object *library, const char *reason)
+{
+	static atomic_flag is_told;
+
+	if (!atomic_flag_test_and_set(&is_told))
+		trace_core_give_up(SOURCE_MPI, code, "%s %s, so its calls ran untraced",
+				   library->path, reason);
+}
+
+/* What is passed on here is still recorded if it then reaches the traced library. */
+static bool decide(enum call_id id, int route)
+{
+	struct object definer = object_at(route_target(id, route));
+	struct libraries loaded = loaded_libraries();
+
+	if (library_is_known(&definer)) {
+		bool is_traced = library_attach(route / 2);
+
+		if (!is_traced)
+			give_up_once(mpi.Init ? "mpi-second-library" : "mpi-unknown", &definer,
+				     mpi.Init ? "is the second MPI library that this process calls"
+					      : UNKNOWN);
+		return is_traced;
+	}
+	if (loaded.known_copy == COPY_NONE && object_defines(&definer, "PMPI_Init"))
+		give_up_once("mpi-unknown", &definer, UNKNOWN);
+	return loaded.known_copy != COPY_NONE && loaded.count == 1 &&
+	       library_attach(loaded.known_copy);
+}
+
+bool route_is_traced(enum call_id id, int route)
+{
+	enum verdict verdict = verdicts[id][route];
+
+	if (verdict == UNDECIDED) {
+		int saved_errno = errno;
+		bool is_traced = trace_core_wants(SOURCE_MPI) && decide(id, route);
+
+		verdict = is_traced ? TRACED : PASSED;
+		verdicts[id][route] = verdict;
+		/* Pairs with the acquire in call_enter_quickly(): `mpi` is complete. */
+		if (is_traced && !mpi.wants_sites)
+			atomic_store_explicit(&quick_routes[id][route], route_target(id, route),
+					      memory_order_release);
+		errno = saved_errno;
+	}
+	return verdict == TRACED;
+}
+
+/* No argument of these calls is read, so any ABI will do. */
+bool fortran_is_traced(void)
+{
+	enum verdict verdict = fortran_verdict;
+
+	if (verdict == UNDECIDED) {
+		int saved_errno = errno;
+		int copy = trace_core_wants(SOURCE_MPI) ? loaded_libraries().known_copy : COPY_NONE;
+
+		if (copy != COPY_NONE)
+			library_attach(copy);
+		verdict = copy == COPY_NONE ? PASSED : TRACED;
+		fortran_verdict = verdict;
+		errno = saved_errno;
+	}
+	return verdict == TRACED;
 }

@@ -9,12 +9,26 @@ collector_settings = {
   'install_rpath': '$ORIGIN',
 }
 
-core_library = shared_library('trace-core',
-  files('capture_range.c', 'catch.c', 'children.c', 'collector.c', 'process.c', 'real.c',
-    'texts.c', 'thread.c', 'writer.c'),
-  dependencies: [records, threads, dl],
-  link_with: common,
-  kwargs: collector_settings,
+# Some runtimes load the tool that a variable names, and look a function up in it. That function is
+# in a small library of its own, which is not preloaded, so that the program cannot find it.
+entry_settings = collector_settings + {'dependencies': records}
+
+objects = static_library('objects', 'object.c',
+  include_directories: top,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
 )
 
-core = declare_dependency(link_with: core_library, dependencies: [records, threads, dl])
+core_library = shared_library('trace-core',
+  files('capture_range.c', 'catch.c', 'children.c', 'collector.c', 'loads.c', 'process.c',
+    'redirect.c', 'shell.c', 'texts.c', 'thread.c', 'writer.c'),
+  dependencies: [records, threads, dl],
+  link_with: [common, objects],
+  link_depends: 'versions.map',
+  kwargs: collector_settings + {
+    'link_args': collector_settings['link_args'] +
+      ['-Wl,--version-script=' + meson.current_source_dir() / 'versions.map'],
+  },
+)
+
+core = declare_dependency(link_with: [core_library, objects], dependencies: [records, threads, dl])

@@ -6,10 +6,11 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "collectors/core/real.h"
+#include "collectors/core/intercept.h"
 #include "collectors/cuda/activities.h"
 #include "collectors/cuda/calls.h"
 #include "collectors/cuda/devices.h"
+#include "collectors/cuda/entry.h"
 #include "common/futex.h"
 
 #define SAMPLE_PERIOD_NS (250 * NS_PER_MS)
@@ -170,8 +171,8 @@ static void start(void)
 	start_timer();
 }
 
-/* The driver calls this as it starts. A failure of ours is never the program's. */
-EXPORTED int InitializeInjection(void)
+/* A failure of ours is never the program's. */
+int trace_cuda_inject(void)
 {
 	int saved_errno = errno;
 
@@ -211,32 +212,27 @@ static void give_way(const char *function)
 			   function);
 }
 
-#define PASS_ON(function, ...)                                                                     \
-	__typeof__(function) *call = REAL(function);                                               \
-                                                                                                   \
-	if (!call)                                                                                 \
-		return CUPTI_ERROR_NOT_INITIALIZED;                                                \
-	give_way(#function);                                                                       \
-	return call(__VA_ARGS__)
+typedef CUptiResult cupti_function(void *, void *, void *, void *);
 
-EXPORTED CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
-				    void *data)
-{
-	PASS_ON(cuptiSubscribe, handle, callback, data);
-}
+/* Each takes at most four pointers. */
+static const char *const names[] = {"cuptiSubscribe", "cuptiSubscribe_v2",
+				    "cuptiActivityRegisterCallbacks"};
 
-#if CUPTI_API_VERSION < 130000
-typedef void CUpti_SubscriberParams;
-#endif
+/* The program's CUPTI may be another file than ours. */
+static cupti_function *targets[4][3];
 
-EXPORTED CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
-				       void *data, CUpti_SubscriberParams *parameters)
-{
-	PASS_ON(cuptiSubscribe_v2, handle, callback, data, parameters);
-}
+#define WRAP(name, copy)                                                                           \
+	static CUptiResult wrap_##copy##_##name(void *a, void *b, void *c, void *d)                \
+	{                                                                                          \
+		give_way(names[name]);                                                             \
+		return targets[copy][name](a, b, c, d);                                            \
+	}
+#define WRAP_ALL(copy, ...) WRAP(0, copy) WRAP(1, copy) WRAP(2, copy)
+#define WRAPPERS(copy, ...) {wrap_##copy##_0, wrap_##copy##_1, wrap_##copy##_2},
 
-EXPORTED CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
-						    CUpti_BuffersCallbackCompleteFunc complete)
-{
-	PASS_ON(cuptiActivityRegisterCallbacks, request, complete);
-}
+COPIES_4(WRAP_ALL, )
+
+static void *const wrappers[][3] = {COPIES_4(WRAPPERS, )};
+static const struct interception clients = {INTERCEPTION_OF(SOURCE_CUDA, names, wrappers, targets)};
+
+INTERCEPT(&clients);

@@ -52,7 +52,7 @@ if toolkit != ''
   # The driver's code drives ours out of the caches at each launch, so a launch's path, which runs
   # through many files, must be short and in one piece.
   lto = cc.get_id() == 'gcc' ? ['-flto'] : []
-  shared_library('trace-cuda',
+  cuda_library = shared_library('trace-cuda',
     files('activities.c', 'api.c', 'arguments.c', 'backtraces.c', 'calls.c', 'cupti_clock.c',
       'devices.c', 'errors.c', 'injection.c', 'kernel_names.c', 'ledger.c', 'libraries.c'),
     runtime_errors,
@@ -60,6 +60,7 @@ if toolkit != ''
       declare_dependency(compile_args: cuda_includes + lto, link_args: lto)],
     kwargs: collector_settings,
   )
+  shared_library('trace-cuda-entry', 'entry.c', link_with: cuda_library, kwargs: entry_settings)
 elif get_option('cuda').enabled()
   error('no headers of CUDA and CUPTI 12 or later were found; name a toolkit with -Dtoolkit=DIR')
 endif

@@ -1,8 +1,8 @@
-/* The NCCL collector: preloaded wrappers, on the program's own threads. NCCL's interface has only
+/* The NCCL collector: wrappers, on the program's own threads. NCCL's interface has only
  * pointers and ints, apart from its unique id, so its header is not needed. */
 #include <unistd.h>
 
-#include "collectors/core/real.h"
+#include "collectors/core/intercept.h"
 #include "collectors/nccl/communicators.h"
 #include "common/hash.h"
 #include "record_writers.h"
@@ -53,14 +53,46 @@ static void leave(const char *name, int result)
 
 #define LIST(...) __VA_ARGS__
 
+/* clang-format off */
+#define WRAPPED(X, ...) \
+	X(ncclReduce, __VA_ARGS__) X(ncclAllReduce, __VA_ARGS__) X(ncclReduceScatter, __VA_ARGS__) \
+	X(ncclBroadcast, __VA_ARGS__) X(ncclGather, __VA_ARGS__) X(ncclScatter, __VA_ARGS__) \
+	X(ncclAllGather, __VA_ARGS__) X(ncclAlltoAll, __VA_ARGS__) X(ncclBcast, __VA_ARGS__) \
+	X(ncclSend, __VA_ARGS__) X(ncclRecv, __VA_ARGS__) \
+	X(ncclGroupStart, __VA_ARGS__) X(ncclGroupEnd, __VA_ARGS__) \
+	X(ncclCommInitRank, __VA_ARGS__) X(ncclCommInitRankConfig, __VA_ARGS__) \
+	X(ncclCommInitRankScalable, __VA_ARGS__) X(ncclCommInitAll, __VA_ARGS__) \
+	X(ncclCommSplit, __VA_ARGS__) X(ncclCommFinalize, __VA_ARGS__) \
+	X(ncclCommDestroy, __VA_ARGS__) X(ncclCommAbort, __VA_ARGS__) \
+	X(ncclCommShrink, __VA_ARGS__) X(ncclGroupSimulateEnd, __VA_ARGS__) \
+	X(ncclCommGetAsyncError, __VA_ARGS__)
+/* clang-format on */
+#define FUNCTIONS(X) WRAPPED(X, ) X(ncclCommUserRank, ) X(ncclCommCount, )
+#define DECLARE_TARGET(name, ...) void *name;
+
+/* PyTorch, JAX and CuPy may each bring their own. */
+static struct library {
+	FUNCTIONS(DECLARE_TARGET)
+} libraries[4];
+
+/* The one that this thread's latest call was to. */
+static FAST_THREAD_LOCAL const struct library *called;
+
+#define WRAP_COPY(copy, name, parameters, arguments)                                               \
+	static int name##_##copy(LIST parameters)                                                  \
+	{                                                                                          \
+		called = &libraries[copy];                                                         \
+		return name(LIST arguments);                                                       \
+	}
+
 /* `begin` records the event. `made` runs after a call that did not fail. */
 #define WRAP(name, parameters, arguments, begin, made)                                             \
-	EXPORTED int name(LIST parameters)                                                         \
+	__attribute__((noinline)) static int name(LIST parameters)                                 \
 	{                                                                                          \
-		__typeof__(name) *call = REAL(name);                                               \
+		__typeof__(name) *call = called->name;                                             \
                                                                                                    \
-		if (!call || !is_recorded())                                                       \
-			return call ? call(LIST arguments) : NCCL_SYSTEM_ERROR;                    \
+		if (!is_recorded())                                                                \
+			return call(LIST arguments);                                               \
 		enter(begin);                                                                      \
                                                                                                    \
 		int result = call(LIST arguments);                                                 \
@@ -69,7 +101,8 @@ static void leave(const char *name, int result)
 			(made);                                                                    \
 		leave(#name, result);                                                              \
 		return result;                                                                     \
-	}
+	}                                                                                          \
+	COPIES_4(WRAP_COPY, name, parameters, arguments)
 
 static int64_t unless_none(int value)
 {
@@ -79,7 +112,8 @@ static int64_t unless_none(int value)
 static event_ref begin_operation(const char *name, void *comm, size_t count, int datatype,
 				 int reduction, int peer)
 {
-	const struct communicator *communicator = communicator_find(comm);
+	const struct communicator *communicator =
+		communicator_find(comm, called->ncclCommUserRank, called->ncclCommCount);
 	struct record_nccl_operation fields = {
 		.group_start = thread.group_depth ? thread.group_start : 0,
 		.comm_id = communicator->id,
@@ -206,11 +240,23 @@ WRAP(ncclCommAbort, (void *comm), (comm), begin_ending("ncclCommAbort", comm), (
 
 /* No event. By this call a program learns that a non-blocking split is done, and it may then
  * reuse the place of the new handle. */
-EXPORTED int ncclCommGetAsyncError(void *comm, int *state)
+static int ncclCommGetAsyncError(void *comm, int *state)
 {
-	__typeof__(ncclCommGetAsyncError) *call = REAL(ncclCommGetAsyncError);
-	int result = call ? call(comm, state) : NCCL_SYSTEM_ERROR;
+	__typeof__(ncclCommGetAsyncError) *call = called->ncclCommGetAsyncError;
+	int result = call(comm, state);
 
 	communicators_collect();
 	return result;
 }
+
+COPIES_4(WRAP_COPY, ncclCommGetAsyncError, (void *comm, int *state), (comm, state))
+
+#define NAME(name, ...) #name,
+#define WRAPPER(name, copy) name##_##copy,
+#define WRAPPERS(copy, ...) {WRAPPED(WRAPPER, copy)},
+
+static const char *const names[] = {FUNCTIONS(NAME)};
+static void *const wrappers[][sizeof(names) / sizeof(*names)] = {COPIES_4(WRAPPERS, )};
+static const struct interception nccl = {INTERCEPTION_OF(SOURCE_NCCL, names, wrappers, libraries)};
+
+INTERCEPT(&nccl);

@@ -6,7 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "collectors/core/real.h"
+#include "collectors/core/collector.h"
 #include "common/hash.h"
 
 enum {
@@ -27,9 +27,6 @@ struct awaited {
 	uint64_t seed;
 	struct awaited *next;
 };
-
-int ncclCommCount(void *handle, int *size);
-int ncclCommUserRank(void *handle, int *rank);
 
 /* Entries are reused but never unlinked, so readers need no lock. */
 static struct communicator *_Atomic buckets[BUCKETS];
@@ -185,7 +182,8 @@ void communicator_add_child(void *parent, uint64_t callers, int color, void *con
 	pthread_mutex_unlock(&changing);
 }
 
-const struct communicator *communicator_find(void *handle)
+const struct communicator *communicator_find(void *handle, nccl_question *ask_rank,
+					     nccl_question *ask_size)
 {
 	static const struct communicator unknown = {.id = RECORD_NULL, .rank = -1, .size = -1};
 	struct communicator *found = look_up(handle);
@@ -200,9 +198,9 @@ const struct communicator *communicator_find(void *handle)
 	}
 	if (!found)
 		return &unknown;
-	if (found->size < 0) {
-		REAL(ncclCommUserRank)(handle, &found->rank);
-		REAL(ncclCommCount)(handle, &found->size);
+	if (found->size < 0 && ask_rank && ask_size) {
+		ask_rank(handle, &found->rank);
+		ask_size(handle, &found->size);
 	}
 	return found;
 }

@@ -24,7 +24,10 @@ void communicator_add_child(void *parent, uint64_t callers, int color, void *con
 /* Takes up the handles that NCCL has put in their places by now. */
 void communicators_collect(void);
 
+typedef int nccl_question(void *handle, int *answer);
+
 /* Never NULL. The communicator must be ready for use, since NCCL may be asked for its size. */
-const struct communicator *communicator_find(void *handle);
+const struct communicator *communicator_find(void *handle, nccl_question *ask_rank,
+					     nccl_question *ask_size);
 
 void communicator_forget(void *handle);

@@ -1,5 +1,6 @@
-/* The entry points that NVTX looks for in the library that NVTX_INJECTION64_PATH names. Each
- * executable or library that includes NVTX's headers has its own tables, and calls these once. */
+/* Fills NVTX's tables. Each executable or library that includes NVTX's headers has its own, and
+ * asks once. */
+#include "collectors/nvtx/entry.h"
 #include "collectors/nvtx/handlers.h"
 #include "collectors/nvtx/messages.h"
 
@@ -36,7 +37,7 @@ __attribute__((constructor)) static void check_injection(void)
 }
 
 /* Returning 0 leaves all of NVTX doing nothing, as it does untraced. */
-EXPORTED int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id))
+int trace_nvtx_inject(const void *(*get_export_table)(uint32_t id))
 {
 	const struct callbacks_table *callbacks = get_export_table(EXPORT_TABLE_CALLBACKS);
 
@@ -90,7 +91,7 @@ static bool take_payload_events(const struct extension *extension)
 }
 
 /* After 1 for the payload extension, nvtxDomainIsEnabled says yes. */
-EXPORTED int InitializeInjectionNvtxExtension(const struct extension *extension)
+int trace_nvtx_inject_extension(const struct extension *extension)
 {
 	static const char *const names[] = {"an unknown", "the memory", "the structured payload",
 					    "an unknown", "the counter"};

@@ -3,3 +3,4 @@ nvtx_library = shared_library('trace-nvtx',
   dependencies: core,
   kwargs: collector_settings,
 )
+shared_library('trace-nvtx-entry', 'entry.c', link_with: nvtx_library, kwargs: entry_settings)

@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <stdarg.h>
 
-#include "collectors/core/real.h"
-#include "collectors/openacc/abi.h"
+#include "collectors/core/intercept.h"
+#include "collectors/openacc/entry.h"
 #include "collectors/sites/sites.h"
 
 enum {
@@ -151,17 +151,15 @@ static void on_end(struct acc_prof_info *info, struct acc_event_info *details, v
 		pop(&regions);
 }
 
-EXPORTED void acc_register_library(acc_registrar *add, acc_registrar *remove, void *lookup)
+void trace_openacc_register(acc_registrar *add)
 {
 	static const enum acc_event starts[] = {
 		ACC_DEVICE_INIT, ACC_DEVICE_SHUTDOWN, ACC_ENTER_DATA, ACC_EXIT_DATA, ACC_UPDATE,
 		ACC_COMPUTE,	 ACC_LAUNCH,	      ACC_UPLOAD,     ACC_DOWNLOAD,  ACC_WAIT,
 	};
-	/* A runtime may find us twice: by the variable, and as a preloaded library. */
+	/* A runtime may ask twice. */
 	static acc_registrar *known;
 
-	(void)remove;
-	(void)lookup;
 	if (!trace_core_wants(SOURCE_OPENACC) || add == known)
 		return;
 	known = add;
@@ -171,16 +169,15 @@ EXPORTED void acc_register_library(acc_registrar *add, acc_registrar *remove, vo
 	}
 }
 
+typedef void wait_function(int async, int queue_count, ...);
+
 /* GCC's code for a wait directive, of which libgomp sends no event. The queues are waited for one
  * by one, as libgomp does itself, since C cannot pass a variable list on. */
-EXPORTED void GOACC_wait(int async, int queue_count, ...)
+static void record_wait(wait_function *wait_for, int async, int queue_count, va_list queues)
 {
-	__typeof__(GOACC_wait) *wait_for = REAL(GOACC_wait);
 	bool is_traced = trace_core_wants(SOURCE_OPENACC);
-	va_list queues;
 
-	va_start(queues, queue_count);
-	for (int index = 0; wait_for && (index == 0 || index < queue_count); index++) {
+	for (int index = 0; index == 0 || index < queue_count; index++) {
 		struct acc_prof_info info = {.event = ACC_WAIT,
 					     .async = queue_count ? va_arg(queues, int) : -1};
 
@@ -190,5 +187,27 @@ EXPORTED void GOACC_wait(int async, int queue_count, ...)
 		if (is_traced)
 			pop(&constructs);
 	}
-	va_end(queues);
 }
+
+/* Each of Python's wheels may bring a libgomp. */
+static wait_function *targets[16];
+
+#define WRAP(copy, ...)                                                                            \
+	static void wrap_##copy(int async, int queue_count, ...)                                   \
+	{                                                                                          \
+		va_list queues;                                                                    \
+                                                                                                   \
+		va_start(queues, queue_count);                                                     \
+		record_wait(targets[copy], async, queue_count, queues);                            \
+		va_end(queues);                                                                    \
+	}
+#define WRAPPERS(copy, ...) {wrap_##copy},
+
+COPIES_16(WRAP, )
+
+static const char *const wrapped[] = {"GOACC_wait"};
+static void *const wrappers[][1] = {COPIES_16(WRAPPERS, )};
+static const struct interception waits = {
+	INTERCEPTION_OF(SOURCE_OPENACC, wrapped, wrappers, targets)};
+
+INTERCEPT(&waits);

@@ -1,9 +1,5 @@
 /* GCC's runtime has no tool interface, so its entry points are wrapped.
- *
- * A process can hold several runtimes with these entry points: Python's wheels each bring a copy.
- * A call must reach the one that it would have reached untraced, or its threads would ask another
- * copy for their numbers.
- */
+ * A process can hold several such runtimes: Python's wheels each bring one. */
 #pragma once
 
 #include "collectors/openmp/team.h"
@@ -57,18 +53,7 @@ typedef raw (*gomp_function)(WORD_TYPES);
 
 #define GOMP_FUNCTIONS(X) GOMP_REGIONS(X) GOMP_TASKS(X) GOMP_WAITS(X) GOMP_LOCKS(X)
 
-#define DECLARE_GOMP_FUNCTION(name, ...) gomp_function name;
+typedef void task_body(void *data);
 
-struct runtime {
-	bool is_recorded; /* not if it reports through OMPT, or nobody asked */
-	int (*omp_get_thread_num)(void);
-	int (*omp_get_max_threads)(void);
-	GOMP_FUNCTIONS(DECLARE_GOMP_FUNCTION)
-};
-
-/* The runtime whose region or task this thread last began to run. */
-extern FAST_THREAD_LOCAL const struct runtime *thread_runtime;
-
-/* The runtime for the code at an address. A function that it lacks does nothing, if it is a lock,
- * and otherwise ends the program as the loader would have. */
-const struct runtime *runtime_for(const void *code);
+/* What to give the runtime in place of a task's function, so that its tasks are recorded. */
+task_body *task_stand_in(task_body *body);

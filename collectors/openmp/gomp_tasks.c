@@ -3,8 +3,6 @@
 #include "collectors/openmp/gomp.h"
 #include "common/hash.h"
 
-typedef void task_body(void *data);
-
 #define TIMES_8(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
 #define TIMES_64(X, n)                                                                             \
 	TIMES_8(X, n##0)                                                                           \
@@ -31,12 +29,9 @@ static task_body *_Atomic bodies[SLOTS];
 __attribute__((noinline)) static void run_task(void *data, int slot)
 {
 	task_body *body = bodies[slot];
-	const struct runtime *outer = thread_runtime;
 	event_ref event = record_openmp_task(NAME_TASK);
 
-	thread_runtime = runtime_for((const void *)body);
 	body(data);
-	thread_runtime = outer;
 	event_end(event);
 }
 
@@ -49,7 +44,7 @@ __attribute__((noinline)) static void run_task(void *data, int slot)
 
 EACH_SLOT(DEFINE_STAND_IN)
 
-static task_body *stand_in_for(task_body *body)
+task_body *task_stand_in(task_body *body)
 {
 	static task_body *const stand_ins[SLOTS] = {EACH_SLOT(NAME_STAND_IN)};
 	static atomic_flag noted = ATOMIC_FLAG_INIT;
@@ -70,14 +65,3 @@ static task_body *stand_in_for(task_body *body)
 			SLOTS);
 	return body;
 }
-
-#define WRAP_TASK(name)                                                                            \
-	EXPORTED raw name(task_body *body, raw data, LATER_WORDS)                                  \
-	{                                                                                          \
-		const struct runtime *runtime = runtime_for((const void *)body);                   \
-                                                                                                   \
-		return runtime->name((raw)(runtime->is_recorded ? stand_in_for(body) : body),      \
-				     data, LATER_VALUES);                                          \
-	}
-
-GOMP_TASKS(WRAP_TASK)

@@ -1,9 +1,12 @@
 /* LLVM's and Intel's runtime, through OpenMP's tool interface. The few parts of <omp-tools.h> that
  * we need are declared here, since GCC has no such header. */
-#include <dlfcn.h>
+#include "collectors/openmp/ompt.h"
+
 #include <stdlib.h>
 
+#include "collectors/openmp/entry.h"
 #include "collectors/openmp/team.h"
+#include "common/environment.h"
 
 enum callback {
 	ON_PARALLEL_BEGIN = 3,
@@ -192,23 +195,45 @@ static void finalize(void **data)
 	(void)data;
 }
 
-/* A runtime has one tool. If the user brought one, that one stays. */
-EXPORTED struct tool *ompt_start_tool(unsigned version, const char *runtime)
+struct tool *trace_openmp_tool(void)
 {
 	static struct tool tool = {initialize, finalize, NULL};
+
+	return trace_core_wants(SOURCE_OPENMP) ? &tool : NULL;
+}
+
+typedef struct tool *start_function(unsigned version, const char *runtime);
+
+/* A runtime has one tool. If the user brought one, that one stays. */
+static struct tool *start_tool(start_function *next, unsigned version, const char *runtime)
+{
 	const char *libraries = getenv("OMP_TOOL_LIBRARIES");
-	struct tool *(*next)(unsigned, const char *);
+	struct tool *ours = trace_openmp_tool();
+	struct tool *other = next(version, runtime);
 
-	*(void **)&next = dlsym(RTLD_NEXT, "ompt_start_tool");
-
-	struct tool *other = next ? next(version, runtime) : NULL;
-
-	if (!trace_core_wants(SOURCE_OPENMP))
+	if (!ours || other == ours)
 		return other;
-	if (!other && !(libraries && *libraries))
-		return &tool;
+	if (!other && (!libraries || !*libraries || strstr(libraries, "/" COLLECTOR_PREFIX)))
+		return ours;
 	trace_core_explain(
 		SOURCE_OPENMP, "openmp-other-tool",
 		"OpenMP is not recorded: its runtime takes one tool, and the program has another; unset OMP_TOOL_LIBRARIES, or do not link that tool");
 	return other;
 }
+
+static start_function *targets[16];
+
+#define WRAP(copy, ...)                                                                            \
+	static struct tool *wrap_##copy(unsigned version, const char *runtime)                     \
+	{                                                                                          \
+		return start_tool(targets[copy], version, runtime);                                \
+	}
+#define WRAPPERS(copy, ...) {wrap_##copy},
+
+COPIES_16(WRAP, )
+
+static const char *const wrapped[] = {"ompt_start_tool"};
+static void *const wrappers[][1] = {COPIES_16(WRAPPERS, )};
+
+const struct interception ompt_searches = {
+	INTERCEPTION_OF(SOURCE_OPENMP, wrapped, wrappers, targets)};

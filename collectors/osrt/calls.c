@@ -40,16 +40,15 @@ static FAST_THREAD_LOCAL bool is_busy;
 libc_function call_find_next(struct call *call)
 {
 	int saved_errno = errno;
-	void *address = NULL;
+	void *_Atomic *target = optional_target(call->symbol);
+	void *address = target ? *target : NULL;
 	libc_function next;
 
 	/* Before glibc 2.36, RTLD_NEXT gives the oldest version. */
-	if (strncmp(call->symbol, "pthread_cond_", strlen("pthread_cond_")) == 0)
+	if (!target && strncmp(call->symbol, "pthread_cond_", strlen("pthread_cond_")) == 0)
 		address = dlvsym(RTLD_NEXT, call->symbol, "GLIBC_2.3.2");
-	if (!address)
+	if (!target && !address)
 		address = dlsym(RTLD_NEXT, call->symbol);
-	if (!address)
-		dlerror();
 	memcpy(&next, &address, sizeof(next));
 	atomic_store(&call->next, next);
 	errno = saved_errno;

@@ -51,6 +51,9 @@ struct call {
 /* Starts to record, in a process that wants it. */
 void calls_start(void);
 
+/* Where the core puts the function, for a symbol that is not exported; else NULL. */
+void *_Atomic *optional_target(const char *symbol);
+
 /* The next definition of the call's symbol, or NULL. */
 libc_function call_find_next(struct call *call);
 

@@ -5,8 +5,10 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <threads.h>
 
+#include "collectors/core/intercept.h"
 #include "collectors/osrt/calls.h"
 #include "collectors/osrt/tallies.h"
 
@@ -308,6 +310,51 @@ WRAP_SCANNING(__isoc23_)
 SYMBOL(puts, (raw text))
 {
 	return TIMED(&call_puts, text, (raw)stdout);
+}
+
+/* Not every glibc has these, or still shows them to dlsym(). Were they exported, a program would
+ * take them to be there. */
+/* clang-format off */
+#define OPTIONAL(X) \
+	X(stat) X(stat64) X(lstat) X(lstat64) X(fstat) X(fstat64) X(fstatat) X(fstatat64) \
+	X(__xstat) X(__xstat64) X(__lxstat) X(__lxstat64) X(__fxstat) X(__fxstat64) \
+	X(__isoc23_scanf) X(__isoc23_fscanf) X(__isoc23_vfscanf) \
+	X(close_range) X(closefrom) X(aio_suspend) X(aio_suspend64) \
+	X(pthread_clockjoin_np) X(pthread_cond_clockwait) X(pthread_mutex_clocklock) \
+	X(pthread_rwlock_clockrdlock) X(pthread_rwlock_clockwrlock) X(sem_clockwait)
+/* clang-format on */
+#define HIDE(symbol) __asm__(".hidden " #symbol);
+#define NAME(symbol) #symbol,
+#define WRAPPER(symbol) wrap_##symbol,
+
+OPTIONAL(HIDE)
+
+static const char *const optional_names[] = {OPTIONAL(NAME)};
+static void *const optional_wrappers[][sizeof(optional_names) / sizeof(char *)] = {
+	{OPTIONAL(WRAPPER)}};
+static void *_Atomic optional_targets[sizeof(optional_names) / sizeof(char *)];
+
+static int first_copy(const struct object *library)
+{
+	bool is_glibc = strstr(library->path, "/libc.so.") ||
+			strstr(library->path, "/libpthread.so.") ||
+			strstr(library->path, "/librt.so.");
+
+	return is_glibc ? 0 : COPY_NONE;
+}
+
+static const struct interception optional = {
+	INTERCEPTION_OF(SOURCE_OSRT, optional_names, optional_wrappers, optional_targets),
+	.first_copy = first_copy};
+
+INTERCEPT(&optional);
+
+void *_Atomic *optional_target(const char *symbol)
+{
+	for (size_t index = 0; index < optional.name_count; index++)
+		if (strcmp(symbol, optional_names[index]) == 0)
+			return &optional_targets[index];
+	return NULL;
 }
 
 extern struct call *__start_osrt_calls[] __attribute__((visibility("hidden")));

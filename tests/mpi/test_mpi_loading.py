@@ -1,8 +1,11 @@
 """However a program reaches MPI, each call is recorded once and the program is unharmed."""
 
+import platform
+import sys
+
 import pytest
 from harness import need, run
-from mpi.libraries import BINDINGS, OPEN_MPI, SOURCES, each_library
+from mpi.libraries import BINDINGS, MPICH, OPEN_MPI, SOURCES, each_library
 
 BARRIERS = ["MPI_Init", *["MPI_Barrier"] * 10, "MPI_Finalize"]
 SHARED = ("-shared", "-fPIC")
@@ -66,6 +69,60 @@ def test_beside_another_tool(trace, workloads, mpi, way):
     assert calls(trace) == BARRIERS
 
 
+@each_library
+@pytest.mark.parametrize("way", ["preloaded", "linked"])
+def test_a_tool_that_defines_pmpi_init(trace, workloads, mpi, way):
+    tool = mpi.build(workloads, "profiler.c", *SHARED, name="libprofiler.so")
+    if way == "preloaded":
+        command = ["env", f"LD_PRELOAD={tool}", mpi.build(workloads, "barriers.c")]
+    else:
+        command = [mpi.build(workloads, "barriers.c", tool)]
+    assert trace(*mpi.launch(2, *command)).stdout.count("the tool saw 20") == 2
+    assert calls(trace) == BARRIERS
+    meetings = "SELECT count(*) FROM collectives WHERE name = 'MPI_Barrier' GROUP BY instance"
+    assert trace.report().column(meetings) == [2] * 10
+
+
+@pytest.mark.parametrize(
+    "flags", [("-Wl,-z,now", "-fno-plt"), ("-fno-PIE", "-no-pie", "-Wl,-z,now"), ("-pg",)], ids=str
+)
+def test_any_way_of_linking(trace, workloads, flags):
+    trace(*MPICH.launch(2, MPICH.build(workloads, "barriers.c", *flags)))
+    assert calls(trace) == BARRIERS
+
+
+def test_a_plugin_that_prefers_its_own_libraries_in_a_profiled_program(trace, workloads):
+    plugin = MPICH.build(workloads, "barriers.c", *SHARED)
+    host = workloads.build("mpi/host.c", "-ldl", "-DSCOPE=RTLD_DEEPBIND", "-pg")
+    trace(*MPICH.launch(2, host, plugin))
+    assert calls(trace) == BARRIERS
+    assert (trace.folder / "gmon.out").exists()
+
+
+@pytest.mark.parametrize(
+    "mpi, library, way",
+    [
+        (OPEN_MPI, "libmpi.so.40", "global"),
+        (MPICH, "libmpich.so.12", "local"),
+        (MPICH, "libmpich.so.12", "reloaded"),
+    ],
+    ids=["global", "local", "reloaded"],
+)
+def test_functions_from_a_handle(trace, workloads, mpi, library, way):
+    done = trace(*mpi.launch(2, workloads.build("mpi/by_handle.c", "-ldl"), library, way))
+    assert done.stdout == f"/{library} {int(way == 'global')}\n" * 2
+    assert calls(trace) == ["MPI_Initialized"] * 5 * (way == "reloaded") + BARRIERS
+
+
+def test_dlmopen_is_named(trace, workloads):
+    if tuple(map(int, platform.libc_ver()[1].split("."))) < (2, 35):
+        pytest.skip("glibc lists its namespaces from 2.35 on")
+    need(MPICH.compiler)
+    trace(workloads.build("mpi/by_handle.c", "-ldl"), "libmpich.so.12", "dlmopen")
+    reason = trace.report().value("SELECT message FROM diagnostics WHERE code = 'not-intercepted'")
+    assert "libmpich.so.12" in reason and "dlmopen" in reason
+
+
 def test_open_mpi_over_ucx(trace, workloads):
     if "ucx" not in run([need("ompi_info")], trace.folder).stdout:
         pytest.skip("Open MPI was built without UCX")
@@ -89,3 +146,12 @@ def test_an_unknown_mpi_runs_untraced(trace, workloads):
     assert result.stdout == "started\nsent 1 2 3 4 5\n"
     message = trace.report().value("SELECT message FROM diagnostics WHERE code = 'mpi-unknown'")
     assert "libstrange.so" in message
+
+
+def test_a_library_without_start_files_is_named(trace, workloads):
+    flags = ("-DLIBRARY", *SHARED, "-nostartfiles")
+    library = workloads.build("mpi/strange.c", *flags, name="libbare.so")
+    script = f"import ctypes; ctypes.CDLL('{library}').MPI_Init(0, 0)"
+    trace(sys.executable, "-c", script)
+    reason = trace.report().value("SELECT message FROM diagnostics WHERE code = 'not-intercepted'")
+    assert "libbare.so" in reason and "start files" in reason

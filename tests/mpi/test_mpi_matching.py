@@ -32,6 +32,20 @@ def test_more_tags_than_the_collector_keeps_counters_for(trace, workloads):
 
 
 @pytest.mark.parametrize(
+    "count, order, tags",
+    [
+        (140_000, "reverse", "same"),
+        (5000, "halves", "tags"),
+        *[(5000, order, "mixed") for order in ("reverse", "shuffled", "halves")],
+    ],
+)
+def test_many_outstanding_receives(trace, workloads, count, order, tags):
+    trace(*OPEN_MPI.launch(1, OPEN_MPI.build(workloads, "outstanding.c"), count, order, tags))
+    report = trace.report()
+    assert check_pairs(report) == report.value("SELECT count(*) FROM messages") == count
+
+
+@pytest.mark.parametrize(
     "options", ["--on-full drop --buffer-size 64K", "--max-size 1M", "--keep-last 0.01s"]
 )
 def test_events_that_were_not_kept_never_make_a_wrong_pair(trace, workloads, options):

@@ -109,8 +109,8 @@ static void add_collectors(text_list *entries, const char *folder, uint32_t sour
 		if (!(sources & SOURCE_BIT(source)) || !installation_has_collector(source))
 			continue;
 		if (info->variable)
-			text_list_add(entries, format_text("%s=%s/%s", info->variable, folder,
-							   info->library));
+			text_list_add(entries, format_text("%s=%s/" COLLECTOR_PREFIX "%s-entry.so",
+							   info->variable, folder, info->name));
 
 		AUTO_FREE char *before = preload;
 

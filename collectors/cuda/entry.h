@@ -1,0 +1,6 @@
+/* What entry.c passes on to. */
+#pragma once
+
+#include "collectors/core/collector.h"
+
+EXPORTED int trace_cuda_inject(void);
