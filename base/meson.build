@@ -17,6 +17,7 @@ base_sources = files(
   'spans.c',
   'sql_module.c',
   'stack.c',
+  'user_cache.c',
   'utf8.c',
   'words.c',
   'work_pool.c',

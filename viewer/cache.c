@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/failure.h"
 #include "base/files.h"
 #include "base/progress.h"
 #include "base/scratch.h"
+#include "base/user_cache.h"
 #include "common/hash.h"
 #include "display/index/analysis_results.h"
 #include "display/index/index.h"
@@ -25,48 +25,12 @@
 enum {
 	/* Raise it when the files' contents change. */
 	CACHE_FORMAT = 4,
-	KEPT_UNUSED_S = 7 * 24 * 60 * 60,
 	PAGE_BYTES = 16 * 1024,
 };
 
-static char *usual_folder(void)
-{
-	const char *base = getenv("XDG_CACHE_HOME");
-	const char *home = getenv("HOME");
-
-	if (base && *base == '/')
-		return format_text("%s/trace", base);
-	return format_text("%s/.cache/trace", home ? home : ".");
-}
-
-static bool make_folders(const char *path)
-{
-	AUTO_FREE char *parent = folder_of(path);
-
-	if (path_exists(path) || strcmp(parent, path) == 0)
-		return true;
-	return make_folders(parent) && (mkdir(path, S_IRWXU) == 0 || errno == EEXIST);
-}
-
-static void delete_unused(const char *folder)
-{
-	text_list names = list_folder(folder);
-
-	vector_for_each(name, &names) {
-		AUTO_FREE char *path = format_text("%s/%s", folder, *name);
-		struct stat status;
-
-		if ((has_suffix(path, INDEX_SUFFIX) || has_suffix(path, ANALYSIS_SUFFIX)) &&
-		    stat(path, &status) == 0 && time(NULL) - status.st_mtime > KEPT_UNUSED_S)
-			unlink(path);
-	}
-	text_list_free(&names);
-	scratch_sweep(folder, false);
-}
-
 int cache_open(struct cache *cache, sqlite3 *report, const char *folder)
 {
-	AUTO_FREE char *chosen = folder ? absolute_path(folder) : usual_folder();
+	AUTO_FREE char *chosen = folder ? absolute_path(folder) : user_cache_folder();
 	AUTO_FREE char *run_id = report_run_id(report);
 	struct stat status;
 
@@ -74,7 +38,7 @@ int cache_open(struct cache *cache, sqlite3 *report, const char *folder)
 	if (stat(cache->report, &status) != 0)
 		return fail("a log cannot be viewed by itself; give the NAME of its run, or make a "
 			    "report of it with `trace merge`");
-	if (!make_folders(chosen) || access(chosen, W_OK | X_OK) != 0 || !is_folder(chosen))
+	if (!user_cache_prepare(chosen))
 		return fail("cannot write to the folder %s; give --cache another", chosen);
 
 	AUTO_FREE char *identity = format_text(
@@ -87,7 +51,8 @@ int cache_open(struct cache *cache, sqlite3 *report, const char *folder)
 	cache->analysis = format_text("%s/%016llx" ANALYSIS_SUFFIX, chosen, key);
 	utimensat(AT_FDCWD, cache->index, NULL, 0);
 	utimensat(AT_FDCWD, cache->analysis, NULL, 0);
-	delete_unused(chosen);
+	user_cache_delete_unused(chosen, INDEX_SUFFIX);
+	user_cache_delete_unused(chosen, ANALYSIS_SUFFIX);
 	return 0;
 }
 

@@ -99,8 +99,10 @@ static void conversion_free(struct conversion *conversion)
 	log_reader_free(conversion->log);
 }
 
-int convert_log(int log, const struct failure_note *note, int local_step, const char *report_path,
-		struct report_draft *draft)
+typedef int draft_starter(struct report_draft *draft, const char *path, int64_t expected_bytes);
+
+static int convert(int log, const struct failure_note *note, int local_step,
+		   const char *report_path, struct report_draft *draft, draft_starter *begin)
 {
 	struct conversion conversion = {.log = log_reader_new(log, -1)};
 	int result = log_summary_read(&conversion.summary, conversion.log) < 0 ? LOG_UNREADABLE : 0;
@@ -110,8 +112,8 @@ int convert_log(int log, const struct failure_note *note, int local_step, const 
 	if (result == 0)
 		log_summary_add_failure(&conversion.summary, note);
 	if (result == 0)
-		result = report_begin(draft, report_path,
-				      (int64_t)conversion.log->events * TYPICAL_EVENT_BYTES);
+		result = begin(draft, report_path,
+			       (int64_t)conversion.log->events * TYPICAL_EVENT_BYTES);
 	if (result == 0) {
 		int64_t step = conversion.summary.task.step;
 
@@ -126,8 +128,8 @@ int convert_log(int log, const struct failure_note *note, int local_step, const 
 	return result;
 }
 
-int convert_log_file(const char *log_path, int local_step, const char *report_path,
-		     struct report_draft *draft)
+static int convert_file(const char *log_path, int local_step, const char *report_path,
+			struct report_draft *draft, draft_starter *begin)
 {
 	int log = open(log_path, O_RDONLY | O_CLOEXEC);
 
@@ -137,8 +139,28 @@ int convert_log_file(const char *log_path, int local_step, const char *report_pa
 	}
 
 	struct failure_note note = failure_note_read(log_path);
-	int result = convert_log(log, &note, local_step, report_path, draft);
+	int result = convert(log, &note, local_step, report_path, draft, begin);
 
 	close(log);
 	return result;
+}
+
+int convert_log(int log, const struct failure_note *note, int local_step, const char *report_path,
+		struct report_draft *draft)
+{
+	return convert(log, note, local_step, report_path, draft, report_begin);
+}
+
+int convert_log_file(const char *log_path, int local_step, const char *report_path,
+		     struct report_draft *draft)
+{
+	return convert_file(log_path, local_step, report_path, draft, report_begin);
+}
+
+int convert_log_for_merge(const char *log_path, int local_step, const char *report_path)
+{
+	struct report_draft draft;
+
+	return convert_file(log_path, local_step, report_path, &draft, report_begin_tables)
+		       ?: report_commit(&draft, report_path, false);
 }

@@ -14,6 +14,9 @@ int convert_log(int log, const struct failure_note *note, int local_step, const 
 int convert_log_file(const char *log_path, int local_step, const char *report_path,
 		     struct report_draft *draft);
 
+/* The same, but it finishes the report, which has no views. */
+int convert_log_for_merge(const char *log_path, int local_step, const char *report_path);
+
 enum {
 	LOG_UNREADABLE = -2,
 };

@@ -4,6 +4,7 @@
  * and at the end of its table. Only an event that outlasts the window is updated later.
  */
 #include <math.h>
+#include <sys/param.h>
 
 #include "report/convert/conversion.h"
 
@@ -44,16 +45,17 @@ struct stream_state {
 	uint32_t image;
 	int64_t thread_id;
 	uint64_t definitions;
-	uint64_t most_text_id;
 	uint64_t oldest_serial; /* of the window's rows */
 	uint64_t newest_serial;
-	struct stream_text texts[TEXT_IDS];
-	struct event_row window[WINDOW_EVENTS];
+	/* Both are only as large as the stream needs, since a run may have many short ones. */
+	VECTOR(struct stream_text) texts; /* by id; the first is for none */
+	struct event_row *window;
+	uint64_t window_mask;
 };
 
 static struct stream_text *text_of(struct stream_state *state, uint64_t id)
 {
-	return &state->texts[id < TEXT_IDS ? id : 0];
+	return &state->texts.items[id < state->texts.count ? id : 0];
 }
 
 static void define_text(struct stream_state *state, const uint64_t *record)
@@ -63,14 +65,14 @@ static void define_text(struct stream_state *state, const uint64_t *record)
 
 	if (!id || id >= TEXT_IDS || words < 3)
 		return;
-	free(state->texts[id].chars);
-	state->texts[id] =
+	vector_reserve(&state->texts, id + 1);
+	state->texts.count = MAX(state->texts.count, id + 1);
+	free(state->texts.items[id].chars);
+	state->texts.items[id] =
 		(struct stream_text){.chars = must_have(strndup((const char *)(record + 2),
 								(words - 2) * sizeof(*record))),
 				     .definition = ++state->definitions};
 	state->conversion->cut_texts += record[1] >= TEXT_MAX_BYTES;
-	if (id > state->most_text_id)
-		state->most_text_id = id;
 }
 
 static bool is_label(const struct column *field)
@@ -92,7 +94,7 @@ static int64_t event_name_id(struct stream_state *state, const struct record_kin
 			     const uint64_t *record, const uint64_t *fields)
 {
 	struct stream_text *text = text_of(state, record_subject(*record));
-	const struct stream_text *domain = &state->texts[0];
+	const struct stream_text *domain = state->texts.items;
 	struct name_labels labels = {record_type(*record), 0, RECORD_NULL, RECORD_NULL};
 
 	for (int index = 0; index < kind->field_count; index++) {
@@ -197,7 +199,7 @@ static void retire(struct stream_state *state, uint64_t serial)
 {
 	for (; state->oldest_serial <= serial && state->oldest_serial <= state->newest_serial;
 	     state->oldest_serial++) {
-		struct event_row *row = &state->window[state->oldest_serial % WINDOW_EVENTS];
+		struct event_row *row = &state->window[state->oldest_serial & state->window_mask];
 
 		if (row->event_id)
 			memcpy(row_batch_add(state->events), row, sizeof(*row));
@@ -225,11 +227,11 @@ static void add_event(struct stream_state *state, const struct record_kind *kind
 		conversion->unknown_records++;
 		return;
 	}
-	if (serial >= WINDOW_EVENTS)
-		retire(state, serial - WINDOW_EVENTS);
+	if (serial > state->window_mask)
+		retire(state, serial - state->window_mask - 1);
 	state->newest_serial = serial;
 
-	struct event_row *row = &state->window[serial % WINDOW_EVENTS];
+	struct event_row *row = &state->window[serial & state->window_mask];
 
 	*row = (struct event_row){
 		.event_id = conversion->id_bases[state->cursor.stream] + (int64_t)serial,
@@ -258,7 +260,7 @@ static int64_t near_event_id(const struct stream_state *state, const uint64_t *r
 
 	if (record_subject(*record) >= state->cursor.serial)
 		return RECORD_NULL;
-	if (state->window[serial % WINDOW_EVENTS].event_id == id)
+	if (state->window[serial & state->window_mask].event_id == id)
 		return id;
 	return conversion_event_id(state->conversion, event_ref_make(state->cursor.stream, serial));
 }
@@ -280,8 +282,8 @@ static void end_event(struct stream_state *state, const uint64_t *record, int64_
 {
 	int64_t id = near_event_id(state, record);
 	int64_t end_ns = conversion_ns(state->conversion, record[1]);
-	struct event_row *row =
-		&state->window[(state->cursor.serial - record_subject(*record)) % WINDOW_EVENTS];
+	struct event_row *row = &state->window[(state->cursor.serial - record_subject(*record)) &
+					       state->window_mask];
 
 	if (id == RECORD_NULL || end_ns == RECORD_NULL)
 		return;
@@ -359,15 +361,22 @@ void convert_stream(struct conversion *conversion, uint32_t stream)
 	struct stream_state *state = allocate(1, sizeof(*state));
 	const uint64_t *record;
 
+	while (state->window_mask <
+	       MIN(conversion->log->streams.items[stream].last_serial, WINDOW_EVENTS - 1))
+		state->window_mask = state->window_mask << 1 | 1;
+	state->window = allocate(state->window_mask + 1, sizeof(*state->window));
+	*vector_push(&state->texts) = (struct stream_text){0};
 	state->conversion = conversion;
 	state->cursor = log_cursor_at(conversion->log, stream);
 	state->events = conversion_batch(conversion, catalog_table("_events"));
 	while (!conversion->failed && !state->events->failed && (record = log_next(&state->cursor)))
 		take_record(state, record);
 	pending_call_check(conversion, stream, state->image,
-			   state->window[state->newest_serial % WINDOW_EVENTS].start);
+			   state->window[state->newest_serial & state->window_mask].start);
 	retire(state, state->newest_serial);
-	for (uint64_t id = 1; id <= state->most_text_id; id++)
-		free(state->texts[id].chars);
+	vector_for_each(text, &state->texts)
+		free(text->chars);
+	free(state->texts.items);
+	free(state->window);
 	free(state);
 }

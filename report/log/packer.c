@@ -2,8 +2,9 @@
 
 struct packer *packer_new(void)
 {
-	struct packer *packer = allocate(1, sizeof(*packer));
+	struct packer *packer = must_have(malloc(sizeof(*packer)));
 
+	memset(packer, 0, offsetof(struct packer, body));
 	packer->zstd = must_have(ZSTD_createCCtx());
 	ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_compressionLevel, 1);
 	ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_checksumFlag, 1);

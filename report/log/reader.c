@@ -41,6 +41,8 @@ static bool index_chunk(struct log_reader *reader, const struct chunk_header *he
 		return false;
 	*vector_push(&stream->chunks) = reader->good_bytes;
 	stream->last_serial = header->serial + header->events;
+	stream->events += header->events;
+	stream->words += header->words;
 	reader->events += header->events;
 	if (!header->events)
 		return true;
@@ -104,6 +106,17 @@ bool log_has_event(const struct log_reader *reader, event_ref event)
 
 	return stream->runs.count && bsearch(&serial, stream->runs.items, stream->runs.count,
 					     sizeof(*stream->runs.items), compare_with_run);
+}
+
+bool log_is_sound(struct log_reader *reader, off_t bytes)
+{
+	struct chunk_header header;
+
+	for (off_t offset = 0; offset < bytes; offset += (off_t)chunk_bytes(&header))
+		if (!log_read_header(reader, offset, &header) ||
+		    !unpack_chunk(reader->unpacker, reader->file, offset, &header))
+			return false;
+	return true;
 }
 
 struct log_cursor log_cursor_at(struct log_reader *reader, uint32_t stream)

@@ -22,6 +22,8 @@ struct log_stream {
 	VECTOR(off_t) chunks;
 	VECTOR(struct serial_run) runs; /* more than one after the flight recorder trimmed it */
 	uint64_t last_serial;
+	uint64_t events;
+	uint64_t words;
 };
 
 struct log_reader {
@@ -53,6 +55,9 @@ void log_reader_free(struct log_reader *reader);
 
 bool log_read_header(const struct log_reader *reader, off_t offset, struct chunk_header *header);
 bool log_has_event(const struct log_reader *reader, event_ref event);
+
+/* Whether the chunks within the first `bytes` can all be read. */
+bool log_is_sound(struct log_reader *reader, off_t bytes);
 
 struct log_cursor log_cursor_at(struct log_reader *reader, uint32_t stream);
 bool log_cursor_refill(struct log_cursor *cursor);

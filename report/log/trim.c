@@ -1,24 +1,40 @@
 #include "report/log/trim.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "base/files.h"
 #include "common/ticks.h"
 #include "records.h"
 #include "report/catalog.h"
 #include "report/log/packer.h"
-#include "report/log/reader.h"
 
 /* Old clock pairs serve only the few old events, and would otherwise pile up for ever. */
 #define OLD_PAIR_SPACING_NS (60 * NS_PER_S)
 
+enum {
+	LEAST_SHARE = 256,
+	/* What a stream without events, such as one of samples, keeps in place of each. */
+	WORDS_AN_EVENT = 16,
+};
+
 typedef VECTOR(uint64_t) word_list;
+
+/* What tells whether an old chunk has anything to keep, without reading it again. */
+struct chunk_survey {
+	uint64_t least_serial; /* of the events that it begins or adds to */
+	uint64_t last_serial;
+	uint64_t ticks;
+	int64_t events;
+	bool has_lasting_record;
+};
 
 /* What is known of a stream's old part. */
 struct old_part {
 	size_t chunks;
-	uint64_t last_serial;
-	word_list unended; /* serial numbers, ascending */
+	struct chunk_survey *surveys; /* by chunk */
+	uint64_t kept_from;	      /* events from this serial number on stay, ended or not */
+	word_list unended;	      /* serial numbers, ascending */
 	uint64_t latest_fold_ticks;
 	uint64_t latest_total_ticks;
 	uint64_t latest_pending_ticks;
@@ -30,6 +46,7 @@ struct trim {
 	struct old_part *parts; /* by stream */
 	word_list far_ends;
 	int64_t events_let_go;
+	uint64_t let_go_ticks; /* of the latest record that went */
 	uint64_t *unwritten_texts[TEXT_IDS];
 };
 
@@ -41,10 +58,51 @@ static int compare_words(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-static uint64_t *find_word(const word_list *list, uint64_t word)
+/* The index of the first word that is not less. */
+static size_t search_words(const word_list *list, uint64_t word)
 {
-	return list->count ? bsearch(&word, list->items, list->count, sizeof(word), compare_words)
-			   : NULL;
+	size_t low = 0;
+
+	for (size_t high = list->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (list->items[middle] < word)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool has_word_between(const word_list *list, uint64_t least, uint64_t most)
+{
+	size_t index = search_words(list, least);
+
+	return index < list->count && list->items[index] <= most;
+}
+
+/* It is nearly always the last. */
+static inline void remove_word(word_list *list, uint64_t word)
+{
+	if (list->count && list->items[list->count - 1] == word) {
+		list->count--;
+		return;
+	}
+
+	size_t index = search_words(list, word);
+
+	if (index < list->count && list->items[index] == word)
+		memmove(list->items + index, list->items + index + 1,
+			(--list->count - index) * sizeof(word));
+}
+
+static struct log_cursor chunk_records(struct trim *trim, uint32_t stream, size_t chunk)
+{
+	struct log_cursor cursor = log_cursor_at(trim->reader, stream);
+
+	cursor.next_chunk = chunk;
+	cursor.end_chunk = chunk + 1;
+	return cursor;
 }
 
 static struct log_cursor old_records(struct trim *trim, uint32_t stream)
@@ -55,29 +113,51 @@ static struct log_cursor old_records(struct trim *trim, uint32_t stream)
 	return cursor;
 }
 
-static void survey_events(struct trim *trim, uint32_t stream)
+static struct chunk_survey survey_chunk(struct trim *trim, uint32_t stream, size_t chunk)
 {
-	struct old_part *part = &trim->parts[stream];
-	word_list *unended = &part->unended;
-	struct log_cursor cursor = old_records(trim, stream);
+	word_list *unended = &trim->parts[stream].unended;
+	struct log_cursor cursor = chunk_records(trim, stream, chunk);
+	struct chunk_survey survey = {.least_serial = UINT64_MAX};
 
 	for (const uint64_t *record; (record = log_next(&cursor));) {
 		uint32_t type = record_type(*record);
-		uint64_t *ended = NULL;
+		uint64_t serial =
+			cursor.serial - (*record & RECORD_OPENS ? 0 : record_subject(*record));
 
-		if (*record & RECORD_OPENS)
-			part->last_serial = cursor.serial;
-		if (catalog_records[type].form == FORM_BEGIN)
-			*vector_push(unended) = cursor.serial;
+		survey.events += !!(*record & RECORD_OPENS);
+		if (*record & RECORD_TIMED)
+			survey.ticks = MAX(survey.ticks, record[1]);
+		if (type == TYPE_END)
+			remove_word(unended, serial);
 		else if (type == TYPE_FAR_END && record_words(*record) > 2)
 			*vector_push(&trim->far_ends) = record[2];
-		else if (type == TYPE_END)
-			ended = find_word(unended, cursor.serial - record_subject(*record));
-		if (ended)
-			memmove(ended, ended + 1,
-				(size_t)(unended->items + --unended->count - ended) *
-					sizeof(*ended));
+		else if (!(*record & RECORD_RAW))
+			survey.least_serial = MIN(survey.least_serial, serial);
+		if (catalog_records[type].form == FORM_BEGIN) {
+			if (unended->count == unended->capacity)
+				vector_reserve(unended, unended->count + 1);
+			unended->items[unended->count++] = cursor.serial;
+		}
+		survey.has_lasting_record |=
+			type == TYPE_FAR_END || type == TYPE_TEXT ||
+			(*record & RECORD_RAW && !catalog_records[type].is_series);
 	}
+	survey.last_serial = cursor.serial;
+	return survey;
+}
+
+static void survey_stream(struct trim *trim, uint32_t stream)
+{
+	struct old_part *part = &trim->parts[stream];
+	uint64_t last_event = 0;
+
+	part->surveys = allocate(part->chunks, sizeof(*part->surveys));
+	for (size_t chunk = 0; chunk < part->chunks; chunk++) {
+		part->surveys[chunk] = survey_chunk(trim, stream, chunk);
+		if (part->surveys[chunk].events)
+			last_event = part->surveys[chunk].last_serial;
+	}
+	part->kept_from = MIN(part->kept_from, last_event);
 }
 
 static bool is_kept(const struct trim *trim, event_ref event)
@@ -86,10 +166,10 @@ static bool is_kept(const struct trim *trim, event_ref event)
 		return false;
 
 	const struct old_part *part = &trim->parts[event_stream(event)];
+	uint64_t serial = event_serial(event);
 
-	return event_serial(event) >= part->last_serial ||
-	       (find_word(&part->unended, event_serial(event)) &&
-		!find_word(&trim->far_ends, event));
+	return serial >= part->kept_from || (has_word_between(&part->unended, serial, serial) &&
+					     !has_word_between(&trim->far_ends, event, event));
 }
 
 /* For a fact of which only the latest counts: where the ticks of that one are noted. */
@@ -110,6 +190,12 @@ static uint64_t *latest_of_its_kind(struct trim *trim, const uint64_t *record)
 	    (uint64_t)total.stream < streams)
 		return &trim->parts[total.stream].latest_total_ticks;
 	return NULL;
+}
+
+static void let_go(struct trim *trim, int64_t events, uint64_t ticks)
+{
+	trim->events_let_go += events;
+	trim->let_go_ticks = MAX(trim->let_go_ticks, ticks);
 }
 
 static void copy_old_facts(struct trim *trim)
@@ -141,7 +227,7 @@ static void copy_old_facts(struct trim *trim)
 			next_pair_ns = pair.host_ns + OLD_PAIR_SPACING_NS;
 		}
 		if (type == TYPE_TRIMMED && FACT_READ(TRIMMED, record, &trimmed))
-			trim->events_let_go += trimmed.events;
+			let_go(trim, trimmed.events, record[1]);
 		else if (!latest || *latest == record[1])
 			packer_add(trim->packer, TASK_STREAM, 0, *record, record);
 	}
@@ -194,9 +280,9 @@ static bool record_is_kept(const struct trim *trim, const struct log_cursor *cur
 	return is_kept(trim, event_ref_make(cursor->stream, cursor->serial - distance));
 }
 
-static void copy_old_events(struct trim *trim, uint32_t stream)
+static void copy_old_chunk(struct trim *trim, uint32_t stream, size_t chunk)
 {
-	struct log_cursor cursor = old_records(trim, stream);
+	struct log_cursor cursor = chunk_records(trim, stream, chunk);
 
 	for (const uint64_t *record; (record = log_next(&cursor));) {
 		uint64_t opens = !!(*record & RECORD_OPENS);
@@ -207,28 +293,37 @@ static void copy_old_events(struct trim *trim, uint32_t stream)
 			if (!(*record & RECORD_RAW))
 				write_texts_of(trim, stream, cursor.serial - opens, record);
 			packer_add(trim->packer, stream, cursor.serial - opens, *record, record);
-		} else {
-			trim->events_let_go += (int64_t)opens;
+		} else if (!(*record & RECORD_RAW)) {
+			let_go(trim, (int64_t)opens, *record & RECORD_TIMED ? record[1] : 0);
 		}
 	}
-	for (uint32_t id = 0; id < TEXT_IDS; id++)
-		write_text(trim, stream, cursor.serial, id);
 }
 
+static void copy_old_events(struct trim *trim, uint32_t stream)
+{
+	const struct old_part *part = &trim->parts[stream];
+
+	for (size_t chunk = 0; chunk < part->chunks; chunk++) {
+		const struct chunk_survey *survey = &part->surveys[chunk];
+
+		if (survey->has_lasting_record || survey->last_serial >= MAX(part->kept_from, 1) ||
+		    has_word_between(&part->unended, survey->least_serial, survey->last_serial))
+			copy_old_chunk(trim, stream, chunk);
+		else if (survey->events)
+			let_go(trim, survey->events, survey->ticks);
+	}
+	for (uint32_t id = 0; part->chunks && id < TEXT_IDS; id++)
+		write_text(trim, stream, part->surveys[part->chunks - 1].last_serial, id);
+}
+
+/* A `cut_ticks` of 0 stands for the time of the latest record that goes. */
 static void pack_old_parts(struct trim *trim, uint64_t cut_ticks)
 {
 	struct log_reader *reader = trim->reader;
-	struct chunk_header header;
 	uint64_t record[8];
 
-	for (uint32_t stream = 0; stream < reader->streams.count; stream++) {
-		vector_for_each(offset, &reader->streams.items[stream].chunks) {
-			if (!log_read_header(reader, *offset, &header) || header.ticks > cut_ticks)
-				break;
-			trim->parts[stream].chunks++;
-		}
-		survey_events(trim, stream);
-	}
+	for (uint32_t stream = 0; stream < reader->streams.count; stream++)
+		survey_stream(trim, stream);
 	if (trim->far_ends.count)
 		qsort(trim->far_ends.items, trim->far_ends.count, sizeof(uint64_t), compare_words);
 	copy_old_facts(trim);
@@ -237,7 +332,8 @@ static void pack_old_parts(struct trim *trim, uint64_t cut_ticks)
 
 	struct fact trimmed = FACT_TRIMMED(.events = trim->events_let_go);
 
-	fact_pack(record, fact_words(trimmed, COUNT_OF(record)), trimmed, 0, cut_ticks);
+	fact_pack(record, fact_words(trimmed, COUNT_OF(record)), trimmed, 0,
+		  cut_ticks ?: trim->let_go_ticks);
 	if (trim->events_let_go)
 		packer_add(trim->packer, TASK_STREAM, 0, *record, record);
 	packer_seal(trim->packer);
@@ -279,25 +375,114 @@ static off_t copy_new_chunks(const struct trim *trim, int to, off_t size)
 	return size;
 }
 
-off_t log_trim(int from, off_t bytes, int to, uint64_t cut_ticks)
+static struct trim *trim_new(struct log_reader *reader)
 {
 	struct trim *trim = allocate(1, sizeof(*trim));
+
+	trim->reader = reader;
+	trim->packer = packer_new();
+	trim->parts = allocate(reader->streams.count, sizeof(*trim->parts));
+	return trim;
+}
+
+/* Writes the copy, once each stream's old part is chosen, and frees the trim. */
+static off_t trim_finish(struct trim *trim, int to, uint64_t cut_ticks)
+{
 	off_t size = -1;
 
-	trim->reader = log_reader_new(from, bytes);
-	trim->packer = packer_new();
-	trim->parts = allocate(trim->reader->streams.count, sizeof(*trim->parts));
 	pack_old_parts(trim, cut_ticks);
 	errno = EBADMSG;
 	if (!trim->reader->damaged &&
 	    write_at(to, trim->packer->sealed.items, trim->packer->sealed.count, 0))
 		size = copy_new_chunks(trim, to, (off_t)trim->packer->sealed.count);
-	for (size_t stream = 0; stream < trim->reader->streams.count; stream++)
+	for (size_t stream = 0; stream < trim->reader->streams.count; stream++) {
 		free(trim->parts[stream].unended.items);
+		free(trim->parts[stream].surveys);
+	}
 	free(trim->parts);
 	free(trim->far_ends.items);
 	packer_free(trim->packer);
-	log_reader_free(trim->reader);
 	free(trim);
 	return size;
+}
+
+off_t log_trim(int from, off_t bytes, int to, uint64_t cut_ticks)
+{
+	struct log_reader *reader = log_reader_new(from, bytes);
+	struct trim *trim = trim_new(reader);
+	struct chunk_header header;
+
+	for (uint32_t stream = 0; stream < reader->streams.count; stream++) {
+		trim->parts[stream].kept_from = UINT64_MAX;
+		vector_for_each(offset, &reader->streams.items[stream].chunks) {
+			if (!log_read_header(reader, *offset, &header) || header.ticks > cut_ticks)
+				break;
+			trim->parts[stream].chunks++;
+		}
+	}
+
+	off_t size = trim_finish(trim, to, cut_ticks);
+
+	log_reader_free(reader);
+	return size;
+}
+
+uint64_t trim_share(uint64_t events, size_t threads)
+{
+	return MAX(events / MAX(threads, 1), LEAST_SHARE);
+}
+
+static uint64_t stream_share(const struct log_reader *reader, uint64_t events)
+{
+	size_t threads = 0;
+
+	vector_for_each(stream, &reader->streams)
+		threads += stream->events > 0;
+	return trim_share(events, threads);
+}
+
+static bool is_over_share(const struct log_stream *stream, uint64_t share)
+{
+	return stream->events ? stream->events > share : stream->words > share * WORDS_AN_EVENT;
+}
+
+bool log_needs_trim(const struct log_reader *reader, uint64_t events)
+{
+	uint64_t share = stream_share(reader, events);
+
+	vector_for_each(stream, &reader->streams)
+		if (is_over_share(stream, share))
+			return true;
+	return false;
+}
+
+/* The new part is the latest chunks that have no more than the share. */
+static struct old_part before_share(const struct log_reader *reader,
+				    const struct log_stream *stream, uint64_t share)
+{
+	struct old_part part = {.chunks = stream->chunks.count,
+				.kept_from = stream->events ? stream->last_serial - share + 1 : 0};
+	struct chunk_header header;
+
+	for (uint64_t words = 0;
+	     part.chunks && log_read_header(reader, stream->chunks.items[part.chunks - 1], &header);
+	     part.chunks--) {
+		words += header.words;
+		if (stream->events ? header.serial + 1 < part.kept_from
+				   : words > share * WORDS_AN_EVENT)
+			break;
+	}
+	return part;
+}
+
+off_t log_trim_to_latest(struct log_reader *reader, int to, uint64_t events)
+{
+	struct trim *trim = trim_new(reader);
+	uint64_t share = stream_share(reader, events);
+
+	vector_for_each(stream, &reader->streams)
+		if (is_over_share(stream, share))
+			trim->parts[stream - reader->streams.items] =
+				before_share(reader, stream, share);
+	return trim_finish(trim, to, 0);
 }

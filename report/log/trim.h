@@ -6,12 +6,20 @@
  */
 #pragma once
 
-#include <stdint.h>
-#include <sys/types.h>
+#include "report/log/reader.h"
 
 /* Reads the first `bytes` of `from`, or all if that is negative. Returns the size of the copy, or
  * -1 with errno set. */
 off_t log_trim(int from, off_t bytes, int to, uint64_t cut_ticks);
+
+/* The same, but each thread keeps its trim_share() of `events`, however long ago those were. */
+off_t log_trim_to_latest(struct log_reader *reader, int to, uint64_t events);
+
+/* Whether that would let anything go. */
+bool log_needs_trim(const struct log_reader *reader, uint64_t events);
+
+/* An equal share, but enough for the requests of most waits. */
+uint64_t trim_share(uint64_t events, size_t threads);
 
 /* Appends a stretch of one file to another. Returns the new size of `to`, or -1. */
 off_t log_copy(int from, off_t start, off_t end, int to, off_t to_size);

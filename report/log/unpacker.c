@@ -20,7 +20,8 @@ struct unpacker {
 
 struct unpacker *unpacker_new(void)
 {
-	struct unpacker *unpacker = allocate(1, sizeof(*unpacker));
+	/* Not zeroed: a short log uses little of its 3 MiB. */
+	struct unpacker *unpacker = must_have(malloc(sizeof(*unpacker)));
 
 	unpacker->zstd = must_have(ZSTD_createDCtx());
 	return unpacker;
@@ -91,8 +92,11 @@ const uint64_t *unpack_chunk(struct unpacker *unpacker, int file, off_t offset,
 		ZSTD_decompressDCtx(unpacker->zstd, unpacker->times, CHUNK_MAX_BYTES,
 				    unpacker->packed + header->body_bytes, header->time_bytes);
 
-	if (ZSTD_isError(body) || ZSTD_isError(times) ||
-	    !unpack_records(unpacker, header, unpacker->body + body, unpacker->times + times))
+	if (ZSTD_isError(body) || ZSTD_isError(times))
+		return NULL;
+	memset(unpacker->body + body, 0, OVERRUN_BYTES);
+	memset(unpacker->times + times, 0, OVERRUN_BYTES);
+	if (!unpack_records(unpacker, header, unpacker->body + body, unpacker->times + times))
 		return NULL;
 	return unpacker->records;
 }

@@ -12,10 +12,8 @@ static int convert(const char *log, const char *report)
 {
 	AUTO_FREE char *folder = folder_of(log);
 	int local_step = has_prefix(base_name(log), LOCAL_STEM) ? run_folder_step_count(folder) : 0;
-	struct report_draft draft;
 
-	return convert_log_file(log, local_step, report, &draft)
-		       ?: report_commit(&draft, report, false);
+	return convert_log_for_merge(log, local_step, report);
 }
 
 /* The leader tries again whichever log fails here, and so learns the cause. */

@@ -15,6 +15,8 @@ report_sources += files(
   'messages_pairing.c',
   'messages_shifts.c',
   'messages_sides.c',
+  'recent_log.c',
+  'recent_report.c',
   'round.c',
   'sharding.c',
   'snapshot.c',

@@ -12,10 +12,10 @@
 #include "report/merge/messages_sides.h"
 #include "report/store/columns.h"
 #include "report/store/loader.h"
-#include "report/store/report.h"
 
 enum {
-	LOOKUP_ENTRIES = 1 << 14,
+	MOST_ANSWERS = 1 << 14,
+	FIRST_ANSWERS = 64,
 	LOOKUP_VALUES = 3,
 	MAX_PARAMETERS = 2,
 	SLOT_COMM_SHIFT = 33,
@@ -29,7 +29,9 @@ struct lookup {
 		bool is_filled;
 		int64_t key;
 		int64_t values[LOOKUP_VALUES];
-	} answers[LOOKUP_ENTRIES];
+	} * answers;
+	size_t capacity; /* grows with the misses, since most inputs have few keys */
+	size_t misses;
 };
 
 struct matching {
@@ -82,9 +84,17 @@ static void ask(bool *failed, sqlite3_stmt *query, const int64_t parameters[MAX_
 
 static struct answer look_up(bool *failed, struct lookup *lookup, int64_t key)
 {
-	struct answer *answer = &lookup->answers[hash_word(0, (uint64_t)key) % LOOKUP_ENTRIES];
+	if (lookup->misses >= lookup->capacity / 4 && lookup->capacity < MOST_ANSWERS) {
+		free(lookup->answers);
+		lookup->capacity = lookup->capacity ? 4 * lookup->capacity : FIRST_ANSWERS;
+		lookup->answers = allocate(lookup->capacity, sizeof(*lookup->answers));
+	}
+
+	struct answer *answer =
+		&lookup->answers[hash_word(0, (uint64_t)key) & (lookup->capacity - 1)];
 
 	if (!answer->is_filled || answer->key != key) {
+		lookup->misses++;
 		*answer = (struct answer){.is_filled = true, .key = key};
 		ask(failed, lookup->query, (int64_t[MAX_PARAMETERS]){key}, answer->values);
 	}
@@ -142,6 +152,7 @@ int messages_store_finish(struct message_store *store, int64_t lone[2])
 	lone[0] += store->lone_sends;
 	lone[1] += store->lone_receives;
 	sqlite3_finalize(store->members.query);
+	free(store->members.answers);
 	free(store);
 	return result;
 }
@@ -213,20 +224,6 @@ static int take_side(void *context, const struct own_side *side)
 	return -matching->failed;
 }
 
-/* A table that the file lacks has no rows. */
-static int add_stand_ins(sqlite3 *db, const struct table_file *tables)
-{
-	for (size_t index = 0; index < COUNT_OF(ticket_tables); index++) {
-		const struct table *table = catalog_table(ticket_tables[index]);
-
-		if (!table_file_root(tables, table) &&
-		    database_run(db, "CREATE TEMP TABLE %s (%z)", table->name,
-				 report_table_columns(table)) < 0)
-			return -1;
-	}
-	return 0;
-}
-
 /* Most reports need none of this, and then SQLite need not parse their schema. */
 static int prepare_tickets(struct matching *matching, sqlite3 *db, const struct table_file *tables)
 {
@@ -236,7 +233,7 @@ static int prepare_tickets(struct matching *matching, sqlite3 *db, const struct 
 		is_needed = table_file_has_rows(tables, catalog_table(ticket_tables[index]));
 	if (is_needed <= 0)
 		return is_needed;
-	if (add_stand_ins(db, tables) < 0 || database_run(db, "%s", tickets_sql) < 0)
+	if (sides_prepare_sql(db, tables) < 0 || database_run(db, "%s", tickets_sql) < 0)
 		return -1;
 	matching->ticket = database_prepare(
 		db, "SELECT sequence FROM tickets WHERE process_id = ? AND ticket = ?");
@@ -264,6 +261,7 @@ int messages_visit_sides(sqlite3 *db, sqlite3 *comms, int64_t process_base, side
 
 	scanner_close(&matching->threads);
 	shift_index_free(&matching->shifts);
+	free(matching->handles.answers);
 	sqlite3_finalize(matching->ticket);
 	return result;
 }

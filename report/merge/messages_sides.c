@@ -1,8 +1,10 @@
 #include "report/merge/messages_sides.h"
 
+#include "base/files.h"
 #include "base/id_set.h"
 #include "common/mpi_codes.h"
 #include "report/store/columns.h"
+#include "report/store/report.h"
 
 #define EVENT_COLUMNS "event_id, thread_id, name_id, start, duration"
 #define MESSAGE_COLUMNS "event_id, comm, peer, tag, bytes, sequence"
@@ -212,6 +214,27 @@ static const struct {
 	{"_mpi_isend", MESSAGE_COLUMNS, take_open_send},
 };
 
+int sides_prepare_sql(sqlite3 *db, const struct table_file *tables)
+{
+	static const char *const views[] = {"_mpi_calls", "_mpi_taken", "_mpi_unsure",
+					    "_mpi_ended"};
+	int result = 0;
+
+	for (const struct table *table = catalog_tables;
+	     table < catalog_tables + catalog_table_count; table++)
+		if (result == 0 && has_prefix(table->name, "_mpi_") &&
+		    !table_file_root(tables, table))
+			result = database_run(db, "CREATE TEMP TABLE IF NOT EXISTS %s (%z)",
+					      table->name, report_table_columns(table));
+	for (const struct view *view = catalog_view_list;
+	     view < catalog_view_list + catalog_view_count; view++)
+		for (size_t index = 0; result == 0 && index < COUNT_OF(views); index++)
+			if (strcmp(view->name, views[index]) == 0)
+				result = database_run(db, "CREATE TEMP VIEW IF NOT EXISTS %s",
+						      view->sql);
+	return result;
+}
+
 /* These have no key to be found by, so SQLite joins them. */
 static int list_persistent_sends(const struct listing *listing, sqlite3 *db)
 {
@@ -246,7 +269,8 @@ static int make_passes(struct listing *listing, sqlite3 *db, const struct table_
 			result = passes[index].take(listing, rows.cells);
 	}
 	result = result ?: table_file_has_rows(tables, catalog_table("_mpi_started"));
-	return result > 0 ? list_persistent_sends(listing, db) : result;
+	return result > 0 ? sides_prepare_sql(db, tables) ?: list_persistent_sends(listing, db)
+			  : result;
 }
 
 int sides_list(sqlite3 *db, const struct table_file *tables, own_side_visitor *visit, void *context)

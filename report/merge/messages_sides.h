@@ -24,3 +24,7 @@ typedef int own_side_visitor(void *context, const struct own_side *side);
 /* `tables` are those of `db`. It takes up to four bits of memory for each event. */
 int sides_list(sqlite3 *db, const struct table_file *tables, own_side_visitor *visit,
 	       void *context);
+
+/* Readies an input for SQL on its calls and requests. It may lack the views, and a table that it
+ * lacks has no rows. Few inputs need this, which is slow. */
+int sides_prepare_sql(sqlite3 *db, const struct table_file *tables);

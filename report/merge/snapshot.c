@@ -1,60 +1,23 @@
 #include "report/merge/snapshot.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/failure.h"
 #include "base/files.h"
 #include "base/scratch.h"
-#include "common/choice.h"
-#include "report/log/reader.h"
-#include "report/log/trim.h"
+#include "base/user_cache.h"
+#include "report/log/chunk.h"
 #include "report/merge/locate.h"
 #include "report/merge/merge.h"
+#include "report/merge/recent.h"
 #include "report/store/run_folder.h"
 
 enum {
 	/* The recent past tells which requests a pending MPI_Wait is for. */
 	RECENT_EVENTS = 200 * 1000,
-	MIN_RECENT_EVENTS_A_TASK = 1000,
+	MIN_RECENT_EVENTS_A_TASK = 400,
 };
-
-/* The time before which each thread has its share of recent events. 0 keeps everything. */
-static uint64_t cut_for(int log, uint64_t events)
-{
-	struct log_reader *reader = log_reader_new(log, -1);
-	uint64_t share = events / (reader->streams.count + 1);
-	uint64_t cut_ticks = UINT64_MAX;
-	struct chunk_header chunk;
-
-	vector_for_each(stream, &reader->streams) {
-		for (size_t index = stream->chunks.count; index-- > 0;) {
-			if (!log_read_header(reader, stream->chunks.items[index], &chunk) ||
-			    stream->last_serial - chunk.serial < share)
-				continue;
-			cut_ticks = chunk.ticks < cut_ticks ? chunk.ticks : cut_ticks;
-			break;
-		}
-	}
-	log_reader_free(reader);
-	return cut_ticks == UINT64_MAX ? 0 : cut_ticks;
-}
-
-/* Returns the path of the copy. A log that cannot be copied is left for merge to read or name. */
-static char *recent_part(const char *path, const char *folder, uint64_t events)
-{
-	AUTO_FREE char *copy_path = format_text("%s/%s", folder, base_name(path));
-	int log = open(path, O_RDONLY | O_CLOEXEC);
-	int copy = open(copy_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	bool is_copied = log >= 0 && copy >= 0 && log_trim(log, -1, copy, cut_for(log, events)) > 0;
-
-	if (log >= 0)
-		close(log);
-	if (copy >= 0)
-		close(copy);
-	return copy_text(is_copied ? copy_path : path);
-}
 
 static sqlite3 *merge_recent(const text_list *files, const char *run_folder, const char *folder)
 {
@@ -62,7 +25,11 @@ static sqlite3 *merge_recent(const text_list *files, const char *run_folder, con
 	AUTO_FREE char *whole_path = absolute_path(run_folder);
 	AUTO_FREE char *state = format_text("%s" RUN_STATE, whole_path);
 	AUTO_FREE char *state_alias = format_text("%s" RUN_STATE, folder);
-	uint64_t events = RECENT_EVENTS / files->count + MIN_RECENT_EVENTS_A_TASK;
+	AUTO_FREE char *cache_folder = user_cache_folder();
+	struct recent_request recent = {.events = RECENT_EVENTS / files->count +
+						  MIN_RECENT_EVENTS_A_TASK,
+					.work_folder = folder,
+					.cache_folder = cache_folder};
 	text_list inputs = {0};
 
 	/* Merge counts a run's steps beside its logs. */
@@ -72,8 +39,10 @@ static sqlite3 *merge_recent(const text_list *files, const char *run_folder, con
 	}
 	vector_for_each(path, files)
 		text_list_add(&inputs, has_suffix(*path, LOG_SUFFIX)
-					       ? recent_part(*path, folder, events)
-					       : copy_text(*path));
+					       ? recent_log(*path, &recent)
+					       : recent_report(*path, &recent));
+	if (recent.has_grown_cache)
+		user_cache_delete_unused(cache_folder, RECENT_SUFFIX);
 
 	int result = merge_files(&(struct merge_request){
 		.files = &inputs, .folder = run_folder, .output = output, .overwrite = true});
@@ -82,7 +51,7 @@ static sqlite3 *merge_recent(const text_list *files, const char *run_folder, con
 	return result < 0 ? NULL : report_open(output);
 }
 
-/* Beside the run if we may write there, since finished ranks' files can be large. */
+/* Beside the run if we may write there, since a node's /tmp may be too small for many tasks. */
 static char *make_work_folder(const char *run_folder)
 {
 	AUTO_FREE char *temporary = format_text("%s/trace", getenv("TMPDIR") ?: "/tmp");

@@ -1,7 +1,6 @@
 /* A report of how a run stands now, made without touching its files.
  *
- * Of a task that still has a log it holds the latest events, and all that have not ended. So it
- * is quick to make however long the job has run.
+ * Of each task it holds the latest events, and all that have not ended (recent.h).
  */
 #pragma once
 

@@ -1,8 +1,11 @@
 #include "report/store/columns.h"
 
 #include <assert.h>
+#include <pthread.h>
 
 #include "base/failure.h"
+#include "base/memory.h"
+#include "report/store/report.h"
 #include "report/store/rows.h"
 
 #define SPACES " \t\r\n"
@@ -33,6 +36,27 @@ static bool has_name(const struct definition *column, const char *name)
 	return strlen(name) == column->length && memcmp(name, column->name, column->length) == 0;
 }
 
+/* By the catalog's table: its columns as this release writes them. */
+static char **own_lists;
+
+static void write_own_lists(void)
+{
+	own_lists = allocate((size_t)catalog_table_count, sizeof(*own_lists));
+	for (int index = 0; index < catalog_table_count; index++)
+		own_lists[index] = must_have(
+			sqlite3_mprintf("(%z)", report_table_columns(&catalog_tables[index])));
+}
+
+/* A merge opens each file several times, and parsing every list took a tenth of a small one's time.
+ */
+static bool is_own_list(const struct table *table, const char *list)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, write_own_lists);
+	return strcmp(list, own_lists[table - catalog_tables]) == 0;
+}
+
 int columns_check_stored(const struct table *table, const char *create_sql)
 {
 	const char *list = create_sql ? strchr(create_sql, '(') : NULL;
@@ -40,6 +64,8 @@ int columns_check_stored(const struct table *table, const char *create_sql)
 
 	if (!list)
 		return fail("its table %s has no columns", table->name);
+	if (is_own_list(table, list))
+		return 0;
 	list++;
 	for (int index = 0; index < table->column_count && next_definition(&list, &stored);
 	     index++) {

@@ -85,7 +85,7 @@ static int create_views(sqlite3 *db)
 	return database_run(db, "PRAGMA writable_schema = RESET; SELECT * FROM run WHERE 0");
 }
 
-static int create_schema(sqlite3 *db)
+static int create_schema(sqlite3 *db, bool with_views)
 {
 	if (database_run(db, "PRAGMA application_id = %d; PRAGMA user_version = %d",
 			 REPORT_APPLICATION_ID, REPORT_FORMAT) < 0)
@@ -93,7 +93,7 @@ static int create_schema(sqlite3 *db)
 	for (int index = 0; index < catalog_table_count; index++)
 		if (report_add_table(db, &catalog_tables[index]) < 0)
 			return -1;
-	return create_views(db);
+	return with_views ? create_views(db) : 0;
 }
 
 /* Every byte that a URI could take for syntax is escaped. */
@@ -161,19 +161,30 @@ static int keep_blank(sqlite3 *db, struct blank *_Atomic *kept)
 	return result;
 }
 
-int report_begin(struct report_draft *draft, const char *path, int64_t expected_bytes)
+static int begin_report(struct report_draft *draft, const char *path, int64_t expected_bytes,
+			bool with_views)
 {
-	static struct blank *_Atomic blanks[2];
+	static struct blank *_Atomic blanks[2][2];
 	bool is_small = expected_bytes < LARGE_REPORT_BYTES;
-	const struct blank *blank = path ? blanks[is_small] : NULL;
+	const struct blank *blank = path ? blanks[with_views][is_small] : NULL;
 
 	if (begin(draft, path, is_small ? SMALL_PAGE_BYTES : LARGE_PAGE_BYTES, blank) < 0)
 		return -1;
-	if (blank || (create_schema(draft->db) == 0 &&
-		      (!path || keep_blank(draft->db, &blanks[is_small]) == 0)))
+	if (blank || (create_schema(draft->db, with_views) == 0 &&
+		      (!path || keep_blank(draft->db, &blanks[with_views][is_small]) == 0)))
 		return 0;
 	report_abandon(draft);
 	return -1;
+}
+
+int report_begin(struct report_draft *draft, const char *path, int64_t expected_bytes)
+{
+	return begin_report(draft, path, expected_bytes, true);
+}
+
+int report_begin_tables(struct report_draft *draft, const char *path, int64_t expected_bytes)
+{
+	return begin_report(draft, path, expected_bytes, false);
 }
 
 void report_abandon(struct report_draft *draft)

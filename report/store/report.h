@@ -23,6 +23,10 @@ struct report_draft {
  * expected size chooses the page size. */
 int report_begin(struct report_draft *draft, const char *path, int64_t expected_bytes);
 
+/* The same without the views, for a file that only a merge reads. SQLite takes longer to parse them
+ * than a short log takes to convert. */
+int report_begin_tables(struct report_draft *draft, const char *path, int64_t expected_bytes);
+
 /* The same for a part of a report, or one of merge's own files. It starts with no tables. */
 int report_begin_part(struct report_draft *draft, const char *path);
 

@@ -20,9 +20,13 @@ struct batch_cursor {
 	const union cell *end;
 };
 
+/* A file lists its tables in the catalog's order, so the search goes on from the last find. */
 const struct table *catalog_find_table(const char *name)
 {
-	for (int index = 0; index < catalog_table_count; index++)
+	static _Thread_local int index;
+
+	for (int left = catalog_table_count; left;
+	     left--, index = (index + 1) % catalog_table_count)
 		if (strcmp(catalog_tables[index].name, name) == 0)
 			return &catalog_tables[index];
 	return NULL;

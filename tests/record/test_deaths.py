@@ -19,7 +19,8 @@ def codes(report):
 
 
 def status(trace):
-    answer = trace("status", "report1", "--format", "csv", status=None).stdout
+    cache = {"XDG_CACHE_HOME": trace.folder.parent / "cache"}
+    answer = trace("status", "report1", "--format", "csv", status=None, env=cache).stdout
     return list(csv.DictReader(answer.splitlines()))
 
 

@@ -107,7 +107,14 @@ static bool try_once(struct log_reader *seed, enum level level)
 	if (level == IN_FILE)
 		damage(recorder.log.packer->sealed.items, size -= below(2) * below(size));
 	write_at(log, recorder.log.packer->sealed.items, size, 0);
-	log_trim(log, -1, trimmed, UINT64_MAX);
+	if (below(2)) {
+		struct log_reader *reader = log_reader_new(log, -1);
+
+		log_trim_to_latest(reader, trimmed, 0);
+		log_reader_free(reader);
+	} else {
+		log_trim(log, -1, trimmed, UINT64_MAX);
+	}
 
 	bool has_report = converts(below(4) ? log : trimmed);
 
