@@ -161,3 +161,12 @@ def test_prun_with_trace_before_and_inside(site, prrte):
     )
     site.run("./job.sh")
     assert site.traced("before") == site.traced("inside") == ONE_AND_TWO
+
+
+@pytest.mark.parametrize("before, inside", [("trace", ""), ("", "trace")])
+def test_intel_mpi(site, before, inside):
+    folder = Path(real("impi_info")).parent
+    site.environment["PATH"] = f"{folder}:{site.environment['PATH']}"
+    sections = f"-n 1 -print-rank-map {inside} ./prog1 : -n 2 {inside} ./prog2"
+    site.run(f"{before} mpirun -s all -gwdir {site.folder} {sections}")
+    assert site.traced() == ONE_AND_TWO

@@ -75,8 +75,8 @@ static const struct option_lists mpiexec_options = {
 		     "gtoolfile gwdir host hostfile hostlist hosts hosts-group iface launcher "
 		     "launcher-exec localhost machine machinefile machinelist machines map-by "
 		     "membind memory-alloc-kinds nameserver np order-nodes outfile "
-		     "outfile-pattern output-from path perhost ppn prepend-pattern rankmap rmk "
-		     "rsh topolib tree-width tune tva usize wdir",
+		     "outfile-pattern output-from path perhost pmi-connect ppn prepend-pattern "
+		     "rankmap rmk rsh topolib tree-width tune tva usize wdir",
 	.two_values = "env genv",
 	.task_count = "n np",
 	.section_file = "configfile",
