@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "common/choice.h"
 #include "common/futex.h"
@@ -132,11 +134,13 @@ void session_post(struct session *session, uint32_t image, struct fact fact)
 	errno = saved_errno;
 }
 
+/* The link reads pid:[NUMBER]. A raw call, which `-t osrt` does not take for the program's. */
 int64_t own_pid_namespace(void)
 {
-	struct stat status;
+	char link[32] = "";
 
-	return stat("/proc/self/ns/pid", &status) == 0 ? (int64_t)status.st_ino : 0;
+	syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/ns/pid", link, sizeof(link) - 1);
+	return strtoll(link + strlen("pid:["), NULL, 10);
 }
 
 void session_post_child_ended(struct session *session, pid_t pid, int wait_status)

@@ -24,14 +24,14 @@ enum {
 struct snapshot {
 	event_ref event;
 	uint32_t image;
-	int32_t pid;
+	int32_t pid; /* as the process knows itself */
+	int64_t pid_namespace;
 	uint64_t registers[REGISTER_COUNT];
 	uint64_t stack_bytes;
 	uint8_t stack[SNAPSHOT_STACK_BYTES];
 };
 
 struct snapshots {
-	int64_t pid_namespace; /* the sampler's */
 	_Atomic bool is_served;
 	_Atomic uint32_t rounds; /* counts, and wakes, whenever the sampler has freed slots */
 	_Atomic uint64_t lost;

@@ -18,6 +18,7 @@ enum {
 };
 
 static struct snapshots *snapshots;
+static _Atomic int64_t pid_namespace;
 static _Atomic pid_t known_pid; /* the sampler was woken to read this process's mappings */
 
 bool backtrace_start(void)
@@ -34,12 +35,11 @@ bool backtrace_start(void)
 	close(file);
 	if (snapshots == MAP_FAILED)
 		snapshots = NULL;
-	if (snapshots && own_pid_namespace() == snapshots->pid_namespace)
-		return true;
-	trace_core_note(
-		SEVERITY_INFO, "no-backtraces", RECORD_NULL,
-		"long calls have no backtraces: the sampler cannot see the program, which may be in another pid namespace");
-	return false;
+	if (!snapshots)
+		trace_core_note(
+			SEVERITY_INFO, "no-backtraces", RECORD_NULL,
+			"long calls have no backtraces: the program could not map the sampler's file");
+	return snapshots;
 }
 
 /* The registers that a callee preserves are all that unwinding needs. */
@@ -79,6 +79,10 @@ void backtrace_take(event_ref event)
 		snapshot->event = event;
 		snapshot->image = trace_core_writer->ring->image;
 		snapshot->pid = pid;
+		/* A forked child may be in a new namespace. */
+		if (known_pid != pid)
+			pid_namespace = own_pid_namespace();
+		snapshot->pid_namespace = pid_namespace;
 		fill(snapshot);
 		/* Pairs with the acquire in backtraces_drain(), for the snapshot. */
 		atomic_store_explicit(&snapshots->states[slot], SLOT_READY, memory_order_release);

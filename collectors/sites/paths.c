@@ -65,7 +65,7 @@ static bool announce(const struct mapped_file *file, void *argument)
 	if (!object)
 		return true;
 	*object = (struct object){objects, frame->headers, ++last_number};
-	memcpy(object->path, file->path, (size_t)length);
+	sprintf(object->path, "%.*s", length, file->path);
 	objects = object;
 	trace_core_post(
 		FACT_CODE_OBJECT(.number = object->number, .pid = getpid(),

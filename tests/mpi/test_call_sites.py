@@ -72,6 +72,20 @@ def test_without_libdw_the_cause_is_given_and_functions_are_named(trace, started
     assert trace.report().rows(QUERY) == [("main", None, None)]
 
 
+def test_naming_adds_no_calls_to_the_programs(trace, workloads):
+    program = workloads.build("mpi/paced.c", compiler="mpicc.mpich")
+    options = ["-t", "mpi,osrt", "--osrt-threshold=0"]
+    trace(*options, "-o", "plain", program)
+    trace(*options, "-o", "named", "--mpi-call-sites", program)
+    assert trace.report("named").rows(QUERY) == NAMED
+    calls = (
+        "SELECT name, path FROM osrt_calls WHERE path GLOB '/proc/self/*' OR path = ? ORDER BY 1, 2"
+    )
+    assert trace.report("named").rows(calls, str(program)) == trace.report("plain").rows(
+        calls, str(program)
+    )
+
+
 def test_a_stopped_namer_holds_nobody(trace, started):
     running = started()
     processes.send(trace.folder, [find(running, "trace-namer")], signal.SIGSTOP)

@@ -248,14 +248,17 @@ sys.stdin.read()"""
     assert "the sampler was stopped" in done.stderr
 
 
-def test_buffers_follow_the_binding_and_a_move_is_counted(trace, busy):
+def test_buffers_follow_the_binding_and_a_move_is_counted(trace):
     need_perf(trace)
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
         pytest.skip("this needs two cores")
-    script = f"echo $$; read line; exec taskset -c {cores[1]} {busy} steady"
+    script = f"""import os, sys, time
+print(flush=True); sys.stdin.read(); os.sched_setaffinity(0, [{cores[1]}])
+end = time.process_time() + 0.5
+while time.process_time() < end: sum(range(10000))"""
     options = ["-t", "none", "-s", "cpu", "--cpuctxsw", "none", "--sampling-frequency", 200]
-    command = ["taskset", "-c", cores[0], trace.path, *options, "sh", "-c", script]
+    command = ["taskset", "-c", cores[0], trace.path, *options, sys.executable, "-c", script]
     running = start(command, trace.folder, stdin=subprocess.PIPE)
     running.stdout.readline()
     maps = Path(f"/proc/{sampler_in(trace.folder)}/maps").read_text().splitlines()
@@ -291,6 +294,14 @@ def test_processes_that_are_pid_1_in_their_own_namespaces(trace, busy):
     assert not {("inlined", "steady"), ("steady", "within")} & {row[:2] for row in rows}
 
 
+def test_backtraces_in_another_pid_namespace(trace, busy):
+    need_sampler(trace)
+    need_namespaces(trace)
+    trace("-t", "osrt", "-s", "none", "unshare", "--pid", "--fork", "--mount-proc", busy, "naps")
+    naps = "SELECT count(*) FROM backtraces WHERE stack LIKE '%;naps;sleep_ms'"
+    assert trace.report().value(naps) == 10
+
+
 @pytest.fixture
 def twins(trace, workloads):
     """Programs that differ only in the name of their function, which is also theirs."""
@@ -322,6 +333,18 @@ def test_names_are_those_of_the_file_that_was_mapped(trace, twins, script):
     if "unshare" in script:
         need_namespaces(trace)
     trace("-t", "none", "-s", "cpu", "--sampling-frequency", 200, "sh", "-ec", script)
+    assert twins_named(trace) == [("first", "first"), ("other", "other")]
+
+
+def test_a_library_that_is_replaced_under_a_running_program(unprivileged, workloads):
+    trace, user = unprivileged
+    for name in ("first", "other"):
+        library = workloads.build("sample/twin.c", f"-DNAME={name}", "-shared", "-fPIC")
+        shutil.copy(library, trace.folder / name)
+    shutil.copy(trace.folder / "first", trace.folder / "libtwin.so")
+    run(["cc", "-o", "a", "-L.", "-ltwin", "-Wl,-rpath,$ORIGIN"], trace.folder)
+    script = "./a 0.8 first & sleep 0.6; mv other libtwin.so; ./a 0.2 other; wait; rm libtwin.so"
+    trace("-t", "none", "-s", "cpu", *FEW_BYTES, "sh", "-ec", script, **user)
     assert twins_named(trace) == [("first", "first"), ("other", "other")]
 
 

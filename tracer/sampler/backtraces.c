@@ -12,6 +12,7 @@
 #include "common/session_files.h"
 #include "tracer/sampler/naming.h"
 #include "tracer/sampler/outlet.h"
+#include "tracer/session/pid_namespace.h"
 
 struct image {
 	uint32_t number;
@@ -34,7 +35,6 @@ void backtraces_start(struct session *session, const char *session_folder)
 			"long calls have no backtraces: there is no room for them in /dev/shm or in $TMPDIR (%m)");
 		return;
 	}
-	snapshots->pid_namespace = own_pid_namespace();
 	snapshots->is_served = true;
 }
 
@@ -43,8 +43,8 @@ static void forget_ended_images(void)
 	for (size_t index = images.count; index-- > 0;) {
 		struct image *image = &images.items[index];
 
-		if (host_ns() - image->space.read_ns > NS_PER_S && kill(image->space.pid, 0) != 0 &&
-		    errno == ESRCH) {
+		if (host_ns() - image->space.read_ns > NS_PER_S &&
+		    (!image->space.pid || (kill(image->space.pid, 0) != 0 && errno == ESRCH))) {
 			space_clear(&image->space);
 			*image = images.items[--images.count];
 		}
@@ -60,7 +60,9 @@ static struct space *space_of(const struct snapshot *snapshot)
 
 	struct image *image = vector_push(&images);
 
-	*image = (struct image){snapshot->image, {.pid = snapshot->pid}};
+	*image =
+		(struct image){snapshot->image,
+			       {.pid = pid_from_namespace(snapshot->pid_namespace, snapshot->pid)}};
 	return &image->space;
 }
 
