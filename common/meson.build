@@ -1,6 +1,6 @@
 common = static_library('common',
-  files('choice.c', 'environment.c', 'executable.c', 'fact.c', 'launcher_names.c', 'mapped_file.c',
-    'ring.c', 'script.c', 'session.c', 'session_files.c'),
+  files('choice.c', 'cpu_list.c', 'environment.c', 'executable.c', 'fact.c', 'launcher_names.c',
+    'mapped_file.c', 'ring.c', 'script.c', 'session.c', 'session_files.c'),
   dependencies: [records, threads],
   gnu_symbol_visibility: 'hidden',
   pic: true,

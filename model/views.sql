@@ -75,7 +75,8 @@ WITH of_tasks AS (
     UNION ALL SELECT process_id, end, 1, 'range' FROM capture_ranges WHERE end IS NOT NULL
     UNION ALL
     SELECT process_id, -1 << 62, 1, 'range' FROM _processes
-    WHERE process_id IN (SELECT process_id FROM capture_ranges)
+    WHERE process_id IN (SELECT process_id FROM _awaits_range
+                         UNION ALL SELECT process_id FROM _capture_switch)
        OR process_id NOT IN (SELECT process_id FROM _threads) AND task_id IN (
            SELECT task_id FROM _task_notes
            WHERE code = 'range-never-opened' OR message GLOB '*--capture-range*')

@@ -5,28 +5,35 @@
 
 #include "collectors/core/process.h"
 
-/* Each opening and each closing adds one, so it is odd inside a range. */
-static _Atomic int64_t switches;
-
+/* The process's count of switches is odd inside a range of its own. */
 static bool switch_capture(enum capture_trigger trigger, bool opens)
 {
 	const struct capture_settings *settings = &program.session->settings.capture;
-	int64_t seen = switches;
+	int64_t seen = process->range_switches;
 
-	if (trigger != settings->trigger || seen % 2 == opens ||
-	    (settings->most_ranges && seen / 2 >= settings->most_ranges) ||
-	    !atomic_compare_exchange_strong(&switches, &seen, seen + 1))
-		return false;
-	trace_core_record(FACT_CAPTURE_SWITCH(.opens = opens));
-	capture_pause(PAUSED_OUTSIDE_RANGE, !opens);
-	program.session->open_ranges += opens ? 1 : -1;
-	return true;
+	return trigger == settings->trigger && seen % 2 != opens &&
+	       (!settings->most_ranges || seen / 2 < settings->most_ranges) &&
+	       atomic_compare_exchange_strong(&process->range_switches, &seen, seen + 1);
+}
+
+/* The end of an inner `trace` may have closed the range already. */
+static void count_range_off(void)
+{
+	int32_t open = program.session->open_ranges;
+
+	while (open > 0 &&
+	       !atomic_compare_exchange_weak(&program.session->open_ranges, &open, open - 1))
+		;
+	if (open > 0)
+		trace_core_record(FACT_OPEN_RANGES(.change = -1));
 }
 
 bool trace_core_range_opens(enum capture_trigger trigger)
 {
 	if (!program.is_traced || !switch_capture(trigger, true))
 		return false;
+	trace_core_record(FACT_OPEN_RANGES(.change = 1));
+	program.session->open_ranges++;
 	program.session->ranges_opened++;
 	return true;
 }
@@ -40,8 +47,9 @@ void trace_core_range_closes(enum capture_trigger trigger)
 
 	if (settings->capture.stays_on || !switch_capture(trigger, false))
 		return;
+	count_range_off();
 	if (settings->capture.shuts_down && settings->kill_signal &&
-	    switches / 2 == settings->capture.most_ranges) {
+	    process->range_switches / 2 == settings->capture.most_ranges) {
 		process_prepare_end();
 		kill(getpid(), settings->kill_signal);
 	}

@@ -21,9 +21,9 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
-/* Capture is on in a process only while none of these holds. */
+/* What keeps capture off in one process. */
 enum pause_cause {
-	PAUSED_OUTSIDE_RANGE = 1 << 0, /* --capture-range */
+	PAUSED_OUTSIDE_RANGE = 1 << 0, /* --capture-range; it holds while the task has none open */
 	PAUSED_BY_PROGRAM = 1 << 1,    /* MPI_Pcontrol */
 };
 
@@ -31,6 +31,7 @@ enum pause_cause {
 struct collector_gate {
 	const _Atomic uint32_t *task_paused;
 	_Atomic uint32_t process_paused; /* a set of enum pause_cause */
+	const _Atomic int32_t *task_open_ranges;
 	bool use_counter;
 	bool watches_nvtx; /* --capture-range nvtx */
 };
@@ -46,8 +47,12 @@ static inline uint64_t ticks_now(void)
 static inline bool capture_is_on(void)
 {
 	/* Relaxed: the flags guard no data, and a pause may take a moment to be seen. */
-	return !(atomic_load_explicit(trace_core_gate.task_paused, memory_order_relaxed) |
-		 atomic_load_explicit(&trace_core_gate.process_paused, memory_order_relaxed));
+	uint32_t task = atomic_load_explicit(trace_core_gate.task_paused, memory_order_relaxed);
+	uint32_t own = atomic_load_explicit(&trace_core_gate.process_paused, memory_order_relaxed);
+
+	return likely(!(task | own)) ||
+	       (!task && own == PAUSED_OUTSIDE_RANGE &&
+		atomic_load_explicit(trace_core_gate.task_open_ranges, memory_order_relaxed) > 0);
 }
 
 /* Sets or lifts one cause's pause of this process, for all sources. */

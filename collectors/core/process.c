@@ -12,10 +12,12 @@
 #include "collectors/core/catch.h"
 #include "collectors/core/writer.h"
 #include "common/choice.h"
+#include "common/cpu_list.h"
 #include "common/script.h"
 
 enum {
-	COMMAND_BYTES = 3400, /* what a mailbox slot has left */
+	FIRST_CPUS_BYTES = 64, /* the recorder finds a longer list itself */
+	COMMAND_BYTES = 3400,  /* what a mailbox slot has left */
 };
 
 static const _Atomic uint32_t always_paused = 1;
@@ -41,6 +43,26 @@ void *process_private_memory(size_t bytes)
 	return memory;
 }
 
+/* The binding is read here, since by the time that the recorder looks, a library may be trying
+ * out each core. */
+static void announce_image(uint32_t image)
+{
+	char cpus[FIRST_CPUS_BYTES];
+	int cpu_count = cpu_list_of(process->pid, cpus, sizeof(cpus));
+
+	session_post(program.session, image,
+		     FACT_IMAGE_START(.pid = process->pid, .parent_pid = getppid(),
+				      .pid_namespace = own_pid_namespace(),
+				      .start = process->start_ticks, .sources = program.sources,
+				      .program = program_name, .command = command,
+				      .executable = executable_name,
+				      .cpus = cpu_count ? cpus : NULL, .cpu_count = cpu_count));
+	if (trace_core_gate.process_paused & PAUSED_OUTSIDE_RANGE)
+		session_post(
+			program.session, image,
+			FACT_AWAITS_RANGE(.trigger = program.session->settings.capture.trigger));
+}
+
 uint32_t process_image(void)
 {
 	uint32_t image = atomic_load(&process->image);
@@ -53,12 +75,7 @@ uint32_t process_image(void)
 	if (!atomic_compare_exchange_strong(&process->image, &image, fresh))
 		return image;
 	process->pid = getpid();
-	session_post(program.session, fresh,
-		     FACT_IMAGE_START(.pid = process->pid, .parent_pid = getppid(),
-				      .pid_namespace = own_pid_namespace(),
-				      .start = process->start_ticks, .sources = program.sources,
-				      .program = program_name, .command = command,
-				      .executable = executable_name));
+	announce_image(fresh);
 	return fresh;
 }
 
@@ -167,14 +184,15 @@ static void start_tracing(void)
 	if (!process)
 		return;
 	trace_core_gate.use_counter = program.session->use_counter;
+	trace_core_gate.task_open_ranges = &program.session->open_ranges;
+	capture_pause(PAUSED_OUTSIDE_RANGE,
+		      program.session->settings.capture.trigger != CAPTURE_ALWAYS);
 	process->start_ticks = ticks_now();
 	process_image();
 	pthread_atfork(NULL, NULL, after_fork);
 	on_exit(on_process_exit, NULL);
 	program.is_traced = true;
 	trace_core_gate.watches_nvtx = program.session->settings.capture.trigger == CAPTURE_BY_NVTX;
-	capture_pause(PAUSED_OUTSIDE_RANGE,
-		      program.session->settings.capture.trigger != CAPTURE_ALWAYS);
 	trace_core_gate.task_paused = &program.session->paused;
 }
 

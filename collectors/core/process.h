@@ -21,8 +21,9 @@ struct process {
 	_Atomic uint32_t image;
 	pid_t pid;
 	uint64_t start_ticks;
-	uint32_t first_stream;	      /* events of earlier streams are an ancestor's */
-	_Atomic uint64_t grown_words; /* by which its rings have grown */
+	uint32_t first_stream;		/* events of earlier streams are an ancestor's */
+	_Atomic uint64_t grown_words;	/* by which its rings have grown */
+	_Atomic int64_t range_switches; /* its openings and closings of a --capture-range */
 	pthread_mutex_t lock;
 	struct writer *idle_writers; /* of threads that ended; under the lock */
 };

@@ -281,8 +281,24 @@ SELECT s.process_id, p.step, p.rank, s.error, s.failed_call AS failed_event, s.k
        count(*) OVER (PARTITION BY s.process_id) = 1 AS is_culprit
 FROM _cuda_suspect s JOIN _processes p USING (process_id);
 
--- One row: a time in which `--capture-range` let a process record.
+-- One row: a time in which `--capture-range` let a process record. Ranges of one task that overlap
+-- are one row.
 CREATE VIEW capture_ranges AS
+WITH counts AS (
+    SELECT task_id, time, change,
+           sum(change) OVER (PARTITION BY task_id ORDER BY time, change DESC
+                             ROWS UNBOUNDED PRECEDING) AS open
+    FROM _open_ranges
+), edges AS (
+    SELECT task_id, open, time AS start,
+           lead(time) OVER (PARTITION BY task_id ORDER BY time, change DESC) AS end
+    FROM counts WHERE (open > 0) != (open - change > 0)
+)
+SELECT p.process_id, p.step, p.rank, e.start, e.end
+FROM edges e JOIN _processes p USING (task_id)
+WHERE e.open > 0 AND p.process_id IN (SELECT process_id FROM _awaits_range)
+  AND ifnull(e.start <= p.end, 1) AND ifnull(e.end >= p.start, 1)
+UNION ALL
 SELECT o.process_id, p.step, p.rank, o.time AS start,
        (SELECT min(time) FROM _capture_switch c
         WHERE c.process_id = o.process_id AND NOT c.opens AND c.time >= o.time) AS end

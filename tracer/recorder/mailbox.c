@@ -68,6 +68,7 @@ static void on_image_start(struct recorder *recorder, const uint64_t *record)
 		*image = (struct live_image){.number = record_subject(*record),
 					     .pid = (pid_t)start.pid,
 					     .start_ticks = record[1]};
+		add_first_binding(recorder, image, &start);
 		add_vitals(recorder, image);
 	}
 }

@@ -29,7 +29,10 @@ struct live_image {
 	uint32_t number;
 	pid_t pid;
 	uint64_t start_ticks;
-	uint64_t binding_hash;
+	uint64_t binding_hash;	    /* of the latest in the log */
+	uint64_t seen_binding_hash; /* of the latest that was seen, and since when */
+	uint64_t seen_binding_ticks;
+	int64_t seen_binding_ns;
 	int64_t resident_pages;
 };
 
@@ -69,6 +72,8 @@ void notice_gone_images(struct recorder *recorder);
 void tallies_report(struct recorder *recorder, struct stream *stream);
 
 /* vitals.c */
+void add_first_binding(struct recorder *recorder, struct live_image *image,
+		       const struct record_image_start *start);
 void add_vitals(struct recorder *recorder, struct live_image *image);
 
 /* stream.c */

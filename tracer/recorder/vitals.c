@@ -1,42 +1,50 @@
 /* Each process's binding and, while sampling, its resident memory: a fact whenever one changes. */
 #include <inttypes.h>
-#include <sched.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "common/cpu_list.h"
 #include "common/hash.h"
 #include "tracer/recorder/state.h"
 
-static char *format_cpus(const cpu_set_t *cpus)
+static uint64_t hash_of(const char *cpus)
 {
-	char *list = NULL;
-	size_t size;
-	FILE *out = must_have(open_memstream(&list, &size));
-
-	for (int first = 0, last; first < CPU_SETSIZE; first = last + 1) {
-		for (last = first; CPU_ISSET(last, cpus) && CPU_ISSET(last + 1, cpus);)
-			last++;
-		if (CPU_ISSET(first, cpus))
-			fprintf(out, last > first ? "%s%d-%d" : "%s%d", ftell(out) ? "," : "",
-				first, last);
-	}
-	fclose(out);
-	return list;
+	return hash_bytes(0, cpus, strlen(cpus));
 }
 
-static void add_binding(struct recorder *recorder, struct live_image *image)
+void add_first_binding(struct recorder *recorder, struct live_image *image,
+		       const struct record_image_start *start)
 {
-	cpu_set_t cpus;
+	if (!start->cpus)
+		return;
+	image->binding_hash = image->seen_binding_hash = hash_of(start->cpus);
+	log_queue_add_fact(&recorder->log, image->number, image->start_ticks,
+			   FACT_BINDING(.cpus = start->cpus, .cpu_count = start->cpu_count));
+}
 
-	if (sched_getaffinity(image->pid, sizeof(cpus), &cpus) != 0 ||
-	    hash_bytes(0, &cpus, sizeof(cpus)) == image->binding_hash)
+/* hwloc binds a process to each core in turn, as in MPI_Init, so a new binding counts only if it is
+ * still there half a period or more later. Its time is when it was first seen. */
+static void add_changed_binding(struct recorder *recorder, struct live_image *image)
+{
+	char cpus[CPU_LIST_MAX_BYTES];
+	int cpu_count = cpu_list_of(image->pid, cpus, sizeof(cpus));
+
+	if (!cpu_count)
 		return;
 
-	AUTO_FREE char *list = format_cpus(&cpus);
+	uint64_t hash = hash_of(cpus);
 
-	image->binding_hash = hash_bytes(0, &cpus, sizeof(cpus));
-	recorder_add(recorder, image->number,
-		     FACT_BINDING(.cpus = list, .cpu_count = CPU_COUNT(&cpus)));
+	if (hash != image->seen_binding_hash) {
+		image->seen_binding_hash = hash;
+		image->seen_binding_ticks = ticks_read(recorder->session->use_counter);
+		image->seen_binding_ns = host_ns();
+	} else if (hash != image->binding_hash &&
+		   host_ns() - image->seen_binding_ns >= RECORDER_PERIOD_NS / 2) {
+		image->binding_hash = hash;
+		log_queue_add_fact(&recorder->log, image->number, image->seen_binding_ticks,
+				   FACT_BINDING(.cpus = cpus, .cpu_count = cpu_count));
+	}
 }
 
 static void add_memory(struct recorder *recorder, struct live_image *image)
@@ -59,7 +67,7 @@ void add_vitals(struct recorder *recorder, struct live_image *image)
 {
 	if (recorder->discarding_since_ns)
 		return;
-	add_binding(recorder, image);
+	add_changed_binding(recorder, image);
 	if (recorder->session->settings.system.sampling != SAMPLE_NONE &&
 	    !recorder->session->paused)
 		add_memory(recorder, image);

@@ -52,7 +52,8 @@ SELECT p.process_id, p.step, p.rank, p.pid, r.tid, p.host, r.cpu, r.start, r.tim
          AS end_reason
 FROM _cpu_run r CROSS JOIN _processes p ON p.process_id = r.process_id;
 
--- One row: a change of the cores that a process's main thread may use. It is always recorded.
+-- One row: a change of the cores that a process's main thread may use. It is always recorded,
+-- unless it lasts less than about 0.2 s.
 --   cpus, cpu_count: The cores, as in `0-3,8`, and how many they are
 CREATE VIEW bindings AS
 SELECT p.process_id, p.step, p.rank, p.pid, p.host, b.time, b.cpus, b.cpu_count

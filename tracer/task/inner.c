@@ -238,6 +238,15 @@ static int enter(struct inner *inner)
 	return 0;
 }
 
+/* Or the next command that waits for a range would find one open. */
+static void close_ranges(struct session *session)
+{
+	int32_t open = atomic_exchange(&session->open_ranges, 0);
+
+	if (open)
+		session_post(session, 0, FACT_OPEN_RANGES(.change = -open));
+}
+
 static void leave(const struct inner *inner)
 {
 	struct session *session = inner->open->session;
@@ -251,6 +260,8 @@ static void leave(const struct inner *inner)
 		inner_settings_here(inner->open, &next);
 	}
 	session->settings = next;
+	if (next.capture.trigger == CAPTURE_ALWAYS)
+		close_ranges(session);
 	if (inner->has_window) {
 		session->inner_windows--;
 		set_pause(session, PAUSED_FOR_INNER, false);

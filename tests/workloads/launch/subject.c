@@ -151,6 +151,8 @@ static void obey(const char *verb, const char *value)
 		in_threads(number);
 	if (strcmp(verb, "push") == 0)
 		nvtxRangePushA(value);
+	if (strcmp(verb, "pop") == 0)
+		nvtxRangePop();
 	if (strcmp(verb, "reuse") == 0)
 		reuse_descriptors();
 	if (strcmp(verb, "catch") == 0)
