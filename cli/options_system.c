@@ -30,6 +30,7 @@ int take_sample(void *context, const char *value)
 		settings->sampling = SAMPLE_NONE;
 	else
 		return fail("unknown value '%s'; choose cpu, system-wide or none", value);
+	settings->sampling_was_chosen = true;
 	if (!settings->switches_were_chosen)
 		settings->records_switches = settings->sampling != SAMPLE_NONE;
 	return 0;

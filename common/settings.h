@@ -53,19 +53,32 @@ enum sampling {
 
 struct system_settings {
 	enum sampling sampling;
+	bool sampling_was_chosen; /* by --sample */
 	bool records_switches;
-	bool switches_were_chosen; /* otherwise they come with sampling */
+	bool switches_were_chosen; /* otherwise they come with --sample */
 	uint32_t sample_stack_bytes;
-	int64_t sample_period_ns;
+	int64_t sample_period_ns; /* 0 unless it was chosen */
 	int64_t osrt_threshold_ns;
 	int64_t osrt_backtrace_ns; /* negative: no backtraces */
 };
 
 #define DEFAULT_SYSTEM_SETTINGS                                                                    \
 	{                                                                                          \
-		.sample_stack_bytes = 32 * 1024, .sample_period_ns = 1000000,                      \
+		.sampling = SAMPLE_TASK, .sample_stack_bytes = 32 * 1024,                          \
 		.osrt_threshold_ns = 1000, .osrt_backtrace_ns = 80000                              \
 	}
+
+/* Whether the user asked for samples, and does not just get the default's. */
+static inline bool samples_are_asked_for(const struct system_settings *settings)
+{
+	return settings->sampling_was_chosen && settings->sampling != SAMPLE_NONE;
+}
+
+/* The default's is no round number, so that it keeps step with no timer of the program's. */
+static inline int64_t sample_period_ns(const struct system_settings *settings)
+{
+	return settings->sample_period_ns ?: settings->sampling_was_chosen ? 1000000 : 10100000;
+}
 
 struct settings {
 	char choice[CHOICE_MAX_BYTES];	 /* which programs and sources: see common/choice.h */

@@ -119,7 +119,7 @@ static void after_fork(void)
 	/* Not freed: the fork may have come from a signal handler that interrupted its use. */
 	trace_core_writer = NULL;
 	/* Its samples need a row, even if it is killed before it records anything. */
-	if (program.session->settings.system.sampling != SAMPLE_NONE)
+	if (samples_are_asked_for(&program.session->settings.system))
 		process_image();
 }
 

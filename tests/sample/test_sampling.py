@@ -75,6 +75,29 @@ def test_a_seventy_thirty_split_without_root_or_frame_pointers(unprivileged):
         assert stack.startswith("_start;") and stack.endswith(f";split;middle;{function}")
 
 
+def test_by_default_there_are_a_hundred_samples_a_second_and_nothing_else(trace, busy):
+    """The scene uses 0.5 s of CPU time."""
+    need_perf(trace)
+    done = trace("-t", "none", busy, "steady")
+    report = trace.report()
+    [period_ns] = report.column("SELECT DISTINCT period_ns FROM samples")
+    assert period_ns == pytest.approx(10e6, rel=0.05)
+    assert report.value("SELECT sum(period_ns) FROM samples") == pytest.approx(0.5e9, rel=0.3)
+    assert not report.rows("SELECT 1 FROM cpu_runs UNION SELECT 1 FROM resident_memory")
+    assert "warning" not in done.stderr
+    trace("-s", "none", busy, "inlined")
+    assert not trace.report("report2").rows("SELECT 1 FROM samples")
+
+
+@pytest.mark.parametrize("sources", ["none", "osrt"])
+def test_by_default_a_ban_on_perf_is_only_noted(trace, workloads, sources):
+    need_sampler(trace)
+    forbid = workloads.build("sample/without_perf.c")
+    done = run([forbid, trace.path, "-t", sources, "sleep", "0.01"], trace.folder)
+    query = "SELECT severity FROM diagnostics WHERE code = 'no-perf'"
+    assert trace.report().column(query) == ["info"] and "perf" not in done.stderr
+
+
 def test_reports_by_caller_and_folded(sample, trace):
     report = sample("split")
     count = report.value("SELECT count(*) FROM samples WHERE function = 'seventy'")

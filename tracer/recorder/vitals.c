@@ -1,4 +1,4 @@
-/* Each process's binding and, while sampling, its resident memory: a fact whenever one changes. */
+/* Each process's binding and, with --sample, its resident memory: a fact whenever one changes. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -68,7 +68,7 @@ void add_vitals(struct recorder *recorder, struct live_image *image)
 	if (recorder->discarding_since_ns)
 		return;
 	add_changed_binding(recorder, image);
-	if (recorder->session->settings.system.sampling != SAMPLE_NONE &&
+	if (samples_are_asked_for(&recorder->session->settings.system) &&
 	    !recorder->session->paused)
 		add_memory(recorder, image);
 }

@@ -7,6 +7,7 @@
 #include "common/futex.h"
 #include "common/ring.h"
 #include "tracer/session/clock_reading.h"
+#include "tracer/session/sampler_control.h"
 
 static struct {
 	struct session *session;
@@ -70,7 +71,8 @@ void outlet_note(enum severity severity, const char *code, int64_t lost, const c
 	va_end(arguments);
 	pthread_mutex_lock(&outlet.lock);
 	*vector_push(&outlet.early_notes) =
-		(struct record_note){severity, RECORD_NULL, lost, code, copy_text(message)};
+		(struct record_note){sampler_severity(&outlet.session->settings, severity),
+				     RECORD_NULL, lost, code, copy_text(message)};
 	pthread_mutex_unlock(&outlet.lock);
 	outlet_is_open();
 }
@@ -86,8 +88,9 @@ static bool has_ring(void)
 	else
 		session_post(
 			outlet.session, 0,
-			FACT_NOTE(.severity = SEVERITY_ERROR, .source = RECORD_NULL,
-				  .lost = RECORD_NULL, .code = "no-buffer",
+			FACT_NOTE(.severity = sampler_severity(&outlet.session->settings,
+							       SEVERITY_ERROR),
+				  .source = RECORD_NULL, .lost = RECORD_NULL, .code = "no-buffer",
 				  .message =
 					  "the sampler got no buffer in /dev/shm or in $TMPDIR, so there are no samples, backtraces or counters; free space there"));
 	return outlet.ring;

@@ -15,6 +15,7 @@
 
 enum {
 	LARGEST_BUFFER_BYTES = 4 * 1024 * 1024,
+	SLOW_BUFFER_BYTES = 1024 * 1024, /* 0.3 s at the default rate */
 	SMALLEST_BUFFER_BYTES = 128 * 1024,
 	ALL_BUFFERS_BYTES = 8 * 1024 * 1024,
 	/* AX to IP, and R8 to R15. */
@@ -166,7 +167,7 @@ static void on_sample(const struct perf_record *record)
 					PERF_RECORD_MISC_KERNEL,
 			.sample = {.tid = pids_own_tid(record->tid),
 				   .cpu = record->cpu,
-				   .period_ns = settings->sample_period_ns},
+				   .period_ns = sample_period_ns(settings)},
 		},
 		&callers);
 }
@@ -196,7 +197,7 @@ static struct perf_event_attr event_for(bool sees_kernel)
 
 	return (struct perf_event_attr){
 		.config = samples ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_DUMMY,
-		.sample_period = (uint64_t)settings->sample_period_ns,
+		.sample_period = (uint64_t)sample_period_ns(settings),
 		.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
 		.sample_regs_user = REGISTER_MASK,
 		.sample_stack_user = settings->sample_stack_bytes,
@@ -232,6 +233,22 @@ static int open_events(struct perf_set *events, pid_t pid, const cpu_set_t *home
 	return result;
 }
 
+static bool is_asked_for(void)
+{
+	return samples_are_asked_for(settings) || settings->records_switches;
+}
+
+static enum severity trouble(void)
+{
+	return is_asked_for() ? SEVERITY_WARNING : SEVERITY_INFO;
+}
+
+/* The default's samples are no events, so their loss makes no run incomplete. */
+static int64_t as_lost(int64_t count)
+{
+	return is_asked_for() ? count : RECORD_NULL;
+}
+
 static const char *cure_for(int error)
 {
 	if (error == ENOMEM)
@@ -244,12 +261,15 @@ static const char *cure_for(int error)
 void samples_start(struct perf_set *events, const struct system_settings *wanted, pid_t pid,
 		   const cpu_set_t *home_cpus)
 {
-	size_t bytes = LARGEST_BUFFER_BYTES;
 	bool sees_kernel = true;
 	int result;
 
 	settings = wanted;
 	watched = events;
+
+	bool is_slow = !is_asked_for() && !settings->sample_period_ns;
+	size_t bytes = is_slow ? SLOW_BUFFER_BYTES : LARGEST_BUFFER_BYTES;
+
 	while (bytes > SMALLEST_BUFFER_BYTES &&
 	       bytes * (size_t)CPU_COUNT(home_cpus) > ALL_BUFFERS_BYTES)
 		bytes /= 2;
@@ -263,7 +283,7 @@ void samples_start(struct perf_set *events, const struct system_settings *wanted
 	}
 	if (result < 0)
 		outlet_note(
-			SEVERITY_WARNING, "no-perf", RECORD_NULL,
+			trouble(), "no-perf", RECORD_NULL,
 			"there are no CPU samples or context switches: perf_event_open failed (%s); %s",
 			strerror(-result), cure_for(-result));
 	else if (!sees_kernel && settings->sampling != SAMPLE_NONE)
@@ -279,19 +299,19 @@ static void report_losses(const struct perf_set *events, int64_t now_ns)
 
 	if (in_spares > 0)
 		outlet_note(
-			SEVERITY_WARNING, "samples-lost", in_spares,
+			trouble(), "samples-lost", as_lost(in_spares),
 			"%" PRId64
 			" CPU samples or context switches were lost when the task moved to cores outside its first binding; bind it before `trace` starts, and check that `ulimit -l` is not low",
 			in_spares);
 	if (elsewhere > 0)
 		outlet_note(
-			SEVERITY_WARNING, "samples-lost", elsewhere,
+			trouble(), "samples-lost", as_lost(elsewhere),
 			"%" PRId64
 			" CPU samples or context switches were lost, because the sampler fell behind; lower --sampling-frequency or --sample-stack-size, or give --cpuctxsw none",
 			elsewhere);
 	if (throttlings)
 		outlet_note(
-			SEVERITY_WARNING, "samples-throttled", RECORD_NULL,
+			trouble(), "samples-throttled", RECORD_NULL,
 			"the kernel left out CPU samples, to stay within kernel.perf_event_max_sample_rate; lower --sampling-frequency");
 	reported_lost = events->lost_records;
 	reported_in_spares = events->lost_in_spares;

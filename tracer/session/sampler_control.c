@@ -26,14 +26,26 @@ static void note(struct session *session, enum severity severity, const char *co
 		 const char *message)
 {
 	session_post(session, 0,
-		     FACT_NOTE(.severity = severity, .source = RECORD_NULL, .lost = RECORD_NULL,
-			       .code = code, .message = message));
+		     FACT_NOTE(.severity = sampler_severity(&session->settings, severity),
+			       .source = RECORD_NULL, .lost = RECORD_NULL, .code = code,
+			       .message = message));
 }
 
 bool sampler_takes_backtraces(const struct settings *settings)
 {
 	return choice_all_sources(settings->choice) & SOURCE_BIT(SOURCE_OSRT) &&
 	       settings->system.osrt_backtrace_ns >= 0;
+}
+
+bool sampler_is_asked_for(const struct settings *settings)
+{
+	return samples_are_asked_for(&settings->system) || settings->system.records_switches ||
+	       sampler_takes_backtraces(settings);
+}
+
+enum severity sampler_severity(const struct settings *settings, enum severity severity)
+{
+	return sampler_is_asked_for(settings) ? severity : SEVERITY_INFO;
 }
 
 static _Noreturn void be_sampler(struct session *session, char *const argv[],
@@ -55,13 +67,12 @@ static _Noreturn void be_sampler(struct session *session, char *const argv[],
 void sampler_start(struct session *session, const char *session_folder, const char *executable,
 		   char *const environment[])
 {
-	const struct system_settings *wanted = &session->settings.system;
 	int ready[2];
 	char pid[16];
 	char nothing;
 
-	if (wanted->sampling == SAMPLE_NONE && !wanted->records_switches &&
-	    !sampler_takes_backtraces(&session->settings))
+	if (session->settings.system.sampling == SAMPLE_NONE &&
+	    !sampler_is_asked_for(&session->settings))
 		return;
 	snprintf(pid, sizeof(pid), "%d", getpid());
 	session->sampler.must_stop = false;

@@ -1,9 +1,16 @@
 /* Starting and stopping a task's sampler. A task has one at a time. */
 #pragma once
 
+#include "common/codes.h"
 #include "common/session.h"
 
 bool sampler_takes_backtraces(const struct settings *settings);
+
+/* Whether an option calls for a sampler, and not only the default. */
+bool sampler_is_asked_for(const struct settings *settings);
+
+/* For a row of `diagnostics` about the sampler. What nobody asked for is worth no warning. */
+enum severity sampler_severity(const struct settings *settings, enum severity severity);
 
 /* For the process that is about to exec a task's program. If the settings call for a sampler, this
  * starts one, and returns when it watches. It is no child of the caller. */

@@ -154,7 +154,7 @@ static bool sample_alike(const struct settings *one, const struct settings *othe
 
 	return a->sampling == b->sampling && a->records_switches == b->records_switches &&
 	       a->sample_stack_bytes == b->sample_stack_bytes &&
-	       a->sample_period_ns == b->sample_period_ns &&
+	       sample_period_ns(a) == sample_period_ns(b) &&
 	       sampler_takes_backtraces(one) == sampler_takes_backtraces(other);
 }
 
@@ -214,15 +214,20 @@ static int enter(struct inner *inner)
 		close(lock);
 		return -1;
 	}
-	if (has_neighbour && (inner->has_window || !record_alike(inner->settings, &neighbours) ||
-			      sampler_is_running(session)))
+
+	bool has_sampler = sampler_is_running(session);
+	bool is_asked_for = has_sampler && sampler_is_asked_for(&session->settings);
+
+	if (has_neighbour &&
+	    (inner->has_window || !record_alike(inner->settings, &neighbours) || is_asked_for))
 		note(session, SEVERITY_WARNING, "inner-trace",
 		     "two inner `trace` commands ran at once in one task, so the options and the "
 		     "sampler of one held for both; give the options to the outer `trace`");
-	if (!has_neighbour && sampler_is_running(session)) {
+	if (has_sampler && !(has_neighbour && is_asked_for)) {
 		inner->keeps_sampler = sample_alike(inner->settings, &inner->before);
 		if (!inner->keeps_sampler)
-			note(session, SEVERITY_WARNING, "inner-trace",
+			note(session, sampler_severity(&inner->before, SEVERITY_WARNING),
+			     "inner-trace",
 			     "an inner `trace` sampled in another way, so the task has no samples or "
 			     "backtraces after it; give the options to the outer `trace`");
 	}

@@ -110,5 +110,5 @@ export async function showFlame(report) {
   if (graph.root.ns) graph.show(graph.root);
   byId("flame-hint").textContent = graph.root.ns
     ? `Width is time on all ranks ${scope}. Click a box to widen it.`
-    : `There are none ${scope}.${ofSamples ? " Samples are recorded with --sample cpu." : ""}`;
+    : `There are none ${scope}.${ofSamples ? " Record more samples with --sample cpu." : ""}`;
 }
