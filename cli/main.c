@@ -6,6 +6,8 @@
 #include "base/memory.h"
 #include "base/stack.h"
 #include "cli/commands.h"
+#include "common/executable.h"
+#include "report/merge/locate.h"
 
 static const struct {
 	const char *name;
@@ -25,6 +27,20 @@ static const struct {
 	{"launch", launch_main, NULL},
 	{"task", task_main, NULL},
 };
+
+/* The first release took these words for programs to trace. */
+static const char *const later_words[] = {"predict", "scaling", "snapshot", "start", "stop"};
+
+/* Such a word still runs a program on the PATH, unless a run or report is named next. */
+static bool means_program(const char *word, const char *next)
+{
+	char path[PATH_MAX];
+
+	for (size_t index = 0; index < COUNT_OF(later_words); index++)
+		if (strcmp(word, later_words[index]) == 0)
+			return executable_find(word, path) == 0 && !(next && report_exists(next));
+	return false;
+}
 
 int command_failed(void)
 {
@@ -56,7 +72,7 @@ static int run_command(int argc, char *argv[])
 	if (strcmp(first, "--version") == 0)
 		return puts("trace " TRACE_VERSION) < 0;
 	for (size_t index = 0; index < COUNT_OF(commands); index++)
-		if (strcmp(first, commands[index].name) == 0)
+		if (strcmp(first, commands[index].name) == 0 && !means_program(first, argv[2]))
 			return commands[index].run(argc - 1, argv + 1);
 	argv[0] = "profile";
 	return profile_main(argc, argv);

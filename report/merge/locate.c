@@ -56,14 +56,34 @@ static sqlite3 *open_and_warn(const char *path)
 	return db;
 }
 
-static sqlite3 *open_file(const char *path)
+static bool path_is_log(const char *path)
 {
 	int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	bool is_log = file >= 0 && file_is_log(file);
 
 	if (file >= 0)
 		close(file);
-	if (!is_log)
+	return is_log;
+}
+
+bool report_exists(const char *name)
+{
+	struct report_place place;
+
+	if (report_locate(name, &place) < 0)
+		return false;
+
+	AUTO_FREE char *run_id = place.folder ? run_folder_id(AT_FDCWD, place.folder) : NULL;
+	AUTO_CLOSE sqlite3 *db = run_id ? NULL : report_open_lightly(place.file);
+	bool exists = run_id || db || path_is_log(place.file);
+
+	report_place_free(&place);
+	return exists;
+}
+
+static sqlite3 *open_file(const char *path)
+{
+	if (!path_is_log(path))
 		return report_open(path);
 
 	const char *scratch = scratch_beside(path);

@@ -11,5 +11,8 @@ struct report_place {
 int report_locate(const char *name, struct report_place *place);
 void report_place_free(struct report_place *place);
 
+/* Whether there is such a run, report or log. Any other file or folder of that name is none. */
+bool report_exists(const char *name);
+
 /* Opens the report for reading, after making the merge if it is missing or outdated. */
 sqlite3 *report_open_named(const char *name);
