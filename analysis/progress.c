@@ -12,9 +12,7 @@ uint32_t progress_last_call(const struct model *model, uint32_t thread)
 
 bool progress_is_poll(const struct model *model, uint32_t call)
 {
-	enum role role = model_role(model, call);
-
-	return role == ROLE_TEST || role == ROLE_TEST_ALL || role == ROLE_POLL;
+	return role_is_poll(model_role(model, call));
 }
 
 struct span progress_stuck_span(const struct model *model, uint32_t call)

@@ -93,6 +93,11 @@ static inline bool role_is_range(enum role role)
 	return role == ROLE_RANGE || role == ROLE_OPEN_RANGE;
 }
 
+static inline bool role_is_poll(enum role role)
+{
+	return role == ROLE_TEST || role == ROLE_TEST_ALL || role == ROLE_POLL;
+}
+
 static inline bool role_is_kernel(enum role role)
 {
 	return role == ROLE_KERNEL || role == ROLE_COMMUNICATION_KERNEL;

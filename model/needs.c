@@ -21,7 +21,8 @@ struct arrival {
 	int32_t comm_id; /* for MPI_Finalize, -1 less the step */
 	uint32_t event : 31;
 	uint32_t is_root : 1;
-};
+	float bytes;
+} __attribute__((packed, aligned(4)));
 
 /* The call that ended a member's part in a non-blocking collective. */
 struct completion {
@@ -41,7 +42,8 @@ struct loading {
 	VECTOR(uint32_t) requests; /* the calls that began non-blocking collectives */
 };
 
-static void add_need(struct needs *needs, uint32_t event, enum need_kind kind, uint32_t other)
+static void add_need(struct needs *needs, uint32_t event, enum need_kind kind, uint32_t other,
+		     float bytes)
 {
 	if (needs->count == MAX_NEEDS)
 		return;
@@ -53,19 +55,25 @@ static void add_need(struct needs *needs, uint32_t event, enum need_kind kind, u
 		spill_free(needs->spill, needs->list);
 		needs->list = larger;
 	}
-	needs->list[needs->count] = (struct need){other, needs->events[event].first_need, kind};
+	needs->list[needs->count] =
+		(struct need){other, needs->events[event].first_need, kind, bytes};
 	needs->events[event].first_need = (uint32_t)needs->count++;
 }
 
 static void add_pair(const struct loading *loading, uint32_t event, enum need_kind kind,
-		     uint32_t other)
+		     uint32_t other, int64_t bytes)
 {
 	const struct model *model = loading->model;
 
-	/* Only a receive that was posted late can matter. */
-	if (event && can_have_held(model, event, other) &&
-	    (kind == NEED_SEND || model->events[other].start > model->events[event].start))
-		add_need(loading->needs, event, kind, other);
+	if (!event || !other)
+		return;
+	if (!can_have_held(model, event, other)) {
+		if (kind == NEED_RECEIVE)
+			loading->needs->eager_bytes = most(loading->needs->eager_bytes, bytes);
+	} else if (kind == NEED_SEND || bytes >= MIN_RENDEZVOUS_BYTES ||
+		   model->events[other].start > model->events[event].start) {
+		add_need(loading->needs, event, kind, other, (float)bytes);
+	}
 }
 
 static void load_message(void *state, const int64_t *values)
@@ -78,8 +86,8 @@ static void load_message(void *state, const int64_t *values)
 	uint32_t posted = model_event(model, values[3]);
 	int64_t bytes = most(1, values[4]);
 
-	add_pair(loading, received, NEED_SEND, send);
-	add_pair(loading, sent, NEED_RECEIVE, posted);
+	add_pair(loading, received, NEED_SEND, send, bytes);
+	add_pair(loading, sent, NEED_RECEIVE, posted, bytes);
 	stuck_transfers_consider(&loading->needs->stuck, model, received, send, sent, bytes);
 	stuck_transfers_consider(&loading->needs->stuck, model, sent, posted, received, bytes);
 }
@@ -89,7 +97,7 @@ static void load_probe(void *state, const int64_t *values)
 	const struct loading *loading = state;
 
 	add_pair(loading, model_event(loading->model, values[0]), NEED_SEND,
-		 model_event(loading->model, values[1]));
+		 model_event(loading->model, values[1]), 0);
 }
 
 static void load_handle(void *state, const int64_t *values)
@@ -122,7 +130,8 @@ static void load_arrival(void *state, const int64_t *values)
 	bool is_root =
 		values[3] == PEER_ROOT || (values[3] >= 0 && values[3] == handle->root_number);
 
-	add_arrival(loading, (struct arrival){values[2], (int32_t)handle->comm_id, event, is_root});
+	add_arrival(loading, (struct arrival){values[2], (int32_t)handle->comm_id, event, is_root,
+					      (float)most(0, most(values[4], values[5]))});
 }
 
 static void add_finalizes(struct loading *loading)
@@ -133,7 +142,7 @@ static void add_finalizes(struct loading *loading)
 		int64_t step = model->ranks.items[thread->rank].step;
 
 		add_arrival(loading,
-			    (struct arrival){0, (int32_t)(-1 - step), thread->finalize, false});
+			    (struct arrival){0, (int32_t)(-1 - step), thread->finalize, false, 0});
 	}
 }
 
@@ -169,7 +178,7 @@ static void form_meetings(struct loading *loading)
 		if (arrival->is_root)
 			meeting->root = event;
 		add_need(needs, event, arrival->is_root ? NEED_AS_ROOT : NEED_MEETING,
-			 (uint32_t)needs->meeting_count - 1);
+			 (uint32_t)needs->meeting_count - 1, arrival->bytes);
 	}
 	needs->meetings[needs->meeting_count].first_member = (uint32_t)count;
 }
@@ -190,7 +199,8 @@ static void load_completion(void *state, const int64_t *values)
 			continue;
 		*vector_push(&loading->completions) =
 			(struct completion){needs->list[at].other, event};
-		add_need(needs, event, needs->list[at].kind, needs->list[at].other);
+		add_need(needs, event, needs->list[at].kind, needs->list[at].other,
+			 needs->list[at].bytes);
 	}
 }
 
@@ -229,8 +239,7 @@ static int load_meetings(struct loading *loading, const struct reading *reading)
 	if (scan_rows(db, "slot, comm_id, own_slot - peer_slots", "_mpi_handles", load_handle,
 		      loading) < 0 ||
 	    reading_scan(reading, LARGE_COLLECTIVES, load_arrival, loading) < 0 ||
-	    scan_rows(db, "event_id, comm, instance, root", "_mpi_started_collective", load_arrival,
-		      loading) < 0)
+	    scan_rows(db, COLLECTIVE_COLUMNS, "_mpi_started_collective", load_arrival, loading) < 0)
 		return -1;
 	form_meetings(loading);
 	/* The query reads every completion, which most runs can be spared. */

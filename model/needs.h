@@ -6,7 +6,8 @@
 
 enum need_kind {
 	NEED_SEND,    /* `other` is the call that sent a message */
-	NEED_RECEIVE, /* the call that posted the receive for one */
+	NEED_RECEIVE, /* the call that posted the receive for one that is not small, or did so late
+		       */
 	NEED_MEETING, /* a meeting of which the call is an ordinary member */
 	NEED_AS_ROOT, /* the same, as the root */
 };
@@ -15,6 +16,7 @@ struct need {
 	uint32_t other;
 	uint32_t next : 30;
 	uint32_t kind : 2;
+	float bytes; /* of the message, or of the larger of the member's buffers */
 };
 
 /* One instance of a collective operation; MPI_Finalize counts as one. Members are the calls that
@@ -35,6 +37,7 @@ struct needs {
 	size_t meeting_count;
 	uint32_t *members;
 	stuck_transfer_list stuck;
+	int64_t eager_bytes; /* the largest send that ended before its receive was posted */
 };
 
 #define needs_for_each(need, needs, event)                                                         \

@@ -29,7 +29,7 @@ static const struct {
 			    "send_event, recv_event, send_event + done_distance, "
 			    "recv_event - post_distance, bytes",
 			    5},
-	[LARGE_COLLECTIVES] = {"_mpi_collective", "event_id, comm, instance, root", 4},
+	[LARGE_COLLECTIVES] = {"_mpi_collective", COLLECTIVE_COLUMNS, 6},
 };
 
 /* An item's file holds each value as its difference from the one above. */

@@ -7,6 +7,7 @@
 #include "model/scan.h"
 
 #define EVENT_COLUMNS "event_id, thread_id, name_id, start, duration, count"
+#define COLLECTIVE_COLUMNS "event_id, comm, instance, root, send_bytes, recv_bytes"
 
 /* reading.c has their columns. */
 enum large_table {

@@ -5,8 +5,6 @@ enum {
 	STUCK_RATIO = 8,
 	/* More than a network or a copy within a host achieves. */
 	MAX_BYTES_PER_NS = 64,
-	/* No MPI needs the other side for a smaller message. */
-	MIN_BYTES = 1024,
 	/* A thread with more events than this meanwhile is not judged. */
 	MAX_LOOK_BACK = 256,
 };
@@ -45,7 +43,7 @@ void stuck_transfers_consider(stuck_transfer_list *list, const struct model *mod
 	struct span held = {most(events[event].start, events[begun].end), events[event].end};
 
 	if (!event || !begun || !done || done == begun || span_ns(held) < MIN_STUCK_TRANSFER_NS ||
-	    events[done].start <= held.start || (bytes && bytes < MIN_BYTES) ||
+	    events[done].start <= held.start || (bytes && bytes < MIN_RENDEZVOUS_BYTES) ||
 	    model_thread(model, done)->process == model_thread(model, event)->process)
 		return;
 

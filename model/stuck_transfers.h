@@ -12,6 +12,8 @@
 enum {
 	/* A shorter call is not looked at. */
 	MIN_STUCK_TRANSFER_NS = 100 * 1000,
+	/* No MPI needs the other side for a smaller message. */
+	MIN_RENDEZVOUS_BYTES = 1024,
 };
 
 struct stuck_transfer {
