@@ -1,15 +1,9 @@
 #include "analysis/extra_work.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "analysis/activity.h"
-#include "base/short_name.h"
-#include "common/choice.h"
-
-enum {
-	MAX_DEPTH = 1024,
-};
+#include "model/frames.h"
 
 struct comparison {
 	const struct model *model;
@@ -72,79 +66,48 @@ static void add_samples(struct comparison *comparison, uint32_t rank, int sign)
 	activity_reader_free(&reader);
 }
 
-enum {
-	FRAME_CALLER,
-	FRAME_FUNCTION,
-	FRAME_OBJECT,
-	FRAME_FILE,
-	FRAME_LINE,
-};
-
-/* Whether the frame has a name, and lies outside the libraries that every program has. */
-static bool is_programs_own(sqlite3_stmt *frame)
-{
-	static const char libraries[] =
-		"@(lib@(c|m|mvec|pthread|dl|rt|gcc_s|stdc++|gfortran)@(.so|-[0-9])*|ld-*.so*|\\[*|"
-		"?(lib)python[0-9]*|lib@(mpi|open-|pmix|uc[pst]|fabric|cuda|nccl|trace-)*)";
-	const char *object = database_text(frame, FRAME_OBJECT);
-
-	return *object && !strstr(database_text(frame, FRAME_FUNCTION), "+0x") &&
-	       fnmatch(libraries, base_name(object), FNM_EXTMATCH) != 0;
-}
-
-/* Leaves `frame` at the innermost such frame of the stack. Returns false if there is none. */
-static bool find_own_frame(sqlite3_stmt *frame, int64_t stack)
-{
-	for (int depth = 0; depth < MAX_DEPTH && database_look_up(frame, stack) > 0; depth++) {
-		if (is_programs_own(frame))
-			return true;
-		stack = database_nullable(frame, FRAME_CALLER);
-	}
-	return false;
-}
-
 struct function {
 	int64_t ns;
-	int64_t stack; /* its heaviest, which gives the line */
+	const struct stack_frame *frame; /* of its heaviest stack, which gives the line */
 	int64_t stack_ns;
 };
 
 static void choose_function(const struct comparison *comparison, struct extra_work *extra)
 {
-	AUTO_FINALIZE sqlite3_stmt *frame = database_prepare(
-		comparison->model->db,
-		"SELECT caller_id, function, object, file, line FROM stack_frames WHERE stack_id = ?");
+	struct frames frames = {.db = comparison->model->db};
 	const struct map *stacks = &comparison->by_stack;
 	AUTO_FREE struct function *functions = allocate(stacks->count + 1, sizeof(*functions));
 	const struct function *top = functions;
 	struct map numbers = {0};
 
-	for (size_t slot = 0; frame && slot < stacks->capacity; slot++) {
+	for (size_t slot = 0; slot < stacks->capacity; slot++) {
 		const struct map_entry *entry = &stacks->entries[slot];
+		const struct stack_frame *own =
+			entry->key ? frames_own(&frames, *(const int64_t *)entry->key) : NULL;
 
-		if (!entry->key || !find_own_frame(frame, *(const int64_t *)entry->key))
+		if (!own)
 			continue;
 
-		AUTO_FREE char *name = short_name(database_text(frame, FRAME_FUNCTION));
-		int64_t *number = map_at(&numbers, name, strlen(name));
+		int64_t *number = map_at(&numbers, own->function, strlen(own->function));
 		struct function *function =
 			&functions[ *number = *number ?: (int64_t)numbers.count];
 
 		function->ns += entry->value;
 		if (entry->value > function->stack_ns) {
-			function->stack = *(const int64_t *)entry->key;
+			function->frame = own;
 			function->stack_ns = entry->value;
 		}
 	}
 	for (size_t number = 1; number <= numbers.count; number++)
 		top = functions[number].ns > top->ns ? &functions[number] : top;
 	map_clear(&numbers);
-	if (top == functions || !find_own_frame(frame, top->stack))
-		return;
-	extra->function = short_name(database_text(frame, FRAME_FUNCTION));
-	extra->file = copy_text((const char *)sqlite3_column_text(frame, FRAME_FILE));
-	extra->line = sqlite3_column_int64(frame, FRAME_LINE);
-	extra->function_ns = top->ns;
+	if (top->frame) {
+		extra->function = copy_text(top->frame->function);
+		extra->file = copy_text(top->frame->file);
+		extra->line = top->frame->line;
+		extra->function_ns = top->ns;
+	}
+	frames_free(&frames);
 }
 
 struct extra_work extra_work_find(const struct model *model, const struct waits *waits,

@@ -5,6 +5,7 @@ base_sources = files(
   'demangle.c',
   'failure.c',
   'files.c',
+  'frame_owner.c',
   'id_set.c',
   'map.c',
   'memory.c',

@@ -1,5 +1,7 @@
 #include "base/short_name.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -58,29 +60,59 @@ static void shorten_cpp(char *name)
 	*out = '\0';
 }
 
-char *short_name(const char *function)
+/* What a compiler adds to the name of a copy, of a part, or of a contained procedure. */
+static void cut_suffixes(char *name)
+{
+	static const char *const marks[] = {".part.",	  ".isra.",    ".constprop.", ".cold",
+					    ".lto_priv.", "._omp_fn.", ".localalias"};
+
+	for (size_t index = 0; index < COUNT_OF(marks); index++)
+		*(strstr(name, marks[index]) ?: strchr(name, '\0')) = '\0';
+
+	char *dot = strchr(name, '.');
+
+	if (dot && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")])
+		*dot = '\0';
+}
+
+/* Without a file to go by, a name that looks like Fortran's is taken for it. */
+static bool may_be_fortran(const char *file)
+{
+	return !file || fnmatch("*.[fF]?(90|95|03|08|77|or|pp|tn)", file, FNM_EXTMATCH) == 0;
+}
+
+static char *in_module(const char *module, const char *module_end, const char *name)
+{
+	return format_text("%.*s::%s", (int)(module_end - module), module, name);
+}
+
+/* NULL if it is no symbol of a Fortran compiler's. Changes `name`. */
+static char *fortran_name(char *name, const char *file)
+{
+	const char *gnu = has_prefix(name, "__") ? strstr(name, "_MOD_") : NULL;
+	const char *flang = has_prefix(name, "_Q") ? strrchr(name, 'P') : NULL;
+
+	if (gnu)
+		return in_module(name + strlen("__"), gnu, gnu + strlen("_MOD_"));
+	if (flang && name[2] == 'M')
+		return in_module(name + strlen("_QM"), strpbrk(name + strlen("_QM"), "FPS"),
+				 flang + 1);
+	if (!may_be_fortran(file) || !islower((unsigned char)*name) || !has_suffix(name, "_") ||
+	    name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")])
+		return NULL;
+	name[strlen(name) - 1] = '\0';
+
+	const char *intel = strstr(name, "_mp_");
+
+	return intel ? in_module(name, intel, intel + strlen("_mp_")) : copy_text(name);
+}
+
+char *short_name(const char *function, const char *file)
 {
 	AUTO_FREE char *name = copy_text(function);
-	static const char *const copies[] = {".part.", ".isra.", ".constprop.", ".cold",
-					     ".lto_priv."};
 
 	if (strstr(name, "::") || (strchr(name, '(') && *name != '('))
 		shorten_cpp(name);
-	for (size_t index = 0; index < COUNT_OF(copies); index++)
-		*(strstr(name, copies[index]) ?: strchr(name, '\0')) = '\0';
-
-	/* gfortran's mark, and Intel's. */
-	const char *gnu = has_prefix(name, "__") ? strstr(name, "_MOD_") : NULL;
-	const char *intel = has_suffix(name, "_") ? strstr(name, "_mp_") : NULL;
-
-	if (gnu)
-		return format_text("%.*s::%s", (int)(gnu - name - 2), name + 2,
-				   gnu + strlen("_MOD_"));
-	if (intel) {
-		const char *own = intel + strlen("_mp_");
-
-		return format_text("%.*s::%.*s", (int)(intel - name), name, (int)strlen(own) - 1,
-				   own);
-	}
-	return copy_text(*name ? name : function);
+	cut_suffixes(name);
+	return fortran_name(name, file) ?: copy_text(*name ? name : function);
 }

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/failure.h"
+#include "model/frames.h"
 #include "model/open.h"
 #include "report/store/sql_functions.h"
 
@@ -64,6 +65,7 @@ static int authorize(void *unused, int action, const char *first, const char *se
 void query_guard(sqlite3 *db)
 {
 	functions_register(db);
+	frames_register(db);
 	/* VACUUM INTO attaches its target, so this stops it too. */
 	sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
 	sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);

@@ -3,6 +3,7 @@ model_sources = files(
   'connection.c',
   'device_work.c',
   'events.c',
+  'frames.c',
   'messages.c',
   'model.c',
   'names.c',

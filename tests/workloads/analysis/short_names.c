@@ -6,6 +6,6 @@
 int main(int argc, char *argv[])
 {
 	for (int index = 1; index < argc; index++)
-		puts(short_name(argv[index]));
+		puts(short_name(argv[index], NULL));
 	return 0;
 }
