@@ -18,7 +18,7 @@ struct handle {
 /* A call's part in a meeting. */
 struct arrival {
 	int64_t instance;
-	int32_t comm_id; /* for MPI_Finalize, -1 less the step */
+	int32_t comm_id; /* negated for MPI_Finalize */
 	uint32_t event : 31;
 	uint32_t is_root : 1;
 	float bytes;
@@ -115,18 +115,25 @@ static void add_arrival(struct loading *loading, struct arrival arrival)
 		loading->arrivals[loading->arrival_count++] = arrival;
 }
 
+/* What the event's process means by `comm`, or NULL. */
+static const struct handle *find_handle(struct loading *loading, uint32_t event, int64_t comm)
+{
+	uint64_t process = (uint64_t)model_thread(loading->model, event)->process_id;
+	uint64_t slot = (process << 32) + (uint64_t)comm;
+	int64_t number = *map_at(&loading->handle_numbers, &slot, sizeof(slot));
+
+	return number ? &loading->handles.items[number - 1] : NULL;
+}
+
 static void load_arrival(void *state, const int64_t *values)
 {
 	struct loading *loading = state;
 	uint32_t event = model_event(loading->model, values[0]);
-	uint64_t process = (uint64_t)model_thread(loading->model, event)->process_id;
-	uint64_t slot = (process << 32) + (uint64_t)values[1];
-	int64_t number = *map_at(&loading->handle_numbers, &slot, sizeof(slot));
+	const struct handle *handle = find_handle(loading, event, values[1]);
 
-	if (!number || values[2] == RECORD_NULL)
+	if (!handle || values[2] == RECORD_NULL)
 		return;
 
-	const struct handle *handle = &loading->handles.items[number - 1];
 	bool is_root =
 		values[3] == PEER_ROOT || (values[3] >= 0 && values[3] == handle->root_number);
 
@@ -134,15 +141,17 @@ static void load_arrival(void *state, const int64_t *values)
 					      (float)most(0, most(values[4], values[5]))});
 }
 
+/* A step can hold several worlds. It stands in for those that an imported run does not list. */
 static void add_finalizes(struct loading *loading)
 {
 	const struct model *model = loading->model;
 
 	vector_for_each(thread, &model->threads) {
-		int64_t step = model->ranks.items[thread->rank].step;
+		const struct handle *world = find_handle(loading, thread->finalize, COMM_WORLD);
 
-		add_arrival(loading,
-			    (struct arrival){0, (int32_t)(-1 - step), thread->finalize, false, 0});
+		add_arrival(loading, (struct arrival){model->ranks.items[thread->rank].step,
+						      world ? (int32_t)-world->comm_id : 0,
+						      thread->finalize, false, 0});
 	}
 }
 
@@ -235,12 +244,12 @@ static int load_meetings(struct loading *loading, const struct reading *reading)
 {
 	sqlite3 *db = reading->db;
 
-	add_finalizes(loading);
 	if (scan_rows(db, "slot, comm_id, own_slot - peer_slots", "_mpi_handles", load_handle,
 		      loading) < 0 ||
 	    reading_scan(reading, LARGE_COLLECTIVES, load_arrival, loading) < 0 ||
 	    scan_rows(db, COLLECTIVE_COLUMNS, "_mpi_started_collective", load_arrival, loading) < 0)
 		return -1;
+	add_finalizes(loading);
 	form_meetings(loading);
 	/* The query reads every completion, which most runs can be spared. */
 	if (has_requests(loading->model) &&

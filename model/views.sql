@@ -190,7 +190,8 @@ WITH arrivals AS (
     SELECT comm_id, instance, event_id, start, rank = root AS is_root FROM collectives
     WHERE comm_id IS NOT NULL AND instance IS NOT NULL
     UNION ALL
-    SELECT NULL, step, event_id, start, 0 FROM events WHERE source = 'mpi' AND name = 'MPI_Finalize'
+    SELECT (SELECT -comm_id FROM _mpi_handles WHERE slot = process_id << 32), step, event_id, start, 0
+    FROM events WHERE source = 'mpi' AND name = 'MPI_Finalize'
 ), meetings AS (
     SELECT event_id, last_value(event_id) OVER members AS last_event,
            max(CASE WHEN is_root THEN event_id END) OVER members AS root_event
@@ -307,7 +308,8 @@ WITH polling AS (
     JOIN members m ON m.comm_id = p.comm_id AND (m.rank != p.rank OR m.step != p.step)
     WHERE p.peer_kind = 'any'
 ), unfinalized AS (
-    SELECT step, rank FROM _processes WHERE world_size IS NOT NULL AND process_id NOT IN (
+    SELECT step, rank, (SELECT comm_id FROM _mpi_handles WHERE slot = process_id << 32) AS world
+    FROM _processes WHERE world_size IS NOT NULL AND process_id NOT IN (
         SELECT process_id FROM _events CROSS JOIN _threads USING (thread_id)
         WHERE name_id IN (SELECT name_id FROM names WHERE role = 'finalize'))
     LIMIT -1
@@ -327,6 +329,7 @@ WITH polling AS (
     UNION ALL
     SELECT p.*, q.step, q.rank FROM pending p
     JOIN unfinalized q ON q.step = p.step
+     AND q.world IS (SELECT comm_id FROM _mpi_handles WHERE slot = p.process_id << 32)
     WHERE p.name IN (SELECT name FROM names WHERE role = 'finalize')
 )
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.request_name, e.operation,

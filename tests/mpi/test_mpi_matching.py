@@ -104,3 +104,15 @@ def test_mpich_aborts_a_copy_of_the_world_and_nothing_is_lost(trace, workloads):
     assert result.returncode != 0
     pending = trace.merged().column("SELECT name FROM events WHERE end IS NULL ORDER BY rank")
     assert pending == [f"MPI_{name}" for name in "Recv Waitall Waitany Bcast Abort".split()]
+
+
+def test_programs_that_run_at_once_are_worlds_of_their_own(trace, workloads):
+    script = 'for place in 1 2 3; do "$0" $place 3 & done; wait'
+    trace("sh", "-c", script, MPICH.build(workloads, "alone.c"))
+    report = trace.report()
+    assert report.value("SELECT max(start) < min(end) FROM events WHERE name = 'MPI_Finalize'")
+    members = "SELECT count(*) FROM collectives WHERE name = 'MPI_Barrier' GROUP BY comm_id"
+    assert report.column(members) == [1] * 3
+    waits = "SELECT count(*) FROM waits"
+    assert trace("sql", "report1", waits, "--format", "csv").stdout.split()[1] == "0"
+    assert "waiting" not in trace("analyze", "report1").stdout
