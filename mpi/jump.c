@@ -64,12 +64,15 @@ static struct stack own_stack(void)
 /* A jump from or to another stack is a switch between coroutines, and the call may go on later. */
 static void before_jump(const jmp_buf buffer)
 {
-	if (!call_thread.innermost && !call_thread.binding)
+	word latest = (word)call_thread.innermost ?: (word)call_thread.binding;
+	word target = latest ? stack_of(buffer) : 0;
+
+	/* A jump within a signal handler leaves no call, and own_stack() is not safe there. */
+	if (target <= latest)
 		return;
 
 	int saved_errno = errno;
 	struct stack stack = own_stack();
-	word target = stack_of(buffer);
 
 	if (target - stack.low < stack.bytes)
 		calls_abandon_between(stack.low, target);

@@ -31,7 +31,7 @@ static pthread_t timer;
 static bool has_timer;
 static _Atomic uint32_t flushes_asked;
 static _Atomic uint32_t flushes_done;
-/* CUPTI's own functions may call each other through the symbols that we export. */
+/* Our own calls to CUPTI, and its calls to itself, come through the wrappers below too. */
 static FAST_THREAD_LOCAL bool is_starting;
 
 static void *run_timer(void *unused)

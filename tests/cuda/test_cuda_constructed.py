@@ -86,6 +86,29 @@ def test_nccl_ids_and_kernels_in_groups_and_without_blocking(trace, environment,
     assert complaints(report) == {}
 
 
+def test_two_copies_of_nccl_through_their_handles(trace, environment, workloads):
+    paths = [workloads.build("cuda/pretend_nccl.c", "-shared", "-fPIC", name="libnccl.so.2")]
+    paths.append(shutil.copy(paths[0], trace.folder / "libnccl-of-a-wheel.so"))
+    script = f"""
+assert not hasattr(ctypes.CDLL(None), "ncclAllReduce")
+for count, path in enumerate({list(map(str, paths))}, 1):
+    ctypes.CDLL(path).ncclAllReduce(None, None, count, 7, 0, None, None)
+"""
+    trace("-t", "cuda,nccl", sys.executable, "-S", "-c", PRELUDE + script, env=environment)
+    assert counts(trace.report(), "nccl_kernels", "bytes") == {4: 1, 8: 1}
+    assert complaints(trace.report()) == {}
+
+
+def test_cupti_is_left_to_a_program_that_takes_it_from_a_handle(pretend, home):
+    script = f"""
+kernel(b"before")
+assert ctypes.CDLL("{home}/toolkit/lib64/libcupti.so.13").cuptiSubscribe(None, None, None) == 0
+"""
+    report = pretend(script)
+    assert counts(report, "kernels") == {"before": 1}
+    assert "cuptiSubscribe" in complaints(report)["cupti-conflict"]
+
+
 @pytest.mark.parametrize(
     "variable, folder",
     [

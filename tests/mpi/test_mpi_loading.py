@@ -155,3 +155,30 @@ def test_a_library_without_start_files_is_named(trace, workloads):
     trace(sys.executable, "-c", script)
     reason = trace.report().value("SELECT message FROM diagnostics WHERE code = 'not-intercepted'")
     assert "libbare.so" in reason and "start files" in reason
+
+
+def test_while_other_threads_load_and_unload(trace, workloads):
+    stub = workloads.build("mpi/strange.c", "-DLIBRARY", *SHARED, name="libstrange.so")
+    others = [stub, "libgomp.so.1", workloads.build("mpi/weak.c", *SHARED)]
+    plugin = MPICH.build(workloads, "barriers.c", *SHARED)
+    command = MPICH.launch(2, workloads.build("mpi/crowded.c", "-ldl"), plugin, *others)
+    trace("-t", "mpi,openmp", *command)
+    assert calls(trace) == BARRIERS
+    assert trace.report().column("SELECT message FROM diagnostics WHERE severity = 'error'") == []
+
+
+def test_a_library_that_is_linked_for_the_top_of_memory(trace, workloads):
+    """As the vDSO is under gVisor and Linux 3.10."""
+    plugin = MPICH.build(workloads, "barriers.c", *SHARED, "-Wl,-Ttext-segment=0x7ffffffff0000000")
+    trace(*MPICH.launch(2, workloads.build("mpi/host.c", "-ldl"), plugin))
+    assert calls(trace) == BARRIERS
+
+
+def test_a_static_mpi_is_named(trace, workloads):
+    shown = run([need(MPICH.compiler), "-show"], trace.folder).stdout.split()
+    flags = [word for word in shown if word.startswith(("-I", "-L"))]
+    flags += "-l:libmpich.a -l:libhwloc.so.15 -l:libucp.so.0 -l:libucs.so.0 -lm".split()
+    done = trace(*MPICH.launch(2, workloads.build("mpi/barriers.c", *flags)))
+    assert "MPI is linked statically into barriers" in done.stderr
+    codes = "SELECT code FROM diagnostics WHERE code GLOB '*mpi*'"
+    assert trace.report().column(codes) == ["mpi-static"] * 2
