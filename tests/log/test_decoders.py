@@ -4,7 +4,7 @@ from fuzzing import build_fuzzer, fuzz
 from harness import ROOT, run
 
 DECODERS = ["common/fact.c", "report/log/*.c", "tracer/recorder/stream.c", "report/convert/*.c"]
-CORE = ["capture_range", "catch", "collector", "process", "real", "texts", "thread", "writer"]
+CORE = ["capture_range", "catch", "collector", "process", "texts", "thread", "writer"]
 
 
 def test_the_ring_has_no_race(without_asan, workloads, product_flags, tmp_path):

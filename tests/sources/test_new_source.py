@@ -30,6 +30,7 @@ def traced(tree, workloads):
     options = ["-Dbuildtype=plain", "-Dwerror=true", "-Dcuda=disabled", "-Dsampler=disabled"]
     run(["meson", "setup", "build", *options], tree)
     libraries = [f"collectors/{name}/libtrace-{name}.so" for name in ("core", "phases")]
+    libraries.append("collectors/phases/libtrace-phases-entry.so")
     run(["ninja", "cli/trace", *libraries], tree / "build", timeout=900)
     for folder, files in {"bin": ["cli/trace"], "lib/trace": libraries}.items():
         (tree / "prefix" / folder).mkdir(parents=True)
