@@ -72,8 +72,11 @@ def test_julia(trace):
     julia, *_ = installed("julia") or pytest.skip("julia is not installed")
     trace(*MPICH.launch(2, julia, "--startup-file=no", SOURCES / "ring.jl", "libmpich.so.12"))
     assert [(trace.folder / f"sum-{rank}").read_text() for rank in (0, 1)] == ["12.0", "5.0"]
-    assert trace.report().rows(
+    pairs = trace.report().rows(
         """SELECT src_rank, dst_rank, tag, bytes FROM messages
            WHERE send_event NOT NULL AND recv_event NOT NULL ORDER BY 1, 3"""
-    ) == [(rank, 1 - rank, tag, 8 * (tag + rank)) for rank in (0, 1) for tag in range(1, 6)]
+    )
+    assert pairs == [
+        (rank, 1 - rank, tag, 8 * (tag + rank)) for rank in (0, 1) for tag in range(1, 6)
+    ]
     assert trace.report().value("SELECT count(*) FROM messages") == 10
