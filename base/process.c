@@ -105,7 +105,16 @@ static void retire_descriptor(int descriptor)
 	}
 }
 
-void close_descriptors(int kept, int also_kept)
+/* The list ends with standard error, and has it nowhere else. */
+static bool is_kept(int descriptor, const int kept[])
+{
+	for (; *kept != descriptor; kept++)
+		if (*kept == STDERR_FILENO)
+			return false;
+	return true;
+}
+
+void close_descriptors_but(const int kept[])
 {
 	text_list names = list_folder("/proc/self/fd");
 	int null;
@@ -113,7 +122,7 @@ void close_descriptors(int kept, int also_kept)
 	vector_for_each(name, &names) {
 		int descriptor = (int)strtol(*name, NULL, 10);
 
-		if (descriptor != STDERR_FILENO && descriptor != kept && descriptor != also_kept)
+		if (!is_kept(descriptor, kept))
 			retire_descriptor(descriptor);
 	}
 	text_list_free(&names);
@@ -133,7 +142,7 @@ void use_any_core(void)
 	sched_setaffinity(0, sizeof(all), &all);
 }
 
-void detach_from_program(int kept_descriptor)
+void detach_from_program(int kept_descriptor, int also_kept)
 {
 	sigset_t all;
 
@@ -141,7 +150,7 @@ void detach_from_program(int kept_descriptor)
 	sigprocmask(SIG_BLOCK, &all, NULL);
 	/* mpirun and mpiexec kill a task's process group, and we are to outlive that. */
 	setpgid(0, 0);
-	close_descriptors(kept_descriptor, -1);
+	close_descriptors(kept_descriptor, also_kept);
 	use_any_core();
 }
 

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <sys/types.h>
+#include <unistd.h>
 
 /* 0 if there is none, or it cannot be seen. */
 pid_t process_parent(pid_t pid);
@@ -16,15 +17,16 @@ pid_t process_by_lasting_name(const char *name);
 /* Signals a process and its descendants. */
 void process_signal_tree(pid_t pid, int signal_number);
 
-/* Closes all but standard error and these two; -1 is none. Whoever waits for the program to close
- * a pipe must not wait for us too. */
-void close_descriptors(int kept, int also_kept);
+/* Closes all but standard error and those that are named; -1 is none. Whoever waits for the program
+ * to close a pipe must not wait for us too. */
+#define close_descriptors(...) close_descriptors_but((const int[]){__VA_ARGS__, STDERR_FILENO})
+void close_descriptors_but(const int kept[]);
 
 /* The task is often bound to one core, which is the program's. */
 void use_any_core(void);
 
 /* Does both, and leaves the program's signals and process group. */
-void detach_from_program(int kept_descriptor);
+void detach_from_program(int kept_descriptor, int also_kept);
 
 /* Whether all its threads have ended. Before Linux 5.3, only once its parent has waited for it. */
 bool process_has_ended(pid_t pid);

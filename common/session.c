@@ -143,6 +143,18 @@ int64_t own_pid_namespace(void)
 	return strtoll(link + strlen("pid:["), NULL, 10);
 }
 
+void session_notify_sampler(struct session *session, const struct image_notice *notice)
+{
+	struct image_notice *slot = &session->notices[notice->image % IMAGE_NOTICES];
+
+	atomic_store(&slot->image, 0);
+	slot->pid = notice->pid;
+	slot->pid_namespace = notice->pid_namespace;
+	slot->start_ticks = notice->start_ticks;
+	/* Pairs with the load in the sampler's add_new_images(). */
+	atomic_store(&slot->image, notice->image);
+}
+
 void session_post_child_ended(struct session *session, pid_t pid, int wait_status)
 {
 	session_post(session, 0,

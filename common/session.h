@@ -30,6 +30,7 @@
 enum {
 	MAILBOX_SLOTS = 64,
 	MAILBOX_SLOT_WORDS = 511,
+	IMAGE_NOTICES = 256,
 };
 
 enum slot_state {
@@ -52,6 +53,14 @@ struct sampler_link {
 	_Atomic bool must_stop;
 	_Atomic uint32_t doorbell;
 	_Atomic uint32_t doorbell_heard; /* shows that it is not stopped */
+};
+
+/* Tells the sampler of a traced process. An image writes the one that its number leads to. */
+struct image_notice {
+	_Atomic uint32_t image; /* 0 while the rest is written */
+	int32_t pid;
+	int64_t pid_namespace;
+	uint64_t start_ticks;
 };
 
 /* Where files go for which /dev/shm has no room: see common/session_files.h. */
@@ -110,6 +119,7 @@ struct session {
 	_Atomic uint64_t ringless_events;
 	_Atomic uint64_t lost_facts;
 
+	alignas(64) struct image_notice notices[IMAGE_NOTICES];
 	alignas(64) struct mailbox_slot mailbox[MAILBOX_SLOTS];
 };
 
@@ -134,6 +144,8 @@ static inline bool session_window_is_open(const struct session *session)
 {
 	return !(session->paused & (PAUSED_FOR_DELAY | PAUSED_FOR_INNER));
 }
+
+void session_notify_sampler(struct session *session, const struct image_notice *notice);
 
 void session_post_child_ended(struct session *session, pid_t pid, int wait_status);
 

@@ -76,6 +76,9 @@ uint32_t process_image(void)
 		return image;
 	process->pid = getpid();
 	announce_image(fresh);
+	session_notify_sampler(program.session,
+			       &(struct image_notice){fresh, process->pid, own_pid_namespace(),
+						      process->start_ticks});
 	return fresh;
 }
 

@@ -78,7 +78,8 @@ static void take(const struct snapshot *snapshot, int64_t round_ns)
 	struct thread_state state = {snapshot->registers, snapshot->stack,
 				     snapshot->stack_bytes < SNAPSHOT_STACK_BYTES
 					     ? snapshot->stack_bytes
-					     : SNAPSHOT_STACK_BYTES};
+					     : SNAPSHOT_STACK_BYTES,
+				     NULL};
 	uint32_t own = 0;
 
 	if (space_may_read(space))

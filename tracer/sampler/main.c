@@ -2,16 +2,20 @@
  *
  *	trace-sampler SESSION_FOLDER PID
  *
+ * Its standard input is the relay (tracer/session/relay.h), if there is one.
  * It closes its standard output when PID may exec the program, and runs until it is asked to stop.
  * It is apart from the recorder so that a fault in reading a library costs no events, and so that
  * `trace` itself needs neither libunwind nor libdw.
  */
+#include <fcntl.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 
 #include "base/failure.h"
 #include "base/stack.h"
 #include "common/futex.h"
 #include "tracer/sampler/backtraces.h"
+#include "tracer/sampler/blocked.h"
 #include "tracer/sampler/naming.h"
 #include "tracer/sampler/node.h"
 #include "tracer/sampler/outlet.h"
@@ -59,9 +63,14 @@ static void run(struct perf_set *events)
 	while (!session->sampler.must_stop && !session->finished &&
 	       !session_recorder_is_gone(session)) {
 		int64_t round_ns = was_busy || is_sharp ? SHORT_ROUND_NS : LONG_ROUND_NS;
+		int64_t sleep_ns = blocked_ns_to_look();
 
-		if (perf_wait(events, doorbell, ns_to_next_beat(round_ns)))
+		/* Looks come often enough to serve as the long rounds. */
+		if (sleep_ns == INT64_MAX || round_ns == SHORT_ROUND_NS)
+			sleep_ns = MIN(sleep_ns, ns_to_next_beat(round_ns));
+		if (perf_wait(events, doorbell, sleep_ns))
 			eventfd_read(doorbell, &rings);
+		blocked_look();
 		outlet_is_open();
 		samples_drain(events);
 		was_busy = backtraces_drain();
@@ -95,13 +104,16 @@ static int sample(int argc, char *argv[])
 		samples_start(&events, &settings, pid, &home_cpus);
 	if (sampler_takes_backtraces(&session->settings))
 		backtraces_start(session, argv[1]);
-	dup2(STDIN_FILENO, STDOUT_FILENO);
+	if (settings.sampling != SAMPLE_NONE)
+		blocked_start(session);
+	dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
 
 	naming_start();
 	if (settings.sampling == SAMPLE_NODE)
 		node_start(session->run_folder);
 	run(&events);
 	samples_finish(&events);
+	blocked_finish();
 	backtraces_finish();
 	node_finish();
 	naming_finish();

@@ -139,9 +139,15 @@ static void write_sighting(struct sighting sighting, const struct callers *calle
 	if (sighting.is_in_kernel)
 		id = with_marker(id, "[kernel]");
 	sighting.sample.stack_id = id;
-	outlet_write(sighting.pid, sighting.ticks,
-		     sighting.event ? FACT_BACKTRACE(.event_id = sighting.event, .stack_id = id)
-				    : FACT_AT_SAMPLE(&sighting.sample));
+	if (sighting.event)
+		outlet_write(0, now_ticks,
+			     FACT_BACKTRACE(.event_id = sighting.event, .stack_id = id));
+	else if (sighting.is_blocked)
+		outlet_write(sighting.pid, now_ticks,
+			     FACT_BLOCKED_SAMPLE(.tid = sighting.sample.tid, .stack_id = id,
+						 .period_ns = sighting.sample.period_ns));
+	else
+		outlet_write(sighting.pid, now_ticks, FACT_AT_SAMPLE(&sighting.sample));
 }
 
 static void *name_all(void *unused)

@@ -12,6 +12,7 @@ struct sighting {
 	uint64_t ticks;
 	uint32_t pid;
 	bool is_in_kernel;
+	bool is_blocked;
 	struct record_sample sample;
 };
 

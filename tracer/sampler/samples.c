@@ -144,7 +144,7 @@ static void unwind_sample(const struct perf_record *record, struct callers *call
 
 	uint64_t room = *word++;
 	struct thread_state state = {registers, (const uint8_t *)word,
-				     room ? word[room / sizeof(*word)] : 0};
+				     room ? word[room / sizeof(*word)] : 0, NULL};
 	struct process *process = process_of(record->pid);
 
 	/* A lost record may have told of a mapping. */

@@ -72,6 +72,9 @@ static int read_memory(unw_addr_space_t unwinder, unw_word_t address, unw_word_t
 		bytes = near.object ? object_bytes(near.object, near.address, sizeof(*value))
 				    : NULL;
 	}
+	if (!bytes && walk->state.read_more &&
+	    walk->state.read_more(address, value, sizeof(*value)))
+		return 0;
 	if (writes || !bytes) {
 		walk->has_failed = true;
 		return -UNW_EINVAL;
@@ -141,6 +144,7 @@ void unwind(struct space *space, struct thread_state state, struct callers *call
 		callers->met_unmapped = !place.object;
 		if (!place.object)
 			break;
+		unw_get_reg(&cursor, UNW_REG_SP, &callers->stack_pointers[callers->count]);
 		callers->places[callers->count++] = place;
 		walk.has_failed = false;
 		step = unw_step(&cursor);

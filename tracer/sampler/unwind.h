@@ -12,13 +12,15 @@ struct thread_state {
 	const uint64_t *registers; /* REGISTER_COUNT of them */
 	const uint8_t *stack;	   /* from the stack pointer up */
 	size_t stack_bytes;
+	bool (*read_more)(uint64_t address, void *to, size_t bytes); /* beyond the copy, or NULL */
 };
 
 struct callers {
 	bool is_whole;	   /* the last one is the thread's first function */
 	bool met_unmapped; /* it ended at an address that is in no known mapping */
 	uint32_t count;
-	struct place places[MAX_CALLERS]; /* innermost first */
+	struct place places[MAX_CALLERS];     /* innermost first */
+	uint64_t stack_pointers[MAX_CALLERS]; /* in each; its return address is just below */
 };
 
 void unwind(struct space *space, struct thread_state state, struct callers *callers);

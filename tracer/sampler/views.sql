@@ -37,6 +37,17 @@ FROM _sample s
 CROSS JOIN _processes p ON p.process_id = s.process_id
 CROSS JOIN stacks k ON k.stack_id = s.stack_id;
 
+-- One row: a sample of a thread that slept or waited. A long sleep has few rows, each with the
+-- `time` at which it was last seen. [stacks.md](stacks.md) explains them.
+--   cpu: Always NULL
+--   period_ns: The wall time that the sample stands for
+CREATE VIEW blocked_samples AS
+SELECT p.process_id, p.step, p.rank, p.pid, s.tid, s.time, k.function, k.stack, k.file, k.line,
+       k.object, NULL AS cpu, s.period_ns, s.stack_id
+FROM _blocked_sample s
+CROSS JOIN _processes p ON p.process_id = s.process_id
+CROSS JOIN stacks k ON k.stack_id = s.stack_id;
+
 -- One row: the stack of an event that has one.
 CREATE VIEW backtraces AS
 SELECT b.event_id, k.function, k.stack, k.file, k.line, k.object, b.stack_id

@@ -2,6 +2,7 @@ tracer_sources += files(
   'clock_reading.c',
   'installation.c',
   'pid_namespace.c',
+  'relay.c',
   'sampler_control.c',
   'session_folder.c',
 )

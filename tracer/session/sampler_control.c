@@ -13,6 +13,7 @@
 #include "common/futex.h"
 #include "common/sources.h"
 #include "records.h"
+#include "tracer/session/relay.h"
 
 #define TURN_NS (RECORDER_PERIOD_NS / 10)
 
@@ -53,9 +54,11 @@ static _Noreturn void be_sampler(struct session *session, char *const argv[],
 {
 	AUTO_FREE char *message = NULL;
 
-	detach_from_program(ready);
+	detach_from_program(ready, relay_descriptor());
 	dup2(ready, STDOUT_FILENO);
 	close(ready);
+	if (relay_descriptor() >= 0)
+		dup2(relay_descriptor(), STDIN_FILENO);
 	execve(argv[0], argv, environment);
 	message = format_text(
 		"there are no CPU samples, backtraces or node counters: cannot run %s (%m); it is built on x86-64, where libunwind is installed",

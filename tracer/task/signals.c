@@ -87,7 +87,7 @@ static _Noreturn void watch_stopped(pid_t program, pid_t parent)
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_NAME, "stop-watcher");
-	detach_from_program(-1);
+	detach_from_program(-1, -1);
 	while (getppid() == parent) {
 		nanosleep(&pause, NULL);
 		if (!process_is_stopped(program))

@@ -19,6 +19,7 @@
 #include "tracer/recorder/budget.h"
 #include "tracer/recorder/recorder.h"
 #include "tracer/session/installation.h"
+#include "tracer/session/relay.h"
 #include "tracer/task/inner.h"
 #include "tracer/task/program.h"
 #include "tracer/task/signals.h"
@@ -37,6 +38,7 @@ struct supervisor {
 	pid_t pid;
 	pid_t program; /* these two are 0 once they have ended */
 	pid_t recorder;
+	int relay;
 	int program_status;
 	int stop_status; /* 0 unless the program has just been stopped */
 	int recorder_status;
@@ -101,7 +103,7 @@ static _Noreturn void be_recorder(const struct supervisor *supervisor)
 {
 	pthread_mutex_lock(&supervisor->open.session->recorder_alive);
 	prctl(PR_SET_NAME, "trace-recorder");
-	detach_from_program(-1);
+	detach_from_program(-1, -1);
 	recorder_run(&supervisor->recording);
 	if (getppid() != supervisor->pid)
 		session_remove(&supervisor->open);
@@ -284,6 +286,8 @@ static int start_children(struct supervisor *supervisor)
 	supervisor->recorder = fork();
 	if (supervisor->recorder == 0)
 		be_recorder(supervisor);
+	supervisor->relay =
+		supervisor->task->plan->settings.system.sampling == SAMPLE_NONE ? -1 : relay_open();
 	supervisor->program = supervisor->recorder < 0 ? -1 : fork();
 	if (supervisor->program == 0)
 		be_program(supervisor);
@@ -314,8 +318,9 @@ int supervise(const struct task *task)
 		return -1;
 	}
 	atomic_store(&supervisor.open.session->command_pid, supervisor.program);
-	close_descriptors(pmi_descriptor(), task->on_report ? STDOUT_FILENO : -1);
+	close_descriptors(supervisor.relay, task->on_report ? STDOUT_FILENO : -1, pmi_descriptor());
 	witness_start(&supervisor.witness);
+	relay_serve();
 	await_program(&supervisor);
 	witness_stop(&supervisor.witness);
 
