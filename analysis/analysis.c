@@ -27,6 +27,7 @@ int analysis_begin(struct analysis *analysis, struct reading *reading)
 		analysis->efficiency = efficiency_find(model, analysis->useful_ns, ideal_ends);
 		waits_find(&analysis->waits, model, &needs);
 	}
+	result = result ?: iterations_find(&analysis->iterations, model, &needs, NULL);
 	needs_free(&needs);
 	return result < 0 ? fail("cannot analyse the report: %s", failure_message()) : 0;
 }
@@ -68,6 +69,7 @@ void analysis_end(struct analysis *analysis)
 	free(analysis->couplings.items);
 	free(analysis->efficiency.items);
 	free(analysis->useful_ns);
+	iterations_free(&analysis->iterations);
 	waits_free(&analysis->waits);
 	model_free(&analysis->model);
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/efficiency.h"
 #include "analysis/findings.h"
+#include "analysis/iterations/iterations.h"
 #include "analysis/waits.h"
 
 #define DEFAULT_THRESHOLD_PERCENT 5.0
@@ -19,6 +20,7 @@ struct analysis {
 	struct waits waits;
 	int64_t *useful_ns; /* by rank */
 	efficiency_list efficiency;
+	struct iterations iterations;
 
 	struct findings findings;
 	VECTOR(struct coupling) couplings;

@@ -28,7 +28,7 @@ foreach name : ['checks', 'tables']
     command: [embed_sql, 'analysis_' + name, '@INPUT@'],
   )
 endforeach
-foreach folder : ['stats', 'status']
+foreach folder : ['iterations', 'stats', 'status']
   subdir(folder)
 endforeach
 

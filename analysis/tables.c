@@ -150,11 +150,31 @@ static void fill_efficiency(struct filling *filling)
 	}
 }
 
+static void fill_iterations(struct filling *filling)
+{
+	for (uint32_t rank = 1; rank < filling->analysis.model.ranks.count; rank++) {
+		const struct rank *own = &filling->analysis.model.ranks.items[rank];
+		const struct loop *loop = &filling->analysis.iterations.loops[rank];
+
+		for (size_t index = 0; index < loop->count; index++) {
+			put_integer(filling, own->step);
+			put_text(filling, own->program);
+			put_integer(filling, own->number);
+			put_integer(filling, (int64_t)index);
+			put_integer(filling, loop->iterations[index].start);
+			put_integer(filling, loop->iterations[index].end);
+			put_integer(filling, span_ns(loop->iterations[index]));
+			end_row(filling);
+		}
+	}
+}
+
 int tables_make(sqlite3 *db, const struct sql_module *table)
 {
 	/* In the order of tables.sql. */
 	static void (*const fillers[])(struct filling *) = {fill_findings, fill_critical_path,
-							    fill_wait_causes, fill_efficiency};
+							    fill_wait_causes, fill_efficiency,
+							    fill_iterations};
 	struct filling filling = {0};
 
 	if (database_run(db, "SAVEPOINT filling") < 0)

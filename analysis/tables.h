@@ -5,6 +5,7 @@
  *     critical_path   the segments of work that set the run's length, in order of time
  *     wait_causes     each wait, shared out among the ranks that began it
  *     efficiency      POP's figures, for each step and program
+ *     iterations      the rounds of each rank's main loop
  */
 #pragma once
 

@@ -67,3 +67,14 @@ CREATE TEMP TABLE efficiency (
     serialisation,  -- max_useful_ns / ideal_ns
     transfer        -- ideal_ns / runtime_ns
 );
+
+-- module iterations: Each iteration of a rank's main loop; see [iterations.md](iterations.md)
+CREATE TEMP TABLE iterations (
+    step,
+    program,
+    rank,
+    iteration,    -- from 0, alike on the ranks of a program
+    start,
+    end,          -- the start of the next one, unless recording was paused; never NULL
+    duration      -- never NULL
+);

@@ -1,0 +1,219 @@
+/* Periods nest: a solver's iterations lie within the step, and the steps between two outputs. The
+ * choice starts at the longest period, and moves inwards for as long as what it has is only so many
+ * rounds of a shorter one, with a little more now and then. */
+#include "analysis/iterations/choice.h"
+
+#include "analysis/iterations/levels.h"
+#include "analysis/iterations/nesting.h"
+#include "analysis/iterations/quantiles.h"
+#include "analysis/iterations/ranges.h"
+
+enum {
+	MAX_STAGES = 4, /* of a step, as in a Runge-Kutta method */
+	MAX_TINY_PERCENT = 25,
+	MAX_SHORT_PERCENT = 8,
+	EDGE_MARKS = 2, /* so many more or fewer may be of start-up and shut-down */
+	MIN_COVERED_PERCENT = 15,
+	/* A solver has a short body, and is called often. */
+	MAX_SOLVER_TOKENS = 32,
+	MIN_CYCLE_TOKENS = 64, /* of a multigrid solver */
+	MIN_SOLVES = 10,
+	MAX_RARE_SOLVE_ITERATIONS = 20,
+};
+
+static bool is_fixed(const struct nesting *nesting)
+{
+	return nesting->fixed_percent >= 70;
+}
+
+/* Messages change their size when particles are sorted or a mesh is refined, which is done between
+ * steps. */
+static bool is_rebuilt(const struct nesting *nesting)
+{
+	return nesting->resized_percent >= 20;
+}
+
+/* Coupled programs exchange their fields every few steps. */
+static bool is_coupling_period(const struct nesting *nesting)
+{
+	return nesting->coupled_percent >= 70 && nesting->alone_percent >= 25 &&
+	       nesting->usual_work_percent >= 60 && nesting->usual.is_exact;
+}
+
+/* With as many inner rounds each time: a solver that never converges, or the layers of a network.
+ */
+static bool has_large_extras(const struct nesting *nesting)
+{
+	int64_t length = (int64_t)stretch_length(nesting->usual.stretch);
+
+	if (nesting->extra_tokens > nesting->repeats * most(length, 4))
+		return true;
+	if (nesting->usual_work_percent < 50 && 2 * nesting->extra_tokens >= 3 * most(length, 4))
+		return true;
+	return length <= MAX_SOLVER_TOKENS && nesting->outer_count >= MIN_SOLVES &&
+	       nesting->extra_tokens >= 10 * most(length, 4);
+}
+
+/* With a varying number of them. A solver goes on until it converges, and much else follows. But
+ * a run of tokens may also recur by chance, or a program write its output at set times. */
+static bool is_solver(const struct nesting *nesting)
+{
+	int64_t length = (int64_t)stretch_length(nesting->usual.stretch);
+
+	if (nesting->outer_count < MIN_SOLVES && nesting->repeats > MAX_RARE_SOLVE_ITERATIONS)
+		return false;
+	if (length >= MIN_CYCLE_TOKENS || !nesting->usual.is_exact)
+		return nesting->seam_percent >= 110 || nesting->usual_work_percent < 70;
+	if (nesting->extra_tokens <= 0)
+		return false;
+	return nesting->extra_tokens >= 2 * length || nesting->usual_work_percent < 50 ||
+	       length < 4 || (nesting->repeats > 2 && nesting->steady_percent < 70);
+}
+
+static bool is_ragged(const struct level *level)
+{
+	return 100 * level->tiny_count > MAX_TINY_PERCENT * (level->count - 1);
+}
+
+static bool is_even(const struct level *level)
+{
+	return 100 * level->short_count <= MAX_SHORT_PERCENT * (level->count - 1);
+}
+
+/* Of markers with the same period, the best misses no step and marks none twice. */
+static int64_t merit(const struct level *level)
+{
+	return (int64_t)level->count - 5 * (int64_t)level->short_count;
+}
+
+static bool is_better(const struct level *level, const struct level *other)
+{
+	bool is_plain = !level->marker.min_work_ns && !level->marker.is_cycle;
+	bool is_other_plain = !other->marker.min_work_ns && !other->marker.is_cycle;
+
+	if (llabs((int64_t)level->count - (int64_t)other->count) > EDGE_MARKS)
+		return merit(level) > merit(other);
+	return is_plain != is_other_plain ? is_plain : level->count > other->count;
+}
+
+static bool are_steps(const struct nesting *nesting, const struct level *inner,
+		      const struct level *outer, int outer_uniform_percent)
+{
+	if (nesting->repeats && nesting->usual_work_percent < 10)
+		return false;
+	if (nesting->repeats <= 1 && is_fixed(nesting))
+		return is_better(inner, outer);
+	if (is_fixed(nesting) && is_coupling_period(nesting))
+		return true;
+	if (outer_uniform_percent >= 50 && nesting->uniform_percent < 25)
+		return false;
+	if (is_even(inner) && is_rebuilt(nesting))
+		return true;
+	if (is_fixed(nesting))
+		return nesting->repeats > MAX_STAGES && !has_large_extras(nesting) &&
+		       (is_even(inner) || !nesting->usual.is_exact);
+	return (is_even(inner) || inner->votes > 2 * outer->votes) && !is_solver(nesting);
+}
+
+static bool is_within(const struct sequence *sequence, const struct level *level,
+		      const struct level *main)
+{
+	struct stretch shared = {most((int64_t)level->extent.first, (int64_t)main->extent.first),
+				 least((int64_t)level->extent.end, (int64_t)main->extent.end)};
+
+	return shared.first < shared.end &&
+	       2 * sequence_work_ns(sequence, shared) >= sequence_work_ns(sequence, main->extent) &&
+	       100 * level->covered_ns >= MIN_COVERED_PERCENT * main->covered_ns;
+}
+
+static bool have_same_period(const struct level *one, const struct level *other)
+{
+	return 10 * llabs((int64_t)one->count - (int64_t)other->count) <= (int64_t)one->count ||
+	       (are_near(stretch_length(one->usual.stretch),
+			 stretch_length(other->usual.stretch)) &&
+		are_near(one->usual.work_ns, other->usual.work_ns));
+}
+
+/* Leaves the levels of the loop that does the most work, and the best one for each period. */
+static void narrow(level_list *levels, const struct sequence *sequence)
+{
+	AUTO_FREE bool *is_dropped = allocate(levels->count, sizeof(bool));
+	struct level *items = levels->items;
+	struct level main = {0};
+	size_t kept = 0;
+
+	vector_for_each(level, levels)
+		if (!is_ragged(level) && level->covered_ns >= main.covered_ns)
+			main = *level;
+	for (size_t index = 0; index < levels->count; index++) {
+		is_dropped[index] =
+			is_ragged(&items[index]) || !is_within(sequence, &items[index], &main);
+		for (size_t other = 0; !is_dropped[index] && other < index; other++)
+			if (!is_dropped[other] && have_same_period(&items[other], &items[index]))
+				is_dropped[is_better(&items[index], &items[other]) ? other
+										   : index] = true;
+	}
+	for (size_t index = 0; index < levels->count; index++)
+		if (!is_dropped[index])
+			items[kept++] = items[index];
+	levels->count = kept;
+}
+
+static const struct level *level_of_period(const level_list *levels,
+					   const struct sequence *sequence, int64_t period_ns)
+{
+	const struct level *best = NULL;
+
+	vector_for_each(level, levels) {
+		int64_t own_ns = (sequence_start(sequence, level->extent.end) -
+				  sequence_start(sequence, level->extent.first)) /
+				 (int64_t)(level->count - 1);
+
+		if (5 * llabs(own_ns - period_ns) <= period_ns && (!best || is_better(level, best)))
+			best = level;
+	}
+	return best;
+}
+
+static const struct level *level_of_step(const level_list *levels, const struct sequence *sequence,
+					 struct stretch window, struct marks *inner)
+{
+	AUTO_FREE uint32_t *places = allocate(stretch_length(window), sizeof(*places));
+	struct marks outer = {places, 0};
+	const struct level *step = &levels->items[levels->count - 1];
+
+	marks_find(&outer, sequence, &step->marker, window);
+	for (const struct level *next = step; next-- > levels->items;) {
+		marks_find(inner, sequence, &next->marker, window);
+
+		struct nesting nesting = nesting_of(sequence, inner, &outer);
+		bool is_step =
+			are_steps(&nesting, next, step, marks_uniform_percent(&outer, sequence));
+
+		if (!is_step)
+			continue;
+		step = next;
+		marks_find(&outer, sequence, &step->marker, window);
+	}
+	return step;
+}
+
+struct marker choose_marker(const struct sequence *sequence, struct stretch window,
+			    int64_t period_ns, struct marks *marks)
+{
+	struct marker marker = ranges_find_marker(sequence, window);
+
+	if (marker.length)
+		return marker;
+
+	level_list levels = levels_find(sequence, window, marks);
+
+	narrow(&levels, sequence);
+	marker = (struct marker){0};
+	if (levels.count)
+		marker = (level_of_period(&levels, sequence, period_ns)
+				  ?: level_of_step(&levels, sequence, window, marks))
+				 ->marker;
+	free(levels.items);
+	return marker;
+}

@@ -1,0 +1,329 @@
+/* One rank of each program, its leader, is searched for a marker. The others try that one, and are
+ * searched only if it gives them another count. */
+#include "analysis/iterations/iterations.h"
+
+#include <string.h>
+
+#include "analysis/iterations/choice.h"
+#include "analysis/iterations/cut.h"
+#include "analysis/iterations/quantiles.h"
+
+enum {
+	/* A search looks at so many tokens, or at an eighth of the run's events up to the most. */
+	MIN_WINDOW = 1 << 17,
+	MAX_WINDOW = 1 << 20,
+	FOLLOWER_WINDOW_ITERATIONS = 100,
+
+	MAX_WARM_UP = 5,
+	WARM_UP_RATIO = 3,
+	SAMPLED_ITERATIONS = 31,
+};
+
+struct finding_loops {
+	const struct model *model;
+	struct loop *loops;
+	struct sequence sequence;
+	struct marks marks;
+	struct cut cut; /* of the rank at hand; it has what is left of the room for spans */
+};
+
+/* The ranks of a step that run one program. */
+struct program {
+	index_list ranks;
+	bool is_coupled;
+	const struct loop *lead;
+	struct marker markers[2]; /* the leader's, and the latest that another rank needed */
+};
+
+/* PyTorch launches more kernels from its autograd thread than from the one that runs the loop. */
+static uint32_t loop_thread(const struct model *model, const struct rank *rank)
+{
+	const struct thread *main = &model->threads.items[rank->main_thread];
+	uint32_t initial = model->processes.items[main->process].first_thread;
+
+	return !main->mpi_count && 8 * model->threads.items[initial].own_count > main->own_count
+		       ? initial
+		       : rank->main_thread;
+}
+
+static struct stretch window_around(const struct sequence *sequence, size_t middle, size_t length)
+{
+	if (length >= sequence->count)
+		return (struct stretch){0, sequence->count};
+
+	size_t first = (size_t)least(most(0, (int64_t)middle - (int64_t)length / 2),
+				     (int64_t)(sequence->count - length));
+
+	return (struct stretch){first, first + length};
+}
+
+static struct span span_of_cut(const struct cut *cut)
+{
+	return (struct span){cut->spans->start, cut->spans[cut->count - 1].end};
+}
+
+/* A loop must take a good part of the time, or else make most of the calls: the start-up of a
+ * short run may take far longer than its loop. */
+static bool is_main_loop(const struct cut *cut, const struct sequence *sequence)
+{
+	if (cut->count < MIN_ITERATIONS - 1)
+		return false;
+
+	struct span span = span_of_cut(cut);
+	int64_t whole_ns =
+		sequence->thread->active.end - least(span.start, sequence_start(sequence, 0));
+	size_t places =
+		sequence_place_at(sequence, span.end) - sequence_place_at(sequence, span.start);
+
+	return span_ns(span) >= whole_ns / 3 ||
+	       (span_ns(span) >= whole_ns / 50 && 2 * places >= sequence->count);
+}
+
+/* Returns the number of iterations. */
+static size_t cut_by(struct finding_loops *finding, const struct marker *marker)
+{
+	const struct sequence *sequence = &finding->sequence;
+
+	finding->cut.count = 0;
+	if (!marker->length)
+		return 0;
+	marks_find(&finding->marks, sequence, marker, (struct stretch){0, sequence->count});
+	cut_at_marks(&finding->cut, sequence, &finding->marks, marker->is_stated);
+	if (!is_main_loop(&finding->cut, sequence))
+		finding->cut.count = 0;
+	return finding->cut.count;
+}
+
+/* Around the middle of the thread's time, or of the leader's loop. */
+static struct marker search(struct finding_loops *finding, const struct program *program)
+{
+	const struct sequence *sequence = &finding->sequence;
+	const struct loop *lead = program->lead;
+	int64_t period_ns = 0;
+	struct span span = {sequence_start(sequence, 0), sequence->thread->active.end};
+	int64_t length =
+		least(most(MIN_WINDOW, (int64_t)finding->model->event_count / 8), MAX_WINDOW);
+
+	if (lead) {
+		span = lead->span;
+		period_ns = span_ns(span) / (int64_t)lead->count;
+		length = least(length, FOLLOWER_WINDOW_ITERATIONS *
+					       (int64_t)(sequence->count / lead->count + 1));
+	}
+
+	size_t middle = sequence_place_at(sequence, span.start + span_ns(span) / 2);
+
+	return choose_marker(sequence, window_around(sequence, middle, (size_t)length), period_ns,
+			     &finding->marks);
+}
+
+static void keep(struct finding_loops *finding, uint32_t rank, uint32_t leader)
+{
+	struct cut *cut = &finding->cut;
+
+	finding->loops[rank] = (struct loop){
+		.iterations = cut->spans,
+		.count = cut->count,
+		.thread = (uint32_t)(finding->sequence.thread - finding->model->threads.items),
+		.leader = leader};
+	finding->loops[rank].span = span_of_cut(cut);
+	cut->spans += cut->count;
+	cut->capacity -= cut->count;
+}
+
+/* Whether a count differs from the leader's by no more than the edges of a record explain. */
+static bool is_in_step(size_t count, const struct loop *lead)
+{
+	return count &&
+	       llabs((int64_t)count - (int64_t)lead->count) <= 2 + (int64_t)lead->count / 50;
+}
+
+static void find_in_follower(struct finding_loops *finding, struct program *program, uint32_t rank)
+{
+	const struct loop *lead = program->lead;
+	struct marker best = {0};
+	int64_t best_miss = INT64_MAX;
+
+	for (size_t attempt = 0; best_miss && attempt <= COUNT_OF(program->markers); attempt++) {
+		struct marker marker = attempt < COUNT_OF(program->markers)
+					       ? program->markers[attempt]
+					       : search(finding, program);
+		size_t count = cut_by(finding, &marker);
+		int64_t miss = llabs((int64_t)count - (int64_t)lead->count);
+
+		if (attempt == COUNT_OF(program->markers) && count)
+			program->markers[1] = marker;
+		if (count && miss < best_miss) {
+			best = marker;
+			best_miss = miss;
+		}
+	}
+	if (best_miss && !cut_by(finding, &best))
+		return;
+	keep(finding, rank, is_in_step(finding->cut.count, lead) ? lead->leader : rank);
+}
+
+static void find_in_rank(struct finding_loops *finding, struct program *program, uint32_t rank)
+{
+	const struct model *model = finding->model;
+
+	sequence_read(&finding->sequence, loop_thread(model, &model->ranks.items[rank]));
+	if (finding->sequence.count < MIN_ITERATIONS - 1)
+		return;
+	if (program->lead) {
+		find_in_follower(finding, program, rank);
+		return;
+	}
+	program->markers[0] = search(finding, program);
+	if (cut_by(finding, &program->markers[0])) {
+		keep(finding, rank, rank);
+		program->lead = &finding->loops[rank];
+	}
+}
+
+/* By how many iterations a rank's record begins before the leader's: the shift that brings the
+ * ends of their first ones closest. */
+static int64_t head_start(const struct loop *loop, const struct loop *lead)
+{
+	int64_t best = 0;
+	int64_t best_ns = INT64_MAX;
+
+	for (int64_t shift = -2; shift <= 2; shift++) {
+		int64_t distances_ns[SAMPLED_ITERATIONS];
+		size_t count = 0;
+
+		for (int64_t at = 2; count < SAMPLED_ITERATIONS && at < (int64_t)lead->count &&
+				     at + shift < (int64_t)loop->count;
+		     at++)
+			distances_ns[count++] =
+				llabs(loop->iterations[at + shift].end - lead->iterations[at].end);
+		if (count && median_of(distances_ns, count) < best_ns) {
+			best_ns = median_of(distances_ns, count);
+			best = shift;
+		}
+	}
+	return best;
+}
+
+/* Ranks whose records begin with their loops count alike by themselves. A window may open in
+ * different iterations; then all begin with the first that all have. */
+static void number_alike(const struct finding_loops *finding, const struct program *program)
+{
+	const struct loop *lead = program->lead;
+	AUTO_FREE int64_t *shifts = allocate(program->ranks.count, sizeof(*shifts));
+	int64_t latest = 0;
+
+	for (size_t index = 0; index < program->ranks.count; index++) {
+		const struct loop *loop = &finding->loops[program->ranks.items[index]];
+
+		if (loop->leader != lead->leader)
+			continue;
+
+		const struct process *process = model_process_of(finding->model, loop->thread);
+		bool is_from_start = process->recorded.items->start <= process->life.start;
+
+		if (!is_from_start || (loop->count != lead->count && !process->ends_suddenly))
+			latest = least(latest, shifts[index] = head_start(loop, lead));
+	}
+	for (size_t index = 0; index < program->ranks.count; index++) {
+		struct loop *loop = &finding->loops[program->ranks.items[index]];
+		size_t dropped = (size_t)least(shifts[index] - latest, (int64_t)loop->count - 1);
+
+		if (loop->leader != lead->leader)
+			continue;
+		loop->iterations += dropped;
+		loop->count -= dropped;
+		loop->span.start = loop->iterations->start;
+	}
+}
+
+/* The leader is from the middle, since the first rank often has more to do than the others. */
+static void find_in_program(struct finding_loops *finding, struct program *program)
+{
+	size_t count = program->ranks.count;
+
+	for (size_t index = 0; index < count; index++)
+		find_in_rank(finding, program, program->ranks.items[(index + count / 2) % count]);
+	if (program->lead)
+		number_alike(finding, program);
+}
+
+/* Returns the rank after the step's last. */
+static uint32_t find_in_step(struct finding_loops *finding, uint32_t first)
+{
+	const struct model *model = finding->model;
+	const struct rank *ranks = model->ranks.items;
+	VECTOR(struct program) programs = {0};
+	struct map numbers = {0};
+	uint32_t rank = first;
+
+	for (; rank < model->ranks.count && ranks[rank].step == ranks[first].step; rank++) {
+		if (!ranks[rank].main_thread)
+			continue;
+
+		int64_t *number =
+			map_at(&numbers, ranks[rank].program, strlen(ranks[rank].program));
+
+		if (!*number)
+			*vector_push(&programs) = (struct program){0};
+		*number = *number ?: (int64_t)programs.count;
+		*vector_push(&programs.items[*number - 1].ranks) = rank;
+	}
+	vector_for_each(program, &programs) {
+		program->is_coupled = programs.count > 1;
+		find_in_program(finding, program);
+		free(program->ranks.items);
+	}
+	free(programs.items);
+	map_clear(&numbers);
+	return rank;
+}
+
+static void find_warm_up(struct loop *loop)
+{
+	int64_t times_ns[SAMPLED_ITERATIONS];
+	size_t count = 0;
+
+	for (; count < SAMPLED_ITERATIONS && count < loop->count; count++)
+		times_ns[count] = span_ns(loop->iterations[count]);
+
+	int64_t usual_ns = median_of(times_ns, count);
+
+	while (loop->warm_up_count < MAX_WARM_UP &&
+	       span_ns(loop->iterations[loop->warm_up_count]) > WARM_UP_RATIO * usual_ns)
+		loop->warm_up_count++;
+	loop->steady = (struct span){loop->iterations[loop->warm_up_count].start, loop->span.end};
+}
+
+int iterations_find(struct iterations *iterations, const struct model *model,
+		    const struct needs *needs, const char *marker)
+{
+	size_t room = 2 * model->event_count;
+	struct finding_loops finding = {.model = model};
+
+	(void)marker;
+	*iterations = (struct iterations){
+		.model = model,
+		.loops = finding.loops = allocate(model->ranks.count, sizeof(struct loop)),
+		.spans = spill_allocate(model->spill, room, sizeof(struct span))};
+	finding.cut = (struct cut){.spans = iterations->spans, .capacity = room};
+	finding.marks.places = spill_allocate(model->spill, model->event_count, sizeof(uint32_t));
+
+	int result = sequence_begin(&finding.sequence, model, needs);
+
+	for (uint32_t rank = 1; result == 0 && rank < model->ranks.count;)
+		rank = find_in_step(&finding, rank);
+	for (uint32_t rank = 1; rank < model->ranks.count; rank++)
+		if (finding.loops[rank].count)
+			find_warm_up(&finding.loops[rank]);
+	sequence_end(&finding.sequence);
+	spill_free(model->spill, finding.marks.places);
+	return result;
+}
+
+void iterations_free(struct iterations *iterations)
+{
+	if (iterations->model)
+		spill_free(iterations->model->spill, iterations->spans);
+	free(iterations->loops);
+}

@@ -1,0 +1,37 @@
+/* The main loop of each rank, and its iterations. docs/iterations.md explains how they are found:
+ *
+ *     sequence.c       a thread's calls, as a string of tokens
+ *     ranges.c         a repeated range, which is preferred
+ *     levels.c         the places that recur in that string, at every period
+ *     choice.c         which of those periods is the time step
+ *     cut.c            from the places to spans of time
+ */
+#pragma once
+
+#include "model/needs.h"
+
+/* All zeros for a rank without a loop. */
+struct loop {
+	/* In order. They follow each other without gaps, except where nothing was recorded. The
+	 * same index is the same step on all ranks that share a `leader`. */
+	struct span *iterations;
+	size_t count;
+	struct span span; /* of them all: start-up comes before, and shut-down after */
+	/* The same without the first iterations, if those are much slower: lazy start-up. */
+	struct span steady;
+	size_t warm_up_count;
+	uint32_t thread; /* which runs it */
+	uint32_t leader; /* the rank by which it is numbered */
+};
+
+struct iterations {
+	const struct model *model;
+	struct loop *loops; /* by rank, as in the model */
+	struct span *spans; /* holds their `iterations` */
+};
+
+/* `marker` is what --iteration gives, or NULL. Call
+ * iterations_free() before model_free(), even if this fails. */
+int iterations_find(struct iterations *iterations, const struct model *model,
+		    const struct needs *needs, const char *marker);
+void iterations_free(struct iterations *iterations);
