@@ -1,7 +1,7 @@
 #include "analysis/analysis.h"
 
 #include "analysis/finders.h"
-#include "analysis/replay.h"
+#include "analysis/replay/replay.h"
 #include "base/failure.h"
 #include "base/words.h"
 
@@ -20,7 +20,7 @@ int analysis_begin(struct analysis *analysis, struct reading *reading)
 
 	reading_dismiss(reading);
 	if (result == 0) {
-		AUTO_FREE int64_t *ideal_ends = replay(model, &needs);
+		AUTO_FREE int64_t *ideal_ends = replay_on_ideal_network(model, &needs);
 
 		analysis->useful_ns = allocate(model->ranks.count, sizeof(*analysis->useful_ns));
 		result = efficiency_find_useful(model, analysis->useful_ns);

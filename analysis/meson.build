@@ -15,7 +15,6 @@ analysis_sources = files(
   'path.c',
   'progress.c',
   'rank_waits.c',
-  'replay.c',
   'summary.c',
   'tables.c',
   'waits.c',
@@ -28,7 +27,7 @@ foreach name : ['checks', 'tables']
     command: [embed_sql, 'analysis_' + name, '@INPUT@'],
   )
 endforeach
-foreach folder : ['iterations', 'stats', 'status']
+foreach folder : ['iterations', 'replay', 'stats', 'status']
   subdir(folder)
 endforeach
 

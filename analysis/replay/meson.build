@@ -1,0 +1,1 @@
+analysis_sources += files('changes.c', 'lanes.c', 'replay.c', 'streams.c', 'transfers.c')

@@ -1,0 +1,498 @@
+#include "analysis/replay/replay.h"
+
+#include <assert.h>
+#include <math.h>
+
+#define NOT_REACHED INT64_MIN
+/* No change moves a clock further, so that sums cannot overflow. */
+#define END_OF_TIME (INT64_MAX / 4)
+
+/* How the critical path leads to a moment. */
+struct trail {
+	int64_t work_ns; /* along all of it */
+	uint32_t from;	 /* the call at which it last left another lane */
+} __attribute__((packed, aligned(4)));
+
+struct runner {
+	struct walk walk;
+	int64_t time;
+	double scale;
+	struct trail trail;
+	bool is_on_stack;
+};
+
+/* The last of what a step waits for. */
+struct arrival {
+	int64_t time;
+	int64_t real_time;
+	uint32_t call;
+};
+
+#define NO_ARRIVAL ((struct arrival){NOT_REACHED, NOT_REACHED, 0})
+
+/* How far a meeting's members have been looked at. */
+struct gathering {
+	uint32_t latest;
+	uint32_t arrived;
+};
+
+/* Run `lane` until it reaches `event`; 0 for its end. */
+struct errand {
+	uint32_t lane;
+	uint32_t event;
+};
+
+struct run {
+	const struct model *model;
+	const struct lanes *lanes;
+	const struct needs *needs;
+	const struct replay *replay; /* NULL on the ideal network */
+	const struct changes *changes;
+	const struct transfer_time *times;
+
+	/* By event, less NOT_REACHED, so that a fresh array has none: a step's start. */
+	int64_t *starts;
+	struct trail *trails; /* by event, or NULL */
+	struct runner *runners;
+	struct gathering *gatherings;
+	struct work_end {
+		int64_t own;
+		int64_t all; /* of the process's work up to it */
+	} * work_ends;
+	uint32_t *work_done; /* by process */
+};
+
+static int64_t start_of(const struct run *run, uint32_t event)
+{
+	return run->starts[event] + NOT_REACHED;
+}
+
+static int64_t scaled_ns(int64_t ns, double scale)
+{
+	return scale == 1 ? ns : (int64_t)(fmin((double)ns * scale, END_OF_TIME) + 0.5);
+}
+
+static int64_t changed_ns(const struct run *run, struct span span, size_t slot, double scale)
+{
+	const float *added_ns = run->changes->added_ns;
+	int64_t ns = span_ns(span);
+
+	if (added_ns && added_ns[slot] != 0)
+		ns = most(0, ns + llround(fmin(added_ns[slot], END_OF_TIME)));
+	return scaled_ns(ns, scale);
+}
+
+/* Moves `*arrival` on to the start of `other`, or returns `other` if its lane must run first. */
+static uint32_t await(const struct run *run, uint32_t other, struct arrival *arrival)
+{
+	if (!other)
+		return 0;
+	if (!run->starts[other]) {
+		uint32_t lane = run->lanes->of_thread[run->model->events[other].thread];
+
+		return run->runners[lane].is_on_stack ? 0 : other;
+	}
+	if (start_of(run, other) > arrival->time) {
+		arrival->time = start_of(run, other);
+		arrival->call = other;
+	}
+	return 0;
+}
+
+static uint32_t await_members(const struct run *run, uint32_t number, struct arrival *arrival)
+{
+	const struct meeting *meeting = &run->needs->meetings[number];
+	struct gathering *gathering = &run->gatherings[number];
+	struct arrival latest = NO_ARRIVAL;
+
+	await(run, gathering->latest, &latest);
+	for (; meeting->first_member + gathering->arrived < meeting[1].first_member;
+	     gathering->arrived++) {
+		uint32_t member = run->needs->members[meeting->first_member + gathering->arrived];
+
+		if (await(run, member, &latest))
+			return member;
+		gathering->latest = latest.call;
+	}
+	return await(run, gathering->latest, arrival);
+}
+
+static void note_real_start(const struct run *run, uint32_t other, struct arrival *arrival)
+{
+	if (other && run->changes->keeps_transfer_times)
+		arrival->real_time = most(arrival->real_time, run->model->events[other].start);
+}
+
+static uint32_t await_needs(const struct run *run, uint32_t event, struct arrival *arrival)
+{
+	const struct model *model = run->model;
+
+	needs_for_each(need, run->needs, event) {
+		struct awaited awaited = run->replay
+						 ? need_awaits(&run->replay->transfers, event, need)
+						 : need_awaits_data(model, run->needs, event, need);
+		uint32_t missing = awaited.is_all_members ? await_members(run, need->other, arrival)
+							  : await(run, awaited.call, arrival)
+								    ?: await(run, awaited.straggler, arrival);
+
+		if (missing)
+			return missing;
+		note_real_start(run, awaited.call, arrival);
+		note_real_start(run, awaited.straggler, arrival);
+	}
+
+	uint32_t resumed = run->replay && run->needs->stuck.count
+				   ? stuck_transfers_find(&run->needs->stuck, model, event)
+				   : 0;
+	const bool *progresses = run->changes->progresses;
+
+	note_real_start(run, resumed, arrival);
+	if (!resumed || (progresses && progresses[model_thread(model, resumed)->rank]))
+		return 0;
+	return await(run, resumed, arrival);
+}
+
+/* Runs the process's GPU work up to `last`. Returns a launch that has to be reached first, or 0. */
+static uint32_t await_work(const struct run *run, uint32_t process, uint32_t last, double scale)
+{
+	const struct streams *streams = &run->replay->streams;
+	struct work_end *ends = run->work_ends;
+	uint32_t first = streams->first_work[process];
+
+	for (uint32_t work; (work = first + run->work_done[process]) <= last;
+	     run->work_done[process]++) {
+		const struct gpu_work *own = &run->model->gpu_work.items[work - 1];
+		const struct queued_work *queued = &streams->queue[work];
+		const struct event *event = work_event(run->model, work);
+		struct arrival launch = NO_ARRIVAL;
+
+		if (await(run, own->launch, &launch))
+			return own->launch;
+
+		int64_t start = launch.call ? launch.time + queued->launch_delay_ns : NOT_REACHED;
+
+		if (queued->previous || queued->other)
+			start = most(start,
+				     most(ends[queued->previous].own, ends[queued->other].own) +
+					     queued->queue_delay_ns);
+		else if (!launch.call)
+			start = event->start;
+		ends[work].own =
+			least(END_OF_TIME,
+			      start + changed_ns(run, (struct span){event->start, event->end},
+						 own->event, scale));
+		ends[work].all =
+			most(ends[work].own, work > first ? ends[work - 1].all : NOT_REACHED);
+	}
+	return 0;
+}
+
+/* The functions for each kind of step set `*time` from the step's start to its end, or return an
+ * event that another lane has to reach first. */
+
+static uint32_t pass_ideally(const struct run *run, const struct stretch *stretch, int64_t *time)
+{
+	struct arrival arrival = NO_ARRIVAL;
+	bool has_length = stretch->step_end > stretch->work.end;
+	uint32_t missing = has_length ? await_needs(run, stretch->step, &arrival) : 0;
+
+	if (has_length && run->model->events[stretch->step].is_open)
+		arrival.time = stretch->step_end;
+	assert(*time <= stretch->step_end);
+	*time = least(most(*time, arrival.time), stretch->step_end);
+	return missing;
+}
+
+static uint32_t pass_device_wait(const struct run *run, struct runner *runner,
+				 const struct stretch *stretch, int64_t *time)
+{
+	struct device_wait wait = run->replay->streams.waits[stretch->step];
+	uint32_t process = model_thread(run->model, stretch->step)->process;
+	uint32_t missing = await_work(run, process, wait.work, runner->scale);
+
+	if (missing)
+		return missing;
+
+	const struct work_end *end = &run->work_ends[wait.work];
+	int64_t done = most(*time, wait.is_all ? end->all : end->own);
+	int64_t real_done = most(stretch->work.end, work_event(run->model, wait.work)->end);
+
+	runner->trail.work_ns += done - *time;
+	*time = done + most(0, stretch->step_end - real_done);
+	return 0;
+}
+
+static double call_scale(const struct run *run, const struct runner *runner, uint32_t call)
+{
+	const double *scales = run->changes->call_scales;
+
+	if (runner->scale == 0)
+		return 0;
+	return scales ? scales[run->model->events[call].name] : 1;
+}
+
+static uint32_t pass_transfer(const struct run *run, struct runner *runner,
+			      const struct stretch *stretch, int64_t *time)
+{
+	struct arrival arrival = NO_ARRIVAL;
+	uint32_t missing = await_needs(run, stretch->step, &arrival);
+
+	if (missing)
+		return missing;
+
+	struct transfer_time takes = run->times[run->lanes->steps[stretch->step]];
+	double scale = call_scale(run, runner, stretch->step);
+
+	if (run->changes->keeps_transfer_times) {
+		int64_t start = runner->walk.is_polling ? NOT_REACHED : stretch->work.end;
+
+		takes.own_ns = takes.delay_ns =
+			most(0, stretch->step_end - most(start, arrival.real_time));
+	}
+	*time += scaled_ns(takes.own_ns, scale);
+	if (arrival.call && arrival.time + scaled_ns(takes.delay_ns, scale) > *time) {
+		*time = arrival.time + scaled_ns(takes.delay_ns, scale);
+		if (run->trails)
+			runner->trail =
+				(struct trail){run->trails[arrival.call].work_ns, arrival.call};
+	}
+	return 0;
+}
+
+static uint32_t pass(const struct run *run, struct runner *runner, const struct stretch *stretch,
+		     int64_t *time)
+{
+	const struct span *active = &run->lanes->list.items[runner->walk.lane].thread.active;
+
+	if (!run->replay)
+		return pass_ideally(run, stretch, time);
+	if (stretch->work.end == active->end || stretch->step_end == active->start)
+		return 0;
+	switch (lanes_step(run->lanes, stretch->step)) {
+	case STEP_OWN_TIME:
+		*time += scaled_ns(stretch->step_end - stretch->work.end,
+				   call_scale(run, runner, stretch->step));
+		return 0;
+	case STEP_NONE:
+	case STEP_VAIN_POLL:
+	case STEP_LAUNCH:
+		return 0;
+	case STEP_DEVICE_WAIT:
+		return pass_device_wait(run, runner, stretch, time);
+	default:
+		return pass_transfer(run, runner, stretch, time);
+	}
+}
+
+/* Returns an event that another lane has to reach first, or 0 when the errand is done. */
+static uint32_t run_errand(const struct run *run, struct errand errand)
+{
+	struct runner *runner = &run->runners[errand.lane];
+
+	for (struct stretch stretch; walk_look(run->lanes, &runner->walk, &stretch);
+	     walk_pass(run->lanes, &runner->walk, &stretch)) {
+		/* A lane may come back to a step that it has reached. */
+		if (!stretch.step || !run->starts[stretch.step]) {
+			int64_t work_ns =
+				changed_ns(run, stretch.work, stretch.slot, runner->scale);
+
+			runner->time = least(END_OF_TIME, runner->time + work_ns);
+			runner->trail.work_ns += work_ns;
+			if (!stretch.step)
+				continue;
+			run->starts[stretch.step] = runner->time - NOT_REACHED;
+			if (run->trails)
+				run->trails[stretch.step] = runner->trail;
+		}
+		if (stretch.step == errand.event)
+			return 0;
+
+		int64_t time = runner->time;
+		uint32_t missing = pass(run, runner, &stretch, &time);
+
+		if (missing)
+			return missing;
+		assert(time >= runner->time);
+		runner->time = least(END_OF_TIME, time);
+	}
+	/* A damaged report can make a call need something that is no lane's step. */
+	if (errand.event)
+		run->starts[errand.event] = run->model->events[errand.event].start - NOT_REACHED;
+	return 0;
+}
+
+static void run_lanes(struct run *run)
+{
+	const struct model *model = run->model;
+	const struct lanes *lanes = run->lanes;
+	const double *scales = run->changes->work_scales;
+	AUTO_FREE struct errand *stack = allocate(lanes->list.count, sizeof(*stack));
+
+	run->starts = spill_allocate(model->spill, model->event_count, sizeof(*run->starts));
+	run->gatherings = allocate(run->needs->meeting_count, sizeof(*run->gatherings));
+	run->runners = allocate(lanes->list.count, sizeof(*run->runners));
+	for (uint32_t lane = 0; lane < lanes->list.count; lane++) {
+		struct walk walk = walk_begin(lanes, lane);
+
+		run->runners[lane] = (struct runner){
+			.walk = walk,
+			.time = walk.time,
+			.scale = scales ? scales[lanes->list.items[lane].thread.rank] : 1};
+	}
+	for (uint32_t lane = 1; lane < lanes->list.count; lane++) {
+		stack[0] = (struct errand){lane, 0};
+		for (size_t depth = 1; depth;) {
+			struct runner *runner = &run->runners[stack[depth - 1].lane];
+
+			assert(depth <= lanes->list.count);
+			runner->is_on_stack = true;
+
+			uint32_t missing = run_errand(run, stack[depth - 1]);
+
+			runner->is_on_stack = missing;
+			if (missing)
+				stack[depth++] = (struct errand){
+					lanes->of_thread[model->events[missing].thread], missing};
+			else
+				depth--;
+		}
+	}
+	free(run->gatherings);
+	spill_free(model->spill, run->starts);
+}
+
+int64_t *replay_on_ideal_network(const struct model *model, const struct needs *needs)
+{
+	struct lanes lanes;
+	struct run run = {
+		.model = model, .lanes = &lanes, .needs = needs, .changes = &(struct changes){0}};
+	int64_t *ends = allocate(model->threads.count, sizeof(*ends));
+
+	lanes_begin(&lanes, model);
+	run_lanes(&run);
+	for (size_t thread = 1; thread < model->threads.count; thread++)
+		ends[thread] = run.runners[thread].time;
+	free(run.runners);
+	lanes_free(&lanes);
+	return ends;
+}
+
+/* When the last of a launch's lanes reaches MPI_Init, MPI_Finalize and its end. They leave those
+ * two calls together, so the three parts of the run each get shorter by themselves. */
+struct finish {
+	int64_t real[LANE_SLOTS];
+	int64_t replayed[LANE_SLOTS];
+	uint32_t last_lane;
+};
+
+static void note_finish(const struct run *run, uint32_t index, struct finish *finish)
+{
+	const struct lane *lane = &run->lanes->list.items[index];
+	struct span parts[] = {lane->before, lane->thread.active, lane->after};
+	bool is_first = !finish->last_lane;
+
+	for (enum lane_slot part = 0; part < LANE_SLOTS; part++) {
+		int64_t end = part == SLOT_LAST
+				      ? run->runners[index].time
+				      : parts[part].end - span_ns(parts[part]) +
+						changed_ns(run, parts[part],
+							   lanes_slot(run->lanes, index, part), 1);
+
+		if (is_first || parts[part].end > finish->real[part])
+			finish->real[part] = parts[part].end;
+		if (is_first || end > finish->replayed[part]) {
+			finish->replayed[part] = end;
+			finish->last_lane =
+				part == SLOT_LAST || is_first ? index : finish->last_lane;
+		}
+	}
+}
+
+static void follow_trail(const struct run *run, uint32_t lane, int64_t *path_work_ns)
+{
+	uint32_t rank = run->lanes->list.items[lane].thread.rank;
+	struct trail trail = run->runners[lane].trail;
+
+	for (; trail.from; trail = run->trails[trail.from]) {
+		path_work_ns[rank] += trail.work_ns - run->trails[trail.from].work_ns;
+		rank = model_thread(run->model, trail.from)->rank;
+	}
+	path_work_ns[rank] += trail.work_ns;
+}
+
+int64_t replay_length_ns(const struct replay *replay, const struct changes *changes,
+			 int64_t *path_work_ns)
+{
+	const struct lanes *lanes = &replay->lanes;
+	const struct model *model = lanes->model;
+	AUTO_FREE struct transfer_time *times =
+		transfers_time(&replay->transfers, changes->network);
+	AUTO_FREE struct work_end *work_ends =
+		allocate(model->gpu_work.count + 1, sizeof(*work_ends));
+	AUTO_FREE uint32_t *work_done = allocate(model->processes.count, sizeof(*work_done));
+	AUTO_FREE struct finish *finishes = allocate(lanes->launch_count + 1, sizeof(*finishes));
+	struct run run = {.model = model,
+			  .lanes = lanes,
+			  .needs = replay->transfers.needs,
+			  .replay = replay,
+			  .changes = changes,
+			  .times = times,
+			  .work_ends = work_ends,
+			  .work_done = work_done};
+	int64_t length_ns = replay->measured_ns;
+
+	work_ends[0].own = NOT_REACHED;
+	if (path_work_ns)
+		run.trails = spill_allocate(model->spill, model->event_count, sizeof(*run.trails));
+	run_lanes(&run);
+	for (uint32_t lane = 1; lane < lanes->list.count; lane++)
+		if (lanes->list.items[lane].launch)
+			note_finish(&run, lane, &finishes[lanes->list.items[lane].launch]);
+	for (const struct finish *finish = finishes + 1; finish <= finishes + lanes->launch_count;
+	     finish++) {
+		for (enum lane_slot part = 0; part < LANE_SLOTS; part++)
+			length_ns = least(END_OF_TIME,
+					  length_ns + finish->replayed[part] - finish->real[part]);
+		if (path_work_ns)
+			follow_trail(&run, finish->last_lane, path_work_ns);
+	}
+	if (run.trails)
+		spill_free(model->spill, run.trails);
+	free(run.runners);
+	return most(0, length_ns);
+}
+
+static int64_t recorded_ns(const struct model *model)
+{
+	span_set recorded = {0};
+
+	vector_for_each(rank, &model->ranks)
+		span_set_gather(&recorded, &rank->recorded, ALL_TIME);
+	span_set_sort(&recorded);
+
+	int64_t ns = span_set_ns(&recorded, ALL_TIME);
+
+	free(recorded.items);
+	return ns;
+}
+
+int replay_begin(struct replay *replay, const struct model *model, const struct needs *needs)
+{
+	*replay = (struct replay){.measured_ns = recorded_ns(model)};
+	lanes_begin(&replay->lanes, model);
+	lanes_lead(&replay->lanes);
+	transfers_find(&replay->transfers, &replay->lanes, needs);
+	if (streams_find(&replay->streams, &replay->lanes) < 0)
+		return -1;
+	if (model->gpu_work.count)
+		lanes_join(&replay->lanes);
+	replay->replayed_ns = replay_length_ns(replay, &(struct changes){0}, NULL);
+	return 0;
+}
+
+void replay_end(struct replay *replay)
+{
+	streams_free(&replay->streams);
+	transfers_free(&replay->transfers);
+	lanes_free(&replay->lanes);
+}
