@@ -27,7 +27,7 @@ foreach name : ['checks', 'tables']
     command: [embed_sql, 'analysis_' + name, '@INPUT@'],
   )
 endforeach
-foreach folder : ['iterations', 'replay', 'stats', 'status']
+foreach folder : ['iterations', 'predict', 'replay', 'stats', 'status']
   subdir(folder)
 endforeach
 

@@ -9,7 +9,6 @@
 #include "common/record.h"
 
 enum {
-	LINE_WIDTH = 100,
 	TEXT_FINDINGS = 10,
 	TEXT_PATH_ROWS = 5,
 	JSON_PATH_ROWS = 100,
@@ -98,23 +97,6 @@ static bool has_several_steps(const struct model *model)
 
 /* Text. */
 
-static void print_wrapped(FILE *file, const char *lead, const char *raw)
-{
-	AUTO_FREE char *text = words_printable(raw);
-	size_t room = LINE_WIDTH - strlen(lead);
-
-	for (const char *line = text; *line; line += strspn(line, " ")) {
-		size_t length = strlen(line);
-		const char *space = length > room ? memrchr(line, ' ', room + 1) : NULL;
-
-		if (length > room)
-			length = space ? (size_t)(space - line) : strcspn(line, " ");
-		fprintf(file, "%*s%.*s\n", (int)strlen(lead), line == text ? lead : "", (int)length,
-			line);
-		line += length;
-	}
-}
-
 static void print_shell_word(FILE *file, const char *word)
 {
 	const char *quote = "";
@@ -143,8 +125,8 @@ void summary_print_findings(FILE *file, const struct analysis *analysis, const c
 		if (has_several_steps(model))
 			fprintf(file, ", in step %lld", (long long)finding->step);
 		putc('\n', file);
-		print_wrapped(file, "   ", finding->text);
-		print_wrapped(file, "   Try: ", finding->advice);
+		words_print_wrapped(file, "   ", finding->text);
+		words_print_wrapped(file, "   Try: ", finding->advice);
 		if (!report)
 			continue;
 		fputs("   See: trace sql ", file);
@@ -178,7 +160,7 @@ static void print_efficiency(FILE *file, const struct analysis *analysis)
 			format_text("%8s  %s for %s", words_duration(coupling->wait_ns).text,
 				    coupling->program, coupling->cause_program);
 
-		print_wrapped(file, "  ", line);
+		words_print_wrapped(file, "  ", line);
 	}
 }
 
@@ -207,7 +189,7 @@ static void print_path(FILE *file, const struct analysis *analysis)
 			"%8s %4.0f%%  %-7s %.75s", words_duration(profile.names[row].ns).text,
 			percent * (double)profile.names[row].ns, name.source, name.text);
 
-		print_wrapped(file, "  ", line);
+		words_print_wrapped(file, "  ", line);
 	}
 }
 
@@ -228,7 +210,7 @@ void summary_print_text(FILE *file, const struct analysis *analysis, const char 
 	if (findings->limits.count)
 		fputs("\nLimits of this analysis\n", file);
 	vector_for_each(limit, &findings->limits)
-		print_wrapped(file, "  - ", *limit);
+		words_print_wrapped(file, "  - ", *limit);
 }
 
 /* JSON. */

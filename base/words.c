@@ -9,6 +9,10 @@
 #include "base/memory.h"
 #include "base/utf8.h"
 
+enum {
+	LINE_WIDTH = 100,
+};
+
 static struct short_text scaled(int64_t amount, const char *const *units, size_t unit_count)
 {
 	struct short_text words;
@@ -100,6 +104,23 @@ char *words_printable(const char *text)
 			*out++ = (char)*in;
 	}
 	return printable;
+}
+
+void words_print_wrapped(FILE *file, const char *lead, const char *raw)
+{
+	AUTO_FREE char *text = words_printable(raw);
+	size_t room = LINE_WIDTH - strlen(lead);
+
+	for (const char *line = text; *line; line += strspn(line, " ")) {
+		size_t length = strlen(line);
+		const char *space = length > room ? memrchr(line, ' ', room + 1) : NULL;
+
+		if (length > room)
+			length = space ? (size_t)(space - line) : strcspn(line, " ");
+		fprintf(file, "%*s%.*s\n", (int)strlen(lead), line == text ? lead : "", (int)length,
+			line);
+		line += length;
+	}
 }
 
 char *words_json(const char *text)

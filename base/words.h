@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 /* Returned by value, so that words_duration(ns).text can be an argument of printf(). */
 struct short_text {
@@ -24,6 +25,10 @@ char *words_valid(const char *text);
 
 /* Valid UTF-8 on one line, with escapes for what would steer a terminal. The caller frees it. */
 char *words_printable(const char *text);
+
+/* Prints that in lines of 100 columns, after `lead` on the first and as much space on the others.
+ */
+void words_print_wrapped(FILE *file, const char *lead, const char *raw);
 
 /* As words_valid(), in the quotes of JSON. The caller frees it. */
 char *words_json(const char *text);

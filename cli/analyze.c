@@ -17,10 +17,7 @@ struct request {
 
 static int take_format(void *context, const char *name)
 {
-	((struct request *)context)->wants_json = strcmp(name, "json") == 0;
-	if (strcmp(name, "json") == 0 || strcmp(name, "text") == 0)
-		return 0;
-	return fail("there is no format `%s`; choose text or json", name);
+	return parse_text_or_json(name, &((struct request *)context)->wants_json);
 }
 
 static int take_threshold(void *context, const char *text)

@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "base/failure.h"
+#include "base/files.h"
 #include "base/memory.h"
 
 enum {
@@ -176,6 +177,36 @@ int parse_size(const char *text, uint64_t *bytes)
 		return fail("'%s' is no size; write one such as 200M or 2G", text);
 	*bytes = (uint64_t)value;
 	return 0;
+}
+
+int parse_rate(const char *text, double *bytes_per_s)
+{
+	static const struct unit units[] = {
+		{"", 1},	   {"B", 1},	       {"K", 1e3},	  {"KB", 1e3},
+		{"KiB", 0x1p10},   {"M", 1e6},	       {"MB", 1e6},	  {"MiB", 0x1p20},
+		{"G", 1e9},	   {"GB", 1e9},	       {"GiB", 0x1p30},	  {"T", 1e12},
+		{"TB", 1e12},	   {"TiB", 0x1p40},    {"Kbit", 1e3 / 8}, {"Mbit", 1e6 / 8},
+		{"Gbit", 1e9 / 8}, {"Tbit", 1e12 / 8}, {"Mbps", 1e6 / 8}, {"Gbps", 1e9 / 8},
+	};
+	AUTO_FREE char *amount = copy_text(text);
+
+	if (has_suffix(amount, "/s"))
+		amount[strlen(amount) - 2] = '\0';
+	/* Gb and GBps could each mean bits or bytes. */
+	*bytes_per_s = has_suffix(amount, "b") || has_suffix(amount, "Bps")
+			       ? -1
+			       : parse_quantity(amount, units, COUNT_OF(units));
+	if (*bytes_per_s < 1)
+		return fail("'%s' is no rate; write one such as 12GB/s or 100Gbit/s", text);
+	return 0;
+}
+
+int parse_text_or_json(const char *text, bool *is_json)
+{
+	*is_json = strcmp(text, "json") == 0;
+	if (*is_json || strcmp(text, "text") == 0)
+		return 0;
+	return fail("there is no format `%s`; choose text or json", text);
 }
 
 int parse_percent(const char *text, double *percent)

@@ -37,5 +37,11 @@ int parse_duration(const char *text, int64_t *ns);
 /* Such as 200M or 2G, in powers of 1024. */
 int parse_size(const char *text, uint64_t *bytes);
 
+/* Such as 12GB/s or 100Gbit/s, in powers of 1000 unless it has an i; a bare number is bytes. */
+int parse_rate(const char *text, double *bytes_per_s);
+
+/* The value of --format. */
+int parse_text_or_json(const char *text, bool *is_json);
+
 /* A number from 0 up, with or without a percent sign. */
 int parse_percent(const char *text, double *percent);

@@ -13,6 +13,7 @@ int doctor_main(int argc, char *argv[]);
 int merge_main(int argc, char *argv[]);
 int status_main(int argc, char *argv[]);
 int analyze_main(int argc, char *argv[]);
+int predict_main(int argc, char *argv[]);
 int diff_main(int argc, char *argv[]);
 int sql_main(int argc, char *argv[]);
 int stats_main(int argc, char *argv[]);

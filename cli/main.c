@@ -19,6 +19,7 @@ static const struct {
 	{"merge", merge_main, "make one report of the ranks' files"},
 	{"stats", stats_main, "sum up a report"},
 	{"analyze", analyze_main, "say why a job was slow, or why it hung"},
+	{"predict", predict_main, "say what a change would gain, or how to split the ranks"},
 	{"diff", diff_main, "show what got slower from one run to another"},
 	{"sql", sql_main, "query a report"},
 	{"view", view_main, "show a report's timeline in a browser"},

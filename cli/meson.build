@@ -12,6 +12,7 @@ command_sources = files(
   'options_gpu.c',
   'options_nsys.c',
   'options_system.c',
+  'predict.c',
   'profile.c',
   'sql.c',
   'stats.c',

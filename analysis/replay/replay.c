@@ -4,8 +4,6 @@
 #include <math.h>
 
 #define NOT_REACHED INT64_MIN
-/* No change moves a clock further, so that sums cannot overflow. */
-#define END_OF_TIME (INT64_MAX / 4)
 
 /* How the critical path leads to a moment. */
 struct trail {
@@ -24,11 +22,10 @@ struct runner {
 /* The last of what a step waits for. */
 struct arrival {
 	int64_t time;
-	int64_t real_time;
 	uint32_t call;
 };
 
-#define NO_ARRIVAL ((struct arrival){NOT_REACHED, NOT_REACHED, 0})
+#define NO_ARRIVAL ((struct arrival){NOT_REACHED, 0})
 
 /* How far a meeting's members have been looked at. */
 struct gathering {
@@ -74,12 +71,7 @@ static int64_t scaled_ns(int64_t ns, double scale)
 
 static int64_t changed_ns(const struct run *run, struct span span, size_t slot, double scale)
 {
-	const float *added_ns = run->changes->added_ns;
-	int64_t ns = span_ns(span);
-
-	if (added_ns && added_ns[slot] != 0)
-		ns = most(0, ns + llround(fmin(added_ns[slot], END_OF_TIME)));
-	return scaled_ns(ns, scale);
+	return scaled_ns(changes_length_ns(run->changes, span, slot), scale);
 }
 
 /* Moves `*arrival` on to the start of `other`, or returns `other` if its lane must run first. */
@@ -117,10 +109,12 @@ static uint32_t await_members(const struct run *run, uint32_t number, struct arr
 	return await(run, gathering->latest, arrival);
 }
 
-static void note_real_start(const struct run *run, uint32_t other, struct arrival *arrival)
+static bool is_spared(const struct run *run, uint32_t event, uint32_t other)
 {
-	if (other && run->changes->keeps_transfer_times)
-		arrival->real_time = most(arrival->real_time, run->model->events[other].start);
+	const struct changes *changes = run->changes;
+
+	return changes->never_late && changes->never_late[model_thread(run->model, other)->rank] &&
+	       run->model->events[other].start > run->model->events[event].start;
 }
 
 static uint32_t await_needs(const struct run *run, uint32_t event, struct arrival *arrival)
@@ -131,14 +125,16 @@ static uint32_t await_needs(const struct run *run, uint32_t event, struct arriva
 		struct awaited awaited = run->replay
 						 ? need_awaits(&run->replay->transfers, event, need)
 						 : need_awaits_data(model, run->needs, event, need);
+
+		if (need->kind < NEED_MEETING && is_spared(run, event, awaited.call))
+			continue;
+
 		uint32_t missing = awaited.is_all_members ? await_members(run, need->other, arrival)
 							  : await(run, awaited.call, arrival)
 								    ?: await(run, awaited.straggler, arrival);
 
 		if (missing)
 			return missing;
-		note_real_start(run, awaited.call, arrival);
-		note_real_start(run, awaited.straggler, arrival);
 	}
 
 	uint32_t resumed = run->replay && run->needs->stuck.count
@@ -146,7 +142,6 @@ static uint32_t await_needs(const struct run *run, uint32_t event, struct arriva
 				   : 0;
 	const bool *progresses = run->changes->progresses;
 
-	note_real_start(run, resumed, arrival);
 	if (!resumed || (progresses && progresses[model_thread(model, resumed)->rank]))
 		return 0;
 	return await(run, resumed, arrival);
@@ -224,11 +219,11 @@ static uint32_t pass_device_wait(const struct run *run, struct runner *runner,
 
 static double call_scale(const struct run *run, const struct runner *runner, uint32_t call)
 {
-	const double *scales = run->changes->call_scales;
+	const float *cuts = run->changes->call_cuts;
 
 	if (runner->scale == 0)
 		return 0;
-	return scales ? scales[run->model->events[call].name] : 1;
+	return cuts ? 1 - cuts[call] : 1;
 }
 
 static uint32_t pass_transfer(const struct run *run, struct runner *runner,
@@ -243,12 +238,6 @@ static uint32_t pass_transfer(const struct run *run, struct runner *runner,
 	struct transfer_time takes = run->times[run->lanes->steps[stretch->step]];
 	double scale = call_scale(run, runner, stretch->step);
 
-	if (run->changes->keeps_transfer_times) {
-		int64_t start = runner->walk.is_polling ? NOT_REACHED : stretch->work.end;
-
-		takes.own_ns = takes.delay_ns =
-			most(0, stretch->step_end - most(start, arrival.real_time));
-	}
 	*time += scaled_ns(takes.own_ns, scale);
 	if (arrival.call && arrival.time + scaled_ns(takes.delay_ns, scale) > *time) {
 		*time = arrival.time + scaled_ns(takes.delay_ns, scale);

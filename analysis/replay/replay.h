@@ -16,8 +16,8 @@
  */
 #pragma once
 
+#include "analysis/replay/changes.h"
 #include "analysis/replay/streams.h"
-#include "analysis/replay/transfers.h"
 
 /* By thread: when its active span would have ended if MPI calls took no time of their own. A call
  * that never ended keeps its length, since no network would have ended it. The caller frees them.
@@ -36,25 +36,6 @@ struct replay {
 /* Call replay_end() even if it fails. */
 int replay_begin(struct replay *replay, const struct model *model, const struct needs *needs);
 void replay_end(struct replay *replay);
-
-/* All zeros changes nothing. */
-struct changes {
-	float *added_ns;     /* by slot (lanes.h); see changes_add() */
-	double *work_scales; /* by rank, for its host and its GPU. With 0, its calls take no time */
-	double *call_scales; /* by name, for the time of an MPI call that is no waiting */
-	bool *progresses;    /* by rank: its transfers go on while it is outside MPI */
-	struct network network;
-	bool keeps_transfer_times; /* each call takes its own, and not that of its class */
-};
-
-/* Makes a stretch or a piece of GPU work longer. */
-void changes_add(struct changes *changes, const struct replay *replay, size_t slot, double ns);
-
-/* Makes the work of a lane within the spans take `scale` times as long. */
-void changes_scale_spans(struct changes *changes, const struct replay *replay, uint32_t lane,
-			 const span_set *spans, double scale);
-
-void changes_free(struct changes *changes, const struct replay *replay);
 
 /* The run's length with the changes. Unless it is NULL, `path_work_ns` gets by rank how much of its
  * work lies on the critical path. */

@@ -283,7 +283,6 @@ static int64_t take_over_polls(struct survey *survey, const struct thread *threa
 	for (size_t at = polling->first; at < position; at++)
 		if (survey->steps[thread_event(thread, at)] == STEP_OWN_TIME)
 			survey->steps[thread_event(thread, at)] = STEP_VAIN_POLL;
-	survey->transfers->polling_ns += start - first;
 	return first;
 }
 
@@ -329,12 +328,13 @@ static void take_means(struct transfers *transfers)
 		class->ns /= (double)most(1, class->count);
 		class->bytes /= (double)most(1, class->count);
 	}
-	vector_for_each(class, &transfers->classes)
-		if (class->shorter >= STEP_TRANSFER &&
-		    RARE_RATIO *
-			    class->count<classes[class->shorter].count &&class->ns> RARE_RATIO *
-			    classes[class->shorter].ns)
-			class->ns = classes[class->shorter].ns;
+	vector_for_each(each, &transfers->classes) {
+		const struct transfer_class *usual = &classes[each->shorter];
+		bool is_rare = RARE_RATIO * each->count < usual->count;
+
+		if (each->shorter >= STEP_TRANSFER && is_rare && each->ns > RARE_RATIO * usual->ns)
+			each->ns = usual->ns;
+	}
 }
 
 static uint32_t *number_hosts(const struct model *model)

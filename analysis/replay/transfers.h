@@ -33,7 +33,6 @@ struct transfers {
 	const struct needs *needs;
 	VECTOR(struct transfer_class) classes; /* by a lane's `steps` */
 	int64_t rendezvous_bytes;	       /* a send of so many waits for its receive */
-	int64_t polling_ns;		       /* in loops that slept between their polls */
 };
 
 /* Marks the MPI calls among the lanes' steps. */

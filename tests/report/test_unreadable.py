@@ -8,6 +8,7 @@ COMMANDS = [
     ["sql", "{}", "SELECT 1"],
     ["stats", "{}"],
     ["analyze", "{}"],
+    ["predict", "{}"],
     ["status", "{}"],
     ["diff", "whole", "{}"],
     ["export", "{}", "--type", "perfetto", "-o", "out"],

@@ -1,0 +1,38 @@
+/* The ranks of each component of a coupled job.
+ *
+ * A replay keeps the recorded ranks, and scales their work to stand for more or fewer (growth.h).
+ * So programs that take turns add up, and of those that run side by side the slower counts.
+ *
+ * The best split needs only a few replays. Each gives a critical path, whose length under any other
+ * split is a simple sum, and a bound below that split's time. The split with the lowest bound is
+ * replayed next, until the bound is met.
+ */
+#pragma once
+
+#include "analysis/predict/growth.h"
+
+/* The arrays are by component. Those of other launches than the longest keep their ranks. */
+struct split {
+	const struct subject *subject;
+	struct growth *growths;
+	int64_t *ranks;
+};
+
+/* Begins with the split that the run had. The subject must have been studied. */
+void split_begin(struct split *split, const struct subject *subject);
+void split_free(struct split *split);
+
+/* Takes PROGRAM=N,... */
+int split_read(struct split *split, const char *text);
+
+/* Finds the best split of the same ranks, under the other changes, which may be NULL. It keeps the
+ * run's own unless another gains 2%. Unless it is NULL, `gain_ns` gets what the split gains. */
+int split_choose_best(struct split *split, const struct changes *changes, int64_t *gain_ns);
+
+bool split_is_unchanged(const struct split *split);
+
+/* By rank, for `struct changes`. The caller frees them. */
+double *split_work_scales(const struct split *split);
+
+/* As in "ocean 3 ranks (now 1) and ice 1 (now 3)". The caller frees it. */
+char *split_words(const struct split *split);

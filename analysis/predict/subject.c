@@ -1,0 +1,29 @@
+#include "analysis/predict/subject.h"
+
+#include "analysis/predict/support.h"
+
+int subject_begin(struct subject *subject, const struct model *model, const struct needs *needs)
+{
+	*subject = (struct subject){.model = model};
+	return support_check_record(model)
+		       ?: replay_begin(&subject->replay, model, needs) ?: support_check_replay(subject);
+}
+
+int subject_study(struct subject *subject)
+{
+	const struct lanes *lanes = &subject->replay.lanes;
+
+	if (subject->is_studied)
+		return 0;
+	subject->is_studied = true;
+	return work_samples_load(&subject->samples, lanes)
+		       ?: components_find(&subject->components, lanes, &subject->samples);
+}
+
+void subject_end(struct subject *subject)
+{
+	components_free(&subject->components);
+	work_samples_free(&subject->samples);
+	text_list_free(&subject->assumptions);
+	replay_end(&subject->replay);
+}

@@ -1,0 +1,24 @@
+/* A run about which predictions are made. It must stay where it is. */
+#pragma once
+
+#include "analysis/predict/components.h"
+#include "analysis/replay/replay.h"
+
+struct subject {
+	const struct model *model;
+	struct replay replay;
+	text_list assumptions; /* that hold for every prediction about it */
+
+	/* Known after subject_study(). */
+	bool is_studied;
+	struct work_samples samples;
+	struct components components;
+};
+
+/* Fails, with the reason, for a run that supports no prediction. Call subject_end() even then. */
+int subject_begin(struct subject *subject, const struct model *model, const struct needs *needs);
+
+/* Reads the samples, and finds the components; once. */
+int subject_study(struct subject *subject);
+
+void subject_end(struct subject *subject);

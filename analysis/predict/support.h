@@ -1,0 +1,9 @@
+/* Whether a record can carry a prediction. Each function fails with the reason why not. */
+#pragma once
+
+#include "analysis/predict/subject.h"
+
+int support_check_record(const struct model *model);
+
+/* Adds to the subject's assumptions what is in doubt, but too small for a refusal. */
+int support_check_replay(struct subject *subject);

@@ -1,0 +1,42 @@
+/* What is different in a replay. */
+#pragma once
+
+#include "analysis/replay/transfers.h"
+
+/* No change moves a clock further, so that sums cannot overflow. */
+#define END_OF_TIME (INT64_MAX / 4)
+
+/* All zeros changes nothing. */
+struct changes {
+	float *added_ns;  /* by slot (lanes.h) */
+	float *call_cuts; /* by event: the part that an MPI call loses of its time without waits */
+	double *work_scales; /* by rank, for its host and its GPU. With 0, its calls take no time */
+	bool *progresses;    /* by rank: its transfers go on while it is outside MPI */
+	bool *never_late;    /* by rank: no call waits any more for its late sends and receives */
+	struct network network;
+};
+
+/* The new length of a stretch of work or a piece of GPU work, before `work_scales`. */
+static inline int64_t changes_length_ns(const struct changes *changes, struct span span,
+					size_t slot)
+{
+	double added_ns = changes->added_ns ? changes->added_ns[slot] : 0;
+
+	if (added_ns == 0)
+		return span_ns(span);
+	return most(0, span_ns(span) + (added_ns < 0x1p60 ? (int64_t)added_ns : END_OF_TIME));
+}
+
+void changes_add(struct changes *changes, const struct lanes *lanes, size_t slot, double ns);
+
+/* Makes a piece of GPU work, or an MPI call less its waiting, take `scale` times as long as it now
+ * does. */
+void changes_scale_event(struct changes *changes, const struct lanes *lanes, uint32_t event,
+			 double scale);
+
+/* Takes out all that the chosen ranks did within the spans, on the host, on their GPUs and in MPI.
+ * Only waiting remains. */
+void changes_erase(struct changes *changes, const struct transfers *transfers,
+		   const bool *is_chosen, const span_set *spans);
+
+void changes_free(struct changes *changes, const struct lanes *lanes);

@@ -1,0 +1,230 @@
+"""Predictions about runs on paper, whose truth is exact."""
+
+import itertools
+
+import pytest
+from analysis.planted import edited
+from predict.jobs import COUPLED, predict
+from predict.paper import MS, PaperRun, receive, reduce, send, work
+
+
+def spmd(script, ranks=4, **network):
+    return PaperRun([("model", script(rank)) for rank in range(ranks)], **network)
+
+
+def stencil(solve=(8, 8, 8, 8), assemble=4, output=0, steps=200, moves=0, **network):
+    """`assemble` runs and `solve` sleeps, with no call between them."""
+
+    def script(rank):
+        for step in range(steps):
+            yield work(assemble, "main;Grid<double>::assemble(int);exp")
+            own = solve[(rank + step * moves) % 4]
+            yield work(own, "main;__ocean_MOD_solve;usleep", "implicit", is_asleep=True)
+            yield send((rank + 1) % 4)
+            yield receive((rank - 1) % 4)
+            if rank == 0 and step % 10 == 0:
+                yield work(output, "main;write_restart", "output")
+            yield reduce()
+
+    return spmd(script, **network)
+
+
+def pipeline(stages):
+    def script(rank):
+        for _ in range(50):
+            yield from [receive(rank - 1)] * (rank > 0)
+            yield work(stages[rank], in_range=f"stage{rank}")
+            yield from [send(rank + 1)] * (rank < 3)
+
+    return spmd(script)
+
+
+def ping_pong(size=8, **network):
+    def script(rank):
+        for turn in range(100):
+            yield from [work(1), send(1 - rank, size)] if turn % 2 == rank else [receive(1 - rank)]
+
+    return spmd(script, 2, **network)
+
+
+def coupled(split, has_serial_parts=True, in_turn=True):
+    firsts = dict(zip(COUPLED, itertools.accumulate([0, *split])))
+
+    def script(name, rank, size):
+        serial, parallel = COUPLED[name]
+        for _ in range(10):
+            yield from [receive(firsts["air"])] * (in_turn and name == "ice")
+            yield work(serial * has_serial_parts + parallel / size)
+            if in_turn and rank == firsts["air"]:
+                yield from (send(each) for each in range(firsts["ice"], sum(split)))
+            yield reduce()
+
+    sizes = zip(COUPLED, split)
+    ranks = [(name, size) for name, size in sizes for _ in range(size)]
+    return PaperRun([(name, script(name, rank, size)) for rank, (name, size) in enumerate(ranks)])
+
+
+def two_groups(solvers, heavy=1):
+    def script(rank):
+        for _ in range(40):
+            if rank < solvers:
+                share = 1 + (heavy - 1) * (1, -1, 0, 0)[rank]
+                yield work(share * 120 / solvers, "main;run;do_md;forces")
+            else:
+                yield work(48 / (6 - solvers), "main;run;pme_only;fft")
+            yield reduce()
+
+    return spmd(script, 6)
+
+
+UNEVEN = (4, 20, 4, 4)
+EXACT, SAMPLED = 0.002, 0.04
+CHANGES = {
+    "nothing": ("", lambda: (stencil(), stencil()), 0),
+    "range": ("--speed-up implicit=2", lambda: (stencil(), stencil([4] * 4)), EXACT),
+    "slower": ("--speed-up implicit=0.5", lambda: (stencil(), stencil([16] * 4)), EXACT),
+    "one-rank": ("--speed-up output=inf", lambda: (stencil(output=90), stencil()), EXACT),
+    "next-stage": (
+        "--speed-up stage1=10",
+        lambda: (pipeline([5, 20, 12, 5]), pipeline([5, 2, 12, 5])),
+        EXACT,
+    ),
+    "hidden": (
+        "--speed-up stage2=4",
+        lambda: (pipeline([5, 20, 12, 5]), pipeline([5, 20, 3, 5])),
+        EXACT,
+    ),
+    "running": ("--speed-up assemble=4", lambda: (stencil(), stencil(assemble=1)), SAMPLED),
+    "asleep": ("--speed-up ocean::solve=2", lambda: (stencil(), stencil([4] * 4)), SAMPLED),
+    "leaf": ("--speed-up usleep=2", lambda: (stencil(UNEVEN), stencil([2, 10, 2, 2])), SAMPLED),
+    "rare": ("--speed-up write_restart=3", lambda: (stencil(output=90), stencil(output=30)), EXACT),
+    "nested": (
+        "--speed-up implicit=2 --speed-up solve=2",
+        lambda: (stencil(), stencil([2] * 4)),
+        SAMPLED,
+    ),
+    "call": (
+        "--speed-up MPI_Recv=2",
+        lambda: (ping_pong(latency_ns=MS), ping_pong(latency_ns=MS // 2)),
+        EXACT,
+    ),
+    "balance": ("--balance", lambda: (stencil(UNEVEN), stencil()), EXACT),
+    "moving": ("--balance", lambda: (stencil(UNEVEN, moves=1), stencil()), EXACT),
+    "turns-stay": ("--balance", lambda: (ping_pong(), ping_pong()), EXACT),
+    "stages": ("--balance", lambda: (pipeline([5, 20, 10, 5]), pipeline([10] * 4)), EXACT),
+    "groups-stay": ("--balance", lambda: (two_groups(2, heavy=1.5), two_groups(2)), EXACT),
+    "both": (
+        "--balance --speed-up output=inf",
+        lambda: (stencil(UNEVEN, output=90), stencil()),
+        EXACT,
+    ),
+    "latency": ("--latency 2ms", lambda: (stencil(), stencil(latency_ns=2 * MS)), EXACT),
+    "less-latency": (
+        "--latency 10us",
+        lambda: (ping_pong(latency_ns=MS), ping_pong()),
+        EXACT,
+    ),
+    "bandwidth": (
+        "--bandwidth 8Gbit/s",
+        lambda: (ping_pong(10**6), ping_pong(10**6, bytes_per_ns=1)),
+        0.01,
+    ),
+    "split": (
+        "--split ocean=6,air=5",
+        lambda: (coupled((2, 2, 2), False), coupled((6, 5, 2), False)),
+        EXACT,
+    ),
+    "split-groups": (
+        "--split model:do_md=4,model:pme_only=2",
+        lambda: (two_groups(2), two_groups(4)),
+        EXACT,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_prediction_is_the_changed_run(trace, written, name):
+    options, runs, tolerance = CHANGES[name]
+    before, after = runs()
+    answer = predict(trace, written(before), *options.split())
+    assert answer["measured_ns"] == before.length_ns
+    assert answer["replayed_ns"] == pytest.approx(before.length_ns, rel=EXACT)
+    assert answer["predicted_ns"] == pytest.approx(after.length_ns, rel=tolerance)
+    assert answer["low_ns"] <= after.length_ns <= answer["high_ns"]
+    assert answer["assumptions"] and ("split" in answer) == ("--split" in options)
+
+
+def best_by_trial(total, **options):
+    splits = [each for each in itertools.product(range(1, total), repeat=3) if sum(each) == total]
+    return min(coupled(split, **options).length_ns for split in splits)
+
+
+@pytest.mark.parametrize("in_turn", [True, False])
+def test_the_best_split_of_linear_programs(trace, written, in_turn):
+    options = {"has_serial_parts": False, "in_turn": in_turn}
+    answer = predict(trace, written(coupled((2, 2, 12), **options)), "--best-split")
+    split = [answer["split"][name] for name in COUPLED]
+    assert sum(split) == 16 and any("linearly" in line for line in answer["assumptions"])
+    assert coupled(split, **options).length_ns == pytest.approx(best_by_trial(16, **options), 0.005)
+
+
+def test_another_run_shows_the_serial_parts(trace, written):
+    names = written(coupled((2, 2, 12))), written(coupled((8, 5, 3)), "other")
+    answer = predict(trace, names[0], "--best-split", "--with", names[1])
+    truth = coupled([answer["split"][name] for name in COUPLED]).length_ns
+    assert truth == pytest.approx(best_by_trial(16), rel=0.005)
+    assert answer["predicted_ns"] == pytest.approx(truth, rel=0.01)
+    assert "ocean takes about 120 ms + 1.20 s / ranks" in " ".join(answer["assumptions"])
+
+
+def test_the_split_is_printed_for_multi_prog(trace, written):
+    said = trace("predict", written(coupled((2, 2, 2))), "--split", "ocean=4,ice=1").stdout
+    assert "  0-3 ./ocean in.nml\n  4-5 ./air in.nml\n  6 ./ice in.nml\n" in said
+
+
+def test_a_good_split_is_kept(trace, written):
+    assert "Keep the split" in trace("predict", written(two_groups(4)), "--best-split").stdout
+
+
+def diagnostic(code):
+    return f"INSERT INTO _diagnostics (severity, code, message) VALUES ('error', '{code}', 'gone')"
+
+
+CROWDED = (
+    "INSERT INTO _binding SELECT process_id, 0, '0-1', 2 FROM _processes;"
+    "DELETE FROM _sample WHERE rowid % 2; DELETE FROM _blocked_sample WHERE rowid > 1"
+)
+UNMATCHED = "UPDATE _mpi_messages SET send_event = NULL;" + diagnostic("one-sided-messages")
+
+
+@pytest.mark.parametrize(
+    "options, edit, cause",
+    [
+        ("--balance", diagnostic("events-dropped"), "not whole: gone"),
+        ("--balance", "UPDATE _processes SET world_size = 5", "only 4 of 5 ranks"),
+        ("--balance", "UPDATE _processes SET end_reason = 'kill' WHERE rank = 1", "was killed"),
+        ("--balance", "INSERT INTO _pause VALUES (1, 1e8, 1), (1, 2e8, 0)", "paused"),
+        ("--balance", "DELETE FROM _events", "no MPI call"),
+        ("--balance", UNMATCHED, "no other side"),
+        ("--balance", CROWDED, "4 ranks shared 2 cores"),
+        ("--speed-up sovle=2", "", "no range, kernel, call or sampled function `sovle`"),
+        ("--speed-up olve=2", "", "no range, kernel"),
+        ("--speed-up write_restart=2", "", "samples, and a prediction needs 10"),
+        ("--speed-up solve=2", "UPDATE _blocked_sample SET tid = 1", "on threads other than"),
+        ("--speed-up solve=2", "DELETE FROM _sample; DELETE FROM _blocked_sample", "no samples"),
+        ("--speed-up solve=0", "", "a factor above 0"),
+        ("--speed-up solve=nan", "", "a factor above 0"),
+        ("--speed-up solve", "", "NAME=FACTOR"),
+        ("--bandwidth 10Gb", "", "no rate"),
+        ("--best-split", "", "nothing to split"),
+        ("--split ocean=2", "", "no component `ocean`; it has model"),
+        ("--split model=0", "", "1 rank or more"),
+        ("--split model=2 --best-split", "", "not both"),
+        ("--with paper", "", "only with --split"),
+        ("--split x=2 --with paper", "UPDATE _processes SET program = 'x'", "the same job"),
+    ],
+)
+def test_what_the_record_cannot_support_is_refused(trace, written, options, edit, cause):
+    report = trace.report(written(stencil(UNEVEN, output=5, steps=60)))
+    done = trace("predict", edited(report, trace, edit), *options.split(), status=2)
+    assert cause in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
