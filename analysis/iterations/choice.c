@@ -12,7 +12,7 @@ enum {
 	MAX_STAGES = 4, /* of a step, as in a Runge-Kutta method */
 	MAX_TINY_PERCENT = 25,
 	MAX_SHORT_PERCENT = 8,
-	EDGE_MARKS = 2, /* so many more or fewer may be of start-up and shut-down */
+	MIN_VOTES = 3,
 	MIN_COVERED_PERCENT = 15,
 	/* A solver has a short body, and is called often. */
 	MAX_SOLVER_TOKENS = 32,
@@ -80,10 +80,14 @@ static bool is_even(const struct level *level)
 	return 100 * level->short_count <= MAX_SHORT_PERCENT * (level->count - 1);
 }
 
-/* Of markers with the same period, the best misses no step and marks none twice. */
+/* Of markers with the same period, the best misses no step and marks none twice. One that goes by
+ * time may err on other ranks. */
 static int64_t merit(const struct level *level)
 {
-	return (int64_t)level->count - 5 * (int64_t)level->short_count;
+	int64_t count = (int64_t)level->count;
+
+	return count - 5 * (int64_t)level->short_count -
+	       (level->marker.min_work_ns ? count / 30 : 0);
 }
 
 static bool is_better(const struct level *level, const struct level *other)
@@ -93,7 +97,11 @@ static bool is_better(const struct level *level, const struct level *other)
 
 	if (llabs((int64_t)level->count - (int64_t)other->count) > EDGE_MARKS)
 		return merit(level) > merit(other);
-	return is_plain != is_other_plain ? is_plain : level->count > other->count;
+	if (is_plain != is_other_plain)
+		return is_plain;
+	if ((level->votes >= MIN_VOTES) != (other->votes >= MIN_VOTES))
+		return level->votes > other->votes;
+	return level->count > other->count;
 }
 
 static bool are_steps(const struct nesting *nesting, const struct level *inner,
@@ -112,7 +120,8 @@ static bool are_steps(const struct nesting *nesting, const struct level *inner,
 	if (is_fixed(nesting))
 		return nesting->repeats > MAX_STAGES && !has_large_extras(nesting) &&
 		       (is_even(inner) || !nesting->usual.is_exact);
-	return (is_even(inner) || inner->votes > 2 * outer->votes) && !is_solver(nesting);
+	return (is_even(inner) || (nesting->repeats > 2 && inner->votes > 2 * outer->votes)) &&
+	       !is_solver(nesting);
 }
 
 static bool is_within(const struct sequence *sequence, const struct level *level,

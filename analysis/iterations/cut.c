@@ -85,14 +85,14 @@ static bool is_whole(const struct cutting *cutting, size_t index)
 
 	if (has_little_work(cutting, round, 16))
 		return false;
-	if (cutting->usual.is_exact && 4 * stretch_length(round) < 3 * usual_length)
+	if (cutting->usual.is_exact && 2 * stretch_length(round) < usual_length)
 		return false;
 	if (index + 2 < cutting->marks.count && !cutting->usual.is_exact &&
 	    5 * stretch_length(round) <
 		    2 * (size_t)least(usual_length,
 				      stretch_length(marks_round(&cutting->marks, index + 1))))
 		return false;
-	return 4 * __builtin_popcountll(missing) <= __builtin_popcountll(cutting->usual_mask) - 1;
+	return 4 * __builtin_popcountll(missing) <= __builtin_popcountll(cutting->usual_mask);
 }
 
 /* Keeps the marks from the first two whole rounds to the last two, except for those that follow

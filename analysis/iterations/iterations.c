@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "analysis/iterations/beats.h"
 #include "analysis/iterations/choice.h"
 #include "analysis/iterations/cut.h"
 #include "analysis/iterations/quantiles.h"
@@ -14,6 +15,7 @@ enum {
 	MAX_WINDOW = 1 << 20,
 	FOLLOWER_WINDOW_ITERATIONS = 100,
 
+	EDGE_ITERATIONS = 2,
 	MAX_WARM_UP = 5,
 	WARM_UP_RATIO = 3,
 	SAMPLED_ITERATIONS = 31,
@@ -30,7 +32,6 @@ struct finding_loops {
 /* The ranks of a step that run one program. */
 struct program {
 	index_list ranks;
-	bool is_coupled;
 	const struct loop *lead;
 	struct marker markers[2]; /* the leader's, and the latest that another rank needed */
 };
@@ -85,10 +86,12 @@ static size_t cut_by(struct finding_loops *finding, const struct marker *marker)
 	const struct sequence *sequence = &finding->sequence;
 
 	finding->cut.count = 0;
-	if (!marker->length)
-		return 0;
-	marks_find(&finding->marks, sequence, marker, (struct stretch){0, sequence->count});
-	cut_at_marks(&finding->cut, sequence, &finding->marks, marker->is_stated);
+	if (marker->length) {
+		marks_find(&finding->marks, sequence, marker, (struct stretch){0, sequence->count});
+		cut_at_marks(&finding->cut, sequence, &finding->marks, marker->is_stated);
+	}
+	if (sequence->is_coupling && !marker->is_stated)
+		beats_cut(&finding->cut, sequence);
 	if (!is_main_loop(&finding->cut, sequence))
 		finding->cut.count = 0;
 	return finding->cut.count;
@@ -117,50 +120,78 @@ static struct marker search(struct finding_loops *finding, const struct program 
 			     &finding->marks);
 }
 
+static uint32_t thread_at_hand(const struct finding_loops *finding)
+{
+	return (uint32_t)(finding->sequence.thread - finding->model->threads.items);
+}
+
 static void keep(struct finding_loops *finding, uint32_t rank, uint32_t leader)
 {
 	struct cut *cut = &finding->cut;
 
-	finding->loops[rank] = (struct loop){
-		.iterations = cut->spans,
-		.count = cut->count,
-		.thread = (uint32_t)(finding->sequence.thread - finding->model->threads.items),
-		.leader = leader};
+	finding->loops[rank] = (struct loop){.iterations = cut->spans,
+					     .count = cut->count,
+					     .thread = thread_at_hand(finding),
+					     .leader = leader};
 	finding->loops[rank].span = span_of_cut(cut);
 	cut->spans += cut->count;
 	cut->capacity -= cut->count;
 }
 
+static bool is_recorded_whole(const struct model *model, uint32_t thread)
+{
+	const struct process *process = model_process_of(model, thread);
+
+	return !process->ends_suddenly &&
+	       span_set_ns(&process->recorded, ALL_TIME) == span_ns(process->life);
+}
+
+/* Ranks that run in step make the same number of steps. If a rank's own calls hide a few of them,
+ * it gets the leader's. */
+static void follow(struct finding_loops *finding, const struct loop *lead)
+{
+	struct cut *cut = &finding->cut;
+
+	if (cut->count == lead->count || lead->count > cut->capacity ||
+	    !is_recorded_whole(finding->model, lead->thread) ||
+	    !is_recorded_whole(finding->model, thread_at_hand(finding)) ||
+	    10 * span_overlap(span_of_cut(cut), lead->span) < 9 * span_ns(lead->span))
+		return;
+	memcpy(cut->spans, lead->iterations, lead->count * sizeof(*cut->spans));
+	cut->count = lead->count;
+}
+
+static int64_t miss_of(size_t count, const struct loop *lead)
+{
+	return count ? llabs((int64_t)count - (int64_t)lead->count) : INT64_MAX;
+}
+
 /* Whether a count differs from the leader's by no more than the edges of a record explain. */
 static bool is_in_step(size_t count, const struct loop *lead)
 {
-	return count &&
-	       llabs((int64_t)count - (int64_t)lead->count) <= 2 + (int64_t)lead->count / 50;
+	return miss_of(count, lead) <= EDGE_ITERATIONS + (int64_t)lead->count / 50;
 }
 
 static void find_in_follower(struct finding_loops *finding, struct program *program, uint32_t rank)
 {
 	const struct loop *lead = program->lead;
-	struct marker best = {0};
-	int64_t best_miss = INT64_MAX;
+	struct marker *markers = program->markers;
+	size_t first_count = cut_by(finding, &markers[0]);
 
-	for (size_t attempt = 0; best_miss && attempt <= COUNT_OF(program->markers); attempt++) {
-		struct marker marker = attempt < COUNT_OF(program->markers)
-					       ? program->markers[attempt]
-					       : search(finding, program);
-		size_t count = cut_by(finding, &marker);
-		int64_t miss = llabs((int64_t)count - (int64_t)lead->count);
+	if (!is_in_step(first_count, lead) && !is_in_step(cut_by(finding, &markers[1]), lead)) {
+		struct marker own = search(finding, program);
 
-		if (attempt == COUNT_OF(program->markers) && count)
-			program->markers[1] = marker;
-		if (count && miss < best_miss) {
-			best = marker;
-			best_miss = miss;
-		}
+		if (miss_of(cut_by(finding, &own), lead) < miss_of(first_count, lead))
+			markers[1] = own;
+		else if (!cut_by(finding, &markers[0]))
+			return;
 	}
-	if (best_miss && !cut_by(finding, &best))
+	if (!is_in_step(finding->cut.count, lead)) {
+		keep(finding, rank, rank);
 		return;
-	keep(finding, rank, is_in_step(finding->cut.count, lead) ? lead->leader : rank);
+	}
+	follow(finding, lead);
+	keep(finding, rank, lead->leader);
 }
 
 static void find_in_rank(struct finding_loops *finding, struct program *program, uint32_t rank)
@@ -270,7 +301,6 @@ static uint32_t find_in_step(struct finding_loops *finding, uint32_t first)
 		*vector_push(&programs.items[*number - 1].ranks) = rank;
 	}
 	vector_for_each(program, &programs) {
-		program->is_coupled = programs.count > 1;
 		find_in_program(finding, program);
 		free(program->ranks.items);
 	}

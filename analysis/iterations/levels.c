@@ -93,12 +93,14 @@ static void count_short_rounds(struct level *level, const struct sequence *seque
 
 	for (size_t index = first; index < end; index++) {
 		struct stretch round = marks_round(marks, index);
+		int64_t own_length = (int64_t)stretch_length(round);
 		bool tiny = is_tiny(sequence, marks, index);
+		bool lacks_work = own_length != length &&
+				  3 * (sequence_work_ns(sequence, round) + WORK_NOISE_NS) < work_ns;
 
 		level->tiny_count += tiny;
-		level->short_count +=
-			tiny || 5 * (int64_t)stretch_length(round) < 3 * length ||
-			3 * (sequence_work_ns(sequence, round) + WORK_NOISE_NS) < work_ns;
+		if (index >= EDGE_MARKS && index + EDGE_MARKS + 1 < marks->count)
+			level->short_count += tiny || lacks_work || 5 * own_length < 3 * length;
 	}
 }
 

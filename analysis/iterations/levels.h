@@ -4,6 +4,10 @@
 
 #include "analysis/iterations/marker.h"
 
+enum {
+	EDGE_MARKS = 2, /* so many more or fewer may be of start-up and shut-down */
+};
+
 struct level {
 	struct marker marker;
 	size_t count; /* of its marks */

@@ -1,4 +1,5 @@
 analysis_sources += files(
+  'beats.c',
   'choice.c',
   'cut.c',
   'cycles.c',
