@@ -9,27 +9,51 @@ enum {
 	MIN_PATIENCE_NS = 1000 * 1000 * 1000,
 };
 
-int analysis_begin(struct analysis *analysis, struct reading *reading)
+static int choose_scope(struct analysis *analysis, const struct filter *filter)
+{
+	if (scope_choose(&analysis->scope, &analysis->model, filter) < 0)
+		return -1;
+	for (uint32_t rank = 1; rank < analysis->model.ranks.count; rank++) {
+		const struct loop *loop = &analysis->iterations.loops[rank];
+
+		scope_set_loop(&analysis->scope, rank,
+			       (struct main_loop){loop->steady, (int64_t)loop->count});
+	}
+	scope_join_loops(&analysis->scope);
+	return 0;
+}
+
+static int measure(struct analysis *analysis, const struct needs *needs, bool is_whole_run)
+{
+	struct model *model = &analysis->model;
+	AUTO_FREE int64_t *ideal_ends = is_whole_run ? replay_on_ideal_network(model, needs) : NULL;
+
+	analysis->useful_ns = allocate(model->ranks.count, sizeof(*analysis->useful_ns));
+	if (efficiency_find_useful(model, analysis->useful_ns) < 0)
+		return fail("cannot analyse the report: %s", failure_message());
+	analysis->efficiency = efficiency_find(model, analysis->useful_ns, ideal_ends);
+	waits_find(&analysis->waits, model, needs);
+	return 0;
+}
+
+int analysis_begin(struct analysis *analysis, struct reading *reading, const struct filter *filter)
 {
 	struct model *model = &analysis->model;
 	struct needs needs = {0};
 
-	*analysis = (struct analysis){.findings.model = model};
+	*analysis = (struct analysis){.findings = {.model = model, .scope = &analysis->scope},
+				      .frames.db = reading->db};
 
 	int result = model_load_with_events(model, reading) ?: needs_load(&needs, model, reading);
 
 	reading_dismiss(reading);
-	if (result == 0) {
-		AUTO_FREE int64_t *ideal_ends = replay_on_ideal_network(model, &needs);
-
-		analysis->useful_ns = allocate(model->ranks.count, sizeof(*analysis->useful_ns));
-		result = efficiency_find_useful(model, analysis->useful_ns);
-		analysis->efficiency = efficiency_find(model, analysis->useful_ns, ideal_ends);
-		waits_find(&analysis->waits, model, &needs);
-	}
-	result = result ?: iterations_find(&analysis->iterations, model, &needs, NULL);
+	if (result < 0)
+		result = fail("cannot analyse the report: %s", failure_message());
+	/* The loop is that of the whole run, whatever time is chosen. */
+	result = result ?: iterations_find(&analysis->iterations, model, &needs, NULL)
+		?: choose_scope(analysis, filter) ?: measure(analysis, &needs, !filter || !filter->time);
 	needs_free(&needs);
-	return result < 0 ? fail("cannot analyse the report: %s", failure_message()) : 0;
+	return result;
 }
 
 int analysis_find_hangs(struct analysis *analysis)
@@ -51,6 +75,8 @@ int analysis_find(struct analysis *analysis, double threshold_percent)
 	findings->threshold_percent = threshold_percent;
 	if (analysis_find_hangs(analysis) < 0 || find_by_sql(findings) < 0)
 		return fail("cannot analyse the report: %s", failure_message());
+	analysis->core_losses = core_losses_find(&analysis->scope, &analysis->waits);
+	find_shared_cores(analysis);
 	find_delays(analysis);
 	find_gpu_idle(analysis);
 	if (doubtful_ns)
@@ -63,6 +89,22 @@ int analysis_find(struct analysis *analysis, double threshold_percent)
 	return 0;
 }
 
+int64_t analysis_busy_ns(const struct analysis *analysis, uint32_t rank, enum phase phase)
+{
+	const struct rank *own = &analysis->model.ranks.items[rank];
+	struct span active = scope_active(&analysis->scope, rank, phase);
+	int64_t ns = 0;
+
+	span_set_for_each(recorded, &own->recorded, active) {
+		struct span span = span_common(*recorded, active);
+
+		if (span_ns(span))
+			ns += span_ns(span) -
+			      waits_within_ns(&analysis->waits, own->main_thread, span);
+	}
+	return ns;
+}
+
 void analysis_end(struct analysis *analysis)
 {
 	findings_free(&analysis->findings);
@@ -70,6 +112,9 @@ void analysis_end(struct analysis *analysis)
 	free(analysis->efficiency.items);
 	free(analysis->useful_ns);
 	iterations_free(&analysis->iterations);
+	free(analysis->core_losses);
+	frames_free(&analysis->frames);
+	scope_free(&analysis->scope);
 	waits_free(&analysis->waits);
 	model_free(&analysis->model);
 }

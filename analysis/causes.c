@@ -27,6 +27,8 @@ struct inquiry {
 	struct suspect suspects[MAX_HOPS + 2];
 	int suspect_count;
 	int64_t stalled_ns;
+	int64_t stuck_ns;	  /* in transfers that stood still, counted as `net_ns` is */
+	const struct wait *stuck; /* the longest of those on the late chain */
 	int64_t parted;
 	const struct wait *unfollowed; /* where the late chain goes on, if they did not meet */
 };
@@ -47,6 +49,15 @@ static void add_work(struct inquiry *inquiry, const struct head *head, int64_t s
 			(struct suspect){.thread = head->thread};
 	suspect->net_ns += head->sign * (work.end - work.start - stalled);
 	inquiry->stalled_ns += head->sign * stalled;
+}
+
+static void add_stuck(struct inquiry *inquiry, const struct wait *wait, int sign)
+{
+	if (wait->kind != WAIT_LATE_PROGRESS)
+		return;
+	inquiry->stuck_ns += sign * wait_length_ns(wait);
+	if (sign > 0 && (!inquiry->stuck || wait_length_ns(wait) > wait_length_ns(inquiry->stuck)))
+		inquiry->stuck = wait;
 }
 
 static struct head head_at(const struct waits *waits, uint32_t thread, int64_t time, int sign)
@@ -74,6 +85,7 @@ static void follow_chains(struct inquiry *inquiry, uint32_t thread, const struct
 			break;
 		assert(work_start(head) <= head->time);
 		add_work(inquiry, head, work_start(head));
+		add_stuck(inquiry, head->wait, head->sign);
 		*head = head_at(inquiry->waits, head->wait->late_thread, work_start(head),
 				head->sign);
 	}
@@ -121,8 +133,23 @@ static void share_out(const struct model *model, const struct waits *waits, uint
 	follow_chains(&inquiry, thread, wait);
 	if (inquiry.stalled_ns > 0) {
 		largest = least(rest, inquiry.stalled_ns);
-		visit(state, wait, 0, largest);
+		visit(state, wait, (struct share){.ns = largest});
 		rest -= largest;
+	}
+	if (wait->kind == WAIT_LATE_PROGRESS) {
+		inquiry.stuck = wait;
+		inquiry.stuck_ns = rest;
+	}
+	if (rest && inquiry.stuck && inquiry.stuck_ns > 0) {
+		struct share share = {inquiry.stuck->late_thread, true,
+				      least(rest, inquiry.stuck_ns)};
+
+		if (share.ns > largest) {
+			largest = share.ns;
+			wait->cause_thread = share.cause_thread;
+		}
+		visit(state, wait, share);
+		rest -= share.ns;
 	}
 
 	int64_t weights = weigh(&inquiry, thread, wait, true);
@@ -146,14 +173,14 @@ static void share_out(const struct model *model, const struct waits *waits, uint
 			wait->cause_thread = suspect->thread;
 		}
 		if (share)
-			visit(state, wait, suspect->thread, share);
+			visit(state, wait, (struct share){suspect->thread, false, share});
 		rest -= share;
 		weights -= suspect->weight;
 	}
 	assert(rest >= 0);
 	if (rest) {
 		wait->cause_thread = fallback;
-		visit(state, wait, fallback, rest);
+		visit(state, wait, (struct share){fallback, false, rest});
 	}
 }
 

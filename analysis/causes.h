@@ -9,11 +9,13 @@
  *
  * The wait is then shared out:
  *   1. What the late chain lost to stalls of the tracer, beyond the other, is the tracer's.
- *   2. Each thread of the late chain gets a weight, the smaller of
+ *   2. A transfer that stood still is the doing of the thread that stayed outside MPI. So is what
+ * the late chain lost to such transfers, beyond the other.
+ *   3. Each thread of the late chain gets a weight, the smaller of
  *        - the time that it has on that chain and not on the other, and
  *        - how much more it worked than the waiting thread since the chains parted.
  *      So a rank that only passed a delay on gets none, and in a ring every rank gets its own.
- *   3. If those weights explain under half of the wait, and the chains did not meet, the wait has
+ *   4. If those weights explain under half of the wait, and the chains did not meet, the wait has
  *      the cause of the last one that was followed. If they did meet, the threads worked one after
  *      the other, and the first of the two measures alone is the weight.
  *
@@ -26,9 +28,14 @@
 
 #include "analysis/waits.h"
 
-/* `cause_thread` is 0 for a stall of the tracer. The shares of a wait add up to its length. */
-typedef void share_visitor(void *state, const struct wait *wait, uint32_t cause_thread,
-			   int64_t share_ns);
+/* The shares of a wait add up to its length. */
+struct share {
+	uint32_t cause_thread; /* 0 for a stall of the tracer */
+	bool is_for_transfer;  /* by rule 2 */
+	int64_t ns;
+};
+
+typedef void share_visitor(void *state, const struct wait *wait, struct share share);
 
 /* In order of time. */
 void causes_visit(const struct model *model, struct waits *waits, share_visitor *visit,

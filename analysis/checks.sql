@@ -4,18 +4,13 @@
 --     cost_ns                     it must pass the threshold; NULL if unknown, and always told
 --     start, end, event_id        the place on the timeline
 --     text, advice, query
+--     phase                       if it has this column: phase_of(step, rank, time), which is NULL outside
+--                                 the time that the user chose
 --
 -- The flag `fault` puts a finding before all mere costs. The functions *_words() word a number or a
 -- list. A first table of at most one row spares a scan that could find nothing; run_has_role(ROLE) says
 -- whether any name has that role. The module `limits`
 -- gives sentences, and no findings.
-
--- module core_losses: No check, but a view: how long each rank waited for a core, and who held it
-CREATE TEMP VIEW IF NOT EXISTS _core_losses AS
-SELECT step, rank, sum(lost_ns) AS lost_ns, max(lost_ns) AS rival_ns, rival_rank,
-       ifnull('rank ' || rival_rank, ifnull(rival_program, 'an unknown program')
-           || ifnull(' (pid ' || rival_pid || ')', '')) || ' on core ' || cpu || ' of ' || host AS rival
-FROM core_rivals GROUP BY step, rank;
 
 -- module crash fault fatal: A traced program died of a signal that it brought on itself
 SELECT step, group_concat(rank), group_concat(rank), NULL, min(end), min(end), NULL,
@@ -112,10 +107,15 @@ WHERE e.duration IS NULL AND p.end_reason IN ('kill', 'cut-short', 'capture-stop
 GROUP BY p.step, n.name;
 
 -- module gpu_leak: A megabyte or more of GPU memory was never released
-WITH leaks AS (
+WITH last_works AS (
+    SELECT process_id, max(start) AS last_work
+    FROM (SELECT 1 FROM gpu_allocations WHERE leaked LIMIT 1 OFFSET 99) CROSS JOIN gpu_work GROUP BY 1
+), leaks AS (
     SELECT step, group_concat(DISTINCT rank) AS ranks, sum(bytes) AS total, count(*) AS blocks,
-           max(bytes), start, allocate_event, site
-    FROM gpu_allocations WHERE leaked GROUP BY step, site
+           max(bytes), start, allocate_event, site, sum(start > late) AS late_blocks
+    FROM (SELECT *, (min(start) OVER (PARTITION BY process_id, site) + 3 * last_work) / 4 AS late
+          FROM gpu_allocations LEFT JOIN last_works USING (process_id) WHERE leaked)
+    GROUP BY step, site
 )
 SELECT step, ranks, ranks, NULL, start, start, allocate_event,
        rank_words(ranks) || ' never released ' || bytes_words(total) || ' of GPU memory, allocated '
@@ -123,8 +123,10 @@ SELECT step, ranks, ranks, NULL, start, start, allocate_event,
        'Free it when it is no longer needed.',
        'SELECT rank, site, count(*) AS blocks, sum(bytes) AS bytes FROM gpu_allocations '
            || 'WHERE leaked GROUP BY 1, 2 ORDER BY 4 DESC'
--- Libraries keep pools until the end. They are known by a site without a line of source.
-FROM leaks WHERE total >= 1000000 AND (blocks >= 100 OR ifnull(site, '') NOT GLOB '* in *.so*')
+-- Libraries, which are known by a site without a line of source, keep pools until the end. A pool
+-- stops growing, but a leak still takes a tenth of its blocks in the last quarter of the GPU's work.
+FROM leaks WHERE total >= 1000000
+             AND (ifnull(site, '') NOT GLOB '* in *.so*' OR blocks >= 100 AND 10 * late_blocks >= blocks)
 ORDER BY total DESC LIMIT 3;
 
 -- module gpu_pageable_copy: Copies from or to memory that is not pinned
@@ -137,8 +139,9 @@ SELECT step, group_concat(DISTINCT rank), group_concat(DISTINCT rank), sum(durat
        'Allocate those buffers with cudaMallocHost, or pin them with cudaHostRegister.',
        'SELECT rank, direction, range_name, count(*) AS copies, sum(bytes) AS bytes, '
            || 'sum(duration) AS total_ns FROM gpu_copies '
-           || 'WHERE ''pageable'' IN (src_memory, dst_memory) GROUP BY 1, 2, 3 ORDER BY 6 DESC'
-FROM gpu_copies WHERE 'pageable' IN (src_memory, dst_memory) GROUP BY step;
+           || 'WHERE ''pageable'' IN (src_memory, dst_memory) GROUP BY 1, 2, 3 ORDER BY 6 DESC',
+       phase_of(step, rank, start) AS phase
+FROM gpu_copies WHERE 'pageable' IN (src_memory, dst_memory) AND phase NOTNULL GROUP BY step, phase;
 
 -- module gpu_sync_copy: Copies of pinned memory that the host waits for
 SELECT c.step, group_concat(DISTINCT c.rank), group_concat(DISTINCT c.rank), sum(c.duration), c.start,
@@ -147,20 +150,22 @@ SELECT c.step, group_concat(DISTINCT c.rank), group_concat(DISTINCT c.rank), sum
            || ' for ' || count(*) || ' synchronous copies, during which it could launch nothing.',
        'Use cudaMemcpyAsync in a stream of its own, so that kernels run meanwhile.',
        'SELECT c.rank, l.name, count(*) AS copies, sum(c.duration) AS total_ns FROM gpu_copies c '
-           || 'JOIN events l ON l.event_id = c.launch_event GROUP BY 1, 2 ORDER BY 4 DESC'
-FROM gpu_copies c WHERE 'pinned' IN (src_memory, dst_memory) AND is_blocking
-GROUP BY c.step;
+           || 'JOIN events l ON l.event_id = c.launch_event GROUP BY 1, 2 ORDER BY 4 DESC',
+       phase_of(c.step, c.rank, c.start) AS phase
+FROM gpu_copies c WHERE 'pinned' IN (src_memory, dst_memory) AND is_blocking AND phase NOTNULL
+GROUP BY c.step, phase;
 
--- module gpu_shared: Ranks share a GPU while another of the host has no work
+-- module gpu_shared: Ranks take turns on a GPU
 WITH devices AS (
     SELECT process_id, step, rank, host, device, gpu FROM gpu_devices
 ), crowded_hosts AS (
-    SELECT host FROM devices GROUP BY host HAVING count(DISTINCT gpu) > 1 AND count(DISTINCT rank) > 1
+    SELECT host FROM devices GROUP BY step, gpu HAVING count(DISTINCT rank) > 1
 ), used AS (
     SELECT d.step, d.host, d.gpu, d.rank, sum(w.duration) AS busy_ns, min(w.start) AS start,
            max(w.end) AS end
     FROM (SELECT 1 FROM crowded_hosts LIMIT 1) CROSS JOIN kernels w
-    JOIN devices d USING (process_id, device) GROUP BY d.step, d.gpu, d.rank
+    JOIN devices d USING (process_id, device)
+    WHERE phase_of(d.step, d.rank, w.start) NOTNULL GROUP BY d.step, d.gpu, d.rank
 ), shared AS (
     SELECT step, host, group_concat(rank) AS ranks, sum(busy_ns) - max(busy_ns) AS cost_ns,
            min(start) AS start, max(end) AS end,
@@ -169,38 +174,14 @@ WITH devices AS (
     FROM used u GROUP BY step, gpu HAVING count(*) > 1
 )
 SELECT step, ranks, ranks, cost_ns, start, end, NULL,
-       rank_words(ranks) || ' took turns on one GPU of ' || host || ', while ' || unused
-           || ' of its GPUs ran no kernel.',
-       'Choose the device by the local rank, or launch with srun --gpus-per-task=1.',
+       rank_words(ranks) || ' took turns on one GPU of ' || host
+           || iif(unused, ', while ' || unused || ' of its GPUs ran no kernel.',
+                  '. Each also waits for the others'' kernels, so no one of them is to blame.'),
+       iif(unused, 'Choose the device by the local rank, or launch with srun --gpus-per-task=1.',
+           'Give each rank a GPU of its own, or let their kernels run together with NVIDIA''s MPS.'),
        'SELECT rank, device_uuid, count(*) AS kernels, sum(duration) AS total_ns FROM kernels '
            || 'GROUP BY 1, 2'
-FROM shared WHERE unused > 0;
-
--- module shared_core: Ranks were seen to wait for a core, or are bound to the same one
-WITH bound AS (
-    SELECT step, rank, host, cpus, cpu_count, max(time) FROM bindings
-    WHERE process_id IN (SELECT process_id FROM threads) GROUP BY process_id
-), measured AS (
-    -- All ranks lose a little; counting them would water down the loss of the few.
-    SELECT step, group_concat(rank) AS ranks, group_concat(DISTINCT rival_rank) AS rivals,
-           sum(lost_ns) AS lost_ns, max(lost_ns), rival
-    FROM (SELECT *, max(lost_ns) OVER (PARTITION BY step) AS worst_ns FROM _core_losses)
-    WHERE 4 * lost_ns > worst_ns GROUP BY step, rival_rank IS NULL
-)
-SELECT step, ranks, rivals, lost_ns, NULL, NULL, NULL,
-       rank_words(ranks) || ' waited ' || duration_words(lost_ns) || ' for a core that others held, '
-           || 'above all ' || rival || '.',
-       CASE WHEN rivals IS NULL THEN 'Stop or move that process, or ask for whole nodes (srun --exclusive).'
-       ELSE 'Give each rank cores of its own (srun --cpu-bind=cores, mpirun --bind-to core).' END,
-       'SELECT * FROM core_rivals ORDER BY lost_ns DESC'
-FROM measured
-UNION ALL
-SELECT step, group_concat(rank), group_concat(rank), NULL, NULL, NULL, NULL,
-       rank_words(group_concat(rank)) || ' are all bound to core ' || cpus || ' of ' || host || '.',
-       'Give each rank a core of its own (srun --cpu-bind=cores, mpirun --bind-to core).',
-       'SELECT step, rank, host, cpus, time FROM bindings ORDER BY host, cpus'
-FROM bound WHERE cpu_count = 1 AND step NOT IN (SELECT step FROM measured)
-GROUP BY step, host, cpus HAVING count(DISTINCT rank) > 1 LIMIT 3;
+FROM shared;
 
 -- module tracer_stall: Threads waited for the recorder
 SELECT step, group_concat(DISTINCT rank), NULL, sum(end - start), start, start + max(end - start), NULL,
@@ -209,7 +190,7 @@ SELECT step, group_concat(DISTINCT rank), NULL, sum(end - start), start, start +
            || 'for that time.',
        'Raise --buffer-size, leave a core free for the recorder, or trace fewer sources.',
        'SELECT rank, count(*) AS stalls, sum(end - start) AS total_ns FROM stalls GROUP BY 1'
-FROM stalls GROUP BY step;
+FROM stalls WHERE phase_of(step, rank, start) NOTNULL GROUP BY step;
 
 -- module untraced_peer: Time in calls that depend on ranks which were not traced
 WITH unseen AS (
@@ -234,7 +215,7 @@ SELECT step, group_concat(DISTINCT rank), list, sum(duration), start, start + ma
        'SELECT rank, name, count(*) AS calls, sum(duration) AS total_ns FROM events '
            || 'WHERE source = ''mpi'' GROUP BY 1, 2 ORDER BY 4 DESC'
 FROM (SELECT DISTINCT event_id FROM calls) CROSS JOIN events USING (event_id) CROSS JOIN peers
-WHERE duration IS NOT NULL GROUP BY step;
+WHERE duration NOTNULL AND phase_of(step, rank, start) NOTNULL GROUP BY step;
 
 -- module limits: What the analysis could not see
 SELECT min(message) || CASE WHEN count(*) > 1 THEN ' (and ' || (count(*) - 1) || ' more like it)'

@@ -1,5 +1,6 @@
 #include "analysis/efficiency.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "model/busy.h"
@@ -60,7 +61,7 @@ static struct efficiency measure(const struct model *model, const int64_t *usefu
 		found.max_useful_ns = most(found.max_useful_ns, useful);
 		whole.start = least(whole.start, thread->active.start);
 		whole.end = most(whole.end, thread->active.end);
-		ideal_end = most(ideal_end, ideal_ends[ranks[rank].main_thread]);
+		ideal_end = most(ideal_end, ideal_ends ? ideal_ends[ranks[rank].main_thread] : 0);
 		span_set_gather(&recorded, &ranks[rank].recorded, ALL_TIME);
 	}
 	span_set_sort(&recorded);
@@ -73,8 +74,8 @@ static struct efficiency measure(const struct model *model, const int64_t *usefu
 	found.parallel = ratio(found.mean_useful_ns, found.runtime_ns);
 	found.load_balance = ratio(found.mean_useful_ns, found.max_useful_ns);
 	found.communication = ratio(found.max_useful_ns, found.runtime_ns);
-	found.serialisation = ratio(found.max_useful_ns, found.ideal_ns);
-	found.transfer = ratio(found.ideal_ns, found.runtime_ns);
+	found.serialisation = ideal_ends ? ratio(found.max_useful_ns, found.ideal_ns) : NAN;
+	found.transfer = ideal_ends ? ratio(found.ideal_ns, found.runtime_ns) : NAN;
 	return found;
 }
 

@@ -24,6 +24,7 @@ typedef VECTOR(struct efficiency) efficiency_list;
 /* Sets, by rank, how much of its time it spent outside MPI. */
 int efficiency_find_useful(const struct model *model, int64_t *useful_ns);
 
-/* `ideal_ends` are those of replay_on_ideal_network(). */
+/* `ideal_ends` are those of replay_on_ideal_network(). Without them, serialisation and transfer are
+ * NaN. */
 efficiency_list efficiency_find(const struct model *model, const int64_t *useful_ns,
 				const int64_t *ideal_ends);

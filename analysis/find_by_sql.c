@@ -62,6 +62,17 @@ static void run_has_role(sqlite3_context *context, int count, sqlite3_value **va
 			sqlite3_result_int(context, names->has_role[role]);
 }
 
+static void phase_of(sqlite3_context *context, int count, sqlite3_value **values)
+{
+	const struct scope *scope = sqlite3_user_data(context);
+	uint32_t rank = model_rank(scope->model, sqlite3_value_int64(values[0]),
+				   sqlite3_value_int64(values[1]));
+	int64_t time = sqlite3_value_int64(values[count - 1]);
+
+	if (time >= scope->time.start && time < scope->time.end)
+		sqlite3_result_int(context, (int)scope_phase_at(scope, rank, time));
+}
+
 static void add_row(struct findings *findings, const struct sql_module *check, sqlite3_stmt *row)
 {
 	struct finding finding = {
@@ -72,11 +83,13 @@ static void add_row(struct findings *findings, const struct sql_module *check, s
 		.cost_ns = sqlite3_column_int64(row, 3),
 		.worst = {database_nullable(row, 4), database_nullable(row, 5)},
 		.event_id = database_nullable(row, 6),
-		.text = copy_text(database_text(row, 7)),
 		.advice = copy_text(database_text(row, 8)),
 		.query = copy_text(database_text(row, 9)),
 	};
 
+	if (sqlite3_column_count(row) > 10)
+		finding.phase = sqlite3_column_int(row, 10);
+	finding.text = format_text("%s%s", findings_opening(finding.phase), database_text(row, 7));
 	for (char *letter = finding.kind; (letter = strchr(letter, '_'));)
 		*letter = '-';
 	rank_set_read(&finding.ranks, database_text(row, 1));
@@ -96,6 +109,8 @@ int find_by_sql(struct findings *findings)
 					call_wording, NULL, NULL);
 	sqlite3_create_function(db, "run_has_role", 1, SQLITE_UTF8, findings->model->names,
 				run_has_role, NULL, NULL);
+	sqlite3_create_function(db, "phase_of", 3, SQLITE_UTF8, (void *)findings->scope, phase_of,
+				NULL, NULL);
 	for (const struct sql_module *check = analysis_checks; result == 0 && check->name;
 	     check++) {
 		AUTO_FINALIZE sqlite3_stmt *row = database_prepare(db, "%s", check->sql);
@@ -109,5 +124,6 @@ int find_by_sql(struct findings *findings)
 	}
 	/* The connection may outlive the model. */
 	sqlite3_create_function(db, "run_has_role", 1, SQLITE_UTF8, NULL, NULL, NULL, NULL);
+	sqlite3_create_function(db, "phase_of", 3, SQLITE_UTF8, NULL, NULL, NULL, NULL);
 	return result;
 }

@@ -10,6 +10,7 @@
 enum {
 	/* A gap up to this long is the cost of launching, whatever range it falls in. */
 	LAUNCH_GAP_NS = 30 * 1000,
+	MAX_SAMPLED_THREADS = 8,
 };
 
 enum idleness {
@@ -28,7 +29,8 @@ struct charge {
 	struct finding finding;
 	int64_t edge_ns; /* before the GPU's first work and after its last */
 	int64_t gaps;
-	size_t last_gpu; /* whose recorded time is in the finding's base */
+	profile_parts host_time; /* in the gaps, for IDLE_HOST */
+	size_t last_gpu;	 /* whose recorded time is in the finding's base */
 };
 
 struct survey {
@@ -37,21 +39,25 @@ struct survey {
 	VECTOR(struct charge) charges;
 	struct activity_reader *readers;
 	/* Of the GPU in hand. */
-	size_t gpu;	   /* from 1 */
-	span_set recorded; /* when any process that gave it work was */
+	size_t gpu; /* from 1 */
+	/* When any process that gave it work was; in the main loop alone, since a GPU has nothing
+	 * to do during start-up. */
+	span_set recorded;
 };
 
 static struct charge *charge_of(struct survey *survey, uint32_t thread, enum idleness why,
 				uint32_t name)
 {
 	const struct model *model = &survey->analysis->model;
-	struct charge_key key = {model->ranks.items[model->threads.items[thread].rank].step, why,
-				 name};
+	const struct scope *scope = &survey->analysis->scope;
+	uint32_t rank = model->threads.items[thread].rank;
+	struct charge_key key = {model->ranks.items[rank].step, why, name};
 	int64_t *number = map_at(&survey->numbers, &key, sizeof(key));
 
 	if (!*number) {
-		*vector_push(&survey->charges) =
-			(struct charge){.key = key, .finding.step = key.step};
+		*vector_push(&survey->charges) = (struct charge){
+			.key = key,
+			.finding = {.step = key.step, .phase = scope_main_phase(scope, rank)}};
 		*number = (int64_t)survey->charges.count;
 	}
 
@@ -68,6 +74,8 @@ static void add_cost(const struct model *model, struct charge *charge, uint32_t 
 {
 	struct finding *finding = &charge->finding;
 
+	if (!cost_ns)
+		return;
 	finding->cost_ns += cost_ns;
 	charge->gaps++;
 	rank_set_add(&finding->ranks, model->ranks.items[model_thread(model, next)->rank].number);
@@ -75,6 +83,21 @@ static void add_cost(const struct model *model, struct charge *charge, uint32_t 
 		finding->worst = gap;
 		finding->event_id = model_event_id(model, next);
 	}
+}
+
+static void add_host_time(profile_parts *parts, uint32_t thread, struct span span)
+{
+	struct profile_part *part = NULL;
+
+	vector_for_each(each, parts)
+		part = each->thread == thread ? each : part;
+	if (!part && parts->count == MAX_SAMPLED_THREADS)
+		return;
+	if (!part) {
+		part = vector_push(parts);
+		*part = (struct profile_part){.thread = thread, .weight = 1};
+	}
+	*vector_push(&part->spans) = span;
 }
 
 static void charge_activity(struct survey *survey, uint32_t thread, const struct activity *now,
@@ -90,10 +113,15 @@ static void charge_activity(struct survey *survey, uint32_t thread, const struct
 	/* A wait for another rank is that rank's doing. */
 	if (is_mpi)
 		ns -= waits_within_ns(&survey->analysis->waits, thread, now->span);
-	if (next && model_role(model, now->call) != ROLE_INIT)
-		add_cost(model, charge_of(survey, thread, why, name), next, now->span, ns);
-	else if (is_own && now->range)
+	if (next && model_role(model, now->call) != ROLE_INIT) {
+		struct charge *charge = charge_of(survey, thread, why, name);
+
+		add_cost(model, charge, next, now->span, ns);
+		if (!is_mpi)
+			add_host_time(&charge->host_time, thread, now->span);
+	} else if (is_own && now->range) {
 		charge_of(survey, thread, why, name)->edge_ns += ns;
+	}
 }
 
 /* `next` is the work after the gap, or 0 if the gap is at an edge. */
@@ -153,6 +181,7 @@ static void charge_nccl(struct survey *survey, const struct gpu_work *work, size
 static void turn_to_gpu(struct survey *survey, const struct gpu_work *work, size_t count)
 {
 	const struct model *model = &survey->analysis->model;
+	const struct scope *scope = &survey->analysis->scope;
 	const struct process *last = NULL;
 
 	survey->gpu++;
@@ -164,7 +193,9 @@ static void turn_to_gpu(struct survey *survey, const struct gpu_work *work, size
 		activity_rewind(&survey->readers[model->events[each->launch].thread]);
 		if (model_process_of(model, thread) != last) {
 			last = model_process_of(model, thread);
-			span_set_gather(&survey->recorded, &last->recorded, ALL_TIME);
+			span_set_gather(
+				&survey->recorded, &last->recorded,
+				scope_span(scope, last->rank, scope_main_phase(scope, last->rank)));
 			span_set_sort(&survey->recorded);
 		}
 	}
@@ -210,16 +241,50 @@ static char *circumstance(const struct model *model, const struct charge *charge
 			   names_fetch(model->names, charge->key.name).text);
 }
 
-static void word(const struct findings *findings, struct charge *charge)
+/* Gives the finding the host's function in the gaps, and returns a sentence on it, or "". */
+static char *take_place(struct analysis *analysis, struct charge *charge, enum doing *doing)
 {
-	static const char *const kinds[] = {"gpu-idle", "gpu-launch-bound", "gpu-no-overlap",
-					    "gpu-no-overlap"};
+	int64_t sampled_ns = 0;
+
+	vector_for_each(part, &charge->host_time) {
+		span_set_sort(&part->spans);
+		sampled_ns += span_set_ns(&part->spans, ALL_TIME);
+	}
+
+	struct profile profile =
+		profile_find(&analysis->model, &analysis->frames, &charge->host_time);
+	char *words = finding_take_main_place(&charge->finding, &profile, sampled_ns);
+
+	if (*words) {
+		*doing = profile.places.items->doing;
+		charge->finding.cause = doing_names[*doing];
+	}
+	profile_free(&profile);
+	return words;
+}
+
+static const char *advice_for(enum idleness why, enum doing doing)
+{
 	static const char *const advice[] = {
 		"Move that work to the GPU, or launch the next kernels before it and synchronise later.",
 		"Fuse small kernels, replay them as a CUDA graph, or synchronise less often.",
 		"Launch the work that needs no remote data before the exchange, in another stream.",
 		"Give NCCL a stream of its own, and compute in another meanwhile.",
 	};
+
+	if (doing == DOING_IO)
+		return "Read ahead, and write behind, in other threads or processes.";
+	return doing == DOING_GC ? "Call gc.freeze() after start-up, or collect less often."
+				 : advice[why];
+}
+
+static void word(struct analysis *analysis, struct charge *charge)
+{
+	const struct findings *findings = &analysis->findings;
+	static const char *const kinds[] = {"gpu-idle", "gpu-launch-bound", "gpu-no-overlap",
+					    "gpu-no-overlap"};
+	enum doing doing = DOING_WORK;
+	AUTO_FREE char *place = take_place(analysis, charge, &doing);
 	struct finding *finding = &charge->finding;
 	AUTO_FREE char *who = findings_who(findings, finding->step, &finding->ranks);
 	AUTO_FREE char *numbers = rank_set_numbers(&finding->ranks);
@@ -229,10 +294,12 @@ static void word(const struct findings *findings, struct charge *charge)
 	rank_set_read(&finding->cause_ranks, numbers);
 	finding->kind = copy_text(kinds[charge->key.why]);
 	finding->text = format_text(
-		"The GPU of %s computed nothing for %s, %.0f%% of its %s of recorded time, %s.",
-		who, words_duration(finding->cost_ns).text, findings_percent(findings, finding),
-		words_duration(finding->base_ns).text, when);
-	finding->advice = copy_text(advice[charge->key.why]);
+		"The GPU of %s computed nothing for %s, %.0f%% of its %s %s, %s.%s", who,
+		words_duration(finding->cost_ns).text, findings_percent(findings, finding),
+		words_duration(finding->base_ns).text,
+		finding->phase == PHASE_LOOP ? "in the main loop" : "of recorded time", when,
+		place);
+	finding->advice = copy_text(advice_for(charge->key.why, doing));
 	finding->query = format_text(
 		"SELECT rank, %s step = %lld AND %s GROUP BY 1, 2 ORDER BY 4 DESC",
 		charge->key.why == IDLE_NCCL
@@ -274,10 +341,11 @@ void find_gpu_idle(struct analysis *analysis)
 		if (charge->edge_ns <= charge->finding.cost_ns)
 			charge->finding.cost_ns += charge->edge_ns;
 		if (findings_matter(&analysis->findings, &charge->finding)) {
-			word(&analysis->findings, charge);
+			word(analysis, charge);
 			findings_add(&analysis->findings, &charge->finding);
 		}
 		finding_free(&charge->finding);
+		profile_parts_free(&charge->host_time);
 	}
 	activity_readers_free(survey.readers);
 	free(survey.recorded.items);

@@ -13,7 +13,10 @@ void find_standstill(struct findings *findings, int64_t patience_ns);
 /* Adds to a step's first hang that an unfinished collective's roots differ, if they do. */
 int find_differing_roots(struct findings *findings);
 
-/* Ranks that kept others waiting. */
+/* Ranks that lacked a core. */
+void find_shared_cores(struct analysis *analysis);
+
+/* Ranks that kept others waiting. It leaves out what the findings so far have explained. */
 void find_delays(struct analysis *analysis);
 
 /* What the host did while a GPU had nothing to do. */

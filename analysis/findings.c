@@ -1,12 +1,17 @@
 #include "analysis/findings.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/rank_list.h"
+#include "base/short_name.h"
+#include "base/words.h"
 
 enum {
 	/* Less than this for each rank is within the whims of a scheduler. */
 	MIN_COST_NS = 20 * 1000 * 1000,
+	/* A function is named if it has 1/10 of some time. */
+	MAIN_PLACE_RATIO = 10,
 	MAX_RANK = 1 << 26,
 	MIN_SPAN_RANKS = 6,
 	/* SQLite refuses a chain of 1,000 ORs. */
@@ -23,6 +28,13 @@ void rank_set_add(rank_set *set, int64_t rank)
 	memmove(set->items + position + 1, set->items + position,
 		(set->count++ - position) * sizeof(*set->items));
 	set->items[position] = rank;
+}
+
+bool rank_set_has(const rank_set *set, int64_t rank)
+{
+	size_t position = COUNT_LEADING(index, set->count, set->items[index] < rank);
+
+	return position < set->count && set->items[position] == rank;
 }
 
 void rank_set_read(rank_set *set, const char *list)
@@ -106,6 +118,19 @@ char *findings_who(const struct findings *findings, int64_t step, const rank_set
 	return *program && has_others ? format_text("%s (%s)", words, program) : copy_text(words);
 }
 
+struct span findings_base(const struct findings *findings, uint32_t rank, enum phase phase)
+{
+	return scope_span(findings->scope, rank, phase == PHASE_LOOP ? phase : PHASE_WHOLE);
+}
+
+const char *findings_opening(enum phase phase)
+{
+	static const char *const words[PHASES] = {"", "", "Before the main loop, ",
+						  "After the main loop, "};
+
+	return words[phase];
+}
+
 double findings_percent(const struct findings *findings, const struct finding *finding)
 {
 	const struct model *model = findings->model;
@@ -114,9 +139,21 @@ double findings_percent(const struct findings *findings, const struct finding *f
 	for (size_t index = 0; !finding->base_ns && index < finding->ranks.count; index++) {
 		uint32_t rank = model_rank(model, finding->step, finding->ranks.items[index]);
 
-		whole += span_set_ns(&model->ranks.items[rank].recorded, ALL_TIME);
+		whole += span_set_ns(&model->ranks.items[rank].recorded,
+				     findings_base(findings, rank, finding->phase));
 	}
 	return 100.0 * (double)finding->cost_ns / (double)most(whole, 1);
+}
+
+char *findings_cost_words(const struct findings *findings, const struct finding *finding)
+{
+	bool is_one = finding->ranks.count == 1;
+
+	return format_text("%s %s, %.0f%% of %s %s", words_duration(finding->cost_ns).text,
+			   is_one ? "in all" : "summed over the ranks",
+			   findings_percent(findings, finding), is_one ? "its" : "their",
+			   finding->phase == PHASE_LOOP ? "time in the main loop"
+							: "recorded time");
 }
 
 bool findings_matter(const struct findings *findings, const struct finding *finding)
@@ -130,26 +167,87 @@ bool findings_matter(const struct findings *findings, const struct finding *find
 		findings_percent(findings, finding) >= findings->threshold_percent);
 }
 
+static struct finding capitalised(struct finding finding)
+{
+	if (strncmp(finding.text, "rank", strlen("rank")) == 0 ||
+	    strncmp(finding.text, "the ", strlen("the ")) == 0)
+		finding.text[0] = (char)toupper(finding.text[0]);
+	return finding;
+}
+
+static bool has_chosen(const struct findings *findings, int64_t step, const rank_set *ranks)
+{
+	vector_for_each(rank, ranks)
+		if (findings->scope->is_chosen[model_rank(findings->model, step, *rank)])
+			return true;
+	return false;
+}
+
+static bool is_in_scope(const struct findings *findings, const struct finding *finding)
+{
+	struct span time = findings->scope->time;
+
+	return (has_chosen(findings, finding->step, &finding->ranks) ||
+		has_chosen(findings, finding->step, &finding->cause_ranks)) &&
+	       (finding->worst.start == RECORD_NULL || finding->worst.end == RECORD_NULL ||
+		(finding->worst.start < time.end && finding->worst.end >= time.start));
+}
+
 void findings_add(struct findings *findings, struct finding *finding)
 {
-	if (strncmp(finding->text, "rank", strlen("rank")) == 0)
-		finding->text[0] = 'R';
-	*vector_push(&findings->list) = *finding;
+	if (!is_in_scope(findings, finding))
+		finding_free(finding);
+	else
+		*vector_push(&findings->list) = capitalised(*finding);
 	*finding = (struct finding){0};
 }
 
 char *findings_site(const struct findings *findings, uint32_t event)
 {
-	AUTO_FINALIZE sqlite3_stmt *site = database_prepare(
-		findings->model->db,
-		"SELECT coalesce(' at ' || file || ':' || line, ' in ' || function) FROM call_sites "
-		"WHERE event_id = %lld",
-		(long long)model_event_id(findings->model, event));
+	/* A call site is one frame, which may be a wrapper's. */
+	static const char *const views[] = {"call_paths", "call_sites"};
 
-	return copy_text(database_step(site) > 0 ? database_text(site, 0) : "");
+	for (size_t index = 0; index < COUNT_OF(views); index++) {
+		AUTO_FINALIZE sqlite3_stmt *site = database_prepare(
+			findings->model->db,
+			"SELECT function, file, line FROM %s WHERE event_id = ?", views[index]);
+
+		if (!site || database_look_up(site, model_event_id(findings->model, event)) <= 0)
+			continue;
+		if (*database_text(site, 1))
+			return format_text(" at %s:%lld", database_text(site, 1),
+					   (long long)sqlite3_column_int64(site, 2));
+
+		AUTO_FREE char *function = short_name(database_text(site, 0), NULL);
+
+		if (*function)
+			return format_text(" in %s", function);
+	}
+	return copy_text("");
 }
 
-static int by_weight(const void *left, const void *right)
+char *findings_stack(const struct findings *findings, int64_t stack_id)
+{
+	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
+		findings->model->db, "SELECT stack FROM stacks WHERE stack_id = ?");
+
+	return row && database_look_up(row, stack_id) > 0 ? copy_text(database_text(row, 0)) : NULL;
+}
+
+/* A short trial run has all the start-up of a long one, so that comes last unless it costs each of
+ * its ranks more than the whole loop took. */
+static bool is_aside(const struct findings *findings, const struct finding *finding)
+{
+	if (finding->phase != PHASE_START_UP && finding->phase != PHASE_SHUT_DOWN)
+		return false;
+
+	uint32_t rank = model_rank(findings->model, finding->step, *finding->ranks.items);
+
+	return finding->cost_ns / (int64_t)finding->ranks.count <
+	       span_ns(scope_span(findings->scope, rank, PHASE_LOOP));
+}
+
+static int by_weight(const void *left, const void *right, void *findings)
 {
 	const struct finding *one = left;
 	const struct finding *other = right;
@@ -158,6 +256,8 @@ static int by_weight(const void *left, const void *right)
 		return one->is_fatal ? -1 : 1;
 	if (one->is_fault != other->is_fault)
 		return one->is_fault ? -1 : 1;
+	if (is_aside(findings, one) != is_aside(findings, other))
+		return is_aside(findings, one) ? 1 : -1;
 	if (one->cost_ns != other->cost_ns)
 		return order_of(other->cost_ns, one->cost_ns);
 	return order_of(one->worst.start, other->worst.start) ?: strcmp(one->text, other->text);
@@ -166,8 +266,31 @@ static int by_weight(const void *left, const void *right)
 void findings_sort(struct findings *findings)
 {
 	if (findings->list.count)
-		qsort(findings->list.items, findings->list.count, sizeof(struct finding),
-		      by_weight);
+		qsort_r(findings->list.items, findings->list.count, sizeof(struct finding),
+			by_weight, findings);
+}
+
+void finding_take_place(struct finding *finding, const struct stack_frame *frame, int64_t line)
+{
+	finding->cause_function = copy_text(frame->function);
+	finding->cause_file = copy_text(frame->file);
+	finding->cause_line = line;
+}
+
+char *finding_take_main_place(struct finding *finding, const struct profile *profile,
+			      int64_t whole_ns)
+{
+	const struct place *place = profile->places.items;
+
+	if (!place || !place_is_seen(place) || MAIN_PLACE_RATIO * place->ns < whole_ns)
+		return copy_text("");
+
+	AUTO_FREE char *where = frame_words(place->frame);
+
+	finding_take_place(finding, place->frame, place->frame->line);
+	return format_text(" %s show %.0f%% of that time in %s.",
+			   place_is_sure(place) ? "Samples" : "A few samples",
+			   100.0 * (double)least(place->ns, whole_ns) / (double)whole_ns, where);
 }
 
 void finding_free(struct finding *finding)
@@ -180,6 +303,9 @@ void finding_free(struct finding *finding)
 	free(finding->query);
 	free(finding->cause_function);
 	free(finding->cause_file);
+	free(finding->cause_from_stack);
+	free(finding->cause_to_stack);
+	free(finding->wait_stack);
 }
 
 void findings_free(struct findings *findings)

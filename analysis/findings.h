@@ -3,7 +3,8 @@
 
 #include <stdio.h>
 
-#include "model/events.h"
+#include "analysis/profile.h"
+#include "analysis/scope.h"
 
 /* Ranks of one step, in order and without repeats. */
 typedef VECTOR(int64_t) rank_set;
@@ -13,6 +14,7 @@ struct finding {
 	bool is_fault; /* a hang or an error, which comes before any mere cost */
 	bool is_fatal; /* it ended a process, so the hangs of others follow from it */
 	int64_t step;
+	enum phase phase;
 	rank_set ranks;
 	rank_set cause_ranks;
 	int64_t cost_ns;
@@ -27,16 +29,23 @@ struct finding {
 	char *cause_function;
 	char *cause_file;
 	int64_t cause_line;
+	char *cause_from_stack; /* the call paths around the place, if no samples show it */
+	char *cause_to_stack;
+	char *wait_stack;
+	bool has_gain;
+	int64_t gain_ns;
 };
 
 struct findings {
 	const struct model *model;
+	const struct scope *scope;
 	double threshold_percent;
 	VECTOR(struct finding) list;
 	text_list limits; /* what the analysis could not see */
 };
 
 void rank_set_add(rank_set *set, int64_t rank);
+bool rank_set_has(const rank_set *set, int64_t rank);
 /* Adds those of "1,5,2". */
 void rank_set_read(rank_set *set, const char *list);
 /* These return texts that the caller frees: "1, 2, 3", "rank IN (1, 2, 3)" with BETWEEN for long
@@ -48,18 +57,39 @@ char *rank_set_words(const rank_set *set);
 /* As rank_set_words(), with the program's name if the run has several. */
 char *findings_who(const struct findings *findings, int64_t step, const rank_set *ranks);
 
+/* The time that a cost in this phase is a share of: the main loop's for the main loop, and else
+ * all.
+ */
+struct span findings_base(const struct findings *findings, uint32_t rank, enum phase phase);
+
+/* "Before the main loop, ", or "" for the loop and the whole. */
+const char *findings_opening(enum phase phase);
+
 /* The cost as a part of its base. */
 double findings_percent(const struct findings *findings, const struct finding *finding);
+
+/* "1.2 s summed over the ranks, 30% of their time in the main loop". The caller frees it. */
+char *findings_cost_words(const struct findings *findings, const struct finding *finding);
 
 /* Whether a cost is more than the noise of a healthy run. */
 bool findings_matter(const struct findings *findings, const struct finding *finding);
 
-/* Takes over what the finding holds. */
+/* Takes over what the finding holds, unless it is about other ranks or times than the chosen. */
 void findings_add(struct findings *findings, struct finding *finding);
 
-/* Where a call was made, as " at file:line", if the report knows; else "". The caller frees it. */
+/* Where a call was made, as " at file:line" or " in FUNCTION", if the report knows; else "". The
+ * caller frees it. */
 char *findings_site(const struct findings *findings, uint32_t event);
 
+/* As in the view `stacks`; NULL if there is no such stack. The caller frees it. */
+char *findings_stack(const struct findings *findings, int64_t stack_id);
+
 void findings_sort(struct findings *findings);
+void finding_take_place(struct finding *finding, const struct stack_frame *frame, int64_t line);
+/* Takes the first place of a profile of `whole_ns`, if it has much of that. Returns a sentence on
+ * it after a space, or else "", which the caller frees. */
+char *finding_take_main_place(struct finding *finding, const struct profile *profile,
+			      int64_t whole_ns);
+
 void finding_free(struct finding *finding);
 void findings_free(struct findings *findings);

@@ -2,19 +2,21 @@ analysis_sources = files(
   'activity.c',
   'analysis.c',
   'causes.c',
-  'delay_wording.c',
+  'core_losses.c',
   'efficiency.c',
-  'extra_work.c',
   'find_by_sql.c',
-  'find_delays.c',
   'find_differing_roots.c',
   'find_gpu_idle.c',
   'find_hangs.c',
+  'find_shared_cores.c',
   'find_standstill.c',
   'findings.c',
   'path.c',
+  'path_shares.c',
+  'profile.c',
   'progress.c',
   'rank_waits.c',
+  'scope.c',
   'summary.c',
   'tables.c',
   'waits.c',
@@ -27,7 +29,7 @@ foreach name : ['checks', 'tables']
     command: [embed_sql, 'analysis_' + name, '@INPUT@'],
   )
 endforeach
-foreach folder : ['iterations', 'predict', 'replay', 'stats', 'status']
+foreach folder : ['delays', 'iterations', 'predict', 'replay', 'stats', 'status']
   subdir(folder)
 endforeach
 

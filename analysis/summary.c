@@ -2,88 +2,18 @@
 
 #include <ctype.h>
 #include <jansson.h>
+#include <math.h>
 #include <string.h>
 
-#include "analysis/path.h"
+#include "analysis/path_shares.h"
+#include "base/short_name.h"
 #include "base/words.h"
 #include "common/record.h"
 
 enum {
 	TEXT_FINDINGS = 10,
 	TEXT_PATH_ROWS = 5,
-	JSON_PATH_ROWS = 100,
 };
-
-/* The critical path's time in one name or on one rank. */
-struct path_share {
-	int64_t ns;
-	size_t index;
-};
-
-/* The largest shares in falling order, and then one of 0. */
-typedef struct path_share top_shares[JSON_PATH_ROWS + 1];
-
-struct path_profile {
-	int64_t total_ns;
-	top_shares names; /* an index past the model's names is a GPU that is about to start */
-	top_shares ranks;
-};
-
-struct path_sums {
-	const struct model *model;
-	int64_t *by_name;
-	int64_t *by_rank;
-};
-
-static void add_segment(void *state, const struct path_segment *segment)
-{
-	const struct path_sums *sums = state;
-	const struct model *model = sums->model;
-	size_t name = segment->work && !segment->event ? model->names->count
-						       : model->events[segment->event].name;
-
-	sums->by_name[name] += span_ns(segment->span);
-	sums->by_rank[model->threads.items[segment->thread].rank] += span_ns(segment->span);
-}
-
-/* Returns the sum of all. */
-static int64_t keep_largest(top_shares top, const int64_t *ns, size_t count)
-{
-	int64_t total_ns = 0;
-
-	for (size_t index = 0; index < count; index++) {
-		size_t place = JSON_PATH_ROWS;
-
-		for (; place && top[place - 1].ns < ns[index]; place--)
-			top[place] = top[place - 1];
-		top[place] = (struct path_share){ns[index], index};
-		total_ns += ns[index];
-	}
-	top[JSON_PATH_ROWS].ns = 0;
-	return total_ns;
-}
-
-static struct path_profile profile_path(const struct analysis *analysis)
-{
-	const struct model *model = &analysis->model;
-	AUTO_FREE int64_t *by_name = allocate(model->names->count + 1, sizeof(*by_name));
-	AUTO_FREE int64_t *by_rank = allocate(model->ranks.count, sizeof(*by_rank));
-	struct path_profile profile = {0};
-
-	path_visit(model, &analysis->waits, add_segment,
-		   &(struct path_sums){model, by_name, by_rank});
-	keep_largest(profile.names, by_name, model->names->count + 1);
-	profile.total_ns = keep_largest(profile.ranks, by_rank, model->ranks.count);
-	return profile;
-}
-
-static struct name name_of(const struct model *model, const struct path_share *share)
-{
-	if (share->index == model->names->count)
-		return (struct name){"gpu", "(before work starts)"};
-	return share->index ? names_fetch(model->names, (uint32_t)share->index)
-			    : (struct name){"host", "(outside any range or call)"};
-}
 
 /* Whether the ranks that recorded anything are of several steps. */
 static bool has_several_steps(const struct model *model)
@@ -138,6 +68,34 @@ void summary_print_findings(FILE *file, const struct analysis *analysis, const c
 		fprintf(file, "\n... and %zu more; --format json has all\n", count - TEXT_FINDINGS);
 }
 
+static void print_phases(FILE *file, const struct analysis *analysis)
+{
+	const struct model *model = &analysis->model;
+	const char *gap = "\n";
+
+	for (uint32_t rank = 1; rank < model->ranks.count; rank = model_step_end(model, rank)) {
+		const struct main_loop *loop = &analysis->scope.loops[rank];
+
+		if (!loop->iterations)
+			continue;
+		fprintf(file, "%sMain loop", gap);
+		if (has_several_steps(model))
+			fprintf(file, " of step %lld", (long long)model->ranks.items[rank].step);
+		fprintf(file, ": %lld iterations, from %s to %s\n", (long long)loop->iterations,
+			words_duration(loop->span.start).text, words_duration(loop->span.end).text);
+		gap = "";
+	}
+}
+
+static struct short_text percent_words(double part)
+{
+	struct short_text words = {"?"};
+
+	if (!isnan(part))
+		snprintf(words.text, sizeof(words.text), "%.0f%%", 100 * part);
+	return words;
+}
+
 static void print_efficiency(FILE *file, const struct analysis *analysis)
 {
 	if (analysis->efficiency.count)
@@ -147,11 +105,12 @@ static void print_efficiency(FILE *file, const struct analysis *analysis)
 	vector_for_each(row, &analysis->efficiency) {
 		AUTO_FREE char *program = words_printable(row->program ?: "(all)");
 
-		fprintf(file, "  %4lld %6lld %8s %8.0f%% %13.0f%% %14.0f%% %13.0f%% %9.0f%%   %s\n",
+		fprintf(file, "  %4lld %6lld %8s %8.0f%% %13.0f%% %14.0f%% %14s %10s   %s\n",
 			(long long)row->step, (long long)row->ranks,
 			words_duration(row->runtime_ns).text, 100 * row->parallel,
-			100 * row->load_balance, 100 * row->communication, 100 * row->serialisation,
-			100 * row->transfer, program);
+			100 * row->load_balance, 100 * row->communication,
+			percent_words(row->serialisation).text, percent_words(row->transfer).text,
+			program);
 	}
 	if (analysis->couplings.count)
 		fputs("\nWaits between programs, summed over ranks\n", file);
@@ -164,36 +123,68 @@ static void print_efficiency(FILE *file, const struct analysis *analysis)
 	}
 }
 
-static bool is_shown(const struct path_profile *profile, const struct path_share *list, int row)
+static bool is_shown(const struct path_shares *path, int64_t ns, size_t row)
 {
-	return row < TEXT_PATH_ROWS && list[row].ns > profile->total_ns / 200;
+	return row < TEXT_PATH_ROWS && ns > path->total_ns / 200;
 }
 
-static void print_path(FILE *file, const struct analysis *analysis)
+static void print_path_row(FILE *file, const struct path_shares *path, int64_t ns,
+			   const char *source, const char *name)
 {
-	const struct model *model = &analysis->model;
-	struct path_profile profile = profile_path(analysis);
-	double percent = 100.0 / (double)most(profile.total_ns, 1);
+	AUTO_FREE char *line =
+		format_text("%8s %4.0f%%  %-7s %.75s", words_duration(ns).text,
+			    100.0 * (double)ns / (double)path->total_ns, source, name);
 
-	if (profile.total_ns)
-		fprintf(file, "\nCritical path, %s", words_duration(profile.total_ns).text);
-	for (int row = 0; model->ranks.count > 2 && is_shown(&profile, profile.ranks, row); row++)
-		fprintf(file, "%s %.0f%% on rank %lld", row ? "," : ":",
-			percent * (double)profile.ranks[row].ns,
-			(long long)model->ranks.items[profile.ranks[row].index].number);
-	if (profile.total_ns)
-		putc('\n', file);
-	for (int row = 0; is_shown(&profile, profile.names, row); row++) {
-		struct name name = name_of(model, &profile.names[row]);
-		AUTO_FREE char *line = format_text(
-			"%8s %4.0f%%  %-7s %.75s", words_duration(profile.names[row].ns).text,
-			percent * (double)profile.names[row].ns, name.source, name.text);
+	words_print_wrapped(file, "  ", line);
+}
 
-		words_print_wrapped(file, "  ", line);
+static void print_path_functions(FILE *file, const struct path_shares *path)
+{
+	size_t row = 0;
+
+	vector_for_each(place, &path->functions.places) {
+		if (!is_shown(path, place->ns, row) || !place_is_seen(place))
+			return;
+
+		AUTO_FREE char *words = frame_words(place->frame);
+
+		if (!row++)
+			fputs("  Its functions, by samples\n", file);
+		print_path_row(file, path, least(place->ns, path->total_ns),
+			       doing_names[place->doing], words);
 	}
 }
 
-void summary_print_text(FILE *file, const struct analysis *analysis, const char *report)
+static void print_path(FILE *file, struct analysis *analysis)
+{
+	const struct model *model = &analysis->model;
+	struct path_shares path = path_shares_find(analysis);
+
+	if (path.total_ns)
+		fprintf(file, "\nCritical path, %s", words_duration(path.total_ns).text);
+	for (size_t row = 0; model->ranks.count > 2 && is_shown(&path, path.ranks[row].ns, row);
+	     row++)
+		fprintf(file, "%s %.0f%% on rank %lld", row ? "," : ":",
+			100.0 * (double)path.ranks[row].ns / (double)path.total_ns,
+			(long long)model->ranks.items[path.ranks[row].index].number);
+	if (path.total_ns)
+		putc('\n', file);
+	for (size_t row = 0; is_shown(&path, path.names[row].ns, row); row++) {
+		size_t index = path.names[row].index;
+		struct name name = path_share_name(model, &path.names[row]);
+		bool is_kernel = index < model->names->count &&
+				 role_family(model->names->roles[index]) == FAMILY_DEVICE_WORK &&
+				 model->names->roles[index] != ROLE_COPY;
+		AUTO_FREE char *text =
+			is_kernel ? short_name(name.text, NULL) : copy_text(name.text);
+
+		print_path_row(file, &path, path.names[row].ns, name.source, text);
+	}
+	print_path_functions(file, &path);
+	profile_free(&path.functions);
+}
+
+void summary_print_text(FILE *file, struct analysis *analysis, const char *report)
 {
 	const struct findings *findings = &analysis->findings;
 
@@ -205,6 +196,7 @@ void summary_print_text(FILE *file, const struct analysis *analysis, const char 
 			"their recorded time.\n",
 			findings->threshold_percent);
 	summary_print_findings(file, analysis, report);
+	print_phases(file, analysis);
 	print_efficiency(file, analysis);
 	print_path(file, analysis);
 	if (findings->limits.count)
@@ -255,46 +247,66 @@ static json_t *finding_json(const struct finding *finding)
 	json_object_set_new(object, "cause_function", text_json(finding->cause_function));
 	json_object_set_new(object, "cause_file", text_json(finding->cause_file));
 	json_object_set_new(object, "cause_line", number_json(finding->cause_line ?: RECORD_NULL));
+	json_object_set_new(object, "cause_from_stack", text_json(finding->cause_from_stack));
+	json_object_set_new(object, "cause_to_stack", text_json(finding->cause_to_stack));
+	json_object_set_new(object, "wait_stack", text_json(finding->wait_stack));
+	json_object_set_new(object, "gain_ns",
+			    number_json(finding->has_gain ? finding->gain_ns : RECORD_NULL));
+	json_object_set_new(object, "phase", text_json(phase_name(finding->phase)));
 	return object;
 }
 
 static json_t *efficiency_json(const struct efficiency *row)
 {
-	return json_pack("{so so so so sf sf sf sf sf}", "step", number_json(row->step), "program",
+	return json_pack("{so so so so sf sf sf so so}", "step", number_json(row->step), "program",
 			 text_json(row->program), "ranks", number_json(row->ranks), "runtime_ns",
 			 number_json(row->runtime_ns), "parallel", row->parallel, "load_balance",
 			 row->load_balance, "communication", row->communication, "serialisation",
-			 row->serialisation, "transfer", row->transfer);
+			 json_real(row->serialisation) ?: json_null(), "transfer",
+			 json_real(row->transfer) ?: json_null());
 }
 
-static json_t *path_json(const struct analysis *analysis)
+static json_t *place_json(const struct place *place)
+{
+	return json_pack("{so so so so so}", "function", text_json(place->frame->function), "file",
+			 text_json(place->frame->file), "line",
+			 number_json(place->frame->line ?: RECORD_NULL), "activity",
+			 text_json(doing_names[place->doing]), "total_ns", number_json(place->ns));
+}
+
+static json_t *path_json(struct analysis *analysis)
 {
 	const struct model *model = &analysis->model;
-	struct path_profile profile = profile_path(analysis);
+	struct path_shares path = path_shares_find(analysis);
 	json_t *names = json_array();
 	json_t *ranks = json_array();
+	json_t *functions = json_array();
 
-	for (int row = 0; row < JSON_PATH_ROWS && profile.names[row].ns; row++) {
-		struct name name = name_of(model, &profile.names[row]);
+	for (int row = 0; row < MAX_PATH_SHARES && path.names[row].ns; row++) {
+		struct name name = path_share_name(model, &path.names[row]);
 
 		json_array_append_new(names,
 				      json_pack("{so so so}", "source", text_json(name.source),
 						"name", text_json(name.text), "total_ns",
-						number_json(profile.names[row].ns)));
+						number_json(path.names[row].ns)));
 	}
-	for (int row = 0; row < JSON_PATH_ROWS && profile.ranks[row].ns; row++) {
-		const struct rank *rank = &model->ranks.items[profile.ranks[row].index];
+	for (int row = 0; row < MAX_PATH_SHARES && path.ranks[row].ns; row++) {
+		const struct rank *rank = &model->ranks.items[path.ranks[row].index];
 
 		json_array_append_new(ranks,
 				      json_pack("{so so so}", "step", number_json(rank->step),
 						"rank", number_json(rank->number), "total_ns",
-						number_json(profile.ranks[row].ns)));
+						number_json(path.ranks[row].ns)));
 	}
-	return json_pack("{so so so}", "total_ns", number_json(profile.total_ns), "names", names,
-			 "ranks", ranks);
+	vector_for_each(place, &path.functions.places)
+		if (json_array_size(functions) < MAX_PATH_SHARES)
+			json_array_append_new(functions, place_json(place));
+	profile_free(&path.functions);
+	return json_pack("{so so so so}", "total_ns", number_json(path.total_ns), "names", names,
+			 "ranks", ranks, "functions", functions);
 }
 
-void summary_print_json(FILE *file, const struct analysis *analysis)
+void summary_print_json(FILE *file, struct analysis *analysis)
 {
 	json_t *all =
 		must_have(json_pack("{s[] s[] s[] so s[]}", "findings", "efficiency", "coupling",

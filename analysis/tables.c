@@ -81,6 +81,11 @@ static void fill_findings(struct filling *filling)
 		put_text(filling, finding->cause_function);
 		put_text(filling, finding->cause_file);
 		put_integer(filling, finding->cause_line ?: RECORD_NULL);
+		put_text(filling, finding->wait_stack);
+		put_integer(filling, finding->has_gain ? finding->gain_ns : RECORD_NULL);
+		put_text(filling, phase_name(finding->phase));
+		put_text(filling, finding->cause_from_stack);
+		put_text(filling, finding->cause_to_stack);
 		end_row(filling);
 	}
 }
@@ -110,7 +115,7 @@ static void fill_critical_path(struct filling *filling)
 	path_visit(&filling->analysis.model, &filling->analysis.waits, put_segment, filling);
 }
 
-static void put_share(void *state, const struct wait *wait, uint32_t cause_thread, int64_t share_ns)
+static void put_share(void *state, const struct wait *wait, struct share share)
 {
 	struct filling *filling = state;
 	const struct model *model = &filling->analysis.model;
@@ -121,8 +126,8 @@ static void put_share(void *state, const struct wait *wait, uint32_t cause_threa
 	put_integer(filling, wait->start);
 	put_integer(filling,
 		    model->ranks.items[model_thread(model, wait->late_event)->rank].number);
-	put_text(filling, put_rank(filling, cause_thread));
-	put_integer(filling, share_ns);
+	put_text(filling, put_rank(filling, share.cause_thread));
+	put_integer(filling, share.ns);
 	end_row(filling);
 }
 
@@ -179,7 +184,7 @@ int tables_make(sqlite3 *db, const struct sql_module *table)
 
 	if (database_run(db, "SAVEPOINT filling") < 0)
 		return -1;
-	if (analysis_begin(&filling.analysis, &(struct reading){.db = db}) == 0)
+	if (analysis_begin(&filling.analysis, &(struct reading){.db = db}, NULL) == 0)
 		filling.insert = query_create_table(db, table);
 	if (filling.insert)
 		fillers[table - analysis_tables](&filling);

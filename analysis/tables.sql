@@ -14,10 +14,15 @@ CREATE TEMP TABLE findings (
     text,         -- what happened, in words
     advice,       -- what to try
     query,        -- SQL that shows the evidence
-    cause,        -- of a wait: `work`, `io`, `no-progress` or `core`; NULL if it is not known
-    cause_function, -- where the causing rank worked most beyond the waiting one; NULL without samples
+    cause,        -- `work`, `io`, `gc`, `gpu`, `network`, `no-progress` or `core`; NULL if it is not known
+    cause_function, -- where the causing ranks spent most time beyond the waiting ones; NULL if it is not known
     cause_file,   -- of that function; NULL if it is not known
-    cause_line    -- its line with the most samples; NULL if it is not known
+    cause_line,   -- its line with most of that time; NULL if it is not known
+    wait_stack,   -- the call path at which the others waited most; NULL if it is not known
+    gain_ns,      -- how much shorter the run would be without it; NULL if it is not known
+    phase,        -- `start-up`, `main-loop` or `shut-down`; NULL if it is of the whole run
+    cause_from_stack, -- the call path before the slow stretch of code; NULL unless no samples show the place
+    cause_to_stack -- the call path after that stretch; NULL likewise
 );
 
 -- module critical_path: The stretches of work that set the length of a step, in order of time

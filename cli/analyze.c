@@ -12,6 +12,7 @@
 struct request {
 	bool wants_json;
 	double threshold_percent;
+	struct filter filter;
 	struct reading reading;
 };
 
@@ -30,10 +31,33 @@ static int take_memory(void *context, const char *text)
 	return parse_size(text, &((struct request *)context)->reading.memory_bytes);
 }
 
+static int take_time(void *context, const char *text)
+{
+	struct filter *filter = &((struct request *)context)->filter;
+
+	filter->time = text;
+	return filter_time(filter, &(struct span){0});
+}
+
+static int take_ranks(void *context, const char *list)
+{
+	((struct request *)context)->filter.ranks = list;
+	return 0;
+}
+
+static int take_program(void *context, const char *glob)
+{
+	((struct request *)context)->filter.program = glob;
+	return 0;
+}
+
 static const struct option_row rows[] = {
 	{"format", 'f', "text|json", take_format, "default text"},
 	{"threshold", 0, "PERCENT", take_threshold,
 	 "of its ranks' time, that a finding must cost (default 5)"},
+	{"time", 0, "FROM/TO", take_time, "only this time, such as 1.5s/2s or 10s/"},
+	{"ranks", 0, "LIST", take_ranks, "only what these ranks caused or lost, such as 0,8-15"},
+	{"program", 0, "GLOB", take_program, "the same for the ranks of these programs"},
 	{"memory", 0, "SIZE", take_memory,
 	 "a run that needs more is kept in TMPDIR (default 768M)"},
 };
@@ -48,7 +72,7 @@ static int lead(struct request *request)
 		return -1;
 	progress_step("analysing", 0);
 
-	int result = analysis_begin(&analysis, reading)
+	int result = analysis_begin(&analysis, reading, &request->filter)
 			     ?: analysis_find(&analysis, request->threshold_percent);
 
 	progress_end();

@@ -3,6 +3,7 @@ model_sources = files(
   'connection.c',
   'device_work.c',
   'events.c',
+  'filter.c',
   'frames.c',
   'messages.c',
   'model.c',

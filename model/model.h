@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "base/spans.h"
 #include "common/polls.h"
 #include "model/names.h"
@@ -135,6 +137,15 @@ int64_t model_launch_start(sqlite3_stmt **kept, sqlite3 *db, int64_t event_id);
 
 uint32_t model_rank(const struct model *model, int64_t step, int64_t number);
 
+/* The index after the last rank of this one's step. */
+static inline uint32_t model_step_end(const struct model *model, uint32_t rank)
+{
+	const struct rank *rest = &model->ranks.items[rank];
+
+	return rank + (uint32_t)COUNT_LEADING(index, model->ranks.count - rank,
+					      rest[index].step == rest->step);
+}
+
 static inline uint32_t index_at(const index_list *list, int64_t id)
 {
 	return (uint64_t)id < list->count ? list->items[id] : 0;
@@ -153,6 +164,14 @@ static inline uint32_t model_thread_index(const struct model *model, int64_t thr
 static inline const struct process *model_process_of(const struct model *model, uint32_t thread)
 {
 	return &model->processes.items[model->threads.items[thread].process];
+}
+
+static inline bool model_same_program(const struct model *model, uint32_t rank, uint32_t other)
+{
+	const struct rank *ranks = model->ranks.items;
+
+	return ranks[rank].step == ranks[other].step &&
+	       strcmp(ranks[rank].program, ranks[other].program) == 0;
 }
 
 static inline bool model_same_process(const struct model *model, uint32_t thread, uint32_t other)

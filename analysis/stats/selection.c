@@ -1,8 +1,6 @@
 #include "analysis/stats/selection.h"
 
 #include "base/failure.h"
-#include "base/rank_list.h"
-#include "base/words.h"
 
 static bool is_in_time(const struct selection *selection, struct span span)
 {
@@ -146,25 +144,12 @@ static void register_functions(struct selection *selection)
 
 static int choose_processes(struct selection *selection, const struct filter *filter)
 {
-	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
-		selection->model.db,
-		"SELECT process_id, rank FROM processes WHERE ifnull(program GLOB %Q OR executable GLOB %Q, 1)",
-		filter->program, filter->program);
-	bool has_any = false;
-	int result;
+	size_t count = selection->model.processes.count;
+	AUTO_FREE bool *is_chosen = allocate(count, sizeof(*is_chosen));
+	int result = filter_processes(filter, &selection->model, is_chosen);
 
-	if (filter->ranks && !rank_list_is_valid(filter->ranks))
-		return fail("--ranks takes a list such as 0,8-15, not `%s`", filter->ranks);
-	while ((result = database_step(row)) > 0) {
-		uint32_t process =
-			model_process_index(&selection->model, sqlite3_column_int64(row, 0));
-
-		if (!filter->ranks || rank_list_has(filter->ranks, sqlite3_column_int64(row, 1)))
-			has_any = selection->processes[process].is_chosen = true;
-	}
-	if (result == 0 && !has_any && (filter->ranks || filter->program))
-		return fail("no traced process has that rank and program; `trace stats REPORT "
-			    "--report ranks` lists them");
+	for (size_t process = 0; process < count; process++)
+		selection->processes[process].is_chosen = is_chosen[process];
 	return result;
 }
 
@@ -208,11 +193,8 @@ static void find_base(const struct selection *selection, uint32_t index)
 
 int selection_load(struct selection *selection, sqlite3 *db, const struct filter *filter)
 {
-	struct span *time = &selection->time;
-
-	*selection = (struct selection){.time = ALL_TIME};
-	if ((filter->time && words_parse_span(filter->time, &time->start, &time->end) < 0) ||
-	    model_load(&selection->model, db) < 0)
+	*selection = (struct selection){0};
+	if (filter_time(filter, &selection->time) < 0 || model_load(&selection->model, db) < 0)
 		return -1;
 	selection->processes =
 		allocate(selection->model.processes.count, sizeof(*selection->processes));

@@ -11,15 +11,7 @@
  */
 #pragma once
 
-#include "model/model.h"
-
-/* As a user gives them; NULL for no limit. */
-struct filter {
-	const char *ranks;   /* 0,8-15 */
-	const char *program; /* a glob */
-	const char *time;    /* FROM/TO, either of which may be left out */
-	const char *range;   /* NAME or NAME@DOMAIN of a range */
-};
+#include "model/filter.h"
 
 struct chosen_process {
 	bool is_chosen;

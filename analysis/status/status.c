@@ -43,7 +43,7 @@ int status_print(sqlite3 *db, struct printer *printer)
 	struct analysis analysis = {0};
 	struct model *model = &analysis.model;
 	bool wants_hangs = printer->format == PRINT_TABLE;
-	int result = wants_hangs ? analysis_begin(&analysis, &(struct reading){.db = db})
+	int result = wants_hangs ? analysis_begin(&analysis, &(struct reading){.db = db}, NULL)
 				 : model_load(model, db) ?: model_scan(model, NULL, NULL, NULL);
 
 	sqlite3_create_function(db, "is_standby", 2, SQLITE_UTF8, model, is_standby, NULL, NULL);

@@ -72,13 +72,13 @@ def test_a_slow_transfer_is_nobodys_fault(trace, comes_back_ms, ends_ms, size, b
 @pytest.mark.alone
 def test_samples_name_the_function_that_the_slow_rank_has_more_of(trace, job):
     need_perf(trace)
-    trace("-s", "cpu", "-o", "sampled", *job, "work")
+    trace("-o", "sampled", *job, "work")
     first = analyze(trace, name="sampled")["findings"][0]
     assert (first["cause_ranks"], first["cause"]) == ([0], "work")
     source = ROOT / "tests/workloads/analysis/unannotated.c"
     assert (first["cause_function"], first["cause_file"]) == ("extra_work", str(source))
-    assert "SPIN(0.04)" in source.read_text().splitlines()[first["cause_line"] - 1]
-    assert "extra_work (unannotated.c:" in first["text"] and "-s cpu" not in first["advice"]
+    assert "SPIN(0.14)" in source.read_text().splitlines()[first["cause_line"] - 1]
+    assert "extra_work (unannotated.c:" in first["text"] and "extra_work" in first["advice"]
 
 
 def test_what_came_after_the_waits_does_not_explain_them(trace):

@@ -15,6 +15,7 @@ def retimed(run, trace, round_ns, round_of):
     rounds = range(START, START + ROUNDS * round_ns, round_ns)
     end = rounds[-1] + max(round_of(rank)[-1][2] for rank in range(RANKS))
     script = [f"UPDATE {table} SET start = 0, end = {end}" for table in ("_processes", "_tasks")]
+    script += [f"DELETE FROM {table}" for table in ("_core_wait", "_sample", "_blocked_sample")]
     for rank in range(RANKS):
         wished = [("MPI_Init", 0, START)]
         wished += [(name, START, START) for name in ("MPI_Comm_rank", "MPI_Comm_size")]

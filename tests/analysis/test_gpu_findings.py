@@ -88,8 +88,10 @@ def test_ranks_share_a_gpu_while_another_idles(trace, recorded):
     report = recorded(ROOT / "tests/cuda/logs/halo")
     second = """INSERT INTO _cuda_device(process_id, device, uuid)
                 SELECT process_id, 1, 'GPU-other' FROM _cuda_device"""
-    assert of_kind(analyze(trace, "--threshold", 0), "gpu-shared") == []
+    [only] = of_kind(analyze(trace, "--threshold", 0), "gpu-shared")
+    assert only["cause_ranks"] == [0, 1] and "ran no kernel" not in only["text"]
     answer = analyze(trace, "--threshold", 0, name=edited(report, trace, second))
     [finding] = of_kind(answer, "gpu-shared")
     busy = report.column("SELECT sum(duration) FROM kernels GROUP BY rank")
     assert (finding["ranks"], finding["cost_ns"]) == ([0, 1], min(busy))
+    assert "1 of its GPUs ran no kernel" in finding["text"]

@@ -44,14 +44,14 @@ def test_an_uneven_decomposition(trace, workloads):
     slow, fast = (
         [*map(int, (trace.folder / f"arrivals-{rank}").read_text().split())] for rank in (0, 1)
     )
-    waited_ns = sum(max(0, late - early) for late, early in zip(slow, fast, strict=True))
+    waited_ns = sum(late - early for late, early in zip(slow, fast, strict=True))
     answer = analyze(trace)
     first = answer["findings"][0]
     balance = answer["efficiency"][0]["load_balance"]
     print(f"LAMMPS: {most - least:.3f} s, {mean / most:.3f}; waited {waited_ns / 1e9:.3f} s")
     print(f"trace:  {first['cost_ns'] / 1e9:.3f} s, {balance:.3f}")
     assert (first["ranks"], first["cause_ranks"]) == ([1], [0])
-    # Rank 1 waits longer than the table's work differs: rank 0 also has more atoms to set up and
+    # The waits differ by more than the table's work does: rank 0 also has more atoms to set up and
     # to exchange, and may be late out of the previous barrier.
     assert first["cost_ns"] == pytest.approx(waited_ns, rel=0.03)
     assert balance == pytest.approx(mean / most, abs=0.05)

@@ -212,7 +212,10 @@ class Run:
 
     def waiting(self, rank):
         own = [(receive, send) for each, receive, send in self.messages if each is rank]
-        return union(ticks(receive.start, send.start) for receive, send in own) & rank.recorded
+        ends = [each for one in self.ranks for each in one.events if each.name == "MPI_Finalize"]
+        last = max(ends, key=lambda each: each.start, default=None)
+        own += [(each, last) for each in ends if each in rank.events and each.end >= last.start]
+        return union(ticks(call.start, late.start) for call, late in own) & rank.recorded
 
     def write(self, blank, path):
         """`blank` is the report of a run that did nothing."""

@@ -101,10 +101,10 @@ def check_analysis(trace, run):
     findings = analysis["findings"]
     for finding in findings:
         assert all(int(share) <= 100 for share in re.findall(r"(\d+)%", finding["text"]))
-    waits = [each for each in findings if each["kind"] == "late-sender"]
-    for finding in waits:
+    waits = [each for each in findings if each["kind"] in ("late-sender", "collective-wait")]
+    for finding in (each for each in waits if each["phase"] != "main-loop"):
         base = sum(ns(run.ranks[rank].recorded) for rank in finding["ranks"])
-        [share] = re.findall(r"(\d+)% of their recorded time", finding["text"])
+        [share] = re.findall(r"(\d+)% of (?:its|their) recorded time", finding["text"])
         assert int(share) == pytest.approx(100 * finding["cost_ns"] / base, abs=0.501)
     # A finding leaves out each rank that lost under a twentieth of what its worst victim did.
     waited = sum(ns(run.waiting(rank)) for rank in run.ranks)

@@ -34,6 +34,12 @@ struct live_image {
 	uint64_t seen_binding_ticks;
 	int64_t seen_binding_ns;
 	int64_t resident_pages;
+	struct core_times {
+		uint64_t ticks; /* when they were read; 0 for never */
+		int64_t host_ns;
+		int64_t cpu_ns;
+		int64_t waited_ns;
+	} core_times;
 };
 
 struct recorder {

@@ -1,4 +1,4 @@
-/* Each process's binding and, with --sample, its resident memory: a fact whenever one changes. */
+/* Each process's binding, its waits for a core and, with --sample, its resident memory. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,6 +7,11 @@
 #include "common/cpu_list.h"
 #include "common/hash.h"
 #include "tracer/recorder/state.h"
+
+enum {
+	/* A thread that waits for less than 1/50 of its time has a core of its own. */
+	CORE_WAIT_RATIO = 50,
+};
 
 static uint64_t hash_of(const char *cpus)
 {
@@ -63,11 +68,32 @@ static void add_memory(struct recorder *recorder, struct live_image *image)
 	fclose(file);
 }
 
+/* The kernel keeps these sums for anyone to read, so no perf rights are needed. */
+static void add_core_wait(struct recorder *recorder, struct live_image *image)
+{
+	AUTO_FREE char *path = format_text("/proc/%d/schedstat", image->pid);
+	FILE *file = fopen(path, "re");
+	struct core_times then = image->core_times;
+	struct core_times now = {ticks_read(recorder->session->use_counter), host_ns(), 0, 0};
+
+	if (!file)
+		return;
+	if (fscanf(file, "%" SCNd64 " %" SCNd64, &now.cpu_ns, &now.waited_ns) == 2)
+		image->core_times = now;
+	fclose(file);
+	if (then.ticks && !recorder->session->paused &&
+	    CORE_WAIT_RATIO * (now.waited_ns - then.waited_ns) > now.host_ns - then.host_ns)
+		recorder_add(recorder, image->number,
+			     FACT_CORE_WAIT(.start = then.ticks, .cpu_ns = now.cpu_ns - then.cpu_ns,
+					    .waited_ns = now.waited_ns - then.waited_ns));
+}
+
 void add_vitals(struct recorder *recorder, struct live_image *image)
 {
 	if (recorder->discarding_since_ns)
 		return;
 	add_changed_binding(recorder, image);
+	add_core_wait(recorder, image);
 	if (samples_are_asked_for(&recorder->session->settings.system) &&
 	    !recorder->session->paused)
 		add_memory(recorder, image);

@@ -70,6 +70,13 @@ CREATE VIEW bindings AS
 SELECT p.process_id, p.step, p.rank, p.pid, p.host, b.time, b.cpus, b.cpu_count
 FROM _binding b JOIN _processes p USING (process_id);
 
+-- One row: an interval, of about 0.1 s, for 2% or more of which a process's main thread was ready
+-- to run but had no core. It is always recorded.
+--   cpu_ns, waited_ns: How long it ran, and how long it waited to
+CREATE VIEW core_waits AS
+SELECT p.process_id, p.step, p.rank, p.pid, p.host, w.start, w.time AS end, w.cpu_ns, w.waited_ns
+FROM _core_wait w CROSS JOIN _processes p ON p.process_id = w.process_id;
+
 -- One row: a change of a process's resident memory.
 --   bytes: The resident memory from then on
 CREATE VIEW resident_memory AS

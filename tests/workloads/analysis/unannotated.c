@@ -30,12 +30,12 @@ static double cpu_seconds(void)
 
 __attribute__((noipa)) static void common_work(void)
 {
-	SPIN(0.06);
+	SPIN(0.16);
 }
 
 __attribute__((noipa)) static void extra_work(void)
 {
-	SPIN(0.04);
+	SPIN(0.14);
 }
 
 static void begin_part(const char *scene, int rank, MPI_Request *request)
@@ -64,10 +64,8 @@ int main(int argc, char *argv[])
 
 		if (strcmp(argv[1], "work") == 0) {
 			common_work();
-			if (rank == 0) {
+			if (rank == 0)
 				extra_work();
-				usleep(AWAY_US / 4);
-			}
 			MPI_Ibarrier(MPI_COMM_WORLD, &request);
 		} else {
 			/* So that rank 0 has begun, and left, before it could answer. */

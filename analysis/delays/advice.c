@@ -1,0 +1,180 @@
+#include "analysis/delays/advice.h"
+
+#include <math.h>
+
+/* Another split of the ranks is advised if it should save this part of the time. */
+#define MIN_SPLIT_GAIN 0.1
+
+struct side {
+	int64_t ranks;
+	double busy_ns;
+};
+
+static const char *program_of(const struct analysis *analysis, uint32_t rank)
+{
+	return analysis->model.ranks.items[rank].program;
+}
+
+static bool is_coupled(const struct analysis *analysis, const struct delay *delay)
+{
+	return !model_same_program(&analysis->model, delay->cause, delay->victim);
+}
+
+/* The slow side is the cause's program if another one waits, and else the causing ranks. */
+static void sum_sides(const struct analysis *analysis, const struct delay *delay, struct side *slow,
+		      struct side *fast)
+{
+	const struct model *model = &analysis->model;
+
+	for (uint32_t rank = 1; rank < model->ranks.count; rank++) {
+		bool is_slow = is_coupled(analysis, delay)
+				       ? model_same_program(model, rank, delay->cause)
+				       : delay->is_cause[rank] && !delay->lost_ns[rank];
+		struct side *side = is_slow ? slow : fast;
+
+		if (!is_slow && !model_same_program(model, rank, delay->victim))
+			continue;
+		side->ranks++;
+		side->busy_ns += (double)analysis_busy_ns(analysis, rank, delay->phase);
+	}
+}
+
+static double longer_ns(struct side slow, struct side fast, int64_t moved)
+{
+	return fmax(slow.busy_ns / (double)(slow.ranks + moved),
+		    fast.busy_ns / (double)(fast.ranks - moved));
+}
+
+/* How many ranks to move to the slow side, if work scales with the ranks that do it. */
+static int64_t ranks_to_move(struct side slow, struct side fast)
+{
+	int64_t best = 0;
+
+	for (int64_t moved = 1; slow.ranks && moved < fast.ranks; moved++)
+		if (longer_ns(slow, fast, moved) < longer_ns(slow, fast, best))
+			best = moved;
+	return best && longer_ns(slow, fast, best) < (1 - MIN_SPLIT_GAIN) * longer_ns(slow, fast, 0)
+		       ? best
+		       : 0;
+}
+
+static char *advice_for_work(const struct analysis *analysis, const struct delay *delay,
+			     const struct extra_work *extra, const struct finding *finding)
+{
+	AUTO_FREE char *who = rank_set_words(&finding->cause_ranks);
+	const char *what = finding->cause_function ?: "that part";
+	const char *program = program_of(analysis, delay->cause);
+	struct side slow = {0};
+	struct side fast = {0};
+
+	sum_sides(analysis, delay, &slow, &fast);
+
+	long long moved = ranks_to_move(slow, fast);
+
+	if (is_coupled(analysis, delay) && moved)
+		return format_text(
+			"Give %s %lld ranks instead of %lld, and %s %lld instead of %lld; or "
+			"speed up %s.",
+			program, slow.ranks + moved, (long long)slow.ranks,
+			program_of(analysis, delay->victim), fast.ranks - moved,
+			(long long)fast.ranks, what);
+	if (is_coupled(analysis, delay))
+		return format_text(
+			"Speed up %s of %s, or add ranks to it. Taking ranks from %s would "
+			"not help.",
+			what, program, program_of(analysis, delay->victim));
+	if (moved && extra_work_is_other_job(extra))
+		return format_text(
+			"The work of %s is of another kind than the others'. Give it %lld of "
+			"the %lld ranks instead of %lld, or speed up %s.",
+			who, slow.ranks + moved, (long long)slow.ranks + fast.ranks,
+			(long long)slow.ranks, what);
+	return format_text("Rebalance the work, so that %s %s less of it, or speed up %s.", who,
+			   finding->cause_ranks.count == 1 ? "gets" : "get", what);
+}
+
+char *advice_for_extra_work(const struct analysis *analysis, const struct delay *delay,
+			    const struct extra_work *extra, const struct finding *finding)
+{
+	static const char *const advice[DOINGS] = {
+		[DOING_IO] =
+			"Read and write less, or less often; or share that among the ranks, or "
+			"leave it to a thread in the background.",
+		[DOING_GC] =
+			"Call gc.freeze() after start-up; or call gc.disable(), and gc.collect() at "
+			"the same step on all ranks.",
+		[DOING_GPU] =
+			"Spread the GPU's work more evenly over the ranks, or speed up the kernels "
+			"that take longer there.",
+		[DOING_NETWORK] =
+			"Spread the messages more evenly over the ranks, or send fewer or "
+			"smaller ones. If they are even, check that host's network.",
+	};
+
+	return copy_text(advice[extra->doing]) ?: advice_for_work(analysis, delay, extra, finding);
+}
+
+static bool ever_tests(const struct model *model, uint32_t thread)
+{
+	const struct thread *own = &model->threads.items[thread];
+
+	for (size_t position = 0; position < own->event_count; position++) {
+		enum role role = model_role(model, thread_event(own, position));
+
+		if (role == ROLE_TEST || role == ROLE_TEST_ALL)
+			return true;
+	}
+	return false;
+}
+
+char *advice_for_progress(const struct analysis *analysis, const struct delay *delay)
+{
+	const struct model *model = &analysis->model;
+
+	return format_text(
+		"Raise MPI's eager limit above the size of these messages, or turn on its "
+		"asynchronous progress. Or have %s complete the request before the work, or "
+		"call MPI_Test %s during it.",
+		is_coupled(analysis, delay) ? program_of(analysis, delay->cause) : "that side",
+		ever_tests(model, model->ranks.items[delay->cause].main_thread) ? "more often"
+										: "now and then");
+}
+
+/* Whether the call only began its send or receive. */
+static bool has_request(const struct model *model, uint32_t call)
+{
+	int64_t found = 0;
+
+	database_integer(model->db, &found,
+			 "SELECT max(has_request) FROM mpi_point_to_point WHERE event_id = %lld",
+			 (long long)model_event_id(model, call));
+	return found;
+}
+
+static const char *advice_for_calls(const struct model *model, const struct delay *delay)
+{
+	enum role role = model_role(model, delay->worst->event);
+	bool is_blocking = role == ROLE_SEND || role == ROLE_RECEIVE || role == ROLE_EXCHANGE;
+
+	if (delay->kind == WAIT_COLLECTIVE)
+		return "Let the ranks do their work at the same time, or meet less often.";
+	if (delay->kind == WAIT_LATE_SENDER && is_blocking)
+		return "Send sooner; or receive with MPI_Irecv, and do other work before MPI_Wait.";
+	if (delay->kind == WAIT_LATE_SENDER)
+		return "Send sooner, or do more of the other work before waiting for the message.";
+	if (!has_request(model, delay->worst->late_event))
+		return "Post the receives sooner, with MPI_Irecv.";
+	return is_blocking
+		       ? "Post the receives sooner; or send with MPI_Isend, and work on meanwhile."
+		       : "Post the receives sooner, or wait for the sends later.";
+}
+
+char *advice_for_order(const struct analysis *analysis, const struct delay *delay)
+{
+	if (is_coupled(analysis, delay))
+		return format_text("Let %s and %s work at the same time, for example each with the "
+				   "other's fields of the step before.",
+				   program_of(analysis, delay->cause),
+				   program_of(analysis, delay->victim));
+	return copy_text(advice_for_calls(&analysis->model, delay));
+}

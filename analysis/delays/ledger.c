@@ -1,0 +1,81 @@
+#include "analysis/delays/ledger.h"
+
+#include "analysis/causes.h"
+#include "analysis/rank_waits.h"
+#include "base/map.h"
+
+struct summing {
+	const struct analysis *analysis;
+	struct rank_waits *rank_waits;
+	struct map numbers; /* from 1 */
+	struct ledger ledger;
+};
+
+void example_keep_better(struct example *kept, struct example other)
+{
+	if (other.share_ns && (order_of(other.is_direct, kept->is_direct)
+				       ?: order_of(other.share_ns, kept->share_ns)) > 0)
+		*kept = other;
+}
+
+static struct debt *debt_of(struct summing *in, const struct wait *wait, struct share share)
+{
+	const struct model *model = &in->analysis->model;
+	uint32_t victim = model_thread(model, wait->event)->rank;
+	struct debt_key key = {model->threads.items[share.cause_thread].rank, victim,
+			       scope_phase_at(&in->analysis->scope, victim,
+					      wait->start + wait_length_ns(wait) / 2),
+			       wait->kind, DEBT_LATE};
+
+	if (share.is_for_transfer) {
+		key.class = wait->kind == WAIT_LATE_PROGRESS ? DEBT_STUCK : DEBT_ECHO;
+		key.kind = WAIT_LATE_PROGRESS;
+	} else if (key.cause == victim) {
+		/* It goes back to another of its own threads, so the two ranks take turns. */
+		key.cause = model->threads.items[wait->late_thread].rank;
+	}
+
+	int64_t *number = map_at(&in->numbers, &key, sizeof(key));
+
+	if (!*number) {
+		*vector_push(&in->ledger.debts) = (struct debt){.key = key};
+		*number = (int64_t)in->ledger.debts.count;
+	}
+	return &in->ledger.debts.items[*number - 1];
+}
+
+static void charge(void *state, const struct wait *wait, struct share share)
+{
+	struct summing *in = state;
+	int64_t ns = rank_waits_cost_ns(in->rank_waits, wait, share.ns);
+	bool is_direct = share.cause_thread == wait->late_thread;
+
+	if (!ns)
+		return;
+
+	struct debt *debt = debt_of(in, wait, share);
+
+	debt->cost_ns += ns;
+	debt->passed_on_ns += is_direct ? 0 : ns;
+	debt->last_end = wait_end(wait);
+	example_keep_better(&debt->worst, (struct example){wait, ns, is_direct});
+	in->ledger.waited_ns[debt->key.victim][debt->key.phase] += ns;
+}
+
+struct ledger ledger_sum(struct analysis *analysis)
+{
+	struct summing in = {.analysis = analysis,
+			     .rank_waits = rank_waits_new(&analysis->model, &analysis->waits)};
+
+	in.ledger.waited_ns = allocate(analysis->model.ranks.count, sizeof(*in.ledger.waited_ns));
+	causes_visit(&analysis->model, &analysis->waits, charge, &in);
+	rank_waits_free(in.rank_waits);
+	map_clear(&in.numbers);
+	return in.ledger;
+}
+
+void ledger_free(struct ledger *ledger)
+{
+	free(ledger->debts.items);
+	free(ledger->waited_ns);
+}

@@ -1,0 +1,9 @@
+analysis_sources += files(
+  'advice.c',
+  'extra_work.c',
+  'find_delays.c',
+  'ledger.c',
+  'reasons.c',
+  'stretch.c',
+  'wording.c',
+)

@@ -1,0 +1,202 @@
+#include "analysis/delays/stretch.h"
+
+#include <string.h>
+
+#include "analysis/activity.h"
+
+enum {
+	/* How many ranges and calls of the system may lie within a stretch. */
+	MAX_LOOK_BACK = 256,
+	MAX_FRAMES_TOLD = 3,
+};
+
+struct summing {
+	struct analysis *analysis;
+	struct span within;
+	struct map numbers; /* by the two stacks, from 1 */
+	VECTOR(struct stretch) stretches;
+};
+
+static uint32_t call_before(const struct model *model, uint32_t event)
+{
+	uint32_t thread = model->events[event].thread;
+	size_t count = model_events_before(model, thread, model->events[event].start);
+
+	for (size_t back = 1; back <= count && back <= MAX_LOOK_BACK; back++) {
+		uint32_t other = thread_event(&model->threads.items[thread], count - back);
+
+		if (activity_is_library_call(model, other))
+			return other;
+	}
+	return 0;
+}
+
+static size_t depth_of(const struct stack_frame *frame)
+{
+	size_t depth = 0;
+
+	for (; frame; frame = frame->caller)
+		depth++;
+	return depth;
+}
+
+/* Two calls from one function have all frames outside it in common, but differ in its line. */
+static const struct stack_frame *common_caller(const struct stack_frame *from,
+					       const struct stack_frame *to)
+{
+	size_t from_depth = depth_of(from);
+	size_t to_depth = depth_of(to);
+
+	for (; from_depth > to_depth; from_depth--)
+		from = from->caller;
+	for (; to_depth > from_depth; to_depth--)
+		to = to->caller;
+	while (from && to &&
+	       (from->caller != to->caller || strcmp(from->function, to->function) != 0)) {
+		from = from->caller;
+		to = to->caller;
+	}
+	return from ? from->own : NULL;
+}
+
+static void add_stretch(struct summing *in, const int64_t stacks[2], const uint32_t calls[2],
+			int sign)
+{
+	const struct event *events = in->analysis->model.events;
+	int64_t *number = map_at(&in->numbers, stacks, 2 * sizeof(*stacks));
+
+	if (!*number) {
+		const struct stack_frame *from = frames_find(&in->analysis->frames, stacks[0]);
+		const struct stack_frame *to = frames_find(&in->analysis->frames, stacks[1]);
+
+		*vector_push(&in->stretches) = (struct stretch){from,
+								to,
+								events[calls[0]].name,
+								events[calls[1]].name,
+								common_caller(from, to),
+								0};
+		*number = (int64_t)in->stretches.count;
+	}
+	in->stretches.items[*number - 1].ns +=
+		sign * span_overlap((struct span){events[calls[0]].end, events[calls[1]].start},
+				    in->within);
+}
+
+static void add_rank(struct summing *in, uint32_t rank, int sign)
+{
+	const struct model *model = &in->analysis->model;
+	uint32_t thread = model->ranks.items[rank].main_thread;
+	const struct thread *own = &model->threads.items[thread];
+	uint32_t first = UINT32_MAX;
+	uint32_t last = 0;
+
+	for (size_t position = 0; position < own->event_count; position++) {
+		first = (uint32_t)least(first, thread_event(own, position));
+		last = (uint32_t)most(last, thread_event(own, position));
+	}
+
+	AUTO_FINALIZE sqlite3_stmt *path = database_prepare(
+		model->db,
+		"SELECT event_id, stack_id FROM call_paths WHERE event_id BETWEEN %lld AND %lld ORDER BY 1",
+		(long long)model_event_id(model, (uint32_t)least(first, last)),
+		(long long)model_event_id(model, last));
+	int64_t stacks[2] = {0};
+	uint32_t calls[2] = {0};
+
+	while (database_step(path) > 0) {
+		uint32_t call = model_event(model, sqlite3_column_int64(path, 0));
+
+		if (model->events[call].thread != thread)
+			continue;
+		stacks[0] = stacks[1];
+		stacks[1] = sqlite3_column_int64(path, 1);
+		calls[0] = calls[1];
+		calls[1] = call;
+		if (calls[0] && calls[0] == call_before(model, call))
+			add_stretch(in, stacks, calls, sign);
+	}
+}
+
+struct stretch stretch_find(struct analysis *analysis, uint32_t rank, uint32_t other,
+			    struct span within)
+{
+	struct summing in = {.analysis = analysis, .within = within};
+	struct map by_caller = {0};
+	struct stretch best = {0};
+	int64_t best_ns = 0;
+
+	add_rank(&in, rank, 1);
+	add_rank(&in, other, -1);
+	for (int pass = 0; pass < 2; pass++) {
+		vector_for_each(stretch, &in.stretches) {
+			const char *name = stretch->caller ? stretch->caller->function : "";
+			int64_t *sum_ns = map_at(&by_caller, name, strlen(name) + 1);
+
+			if (pass == 0) {
+				*sum_ns += stretch->ns;
+			} else if (stretch->from && stretch->to &&
+				   (order_of(*sum_ns, best_ns) ?: order_of(stretch->ns, best.ns)) >
+					   0) {
+				best = *stretch;
+				best_ns = *sum_ns;
+			}
+		}
+	}
+	best.ns = best_ns;
+	map_clear(&by_caller);
+	map_clear(&in.numbers);
+	free(in.stretches.items);
+	return best;
+}
+
+static const struct stack_frame *next_own(const struct stack_frame *own)
+{
+	return own->caller ? own->caller->own : NULL;
+}
+
+static bool is_caller(const struct stack_frame *own, const struct stack_frame *caller)
+{
+	return caller && own->caller == caller->caller;
+}
+
+/* The call, and the outermost few of the functions through which `caller` made it. */
+static char *call_words(const struct model *model, uint32_t name, const struct stack_frame *path,
+			const struct stack_frame *caller)
+{
+	const struct stack_frame *own = path->own;
+	char *words = copy_text(names_fetch(model->names, name).text);
+	int depth = 0;
+
+	for (const struct stack_frame *each = own; each && !is_caller(each, caller);
+	     each = next_own(each))
+		depth++;
+	for (int at = 0; at < depth; at++, own = next_own(own)) {
+		if (at + MAX_FRAMES_TOLD < depth)
+			continue;
+
+		AUTO_FREE char *before = words;
+
+		words = format_text("%s in %s", before, own->function);
+	}
+	if (own && own->line) {
+		AUTO_FREE char *before = words;
+
+		words = format_text("%s (line %lld)", before, (long long)own->line);
+	}
+	return words;
+}
+
+char *stretch_words(const struct model *model, const struct stretch *stretch)
+{
+	const struct stack_frame *caller = stretch->caller;
+	AUTO_FREE char *from = call_words(model, stretch->from_name, stretch->from, caller);
+	AUTO_FREE char *to = call_words(model, stretch->to_name, stretch->to, caller);
+
+	if (!caller)
+		return format_text("between %s and %s", from, to);
+
+	struct stack_frame whole = {.function = caller->function, .file = caller->file};
+	AUTO_FREE char *function = frame_words(&whole);
+
+	return format_text("in %s, between %s and %s", function, from, to);
+}

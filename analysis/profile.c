@@ -1,0 +1,290 @@
+#include "analysis/profile.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <string.h>
+
+#include "analysis/activity.h"
+#include "common/choice.h"
+
+enum {
+	/* A long sleep is one row, but is known as well as if it had been sampled this often. */
+	MAX_CHANCE_NS = 10 * 1000 * 1000,
+	MAX_FRAMES_TOLD = 5,
+};
+
+const char *const doing_names[DOINGS] = {"work", "io", "gc", "gpu", "network"};
+
+struct sample {
+	int64_t time;
+	int64_t ns;
+	int64_t stack_id;
+};
+
+typedef VECTOR(struct sample) sample_list;
+
+/* The time of one line of a place. */
+struct line {
+	const struct stack_frame *frame;
+	size_t place;
+	int64_t ns;
+};
+
+struct profiling {
+	const struct model *model;
+	struct frames *frames;
+	const profile_parts *parts;
+	struct map part_numbers; /* by process and thread id; these maps count from 1 */
+	sample_list *samples;	 /* by part */
+	struct map line_numbers; /* by stack and doing, and by place and line */
+	struct map place_numbers;
+	VECTOR(struct line) lines;
+	struct profile profile;
+};
+
+enum doing doing_of_role(enum role role)
+{
+	if (role == ROLE_IO || role == ROLE_PARALLEL_IO)
+		return DOING_IO;
+	if (role == ROLE_DEVICE_WAIT || role == ROLE_DEVICE_POLL)
+		return DOING_GPU;
+	return role_family(role) == FAMILY_COMMUNICATION ? DOING_NETWORK : DOING_WORK;
+}
+
+/* By the frames that the program's own one called. */
+static enum doing doing_of_stack(const struct stack_frame *stack)
+{
+	static const char file_calls[] =
+		"*(_)?(GI_*(_))?(libc_|IO_|IO_new_)@(?(p|f)@(read|write)?(v|64)|?(f)@(open|close)?(at)"
+		"?(64)|f?(data)sync|fflush|file_*|?(f|l)stat*|mkdir|rename|unlink)?(_nocancel)";
+
+	for (const struct stack_frame *frame = stack; frame; frame = frame->caller)
+		if (strcmp(frame->function, "[garbage collection]") == 0)
+			return DOING_GC;
+	for (const struct stack_frame *frame = stack; frame && frame != stack->own;
+	     frame = frame->caller)
+		if (fnmatch(file_calls, frame->function, FNM_EXTMATCH) == 0)
+			return DOING_IO;
+	return DOING_WORK;
+}
+
+/* A CPU sample is of a moment, and a blocked sample of the time before it. */
+static bool read_samples(struct profiling *in, const char *view, bool is_blocked)
+{
+	sqlite3_str *processes = sqlite3_str_new(NULL);
+	bool has_any = false;
+
+	vector_for_each(part, in->parts)
+		sqlite3_str_appendf(processes, "%s%lld", part == in->parts->items ? "" : ",",
+				    (long long)in->model->threads.items[part->thread].process_id);
+
+	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
+		in->model->db,
+		"SELECT process_id, tid, time, period_ns, stack_id FROM %s WHERE process_id IN (%z)",
+		view, sqlite3_str_finish(processes));
+
+	while (database_step(row) > 0) {
+		int64_t key[] = {sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)};
+		const int64_t *number = map_find(&in->part_numbers, key, sizeof(key));
+		struct sample sample = {sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
+					sqlite3_column_int64(row, 4)};
+
+		if (!number)
+			continue;
+
+		const span_set *spans = &in->parts->items[*number - 1].spans;
+
+		has_any = true;
+		if (is_blocked)
+			sample.ns = span_set_ns(
+				spans, (struct span){sample.time - sample.ns, sample.time});
+		else
+			sample.ns *=
+				span_set_ns(spans, (struct span){sample.time, sample.time + 1});
+		if (sample.ns)
+			*vector_push(&in->samples[*number - 1]) = sample;
+	}
+	return has_any;
+}
+
+static size_t place_of(struct profiling *in, const struct stack_frame *own, enum doing doing)
+{
+	AUTO_FREE char *key = format_text("%d %s %s", doing, own->function, own->file ?: "");
+	int64_t *number = map_at(&in->place_numbers, key, strlen(key));
+
+	if (!*number) {
+		*vector_push(&in->profile.places) = (struct place){.frame = own, .doing = doing};
+		*number = (int64_t)in->profile.places.count;
+	}
+	return (size_t)*number - 1;
+}
+
+static struct line *line_of(struct profiling *in, const struct stack_frame *own, enum doing doing)
+{
+	int64_t by_stack[] = {own->stack_id, doing};
+	const int64_t *known = map_find(&in->line_numbers, by_stack, sizeof(by_stack));
+
+	if (known)
+		return &in->lines.items[*known - 1];
+
+	int64_t by_line[] = {(int64_t)place_of(in, own, doing), own->line, 0};
+	int64_t *entry = map_at(&in->line_numbers, by_line, sizeof(by_line));
+
+	if (!*entry) {
+		*vector_push(&in->lines) = (struct line){own, (size_t)by_line[0], 0};
+		*entry = (int64_t)in->lines.count;
+	}
+
+	int64_t number = *entry;
+
+	*map_at(&in->line_numbers, by_stack, sizeof(by_stack)) = number;
+	return &in->lines.items[number - 1];
+}
+
+static void add_sample(struct profiling *in, const struct sample *sample, enum doing doing,
+		       double weight)
+{
+	const struct stack_frame *stack = frames_find(in->frames, sample->stack_id);
+	int64_t ns = llround(weight * (double)sample->ns);
+
+	if (!stack)
+		return;
+	doing = doing ?: doing_of_stack(stack);
+	in->profile.doing_ns[doing] += ns;
+	if (!stack->own)
+		return;
+
+	struct line *line = line_of(in, stack->own, doing);
+	struct place *place = &in->profile.places.items[line->place];
+
+	line->ns += ns;
+	place->ns += ns;
+	place->taken_ns += most(0, -ns);
+	place->variance += (double)ns * weight * (double)least(sample->ns, MAX_CHANCE_NS);
+}
+
+static int by_time(const void *left, const void *right)
+{
+	return order_of(((const struct sample *)left)->time, ((const struct sample *)right)->time);
+}
+
+static void add_part(struct profiling *in, const struct profile_part *part, sample_list *samples)
+{
+	struct activity_reader reader = {.model = in->model, .thread = part->thread};
+	struct activity now;
+
+	if (samples->count)
+		qsort(samples->items, samples->count, sizeof(*samples->items), by_time);
+	vector_for_each(sample, samples)
+		if (activity_next(&reader, &(struct span){sample->time, sample->time + 1}, &now) &&
+		    !model_is_mpi(in->model, now.call))
+			add_sample(in, sample, doing_of_role(model_role(in->model, now.call)),
+				   part->weight);
+	activity_reader_free(&reader);
+	free(samples->items);
+}
+
+static int by_falling_time(const void *left, const void *right)
+{
+	const struct place *one = left;
+	const struct place *other = right;
+
+	return order_of(other->ns, one->ns)
+		       ?: order_of(one->frame->stack_id, other->frame->stack_id);
+}
+
+static void choose_lines(struct profiling *in)
+{
+	AUTO_FREE int64_t *best_ns = allocate(in->profile.places.count, sizeof(*best_ns));
+
+	vector_for_each(line, &in->lines) {
+		if (line->ns > best_ns[line->place]) {
+			best_ns[line->place] = line->ns;
+			in->profile.places.items[line->place].frame = line->frame;
+		}
+	}
+}
+
+struct profile profile_find(const struct model *model, struct frames *frames,
+			    const profile_parts *parts)
+{
+	if (!parts->count)
+		return (struct profile){0};
+
+	AUTO_FREE sample_list *samples = allocate(parts->count, sizeof(*samples));
+	struct profiling in = {
+		.model = model, .frames = frames, .parts = parts, .samples = samples};
+
+	for (size_t part = 0; part < parts->count; part++) {
+		const struct thread *thread = &model->threads.items[parts->items[part].thread];
+		int64_t key[] = {thread->process_id, thread->tid};
+
+		*map_at(&in.part_numbers, key, sizeof(key)) = (int64_t)part + 1;
+	}
+	in.profile.has_cpu_samples = read_samples(&in, "samples", false);
+	read_samples(&in, "blocked_samples", true);
+	for (size_t part = 0; part < parts->count; part++)
+		add_part(&in, &parts->items[part], &samples[part]);
+	choose_lines(&in);
+	if (in.profile.places.count)
+		qsort(in.profile.places.items, in.profile.places.count, sizeof(struct place),
+		      by_falling_time);
+	map_clear(&in.part_numbers);
+	map_clear(&in.line_numbers);
+	map_clear(&in.place_numbers);
+	free(in.lines.items);
+	return in.profile;
+}
+
+void profile_free(struct profile *profile)
+{
+	free(profile->places.items);
+}
+
+void profile_parts_free(profile_parts *parts)
+{
+	vector_for_each(part, parts)
+		free(part->spans.items);
+	free(parts->items);
+}
+
+/* Three samples against none are the least that is seen, and ten the least that is sure. */
+bool place_is_seen(const struct place *place)
+{
+	return (double)place->ns > 1.5 * sqrt(place->variance);
+}
+
+bool place_is_sure(const struct place *place)
+{
+	return (double)place->ns > 3 * sqrt(place->variance);
+}
+
+char *frame_words(const struct stack_frame *frame)
+{
+	if (!frame->file)
+		return copy_text(frame->function);
+	if (!frame->line)
+		return format_text("%s (%s)", frame->function, base_name(frame->file));
+	return format_text("%s (%s:%lld)", frame->function, base_name(frame->file),
+			   (long long)frame->line);
+}
+
+char *path_words(const struct stack_frame *stack)
+{
+	const struct stack_frame *own = stack ? stack->own : NULL;
+	char *words = own ? frame_words(own) : copy_text("");
+
+	for (int told = 1; own && own->caller && own->caller->own && told < MAX_FRAMES_TOLD;) {
+		const char *callee = own->function;
+
+		own = own->caller->own;
+		if (strcmp(own->function, callee) == 0)
+			continue;
+
+		AUTO_FREE char *before = words;
+
+		words = format_text("%s, %sfrom %s", before, told++ == 1 ? "called " : "",
+				    own->function);
+	}
+	return words;
+}
