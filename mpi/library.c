@@ -234,9 +234,14 @@ static struct library recognise(int copy)
 	return found;
 }
 
-/* Objects are not searched under this lock: a thread in dlopen may be on its way here. */
+/* Neither the loader nor MPI is called under this lock: both may be on their way here. */
 static pthread_mutex_t attaching = PTHREAD_MUTEX_INITIALIZER;
-static int attached_copy = COPY_NONE;
+static _Atomic int attached_copy = COPY_NONE;
+
+int library_copy(void)
+{
+	return attached_copy;
+}
 
 static void check_not_started(void)
 {
@@ -252,35 +257,30 @@ static void check_not_started(void)
 
 bool library_attach(int copy)
 {
-	pthread_mutex_lock(&attaching);
-
-	int attached = attached_copy;
-
-	pthread_mutex_unlock(&attaching);
-	if (attached != COPY_NONE)
-		return attached == copy;
+	if (attached_copy != COPY_NONE)
+		return attached_copy == copy;
 
 	struct library found = recognise(copy);
 
 	pthread_mutex_lock(&attaching);
-	if (attached_copy == COPY_NONE && found.Init) {
+
+	bool is_first = attached_copy == COPY_NONE && found.Init;
+
+	if (is_first) {
 		mpi = found;
 		attached_copy = copy;
-		check_not_started();
 	}
-	attached = attached_copy;
 	pthread_mutex_unlock(&attaching);
-	return attached == copy;
+	if (is_first)
+		check_not_started();
+	return attached_copy == copy;
 }
 
-/* A program may load one library to ask for its version, and then use another. */
-void library_detach_if_unloaded(void)
+void library_detach(void)
 {
 	pthread_mutex_lock(&attaching);
-	if (attached_copy != COPY_NONE && !route_target(CALL_Init, ROUTE(attached_copy, true))) {
-		attached_copy = COPY_NONE;
-		for (int slot = 0; slot < TYPE_SLOTS; slot++)
-			predefined_types[slot] = 0;
-	}
+	attached_copy = COPY_NONE;
+	for (int slot = 0; slot < TYPE_SLOTS; slot++)
+		predefined_types[slot] = 0;
 	pthread_mutex_unlock(&attaching);
 }

@@ -64,10 +64,12 @@ extern struct library mpi;
 /* Whether the object is an MPI library whose ABI we know. */
 bool library_is_known(const struct object *object);
 
-/* Takes the known library that has this copy of the wrappers as the one to trace, if it is the
- * first. Returns whether it is the traced one. */
+/* Takes the known library that has this copy of the wrappers as the one to trace, if there is
+ * none. Returns whether it is the traced one. */
 bool library_attach(int copy);
-void library_detach_if_unloaded(void);
+void library_detach(void);
+/* The traced library's copy, or COPY_NONE. */
+int library_copy(void);
 
 /* One lock guards all that threads share. It is never held during a call to MPI, and not taken
  * unless the program may call MPI from several threads at once. */

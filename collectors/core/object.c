@@ -26,14 +26,14 @@ uintptr_t object_dynamic_value(const struct object *object, int64_t tag)
 	return 0;
 }
 
-/* The loader makes these absolute, unless the dynamic section is read-only, as the vDSO's is. The
- * value does not tell, since some vDSOs are linked at the top of memory. Without segments, it must.
- */
+/* The loader makes these absolute in most objects, but not in the vDSO, nor since glibc 2.35 where
+ * the dynamic section is read-only. A relative one can be large: some vDSOs are linked at the top
+ * of memory. */
 static void *dynamic_pointer(const struct object *object, int64_t tag)
 {
-	const Elf64_Phdr *segment = object_segment(object, PT_DYNAMIC, 0);
 	uintptr_t value = object_dynamic_value(object, tag);
-	bool is_relative = segment ? !(segment->p_flags & PF_W) : value < object->base;
+	bool is_relative =
+		object->segments ? !object_segment(object, PT_LOAD, value) : value < object->base;
 
 	return address_pointer(value && is_relative ? value + object->base : value);
 }
