@@ -1,5 +1,6 @@
 #include "collectors/core/thread.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -14,13 +15,20 @@ enum {
 static pthread_key_t writer_key;
 static bool has_writer_key;
 
-/* A signal handler that records must not find the lock held by its own thread. */
-static void lock_process(sigset_t *saved)
+FAST_THREAD_LOCAL bool thread_is_making_buffer;
+
+static void block_signals(sigset_t *saved)
 {
 	sigset_t all;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, saved);
+}
+
+/* A signal handler that records must not find the lock held by its own thread. */
+static void lock_process(sigset_t *saved)
+{
+	block_signals(saved);
 	pthread_mutex_lock(&process->lock);
 }
 
@@ -69,19 +77,41 @@ void thread_take_writer(void)
 	unlock_process(&saved);
 }
 
+struct interruptions {
+	sigset_t blocked;
+	int cancel_state;
+};
+
+static void begin_making_buffer(struct interruptions *saved)
+{
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved->cancel_state);
+	block_signals(&saved->blocked);
+	thread_is_making_buffer = true;
+}
+
+static void end_making_buffer(const struct interruptions *saved)
+{
+	int saved_errno = errno;
+
+	thread_is_making_buffer = false;
+	pthread_sigmask(SIG_SETMASK, &saved->blocked, NULL);
+	pthread_setcancelstate(saved->cancel_state, NULL);
+	errno = saved_errno;
+}
+
 bool thread_create_ring(struct writer *writer)
 {
 	struct session *session = program.session;
-	int cancel_state;
+	struct interruptions saved;
 
 	if (writer->ring_failed || atomic_load(&session->recorder_gone))
 		return false;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	begin_making_buffer(&saved);
 
 	struct ring *ring = ring_create(session, program.session_folder, process_image(),
 					program.sources & SOURCE_BIT(SOURCE_OSRT));
 
-	pthread_setcancelstate(cancel_state, NULL);
+	end_making_buffer(&saved);
 	if (!ring) {
 		writer->ring_failed = true;
 		trace_core_note(SEVERITY_ERROR, "no-buffer", RECORD_NULL,
@@ -111,18 +141,18 @@ bool thread_grow_ring(struct writer *writer, uint32_t words, bool is_needed)
 	struct session *session = program.session;
 	uint64_t before = writer->buffer.mask + 1;
 	uint64_t capacity = ring_next_capacity(session, &writer->buffer, words);
-	int cancel_state;
+	struct interruptions saved;
 
 	if (!capacity || atomic_load(&session->recorder_gone) ||
 	    (!is_needed && host_ns() < writer->retry_growth_ns))
 		return false;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	begin_making_buffer(&saved);
 
 	bool has_grown =
 		(is_needed || leaves_address_space(capacity)) &&
 		ring_grow(session, program.session_folder, writer->ring, &writer->buffer, capacity);
 
-	pthread_setcancelstate(cancel_state, NULL);
+	end_making_buffer(&saved);
 	if (has_grown)
 		process->grown_words += capacity - before;
 	writer->retry_growth_ns = has_grown ? 0 : host_ns() + NS_PER_S;

@@ -4,6 +4,10 @@
 
 #include "collectors/core/writer.h"
 
+/* No signal handler runs while this is set. So a call that is seen then comes from another tool's
+ * wrapper of a function that we called, such as Darshan's open(), and is no lost event. */
+extern FAST_THREAD_LOCAL bool thread_is_making_buffer;
+
 /* Sets this thread's trace_core_writer, unless memory is short. */
 void thread_take_writer(void);
 

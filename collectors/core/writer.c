@@ -41,7 +41,8 @@ static void count_loss(struct ring *ring, enum need need)
 
 void trace_core_count_dropped(void)
 {
-	count_loss(trace_core_writer ? trace_core_writer->ring : NULL, NEED_EVENT);
+	if (!thread_is_making_buffer)
+		count_loss(trace_core_writer ? trace_core_writer->ring : NULL, NEED_EVENT);
 }
 
 struct writer *trace_core_enter_slowly(enum need need)

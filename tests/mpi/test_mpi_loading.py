@@ -83,6 +83,14 @@ def test_a_tool_that_defines_pmpi_init(trace, workloads, mpi, way):
     assert trace.report().column(meetings) == [2] * 10
 
 
+def test_what_a_tool_does_for_our_files_is_no_loss(trace, workloads):
+    tool = MPICH.build(workloads, "profiler.c", *SHARED, name="libprofiler.so")
+    command = ["env", f"LD_PRELOAD={tool}", MPICH.build(workloads, "barriers.c")]
+    trace("-t", "mpi,osrt", *MPICH.launch(2, *command))
+    assert calls(trace) == BARRIERS
+    assert trace.report().rows("SELECT * FROM diagnostics WHERE code = 'events-dropped'") == []
+
+
 @pytest.mark.parametrize(
     "flags", [("-Wl,-z,now", "-fno-plt"), ("-fno-PIE", "-no-pie", "-Wl,-z,now"), ("-pg",)], ids=str
 )
@@ -111,7 +119,22 @@ def test_a_plugin_that_prefers_its_own_libraries_in_a_profiled_program(trace, wo
 def test_functions_from_a_handle(trace, workloads, mpi, library, way):
     done = trace(*mpi.launch(2, workloads.build("mpi/by_handle.c", "-ldl"), library, way))
     assert done.stdout == f"/{library} {int(way == 'global')}\n" * 2
-    assert calls(trace) == ["MPI_Initialized"] * 5 * (way == "reloaded") + BARRIERS
+    assert calls(trace) == ["MPI_Initialized"] * (6 if way == "reloaded" else 1) + BARRIERS
+
+
+def test_ctypes_after_a_probe(trace):
+    """mpi4py's wheels probe in this way."""
+    script = """if True:
+        from ctypes import CDLL
+        assert not hasattr(CDLL(None), "MPI_Get_version")
+        mpi = CDLL("libmpich.so.12")
+        assert not hasattr(CDLL(None), "MPI_Get_version")
+        mpi.MPI_Init(None, None)
+        for _ in range(10):
+            mpi.MPI_Barrier(0x44000000)
+        mpi.MPI_Finalize()"""
+    trace(*MPICH.launch(2, sys.executable, "-c", script))
+    assert calls(trace) == BARRIERS
 
 
 def test_dlmopen_is_named(trace, workloads):

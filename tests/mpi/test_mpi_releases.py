@@ -1,5 +1,5 @@
 """Today's MPI libraries, mpi4py and Julia, where they are in build-deps/*/ or on the PATH.
-docs/mpi.md says how to install them."""
+docs/testing.md says how to install them."""
 
 import os
 import re
@@ -34,7 +34,7 @@ def prefix_of_version_5(family):
     for path in installed(program):
         if re.search(pattern, run([path, "--version"], ROOT, status=None).stdout):
             return path.resolve().parent.parent
-    return pytest.skip(f"{family} 5 is not installed")
+    return pytest.skip(f"{family} 5 is not installed: see docs/testing.md")
 
 
 def check_traffic(trace, home, *command):
@@ -69,7 +69,7 @@ def test_mpi4py_after_its_probe(trace, family):
 
 
 def test_julia(trace):
-    julia, *_ = installed("julia") or pytest.skip("julia is not installed")
+    julia, *_ = installed("julia") or pytest.skip("julia is not installed: see docs/testing.md")
     trace(*MPICH.launch(2, julia, "--startup-file=no", SOURCES / "ring.jl", "libmpich.so.12"))
     assert [(trace.folder / f"sum-{rank}").read_text() for rank in (0, 1)] == ["12.0", "5.0"]
     pairs = trace.report().rows(

@@ -1,13 +1,30 @@
 /* A tool that works as Darshan does: it defines both names of a call, finds the library's function
- * with RTLD_NEXT, and makes calls of its own as the program starts and ends. */
+ * with RTLD_NEXT, and makes calls of its own as the program starts and ends. It also wraps
+ * open(). */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <mpi.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 #define NEXT(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
 static MPI_Comm own;
 static int barriers;
+
+int open(const char *path, int flags, ...)
+{
+	va_list more;
+
+	va_start(more, flags);
+
+	int file = NEXT(open)(path, flags, flags & O_CREAT ? va_arg(more, mode_t) : 0);
+
+	va_end(more);
+	return file;
+}
+
+int open64(const char *path, int flags, ...) __attribute__((alias("open")));
 
 int PMPI_Init(int *argc, char ***argv)
 {
