@@ -19,6 +19,7 @@ struct sample {
 	int64_t time;
 	int64_t ns;
 	int64_t stack_id;
+	int64_t chance_ns; /* how coarsely `ns` is known */
 };
 
 typedef VECTOR(struct sample) sample_list;
@@ -87,7 +88,7 @@ static bool read_samples(struct profiling *in, const char *view, bool is_blocked
 		int64_t key[] = {sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)};
 		const int64_t *number = map_find(&in->part_numbers, key, sizeof(key));
 		struct sample sample = {sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
-					sqlite3_column_int64(row, 4)};
+					sqlite3_column_int64(row, 4), 0};
 
 		if (!number)
 			continue;
@@ -101,6 +102,7 @@ static bool read_samples(struct profiling *in, const char *view, bool is_blocked
 		else
 			sample.ns *=
 				span_set_ns(spans, (struct span){sample.time, sample.time + 1});
+		sample.chance_ns = is_blocked ? least(sample.ns, MAX_CHANCE_NS) : sample.ns;
 		if (sample.ns)
 			*vector_push(&in->samples[*number - 1]) = sample;
 	}
@@ -160,7 +162,7 @@ static void add_sample(struct profiling *in, const struct sample *sample, enum d
 	line->ns += ns;
 	place->ns += ns;
 	place->taken_ns += most(0, -ns);
-	place->variance += (double)ns * weight * (double)least(sample->ns, MAX_CHANCE_NS);
+	place->variance += (double)ns * weight * (double)sample->chance_ns;
 }
 
 static int by_time(const void *left, const void *right)

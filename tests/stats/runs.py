@@ -53,15 +53,19 @@ def make(trace, *ranks, end=1000):
     with contextlib.closing(sqlite3.connect(trace.folder / "made.sqlite")) as db, db:
         for table in ("_tasks", "_processes", "_threads", "_diagnostics"):
             db.execute(f"DELETE FROM {table}")
+        names = {}
         for rank, (program, events) in enumerate(ranks):
             task = {"step": 0, "rank": rank, "host": f"host{rank}", "start": 0, "end": end}
             own = insert(db, "_tasks", **task).lastrowid
             insert(db, "_processes", task_id=own, pid=77, program=program, **task)
             insert(db, "_threads", process_id=own, tid=77)
             for labels, start, stop, count in events:
-                name_id = insert(db, "_names", **labels).lastrowid
+                if (key := repr(labels)) not in names:
+                    names[key] = insert(db, "_names", **labels).lastrowid
                 span = {"start": start, "duration": None if stop is None else stop - start}
-                added = insert(db, "_events", thread_id=own, name_id=name_id, count=count, **span)
+                added = insert(
+                    db, "_events", thread_id=own, name_id=names[key], count=count, **span
+                )
                 if labels["kind"] == "kernel":
                     insert(db, "_cuda_kernel", event_id=added.lastrowid, device=0, stream=7)
     return trace.report("made")
