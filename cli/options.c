@@ -181,6 +181,20 @@ static int take_mpi_call_sites(void *context, const char *value)
 	return take_source_option(context, OPTION_MPI_CALL_SITES, value);
 }
 
+static int take_call_paths(void *context, const char *value)
+{
+	static const char *const words[] = {
+		[CALL_PATHS_AUTO] = "auto", [CALL_PATHS_ALL] = "all", [CALL_PATHS_NONE] = "none"};
+
+	for (size_t index = 0; index < COUNT_OF(words); index++) {
+		if (strcmp(value, words[index]) == 0) {
+			settings_of(context)->call_paths = (enum call_paths)index;
+			return 0;
+		}
+	}
+	return fail("`%s` is not auto, all or none", value);
+}
+
 static int take_cuda_kernels_only(void *context, const char *value)
 {
 	return take_source_option(context, OPTION_CUDA_KERNELS_ONLY, value);
@@ -239,6 +253,8 @@ static const struct option_row options[] = {
 	{"mpi-keep-polls", 0, NULL, take_mpi_keep_polls, "keep each failed MPI_Test or MPI_Iprobe"},
 	{"mpi-call-sites", 0, NULL, take_mpi_call_sites,
 	 "record each call's function, file and line"},
+	{"call-paths", 0, "auto|all|none", take_call_paths,
+	 "which MPI, CUDA and NCCL calls get their stack"},
 	{"capture-range", 'c', "cudaProfilerApi|nvtx", take_capture_range,
 	 "record only inside the program's range"},
 	{"capture-range-end", 0, "ACTION", take_capture_range_end,

@@ -17,4 +17,5 @@ enum {
 enum path_use {
 	PATH_SITE,	 /* a `site` for its one frame */
 	PATH_CUDA_STACK, /* a `cuda_stack` */
+	PATH_CALL,	 /* a `named_path` */
 };

@@ -113,6 +113,7 @@ struct session {
 	_Atomic int64_t held_bytes; /* this session's part of the node's total */
 	_Atomic uint32_t last_image;
 	_Atomic uint32_t last_stream;
+	_Atomic uint32_t last_code_object;
 	_Atomic uint32_t mailbox_stuck; /* a poster gave up; the recorder clears it */
 	_Atomic uint32_t
 		unnamed_paths; /* posted for the namer; the recorder counts its answers off */

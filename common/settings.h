@@ -21,6 +21,12 @@ enum source_option {
 	OPTION_CUDA_FIND_CULPRIT = 1 << 11,
 };
 
+enum call_paths {
+	CALL_PATHS_AUTO,
+	CALL_PATHS_ALL,
+	CALL_PATHS_NONE,
+};
+
 enum capture_trigger {
 	CAPTURE_ALWAYS,
 	CAPTURE_BY_CUDA,
@@ -95,6 +101,7 @@ struct settings {
 	bool wait_for_all;
 	bool leave_logs;
 	bool no_clock_probes;
+	enum call_paths call_paths;
 	struct capture_settings capture;
 	struct gpu_settings gpu;
 	struct system_settings system;

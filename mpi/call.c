@@ -73,7 +73,7 @@ int call_leave(struct call *call)
 {
 	if (unlikely(call->result) && call->event)
 		record_error(call->event, call_name(call), call->result);
-	event_end(call->event);
+	path_end_call(call->event);
 	return call->result;
 }
 
@@ -118,7 +118,7 @@ static void leave_binding(struct binding *binding)
 	if (binding->is_running)
 		record_abandoned(binding->event);
 	else
-		event_end(binding->event);
+		path_end_call(binding->event);
 	call_thread.binding = binding->outer;
 	call_thread.innermost = binding->outer_frame;
 }
@@ -133,6 +133,7 @@ void call_from_fortran(function next, enum call_id id, const void *caller, const
 		if (mpi.wants_sites && capture_is_on())
 			call.site = site_find(caller, is_binding);
 		before_timed(&call);
+		path_begin_call(call.event, PATH_PLACE(caller));
 	}
 
 	__attribute__((cleanup(leave_binding))) struct binding binding = {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/core/writer.h"
+#include "collectors/sites/call_paths.h"
 #include "mpi/meanings.h"
 #include "mpi/route.h"
 
@@ -59,6 +60,7 @@ static inline void call_unwind(struct frame *const *running)
 	struct frame frame = {(call).outer, (call).event, (to_abandon)};                           \
 	__attribute__((cleanup(call_unwind))) struct frame *running = &frame;                      \
                                                                                                    \
+	path_begin_call((call).event, PATH_PLACE(__builtin_return_address(0)));                    \
 	call_thread.innermost = &frame;                                                            \
 	(call).result = (int)(call).next(__VA_ARGS__);                                             \
 	call_thread.innermost = (call).outer;                                                      \

@@ -4,6 +4,7 @@
  *
  * A program that computes between its polls is not waiting, and that time must not pass for MPI's.
  * So work ends a loop, while sleep or the loss of the CPU does not. */
+#include "collectors/sites/call_paths.h"
 #include "mpi/event.h"
 #include "mpi/meanings.h"
 
@@ -115,6 +116,7 @@ static bool fold(const struct call *call, struct loop_event *tail, uint64_t now)
 static void begin_late(struct call *call)
 {
 	call_begun(call, record_mpi_call_at(TEXT_CONSTANT(call_name(call)), call->poll_start));
+	path_begin_call(call->event, PATH_PLACE(call->info));
 }
 
 static void join_loop(struct call *call)
@@ -129,8 +131,13 @@ static void join_loop(struct call *call)
 		thread.loop[thread.loop_size++] =
 			(struct loop_event){call->info, call->event, 1, now};
 	}
-	if (now - thread.checked_ticks > CPU_CHECK_TICKS)
-		check_cpu(now);
+	if (now - thread.checked_ticks <= CPU_CHECK_TICKS)
+		return;
+	check_cpu(now);
+	/* A loop that goes on is a long call. */
+	tail = loop_tail();
+	if (tail && tail->info == call->info && tail->count > 1 && path_is_due_after(now))
+		path_record(tail->event, NULL);
 }
 
 void poll_end(struct call *call, bool has_found)

@@ -75,6 +75,10 @@ EXPORTED const char *trace_core_session_folder(void);
 /* The OpenACC construct or NCCL call that this thread is in, to which its GPU work is tied. */
 EXPORTED extern FAST_THREAD_LOCAL event_ref trace_core_operation;
 
+/* How many libraries the process has closed, as of its latest dlopen(). When this changes, an
+ * address may have become other code. */
+EXPORTED extern _Atomic uint64_t trace_core_unloads;
+
 /* Has `flush` called before an end that runs no exit handlers: _exit, exec or --kill. That may be
  * in a signal handler. There is room for one. */
 EXPORTED void trace_core_call_before_end(void (*flush)(void));

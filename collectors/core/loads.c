@@ -28,6 +28,8 @@ struct loader_counts {
 static const struct interception *interceptions[INTERCEPTIONS_MAX + 1];
 static struct loader_counts seen;
 
+_Atomic uint64_t trace_core_unloads;
+
 static pid_t first_pid;
 
 /* A program built with -pg has that function itself, and so is the one that libraries would call.
@@ -164,6 +166,7 @@ static int catch_up(struct dl_phdr_info *info, size_t size, void *context)
 	if (!new_count || !check->is_done)
 		return 1;
 	seen = (struct loader_counts){info->dlpi_adds, info->dlpi_subs};
+	trace_core_unloads = seen.removed;
 	if (!before.added) {
 		first_pid = getpid();
 		hash_names(&gprof);

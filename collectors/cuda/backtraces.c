@@ -4,12 +4,7 @@
 #include <search.h>
 
 #include "collectors/sites/paths.h"
-#include "collectors/sites/sites.h"
 #include "common/hash.h"
-
-enum {
-	MAX_ADDRESSES = 48,
-};
 
 static int compare(const void *one, const void *other)
 {
@@ -34,9 +29,11 @@ static bool is_new(uint64_t hash)
 int64_t backtrace_of(const struct call *call, bool has_failed)
 {
 	const struct kernel_name *kernel = call->origin.kernel;
-	void *stack[MAX_ADDRESSES];
-	int depth = site_walk(stack, MAX_ADDRESSES);
-	uint64_t hash = hash_bytes(0, stack, (size_t)depth * sizeof(*stack)) >> 1;
+	struct walk walk;
+
+	walk_stack(&walk);
+
+	uint64_t hash = hash_bytes(0, walk.addresses, (size_t)walk.count * sizeof(uintptr_t)) >> 1;
 
 	if (!is_new(hash))
 		return (int64_t)hash;
@@ -48,7 +45,7 @@ int64_t backtrace_of(const struct call *call, bool has_failed)
 
 	if (kernel)
 		path.kernel = (int64_t)hash_bytes(0, kernel->symbol, strlen(kernel->symbol));
-	path_ask(path, stack, depth);
+	path_ask(path, &walk);
 	if (has_failed)
 		paths_await();
 	return (int64_t)hash;

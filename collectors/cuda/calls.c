@@ -11,6 +11,7 @@
 #include "collectors/cuda/backtraces.h"
 #include "collectors/cuda/devices.h"
 #include "collectors/cuda/errors.h"
+#include "collectors/sites/call_paths.h"
 #include "record_writers.h"
 
 /* Of collectors/nvtx/stacks.h; NULL unless NVTX is traced too. */
@@ -96,6 +97,22 @@ static bool repeats_id(const struct call *last, struct api api, const CUpti_Call
 	return true;
 }
 
+static __attribute__((noinline)) void record_path(const struct call *call)
+{
+	const struct kernel_name *kernel = call->origin.kernel;
+
+	path_record(call->origin.call,
+		    &(struct path_call){call->name, kernel ? kernel->symbol : NULL});
+}
+
+static void consider_path(const struct call *call)
+{
+	uintptr_t what = (uintptr_t)call->name + (uintptr_t)call->origin.kernel;
+
+	if (call->origin.call && path_is_due_before(PATH_PLACE(what)))
+		record_path(call);
+}
+
 static void enter(struct call *call, struct api api, const CUpti_CallbackData *data)
 {
 	struct origin *origin = &call->origin;
@@ -124,6 +141,7 @@ static void enter(struct call *call, struct api api, const CUpti_CallbackData *d
 		origin->call = record_cuda_sync_at(TEXT_CONSTANT(call->name), origin->start);
 	else if (api.role != API_POLL)
 		origin->call = record_cuda_call_at(TEXT_CONSTANT(call->name), origin->start);
+	consider_path(call);
 	if (has_own_id && api.role != API_SYNC && api.role != API_POLL && api.role != API_ORDER &&
 	    api.role != API_GETTER)
 		ledger_add(call->correlation, origin);
@@ -142,6 +160,7 @@ static void record_poll(struct call *call, bool not_ready, uint64_t end)
 	thread.poll = not_ready ? call->origin.call : 0;
 	thread.poll_name = call->name;
 	thread.poll_count = 1;
+	consider_path(call);
 }
 
 /* The program's own call has returned its own code by now; it meets the fault at its next. */
@@ -208,6 +227,8 @@ static void leave(struct call *call, struct api api, const CUpti_CallbackData *d
 			record_poll(call, result == CUDA_ERROR_NOT_READY, end);
 		if (call->origin.call)
 			event_end_at(call->origin.call, end);
+		if (call->origin.call && path_is_due_after(end))
+			record_path(call);
 		writer_prefetch();
 	}
 	thread.hidden++;

@@ -4,6 +4,7 @@
 
 #include "collectors/core/intercept.h"
 #include "collectors/nccl/communicators.h"
+#include "collectors/sites/call_paths.h"
 #include "common/hash.h"
 #include "record_writers.h"
 
@@ -33,13 +34,14 @@ static void enter(event_ref event)
 {
 	thread.is_inside = true;
 	trace_core_operation = event;
+	path_begin_call(event, PATH_PLACE(__builtin_return_address(0)));
 }
 
 static void leave(const char *name, int result)
 {
 	static atomic_flag noted = ATOMIC_FLAG_INIT;
 
-	event_end(trace_core_operation);
+	path_end_call(trace_core_operation);
 	trace_core_operation = 0;
 	thread.is_inside = false;
 	if (result != NCCL_SUCCESS && result != NCCL_IN_PROGRESS &&

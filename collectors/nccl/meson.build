@@ -1,4 +1,4 @@
 shared_library('trace-nccl', files('calls.c', 'communicators.c'),
-  dependencies: core,
+  dependencies: [core, sites],
   kwargs: collector_settings,
 )

@@ -1,5 +1,6 @@
 sites = declare_dependency(
-  link_with: static_library('sites', files('paths.c', 'sites.c'),
+  link_with: static_library('sites',
+    files('call_paths.c', 'code.c', 'frame_rule.c', 'paths.c', 'sites.c', 'walk.c'),
     dependencies: core,
     link_with: common,
     gnu_symbol_visibility: 'hidden',

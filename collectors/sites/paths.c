@@ -1,55 +1,47 @@
 #include "collectors/sites/paths.h"
 
 #include <errno.h>
-#include <link.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "collectors/core/collector.h"
+#include "collectors/sites/code.h"
 #include "common/futex.h"
 #include "common/mapped_file.h"
 #include "common/session.h"
 
 #define AWAIT_LIMIT_NS (2 * NS_PER_S)
 
+enum {
+	MAX_OBJECTS = 1024,
+	PATHS_BYTES = 128 * 1024,
+};
+
 /* An object of which the namer was told. */
 struct object {
-	struct object *next;
-	const void *headers; /* tells it from every other that is loaded */
+	const void *identity;
 	uint32_t number;
-	char path[];
+	const char *path;
 };
 
-/* What the loader knows of an address. */
 struct frame {
 	uint64_t address;
-	uint64_t position; /* within the file */
-	const void *headers;
-	const char *name;
-	unsigned long long unloads;
+	struct code code;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the three below */
-static struct object *objects;
-static uint32_t last_number;
-static unsigned long long known_unloads;
+/* None of this is on the program's heap, or on a stack that may be small. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for all below */
+static struct object objects[MAX_OBJECTS];
+static int object_count;
+static char object_paths[PATHS_BYTES];
+static size_t used_bytes;
+static uint64_t known_unloads;
+static char frames_text[CODE_PATH_MAX_FRAMES * CODE_FRAME_MAX_BYTES + 1];
 
-static int find_frame(struct dl_phdr_info *info, size_t size, void *argument)
+/* That only costs telling the namer again. */
+static void forget_objects(void)
 {
-	struct frame *frame = argument;
-	uint64_t position = frame->address - info->dlpi_addr;
-
-	(void)size;
-	for (int index = 0; index < info->dlpi_phnum; index++) {
-		const ElfW(Phdr) *segment = &info->dlpi_phdr[index];
-
-		if (segment->p_type == PT_LOAD && position - segment->p_vaddr < segment->p_memsz) {
-			*frame = (struct frame){frame->address, position, info->dlpi_phdr,
-						info->dlpi_name, info->dlpi_subs};
-			return 1;
-		}
-	}
-	return 0;
+	object_count = 0;
+	used_bytes = 0;
 }
 
 static bool announce(const struct mapped_file *file, void *argument)
@@ -59,111 +51,100 @@ static bool announce(const struct mapped_file *file, void *argument)
 	if (frame->address - file->start >= file->end - file->start)
 		return false;
 
-	int length = mapped_path_length(file->path);
-	struct object *object = calloc(1, sizeof(*object) + (size_t)length + 1);
+	size_t length = (size_t)mapped_path_length(file->path);
 
-	if (!object)
-		return true;
-	*object = (struct object){objects, frame->headers, ++last_number};
-	sprintf(object->path, "%.*s", length, file->path);
-	objects = object;
-	trace_core_post(
-		FACT_CODE_OBJECT(.number = object->number, .pid = getpid(),
-				 .pid_namespace = own_pid_namespace(),
-				 .start = (int64_t)file->start, .end = (int64_t)file->end,
-				 .device = (int64_t)file->device, .inode = (int64_t)file->inode,
-				 .wall_ns = clock_ns(CLOCK_REALTIME), .path = object->path));
+	if (object_count == MAX_OBJECTS || used_bytes + length >= PATHS_BYTES)
+		forget_objects();
+
+	char *path = memcpy(object_paths + used_bytes, file->path, length);
+	uint32_t number = ++trace_core_session()->last_code_object;
+
+	path[length] = '\0';
+	used_bytes += length + 1;
+	objects[object_count++] = (struct object){frame->code.identity, number, path};
+	trace_core_post(FACT_CODE_OBJECT(.number = number, .pid = getpid(),
+					 .pid_namespace = own_pid_namespace(),
+					 .start = (int64_t)file->start, .end = (int64_t)file->end,
+					 .device = (int64_t)file->device,
+					 .inode = (int64_t)file->inode,
+					 .wall_ns = clock_ns(CLOCK_REALTIME), .path = path));
 	return true;
 }
 
-static const struct object *find_object(const struct frame *frame)
-{
-	const struct object *object = objects;
-
-	while (object && object->headers != frame->headers)
-		object = object->next;
-	return object;
-}
-
-/* After a dlclose, another library may take an earlier one's place. */
-static void forget_if_unloaded(unsigned long long unloads)
-{
-	while (objects && unloads > known_unloads) {
-		struct object *first = objects;
-
-		objects = first->next;
-		free(first);
-	}
-	known_unloads = unloads > known_unloads ? unloads : known_unloads;
-}
-
+/* NULL for code outside any file. */
 static const struct object *object_of(struct frame *frame)
 {
-	forget_if_unloaded(frame->unloads);
-	if (frame->headers && !find_object(frame) &&
-	    !mapped_files_visit("/proc/self/maps", announce, frame))
-		announce(&(struct mapped_file){.end = UINT64_MAX, .path = frame->name}, frame);
-	return find_object(frame);
+	if (!code_at(frame->address, &frame->code))
+		return NULL;
+	for (int index = 0; index < object_count; index++)
+		if (objects[index].identity == frame->code.identity)
+			return &objects[index];
+	if (!mapped_files_visit("/proc/self/maps", announce, frame))
+		announce(&(struct mapped_file){.end = UINT64_MAX, .path = frame->code.name}, frame);
+	return &objects[object_count - 1];
 }
 
 /* A forked child is another image, of whose objects the namer knows nothing. */
 static void start_anew(void)
 {
-	objects = NULL;
+	forget_objects();
 	pthread_mutex_init(&lock, NULL);
 }
 
-static void watch_forks(void)
+__attribute__((constructor)) static void watch_forks(void)
 {
 	pthread_atfork(NULL, NULL, start_anew);
 }
 
 /* Returns the end of what it printed. */
-static char *add_frame(char *text, const void *address, enum path_use use)
+static char *add_frame(char *text, uintptr_t address, enum path_use use)
 {
-	struct frame frame = {.address = (uintptr_t)address};
-
-	dl_iterate_phdr(find_frame, &frame);
-	pthread_mutex_lock(&lock);
-
+	struct frame frame = {.address = address};
 	const struct object *object = object_of(&frame);
+	uint64_t position = object ? address - frame.code.base : address;
 
 	if (use == PATH_SITE)
-		trace_core_record(
-			FACT_SITE(.address = (int64_t)frame.address, .line = RECORD_NULL,
-				  .object = object ? object->path : NULL,
-				  .position = object ? (int64_t)frame.position : RECORD_NULL));
-	text += sprintf(text, CODE_FRAME_PRINTED, object ? object->number : 0,
-			object ? frame.position : frame.address);
-	pthread_mutex_unlock(&lock);
-	return text;
+		trace_core_record(FACT_SITE(.address = (int64_t)address, .line = RECORD_NULL,
+					    .object = object ? object->path : NULL,
+					    .position = object ? (int64_t)position : RECORD_NULL));
+	return text + sprintf(text, CODE_FRAME_PRINTED, object ? object->number : 0, position);
 }
 
-void path_ask(struct record_code_path path, void *const addresses[], int count)
+static void ask(struct record_code_path *path, const uintptr_t *addresses, int count)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	int saved_errno = errno;
-	char frames[CODE_PATH_MAX_FRAMES * CODE_FRAME_MAX_BYTES + 1] = "";
-	char *end = frames;
+	char *end = frames_text;
 	int cancel_state;
 
-	pthread_once(&once, watch_forks);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	for (int index = 0; index < count && index < CODE_PATH_MAX_FRAMES; index++)
-		end = add_frame(end, addresses[index], (enum path_use)path.use);
-	path.frames = frames;
+	pthread_mutex_lock(&lock);
+	/* After a dlclose, another library may take an earlier one's place. */
+	if (known_unloads != trace_core_unloads)
+		forget_objects();
+	known_unloads = trace_core_unloads;
+	*end = '\0';
+	for (int index = 0; index < count; index++)
+		end = add_frame(end, addresses[index], (enum path_use)path->use);
+	path->frames = frames_text;
 	trace_core_session()->unnamed_paths++;
-	trace_core_post(FACT_AT_CODE_PATH(&path));
+	trace_core_post(FACT_AT_CODE_PATH(path));
+	pthread_mutex_unlock(&lock);
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;
 }
 
+void path_ask(struct record_code_path path, const struct walk *walk)
+{
+	path.is_whole = walk->is_whole;
+	ask(&path, walk->addresses, walk->count);
+}
+
 void path_ask_site(const void *address)
 {
-	path_ask((struct record_code_path){.use = PATH_SITE,
-					   .key = (int64_t)(uintptr_t)address,
-					   .kernel = RECORD_NULL},
-		 (void *const[]){(void *)address}, 1);
+	ask(&(struct record_code_path){.use = PATH_SITE,
+				       .key = (int64_t)(uintptr_t)address,
+				       .kernel = RECORD_NULL},
+	    &(uintptr_t){(uintptr_t)address}, 1);
 }
 
 void paths_await(void)

@@ -3,16 +3,15 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <execinfo.h>
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "collectors/core/object.h"
 #include "collectors/sites/paths.h"
 #include "common/hash.h"
 
 enum {
 	BUCKETS = 1024,
-	FRAMES_MAX = 32,
 };
 
 struct frame {
@@ -24,7 +23,6 @@ struct frame {
 /* Only grows, so readers need no lock. */
 static const struct frame *_Atomic buckets[BUCKETS];
 static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
-static int (*walk_stack)(void **frames, int count);
 
 /* A forked child is another process in the report, and names its sites anew. */
 static void forget_frames(void)
@@ -34,16 +32,8 @@ static void forget_frames(void)
 	pthread_mutex_init(&adding, NULL);
 }
 
-static pthread_once_t loaded = PTHREAD_ONCE_INIT;
-
-static void load(void)
+__attribute__((constructor)) static void watch_forks(void)
 {
-	/* Much quicker than backtrace(). Linked in, it could replace the program's C++ unwinder. */
-	void *libunwind = dlopen("libunwind.so.8", RTLD_LAZY | RTLD_LOCAL);
-
-	*(void **)&walk_stack = libunwind ? dlsym(libunwind, "unw_backtrace") : NULL;
-	if (!walk_stack)
-		walk_stack = backtrace;
 	pthread_atfork(NULL, NULL, forget_frames);
 }
 
@@ -52,7 +42,7 @@ static bool is_in_collector(const void *address)
 	Dl_info ours;
 	Dl_info theirs;
 
-	return dladdr((const void *)load, &ours) && dladdr(address, &theirs) &&
+	return dladdr((const void *)watch_forks, &ours) && dladdr(address, &theirs) &&
 	       ours.dli_fbase == theirs.dli_fbase;
 }
 
@@ -83,22 +73,15 @@ static bool is_site(const void *address, bool (*is_library)(const void *address)
 const void *site_find(const void *caller, bool (*is_library)(const void *address))
 {
 	int saved_errno = errno;
-	void *frames[FRAMES_MAX];
-
-	pthread_once(&loaded, load);
-
 	const void *site = caller && is_site(caller, is_library) ? caller : NULL;
-	int count = site ? 0 : walk_stack(frames, FRAMES_MAX);
+	struct walk walk;
 
-	for (int index = 0; index < count && !site; index++)
-		if (is_site(frames[index], is_library))
-			site = frames[index];
+	walk.count = 0;
+	if (!site)
+		walk_stack(&walk);
+	for (int index = 0; index < walk.count && !site; index++)
+		if (is_site(address_pointer(walk.addresses[index]), is_library))
+			site = address_pointer(walk.addresses[index]);
 	errno = saved_errno;
 	return site;
-}
-
-int site_walk(void *frames[], int most)
-{
-	pthread_once(&loaded, load);
-	return walk_stack(frames, most);
 }

@@ -11,9 +11,6 @@
  * begins. Keeps errno. */
 const void *site_find(const void *caller, bool (*is_library)(const void *address));
 
-/* Fills `frames` with this thread's return addresses, and returns how many. */
-int site_walk(void *frames[], int most);
-
 static inline void site_record(event_ref event, const void *site)
 {
 	if (site)

@@ -14,3 +14,16 @@ FROM _call_site c
 CROSS JOIN _events e ON e.event_id = c.event_id
 CROSS JOIN _threads t ON t.thread_id = e.thread_id
 LEFT JOIN _named_site s ON s.process_id = t.process_id AND s.address = c.address;
+
+-- One row: the stack from which an MPI, CUDA or NCCL call was made. By default only some calls have
+-- one: see [call-paths.md](call-paths.md).
+--   stack: The functions, as `outer;...;caller`, without those of the library that was called
+--   function: The last of them, which made the call
+--   file, line: The call's place in the source; NULL without debug information
+--   object: The path of that function's executable or library; NULL if it has none
+--   stack_id: Identifies the stack in `stacks`
+CREATE VIEW call_paths AS
+SELECT c.event_id, k.stack, k.function, k.file, k.line, k.object, k.stack_id
+FROM _call_path c
+CROSS JOIN _named_path n ON n.path = c.path
+CROSS JOIN stacks k ON k.stack_id = n.stack_id;

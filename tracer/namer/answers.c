@@ -19,14 +19,19 @@ void describe_call(const struct path *path, struct place place, frame_taker *tak
 	/* The return address may already belong to the next line. */
 	struct place call = {place.object, place.address - 1};
 	AUTO_FREE char *message = NULL;
+	/* Nobody asked for call paths. */
+	enum severity severity = path->asked.use == PATH_CALL ? SEVERITY_INFO : SEVERITY_WARNING;
 
-	if (!call.object || !symbols_describe(call, take, argument))
+	/* Our own frames are never shown, so their debug information is not worth reading. */
+	bool is_wanted = call.object && !object_is_tracers(call.object);
+
+	if (!is_wanted || !symbols_describe(call, take, argument))
 		take(&(struct source_frame){0}, argument);
 
-	const char *code = call.object ? symbols_complaint(call.object, &message) : NULL;
+	const char *code = is_wanted ? symbols_complaint(call.object, &message) : NULL;
 
 	if (code)
-		answer(path, FACT_NOTE(.severity = SEVERITY_WARNING, .source = RECORD_NULL,
+		answer(path, FACT_NOTE(.severity = severity, .source = RECORD_NULL,
 				       .lost = RECORD_NULL, .code = code, .message = message));
 }
 

@@ -23,3 +23,4 @@ void describe_call(const struct path *path, struct place place, frame_taker *tak
 
 void answer_site(const struct path *path);
 void answer_cuda_stack(const struct path *path);
+void answer_call_path(const struct path *path);

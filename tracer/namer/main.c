@@ -80,6 +80,8 @@ static bool take_path(const uint64_t *record, bool may_wait)
 			answer_site(&path);
 		else if (path.asked.use == PATH_CUDA_STACK)
 			answer_cuda_stack(&path);
+		else if (path.asked.use == PATH_CALL)
+			answer_call_path(&path);
 	}
 	fwrite(&(uint64_t){0}, sizeof(uint64_t), 1, stdout);
 	fflush(stdout);

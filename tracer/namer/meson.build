@@ -1,4 +1,4 @@
-executable('trace-namer', files('answers.c', 'cuda_stack.c', 'main.c'),
+executable('trace-namer', files('answers.c', 'call_path.c', 'main.c'),
   dependencies: symbols,
   export_dynamic: true,
   install: true,

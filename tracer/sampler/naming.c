@@ -1,25 +1,18 @@
-/* An id is a hash of what it stands for. So ranks agree on ids, and forgetting what was written
- * only costs writing it again. */
 #include "tracer/sampler/naming.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "base/map.h"
-#include "common/choice.h"
-#include "common/hash.h"
+#include "base/memory.h"
 #include "common/ticks.h"
 #include "tracer/sampler/outlet.h"
-#include "tracer/symbols/symbols.h"
+#include "tracer/symbols/stack_ids.h"
 
 #define FLUSH_PERIOD_NS (200 * NS_PER_MS)
 
 enum {
 	QUEUE_BYTES = 1024 * 1024, /* some seconds of samples */
-	MAX_REMEMBERED = 50 * 1000,
 };
 
 static FILE *queue_in;
@@ -28,116 +21,30 @@ static pthread_t thread;
 
 /* The naming thread's. */
 static uint64_t now_ticks;
-static struct map written;	    /* the ids of frames and stacks */
-static struct map frames_at;	    /* by place: an index into frame_lists, plus 1 */
-static VECTOR(int64_t) frame_lists; /* each ends with 0 */
 
-static int64_t id_from(uint64_t hash)
+static void write_fact(struct fact fact)
 {
-	return (int64_t)(hash >> 1) ?: 1;
-}
+	const struct record_note *note = fact.tag == TYPE_NOTE ? fact.fields : NULL;
 
-static bool is_new(int64_t id)
-{
-	return !(*map_at(&written, &id, sizeof(id)))++;
-}
-
-static uint64_t hash_text(uint64_t hash, const char *text)
-{
-	return text ? hash_bytes(hash, text, strlen(text)) : hash_word(hash, 0);
-}
-
-static int64_t frame_id(struct record_frame frame)
-{
-	uint64_t hash = hash_word((uint64_t)frame.is_inlined, (uint64_t)frame.line * 2);
-
-	frame.frame_id = id_from(
-		hash_text(hash_text(hash_text(hash, frame.function), frame.file), frame.object));
-	if (is_new(frame.frame_id))
-		outlet_write(0, now_ticks, FACT_AT_FRAME(&frame));
-	return frame.frame_id;
-}
-
-static int64_t stack_id(int64_t caller_id, int64_t frame)
-{
-	int64_t id = id_from(hash_word(hash_word(0, (uint64_t)caller_id), (uint64_t)frame));
-
-	if (is_new(id))
-		outlet_write(0, now_ticks,
-			     FACT_STACK(.stack_id = id, .caller_id = caller_id, .frame_id = frame));
-	return id;
-}
-
-static int64_t with_marker(int64_t caller_id, const char *marker)
-{
-	return stack_id(caller_id,
-			frame_id((struct record_frame){.function = marker, .line = RECORD_NULL}));
-}
-
-static char *function_name(const struct source_frame *frame, const struct place *place)
-{
-	if (frame->symbol)
-		return symbol_readable(frame->symbol);
-	return format_text("%s+0x%" PRIx64, base_name(place->object->path),
-			   object_function_start(place->object, place->address) ?: place->address);
-}
-
-static void list_frame(const struct source_frame *frame, void *argument)
-{
-	const struct place *place = argument;
-	AUTO_FREE char *function = function_name(frame, place);
-
-	*vector_push(&frame_lists) =
-		frame_id((struct record_frame){.function = function,
-					       .file = frame->file,
-					       .line = frame->line ?: RECORD_NULL,
-					       .object = place->object->path,
-					       .is_inlined = frame->is_inlined});
-}
-
-static void list_frames(struct place place)
-{
-	AUTO_FREE char *message = NULL;
-
-	if (!symbols_describe(place, list_frame, &place))
-		list_frame(&(struct source_frame){.symbol = "[unknown]"}, &place);
-	*vector_push(&frame_lists) = 0;
-
-	const char *code = symbols_complaint(place.object, &message);
-
-	if (code)
-		outlet_note(SEVERITY_WARNING, code, RECORD_NULL, "%s", message);
-}
-
-static int64_t with_place(int64_t id, struct place place)
-{
-	int64_t *list = map_at(&frames_at, &place, sizeof(place));
-
-	if (!*list) {
-		*list = (int64_t)frame_lists.count + 1;
-		list_frames(place);
-	}
-	for (const int64_t *frame = &frame_lists.items[*list - 1]; *frame; frame++)
-		id = stack_id(id, *frame);
-	return id;
+	if (note)
+		outlet_note(SEVERITY_WARNING, note->code, RECORD_NULL, "%s", note->message);
+	else
+		outlet_write(0, now_ticks, fact);
 }
 
 static void write_sighting(struct sighting sighting, const struct callers *callers)
 {
-	int64_t id = RECORD_NULL;
+	int64_t id = stack_begin(write_fact);
 
 	now_ticks = sighting.ticks;
-	if (written.count + frames_at.count > MAX_REMEMBERED) {
-		map_clear(&written);
-		map_clear(&frames_at);
-		frame_lists.count = 0;
-	}
 	if (!callers->count || !callers->is_whole)
-		id = with_marker(id, callers->count ? "[truncated]" : "[unknown]");
+		id = stack_with_marker(id, callers->count ? "[truncated]" : "[unknown]");
 	for (uint32_t index = callers->count; index-- > 0;)
-		id = with_place(id, callers->places[index]);
+		id = stack_with_place(id, callers->places[index]);
+	if (callers->count && object_is_tracers(callers->places[0].object))
+		id = stack_with_marker(id, "[trace]");
 	if (sighting.is_in_kernel)
-		id = with_marker(id, "[kernel]");
+		id = stack_with_marker(id, "[kernel]");
 	sighting.sample.stack_id = id;
 	if (sighting.event)
 		outlet_write(0, now_ticks,

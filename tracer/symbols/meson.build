@@ -1,6 +1,7 @@
 # What the sampler and the namer share. Their module finds its helpers in them.
 symbols = declare_dependency(
-  link_whole: static_library('symbols', files('mapped.c', 'objects.c', 'ranges.c', 'symbols.c'),
+  link_whole: static_library('symbols', files('mapped.c', 'objects.c', 'ranges.c', 'stack_ids.c',
+      'symbols.c'),
     dependencies: tracer,
   ),
   dependencies: [tracer, dl],

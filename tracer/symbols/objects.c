@@ -7,8 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "common/choice.h"
+#include "common/environment.h"
 
 /* DWARF's DW_EH_PE_ codes. */
 enum {
@@ -166,4 +169,9 @@ uint64_t object_function_start(const struct object *object, uint64_t address)
 			high = middle;
 	}
 	return low ? object->unwind_header + (uint64_t)object->unwind_entries[low - 1].code : 0;
+}
+
+bool object_is_tracers(const struct object *object)
+{
+	return has_prefix(base_name(object->path), COLLECTOR_PREFIX);
 }

@@ -48,6 +48,9 @@ struct object *object_of(const struct sighted_file *sighted);
 /* Whether it can be read, and nobody has written over it. */
 bool object_is_intact(const struct object *object);
 
+/* Whether it is one of the collectors. */
+bool object_is_tracers(const struct object *object);
+
 /* The address of the code at an offset in the file. */
 uint64_t object_address(const struct object *object, uint64_t offset);
 

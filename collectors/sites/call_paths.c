@@ -1,0 +1,184 @@
+#include "collectors/sites/call_paths.h"
+
+#include <unistd.h>
+
+#include "collectors/sites/paths.h"
+#include "common/hash.h"
+#include "common/session.h"
+#include "record_writers.h"
+
+enum {
+	LONG_US = 50,
+	/* A call this long gets its path whatever has been spent. */
+	VERY_LONG_US = 1000,
+	/* Each path is paid for with about 400 times the time that it takes, here and in the
+	 * recorder. A thread can save up so much, and long calls may also borrow as much. */
+	PRICE_US = 60,
+	FRAME_PRICE_US = 3,
+	SAVINGS_US = 10 * 1000,
+
+	BURSTS = 32,
+	KNOWN_BITS = 16,
+	MAX_PROBES = 64,
+};
+
+FAST_THREAD_LOCAL struct path_watch path_watch;
+_Atomic uint8_t path_site_calls[1 << PATH_SITE_BITS];
+uint64_t path_long_ticks;
+
+static FAST_THREAD_LOCAL struct {
+	uint64_t paid_until;
+	event_ref latest; /* that was given a path */
+	/* By the site of a long call: how many calls came between it and the next long one. */
+	uint32_t burst_calls[BURSTS];
+	uint32_t burst;
+} thread;
+
+static enum call_paths mode = CALL_PATHS_NONE;
+static uint64_t ticks_per_us;
+static uint64_t salt; /* other processes have other code at the same addresses */
+
+/* The keys of the paths that the namer was asked about. */
+static _Atomic int64_t known[1 << KNOWN_BITS];
+
+/* Threads that get here together do no harm: either salt will do. */
+static void start_once(void)
+{
+	static atomic_bool is_started;
+
+	if (likely(is_started))
+		return;
+	mode = trace_core_settings()->call_paths;
+	ticks_per_us = (uint64_t)(NS_PER_US / (trace_core_session()->ns_per_tick ?: 1)) ?: 1;
+	path_long_ticks = mode == CALL_PATHS_AUTO ? LONG_US * ticks_per_us : UINT64_C(1) << 62;
+	salt = hash_word(ticks_now(), (uint64_t)getpid());
+	is_started = true;
+}
+
+static bool may_borrow(uint64_t now)
+{
+	return thread.paid_until <= now + SAVINGS_US * ticks_per_us;
+}
+
+bool path_weigh_guess(void)
+{
+	_Atomic uint8_t *calls = &path_site_calls[(uint16_t)path_watch.sites];
+	uint8_t count = atomic_load_explicit(calls, memory_order_relaxed);
+
+	start_once();
+	if (mode == CALL_PATHS_ALL)
+		return true;
+	if (count < PATH_WATCHED_CALLS)
+		atomic_store_explicit(calls, count + 1, memory_order_relaxed);
+	return mode == CALL_PATHS_AUTO &&
+	       (path_watch.countdown ? thread.paid_until <= ticks_now() : may_borrow(ticks_now()));
+}
+
+/* This call, and the one before it, may be the same next time. */
+static void expect_repeat(void)
+{
+	uint16_t site = (uint16_t)path_watch.sites;
+	uint32_t *calls = &thread.burst_calls[thread.burst];
+
+	atomic_store_explicit(&path_site_calls[site], 0, memory_order_relaxed);
+	atomic_store_explicit(&path_site_calls[path_watch.sites >> 16], 0, memory_order_relaxed);
+	*calls -= path_watch.countdown + 1;
+	thread.burst = site % BURSTS;
+	path_watch.countdown = thread.burst_calls[thread.burst];
+}
+
+bool path_weigh_long_call(uint64_t end)
+{
+	start_once();
+
+	bool is_very_long = end - path_watch.long_after > (VERY_LONG_US - LONG_US) * ticks_per_us;
+
+	path_watch.long_after = end + path_long_ticks;
+	if (mode != CALL_PATHS_AUTO)
+		return mode == CALL_PATHS_ALL;
+	expect_repeat();
+	return is_very_long || may_borrow(end);
+}
+
+static void pay(int frames)
+{
+	uint64_t now = ticks_now();
+	uint64_t savings = SAVINGS_US * ticks_per_us;
+
+	if (thread.paid_until + savings < now)
+		thread.paid_until = now - savings;
+	if (may_borrow(now))
+		thread.paid_until += (PRICE_US + FRAME_PRICE_US * (uint64_t)frames) * ticks_per_us;
+}
+
+/* A forked child is another image, and after a dlclose() an address may be other code. */
+static int64_t key_of(const struct walk *walk)
+{
+	uint64_t hash = hash_word(salt, trace_core_unloads << 32 | trace_core_writer->ring->image);
+
+	for (int index = 0; index < walk->count; index++)
+		hash = ((hash << 29 | hash >> 35) ^ walk->addresses[index]) *
+		       UINT64_C(0x9e3779b97f4a7c15);
+	return (int64_t)(hash_word(hash, 0) >> 1) ?: 1;
+}
+
+static __attribute__((noinline)) void ask(int64_t key, const struct walk *walk,
+					  const struct path_call *cuda)
+{
+	const char *kernel = cuda ? cuda->kernel_symbol : NULL;
+
+	path_ask(
+		(struct record_code_path){
+			.use = PATH_CALL,
+			.key = key,
+			.kernel = kernel ? (int64_t)hash_bytes(0, kernel, strlen(kernel))
+					 : RECORD_NULL,
+			.call = cuda ? cuda->name : NULL,
+		},
+		walk);
+}
+
+static __attribute__((noinline)) void note_too_many(void)
+{
+	static atomic_flag is_noted;
+
+	if (!atomic_flag_test_and_set(&is_noted))
+		trace_core_note(
+			SEVERITY_INFO, "too-many-call-paths", RECORD_NULL,
+			"a process has about %d different call paths, so calls from further "
+			"ones have none",
+			1 << KNOWN_BITS);
+}
+
+/* Has a new path named. Returns false if there is no room for another. */
+static bool make_known(int64_t key, const struct walk *walk, const struct path_call *cuda)
+{
+	for (uint64_t probe = 0; probe < MAX_PROBES; probe++) {
+		_Atomic int64_t *slot = &known[((uint64_t)key + probe) % (1 << KNOWN_BITS)];
+		/* Relaxed: the key is all there is. */
+		int64_t held = atomic_load_explicit(slot, memory_order_relaxed);
+
+		if (!held && atomic_compare_exchange_strong(slot, &held, key))
+			ask(key, walk, cuda);
+		if (!held || held == key)
+			return true;
+	}
+	note_too_many();
+	return false;
+}
+
+void path_record(event_ref event, const struct path_call *cuda)
+{
+	struct walk walk;
+
+	if (event <= thread.latest || !event_is_near(event))
+		return;
+	thread.latest = event;
+	walk_stack(&walk);
+
+	int64_t key = key_of(&walk);
+
+	if (make_known(key, &walk, cuda))
+		record_call_path(event, (struct record_call_path){key});
+	pay(walk.count);
+}

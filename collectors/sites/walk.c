@@ -1,0 +1,178 @@
+#include "collectors/sites/walk.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "collectors/core/collector.h"
+#include "collectors/core/object.h"
+#include "collectors/sites/frame_rule.h"
+
+#define SPREAD UINT64_C(0x9e3779b97f4a7c15)
+
+enum {
+	CACHE_BITS = 12,
+	PAGE_BYTES = 4096, /* the smallest there is */
+	/* A thread's first frame is at most this far below what lies above its stack. */
+	TOP_BYTES = 256 * 1024,
+};
+
+/* Threads share these without a lock. `check` is made of the address and the words, so an entry
+ * that is being written matches no address. */
+static struct cached_rule {
+	_Atomic uint64_t check;
+	_Atomic uint64_t words[2];
+} cache[1 << CACHE_BITS];
+
+union packed_rule {
+	struct frame_rule rule;
+	uint64_t words[2];
+};
+
+/* The part of this thread's own stack that walks have been through. A coroutine's stack is never
+ * kept here, since it may be freed. */
+static FAST_THREAD_LOCAL struct {
+	uintptr_t low;
+	uintptr_t size;
+} own_stack;
+
+struct registers {
+	uintptr_t pc;
+	uintptr_t sp;
+	uintptr_t fp;
+	uintptr_t readable_page;
+};
+
+static uint64_t check_of(uint64_t key, union packed_rule packed)
+{
+	return key ^ (packed.words[0] * SPREAD + packed.words[1]) * SPREAD;
+}
+
+static __attribute__((noinline)) struct frame_rule add_rule(struct cached_rule *cached,
+							    uint64_t key, uintptr_t address)
+{
+	union packed_rule packed = {frame_rule_at(address)};
+
+	atomic_store_explicit(&cached->words[0], packed.words[0], memory_order_relaxed);
+	atomic_store_explicit(&cached->words[1], packed.words[1], memory_order_relaxed);
+	atomic_store_explicit(&cached->check, check_of(key, packed), memory_order_relaxed);
+	return packed.rule;
+}
+
+static inline struct frame_rule rule_at(uintptr_t address, uint64_t unloads)
+{
+	uint64_t key = address + unloads * SPREAD;
+	struct cached_rule *cached = &cache[address * SPREAD >> (64 - CACHE_BITS)];
+	union packed_rule packed = {
+		.words = {atomic_load_explicit(&cached->words[0], memory_order_relaxed),
+			  atomic_load_explicit(&cached->words[1], memory_order_relaxed)}};
+
+	if (likely(atomic_load_explicit(&cached->check, memory_order_relaxed) ==
+		   check_of(key, packed)))
+		return packed.rule;
+	return add_rule(cached, key, address);
+}
+
+/* The kernel reads the mask before it finds that the request means nothing. Unlike
+ * process_vm_readv(), no container forbids this call. */
+static __attribute__((noinline)) bool is_readable(uintptr_t address)
+{
+	int saved_errno = errno;
+	bool was_read = address >= PAGE_BYTES &&
+			syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) < 0 &&
+			errno == EINVAL;
+
+	errno = saved_errno;
+	return was_read;
+}
+
+__attribute__((no_sanitize("address"))) static inline bool load(struct registers *at,
+								uintptr_t address, uintptr_t *value)
+{
+	if (unlikely(address % sizeof(*value) || address < at->sp))
+		return false;
+	if (unlikely(address - own_stack.low >= own_stack.size) &&
+	    address / PAGE_BYTES != at->readable_page) {
+		if (!is_readable(address))
+			return false;
+		at->readable_page = address / PAGE_BYTES;
+	}
+	*value = *(const uintptr_t *)address_pointer(address);
+	return true;
+}
+
+static inline uintptr_t without_signature(uintptr_t address)
+{
+#if defined(__aarch64__)
+	register uintptr_t link __asm__("x30") = address;
+
+	/* xpaclri, which does nothing on a processor without pointer authentication. */
+	__asm__("hint #7" : "+r"(link));
+	return link;
+#else
+	return address;
+#endif
+}
+
+static inline bool step(struct registers *at, struct frame_rule rule)
+{
+	uintptr_t base = (rule.base == BASE_SP ? at->sp : at->fp) + (uintptr_t)rule.base_offset;
+	uintptr_t fp = rule.fp == FP_UNCHANGED ? at->fp : 0;
+	uintptr_t pc;
+
+	if (rule.base == BASE_AT_FP && !load(at, base, &base))
+		return false;
+	if (base <= at->sp || !load(at, base + (uintptr_t)rule.return_offset, &pc))
+		return false;
+	if ((rule.fp == FP_AT_BASE || rule.fp == FP_AT_FP) &&
+	    !load(at, (rule.fp == FP_AT_BASE ? base : at->fp) + (uintptr_t)rule.fp_offset, &fp))
+		return false;
+	at->pc = without_signature(pc);
+	at->sp = base;
+	at->fp = fp;
+	return at->pc;
+}
+
+/* Above the main thread's stack are the kernel's random bytes, and above any other's is the
+ * thread's descriptor. */
+static void learn_stack(uintptr_t low, uintptr_t high)
+{
+	int saved_errno = errno;
+
+	if (getauxval(AT_RANDOM) - high < TOP_BYTES || pthread_self() - high < TOP_BYTES) {
+		own_stack.low = low;
+		own_stack.size = high - low;
+	}
+	errno = saved_errno;
+}
+
+__attribute__((noinline)) void walk_stack(struct walk *walk)
+{
+	uint64_t unloads = trace_core_unloads;
+	struct registers at = {0};
+	struct frame_rule rule;
+	int count = 0;
+
+	/* The frame pointer comes first, as it may be chosen for one of the outputs. */
+#if defined(__x86_64__)
+	__asm__ volatile("mov %%rbp, %2; mov %%rsp, %1; lea 0(%%rip), %0"
+			 : "=r"(at.pc), "=r"(at.sp), "=r"(at.fp));
+#elif defined(__aarch64__)
+	__asm__ volatile("mov %2, x29; mov %1, sp; adr %0, ."
+			 : "=r"(at.pc), "=r"(at.sp), "=r"(at.fp)
+			 :
+			 : "x30");
+#endif
+	uintptr_t low = at.sp;
+
+	/* A return address may already be in the next function. */
+	while ((rule = rule_at(at.pc - 1, unloads)).base >= BASE_SP &&
+	       count < CODE_PATH_MAX_FRAMES && step(&at, rule))
+		walk->addresses[count++] = at.pc;
+	walk->count = count;
+	walk->is_whole = rule.base == BASE_NONE;
+	if (unlikely(walk->is_whole && (!own_stack.size || low < own_stack.low)))
+		learn_stack(low, at.sp);
+}
