@@ -24,7 +24,7 @@ static uint64_t now_ticks;
 
 static void write_fact(struct fact fact)
 {
-	const struct record_note *note = fact.tag == TYPE_NOTE ? fact.fields : NULL;
+	const struct record_note *note = fact.tag == TAG_NOTE ? fact.fields : NULL;
 
 	if (note)
 		outlet_note(SEVERITY_WARNING, note->code, RECORD_NULL, "%s", note->message);
