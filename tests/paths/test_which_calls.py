@@ -10,7 +10,8 @@ from mpi.libraries import MPICH, each_library
 from paths.places import SOURCES, line_of
 
 ROUNDS = 40
-CALLS = """SELECT e.*, substr(p.stack, instr(p.stack, ';main;') + 1) AS stack, p.function, p.file, p.line
+CALLS = """SELECT e.*, substr(p.stack, instr(p.stack, ';main;') + 1) AS stack,
+                  p.function, p.file, p.line
            FROM events e LEFT JOIN call_paths p USING (event_id)
            WHERE source = 'mpi'"""
 
