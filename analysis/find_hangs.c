@@ -59,7 +59,11 @@ static const char edges_sql[] =
 	"  ELSE CASE operation WHEN 'send' THEN ' to ' ELSE ' from ' END"
 	"    || CASE WHEN is_wildcard THEN 'any rank' ELSE 'rank ' || peer_rank END"
 	"    || ' (tag ' || ifnull(tag, 'any') || ', ' || comm || ')' END "
-	"FROM (SELECT *, ifnull(comm_name, 'communicator ' || comm_id) AS comm FROM blocked_calls) "
+	"FROM (SELECT b.*, coalesce(b.comm_name, 'communicator ' || b.comm_id || ifnull(' of ' || c.size"
+	"        || ' ranks' || ifnull(', from ' || c.made_by || ifnull(' of ' || parent.name, ''), ''), ''))"
+	"        AS comm"
+	"      FROM blocked_calls b LEFT JOIN communicators c ON c.comm_id = b.comm_id"
+	"      LEFT JOIN communicators parent ON parent.comm_id = c.parent_id) "
 	"WHERE peer_rank IS NOT NULL ORDER BY operation IS 'send', step, rank, start";
 
 static uint32_t node_at(struct graph *graph, sqlite3_stmt *row, int column)

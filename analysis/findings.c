@@ -12,6 +12,7 @@ enum {
 	MIN_COST_NS = 20 * 1000 * 1000,
 	/* A function is named if it has 1/10 of some time. */
 	MAIN_PLACE_RATIO = 10,
+	ASIDE_FACTOR = 3,
 	MAX_RANK = 1 << 26,
 	MIN_SPAN_RANKS = 6,
 	/* SQLite refuses a chain of 1,000 ORs. */
@@ -156,6 +157,19 @@ char *findings_cost_words(const struct findings *findings, const struct finding 
 							: "recorded time");
 }
 
+/* A short trial run has all the start-up of a long one, so that needs a higher share and comes
+ * last, unless it costs each of its ranks more than the whole loop took. */
+static bool is_aside(const struct findings *findings, const struct finding *finding)
+{
+	if (finding->phase != PHASE_START_UP && finding->phase != PHASE_SHUT_DOWN)
+		return false;
+
+	uint32_t rank = model_rank(findings->model, finding->step, *finding->ranks.items);
+
+	return finding->cost_ns / (int64_t)finding->ranks.count <
+	       span_ns(scope_span(findings->scope, rank, PHASE_LOOP));
+}
+
 bool findings_matter(const struct findings *findings, const struct finding *finding)
 {
 	int64_t ranks = (int64_t)finding->ranks.count;
@@ -164,7 +178,9 @@ bool findings_matter(const struct findings *findings, const struct finding *find
 		return false;
 	return findings->threshold_percent == 0 ||
 	       (finding->cost_ns >= MIN_COST_NS * ranks &&
-		findings_percent(findings, finding) >= findings->threshold_percent);
+		findings_percent(findings, finding) >=
+			findings->threshold_percent *
+				(is_aside(findings, finding) ? ASIDE_FACTOR : 1));
 }
 
 static struct finding capitalised(struct finding finding)
@@ -232,19 +248,6 @@ char *findings_stack(const struct findings *findings, int64_t stack_id)
 		findings->model->db, "SELECT stack FROM stacks WHERE stack_id = ?");
 
 	return row && database_look_up(row, stack_id) > 0 ? copy_text(database_text(row, 0)) : NULL;
-}
-
-/* A short trial run has all the start-up of a long one, so that comes last unless it costs each of
- * its ranks more than the whole loop took. */
-static bool is_aside(const struct findings *findings, const struct finding *finding)
-{
-	if (finding->phase != PHASE_START_UP && finding->phase != PHASE_SHUT_DOWN)
-		return false;
-
-	uint32_t rank = model_rank(findings->model, finding->step, *finding->ranks.items);
-
-	return finding->cost_ns / (int64_t)finding->ranks.count <
-	       span_ns(scope_span(findings->scope, rank, PHASE_LOOP));
 }
 
 static int by_weight(const void *left, const void *right, void *findings)

@@ -271,6 +271,17 @@ char *frame_words(const struct stack_frame *frame)
 			   (long long)frame->line);
 }
 
+/* Without an outer namespace that the function before it had too. */
+static const char *shorter_name(const char *function, const char *before)
+{
+	const char *inner = strstr(function, "::");
+
+	if (!inner || !strstr(inner + 2, "::") ||
+	    strncmp(function, before, (size_t)(inner + 2 - function)) != 0)
+		return function;
+	return inner + 2;
+}
+
 char *path_words(const struct stack_frame *stack)
 {
 	const struct stack_frame *own = stack ? stack->own : NULL;
@@ -286,7 +297,7 @@ char *path_words(const struct stack_frame *stack)
 		AUTO_FREE char *before = words;
 
 		words = format_text("%s, %sfrom %s", before, told++ == 1 ? "called " : "",
-				    own->function);
+				    shorter_name(own->function, callee));
 	}
 	return words;
 }

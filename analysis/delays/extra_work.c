@@ -5,8 +5,6 @@
 #include "analysis/activity.h"
 
 enum {
-	/* A function is named if it has 1/20 of the extra time. Samples miss preemption. */
-	FUNCTION_RATIO = 20,
 	/* Two things are alike if they have 1/4 in common. */
 	LIKENESS_RATIO = 4,
 	/* What a side does is known from about 20 samples. */

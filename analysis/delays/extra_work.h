@@ -3,6 +3,11 @@
 
 #include "analysis/analysis.h"
 
+enum {
+	/* A function is named if it has 1/20 of the extra time. */
+	FUNCTION_RATIO = 20,
+};
+
 struct extra_work {
 	/* By the events of the first rank of each side. */
 	int64_t total_ns; /* negative if it spent less */

@@ -1,7 +1,7 @@
 /* Makes a finding of each cause of waits, the costliest first.
  *
- * A slow rank costs another what that one waited because of it, but no more than that one waited
- * beyond the slow rank's own waits: only so much is due to a difference in their work. A transfer
+ * A slow rank costs another what that one waited because of it, but no more than the gap between
+ * the two: only so much is due to a difference in their work. A transfer
  * that stood still counts in full. What is then left are waits that go both ways, because the ranks
  * take turns or because their speeds vary. They are one finding for a phase. */
 #include <math.h>
@@ -18,8 +18,7 @@ enum {
 	 * if it lost 1/20 as much. */
 	CAUSE_RATIO = 4,
 	VICTIM_RATIO = 20,
-	/* And as a cause too if it waited less than 1/10 of that victim's loss more than the worst.
-	 */
+	/* And as a cause too if the worst one's lead is under 1/10 of that victim's loss. */
 	LEAD_RATIO = 10,
 	/* When another program waits, the finding is about the slow program as a whole. */
 	COUPLED_CAUSE_RATIO = 50,
@@ -40,11 +39,6 @@ struct telling {
 	int64_t *owed_ns; /* by victim: the debts to it that the delay has, unless stuck */
 	int64_t *paid_ns; /* how much of those is in its loss */
 };
-
-static int64_t gap_ns(const struct telling *in, enum phase phase, uint32_t cause, uint32_t victim)
-{
-	return most(0, in->ledger.waited_ns[victim][phase] - in->ledger.waited_ns[cause][phase]);
-}
 
 /* Stalls of the tracer have a finding of their own. */
 static bool is_open(const struct telling *in, const struct debt *debt)
@@ -71,10 +65,11 @@ static bool choose_worst(struct telling *in, bool is_mutual)
 
 		if (!is_open(in, debt))
 			continue;
-		*caused_ns += is_mutual || key->class == DEBT_STUCK
-				      ? debt->cost_ns
-				      : least(debt->cost_ns,
-					      gap_ns(in, key->phase, key->cause, key->victim));
+		*caused_ns +=
+			is_mutual || key->class == DEBT_STUCK
+				? debt->cost_ns
+				: least(debt->cost_ns, ledger_gap_ns(&in->ledger, key->phase,
+								     key->cause, key->victim));
 		if (*caused_ns > in->caused_ns[delay->cause][delay->phase]) {
 			delay->cause = key->cause;
 			delay->phase = key->phase;
@@ -110,10 +105,11 @@ static void sum_losses(struct telling *in)
 		delay->last_end = most(delay->last_end, debt->last_end);
 	}
 	for (uint32_t rank = 1; rank < in->rank_count; rank++) {
-		in->paid_ns[rank] = delay->is_mutual
-					    ? in->owed_ns[rank]
-					    : least(in->owed_ns[rank],
-						    gap_ns(in, delay->phase, delay->cause, rank));
+		in->paid_ns[rank] =
+			delay->is_mutual
+				? in->owed_ns[rank]
+				: least(in->owed_ns[rank], ledger_gap_ns(&in->ledger, delay->phase,
+									 delay->cause, rank));
 		delay->lost_ns[rank] += in->paid_ns[rank];
 	}
 	for (uint32_t rank = 1; rank < in->rank_count; rank++)
@@ -125,7 +121,8 @@ static void sum_losses(struct telling *in)
 static bool is_also_cause(const struct telling *in, uint32_t rank)
 {
 	const struct delay *delay = &in->delay;
-	const int64_t *useful_ns = in->analysis->useful_ns;
+	int64_t lead_ns = in->ledger.outside_ns[delay->cause][delay->phase] -
+			  in->ledger.outside_ns[rank][delay->phase];
 	int64_t slack = delay->lost_ns[delay->victim] / LEAD_RATIO;
 	bool is_coupled = !model_same_program(&in->analysis->model, delay->cause, delay->victim);
 
@@ -138,8 +135,7 @@ static bool is_also_cause(const struct telling *in, uint32_t rank)
 	    in->caused_ns[delay->cause][delay->phase] /
 		    (is_coupled ? COUPLED_CAUSE_RATIO : CAUSE_RATIO))
 		return true;
-	return (is_coupled || delay->kind_ns[WAIT_COLLECTIVE] > slack) &&
-	       llabs(useful_ns[rank] - useful_ns[delay->cause]) < slack &&
+	return (is_coupled || delay->kind_ns[WAIT_COLLECTIVE] > slack) && llabs(lead_ns) < slack &&
 	       delay->lost_ns[rank] < slack;
 }
 
@@ -240,22 +236,38 @@ static void settle_debts(struct telling *in, const struct finding *finding)
 	delay->worst = worst[delay->kind].wait;
 }
 
+static bool is_told_by(const struct telling *in, const char *kind)
+{
+	const struct rank *cause = &in->ranks[in->delay.cause];
+
+	vector_for_each(other, &in->analysis->findings.list)
+		if (strcmp(other->kind, kind) == 0 && other->step == cause->step &&
+		    rank_set_has(&other->ranks, cause->number))
+			return true;
+	return false;
+}
+
+static bool has_cause(const struct finding *finding, const char *cause)
+{
+	return finding->cause && strcmp(finding->cause, cause) == 0;
+}
+
 /* Whether another finding has said why already, or chance may be all that there is to it. */
 static bool is_needless(const struct telling *in, const struct finding *finding)
 {
 	const struct findings *findings = &in->analysis->findings;
-	const char *cause = finding->cause ?: "";
 	bool is_mutual = in->delay.is_mutual;
+	bool is_for_core = has_cause(finding, "core");
 
+	/* A rank that lacks its core within a call seems slow to move data. */
 	if (in->analysis->core_losses[in->delay.cause].is_crowded &&
-	    (is_mutual || strcmp(cause, "core") == 0))
+	    (is_mutual || is_for_core || !finding->cause || has_cause(finding, "network")))
 		return true;
-	vector_for_each(other, &findings->list)
-		if (strcmp(other->kind, "gpu-shared") == 0 && other->step == finding->step &&
-		    (is_mutual || strcmp(cause, "gpu") == 0) &&
-		    rank_set_has(&other->ranks, in->ranks[in->delay.cause].number))
-			return true;
-	return is_mutual && (!*cause || strcmp(cause, "core") == 0) &&
+	if ((is_mutual || has_cause(finding, "gpu")) && is_told_by(in, "gpu-shared"))
+		return true;
+	if (is_mutual && is_for_core && is_told_by(in, "shared-core"))
+		return true;
+	return is_mutual && (!finding->cause || is_for_core) &&
 	       findings_percent(findings, finding) < MUTUAL_FACTOR * findings->threshold_percent;
 }
 
@@ -316,9 +328,9 @@ static void drop_untold(struct telling *in)
 {
 	vector_for_each(debt, &in->ledger.debts)
 		if (!debt->is_told)
-			debt->cost_ns -=
-				least(debt->cost_ns, gap_ns(in, debt->key.phase, debt->key.cause,
-							    debt->key.victim));
+			debt->cost_ns -= least(debt->cost_ns,
+					       ledger_gap_ns(&in->ledger, debt->key.phase,
+							     debt->key.cause, debt->key.victim));
 }
 
 void find_delays(struct analysis *analysis)

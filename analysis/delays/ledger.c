@@ -62,20 +62,63 @@ static void charge(void *state, const struct wait *wait, struct share share)
 	in->ledger.waited_ns[debt->key.victim][debt->key.phase] += ns;
 }
 
+static int64_t outside_mpi_ns(const struct analysis *analysis, uint32_t rank, enum phase phase)
+{
+	const struct model *model = &analysis->model;
+	const struct rank *own = &model->ranks.items[rank];
+	struct span span = scope_active(&analysis->scope, rank, phase);
+	int64_t ns = span_set_ns(&own->recorded, span);
+	size_t first = model_events_before(model, own->main_thread, span.start);
+	size_t end = model_events_before(model, own->main_thread, span.end);
+
+	/* One call may have begun before. */
+	for (size_t position = first - (first > 0); position < end; position++) {
+		uint32_t event = thread_event(&model->threads.items[own->main_thread], position);
+		struct span call = {model->events[event].start, model->events[event].end};
+
+		if (model_is_mpi(model, event)) {
+			ns -= span_set_ns(&own->recorded, span_common(span, call));
+			span.start = most(span.start, call.end);
+		}
+	}
+	return ns;
+}
+
+/* The loop has nearly all events, so its time is taken as the rest. */
+static void split_useful_time(const struct analysis *analysis, uint32_t rank, int64_t *by_phase)
+{
+	by_phase[PHASE_WHOLE] = by_phase[PHASE_LOOP] = analysis->useful_ns[rank];
+	for (enum phase phase = PHASE_START_UP;
+	     analysis->scope.loops[rank].iterations && phase <= PHASE_SHUT_DOWN; phase++) {
+		by_phase[phase] = outside_mpi_ns(analysis, rank, phase);
+		by_phase[PHASE_LOOP] -= by_phase[phase];
+	}
+}
+
 struct ledger ledger_sum(struct analysis *analysis)
 {
 	struct summing in = {.analysis = analysis,
 			     .rank_waits = rank_waits_new(&analysis->model, &analysis->waits)};
 
 	in.ledger.waited_ns = allocate(analysis->model.ranks.count, sizeof(*in.ledger.waited_ns));
+	in.ledger.outside_ns = allocate(analysis->model.ranks.count, sizeof(*in.ledger.outside_ns));
+	for (uint32_t rank = 1; rank < analysis->model.ranks.count; rank++)
+		split_useful_time(analysis, rank, in.ledger.outside_ns[rank]);
 	causes_visit(&analysis->model, &analysis->waits, charge, &in);
 	rank_waits_free(in.rank_waits);
 	map_clear(&in.numbers);
 	return in.ledger;
 }
 
+int64_t ledger_gap_ns(const struct ledger *ledger, enum phase phase, uint32_t slow, uint32_t fast)
+{
+	return most(0, most(ledger->outside_ns[slow][phase] - ledger->outside_ns[fast][phase],
+			    ledger->waited_ns[fast][phase] - ledger->waited_ns[slow][phase]));
+}
+
 void ledger_free(struct ledger *ledger)
 {
 	free(ledger->debts.items);
 	free(ledger->waited_ns);
+	free(ledger->outside_ns);
 }

@@ -33,10 +33,16 @@ struct debt {
 
 struct ledger {
 	VECTOR(struct debt) debts;
-	int64_t (*waited_ns)[PHASES]; /* by rank, whatever the cause */
+	int64_t (*waited_ns)[PHASES];  /* by rank, whatever the cause */
+	int64_t (*outside_ns)[PHASES]; /* by rank: of MPI */
 };
 
 struct ledger ledger_sum(struct analysis *analysis);
+
+/* How much slower one rank is than another: by their times outside MPI, or by their waits if it is
+ * slow within MPI. */
+int64_t ledger_gap_ns(const struct ledger *ledger, enum phase phase, uint32_t slow, uint32_t fast);
+
 void ledger_free(struct ledger *ledger);
 
 /* A wait for the cause itself shows the claim better than a longer one for a third rank. */

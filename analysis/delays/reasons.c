@@ -105,7 +105,7 @@ static char *place_by_paths(const struct explaining *in)
 	struct stretch stretch = stretch_find(in->analysis, in->delay->cause, in->other,
 					      delay_span(in->analysis, in->delay));
 
-	if (!stretch.to || 2 * EXPLAINING_RATIO * stretch.ns < in->extra.doing_ns)
+	if (!stretch.to || FUNCTION_RATIO * stretch.ns < in->extra.doing_ns)
 		return NULL;
 
 	AUTO_FREE char *words = stretch_words(in->model, &stretch);

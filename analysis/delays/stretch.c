@@ -129,11 +129,12 @@ struct stretch stretch_find(struct analysis *analysis, uint32_t rank, uint32_t o
 	add_rank(&in, other, -1);
 	for (int pass = 0; pass < 2; pass++) {
 		vector_for_each(stretch, &in.stretches) {
-			const char *name = stretch->caller ? stretch->caller->function : "";
-			int64_t *sum_ns = map_at(&by_caller, name, strlen(name) + 1);
+			const char *name = stretch->caller ? stretch->caller->function : NULL;
+			int64_t *sum_ns =
+				name ? map_at(&by_caller, name, strlen(name) + 1) : &stretch->ns;
 
 			if (pass == 0) {
-				*sum_ns += stretch->ns;
+				*sum_ns += name ? stretch->ns : 0;
 			} else if (stretch->from && stretch->to &&
 				   (order_of(*sum_ns, best_ns) ?: order_of(stretch->ns, best.ns)) >
 					   0) {

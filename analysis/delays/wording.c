@@ -21,9 +21,10 @@ static bool is_of_delay(const struct analysis *analysis, const struct delay *del
 			    delay_span(analysis, delay));
 }
 
-/* The stack at which the thread waited most because of the delay; 0 if none is known. */
+/* The stack at which the thread waited most because of the delay, and a call that it made there; 0
+ * if none is known. */
 static int64_t commonest_path(const struct analysis *analysis, const struct delay *delay,
-			      uint32_t thread)
+			      uint32_t thread, uint32_t *call)
 {
 	const struct waits *waits = &analysis->waits;
 	AUTO_FINALIZE sqlite3_stmt *path = database_prepare(
@@ -47,8 +48,11 @@ static int64_t commonest_path(const struct analysis *analysis, const struct dela
 			int64_t ns = *map_at(&by_stack, &stack, sizeof(stack)) +=
 				unseen_ns / step_ns * step_ns;
 
-			best = ns > best_ns ? stack : best;
-			best_ns = most(best_ns, ns);
+			if (ns > best_ns) {
+				best = stack;
+				best_ns = ns;
+				*call = wait->event;
+			}
 		}
 		unseen_ns %= step_ns;
 	}
@@ -64,14 +68,16 @@ static char *waiting_words(struct analysis *analysis, const struct delay *delay,
 	uint32_t thread = model_thread(model, worst->event)->rank == delay->victim
 				  ? model->events[worst->event].thread
 				  : model->ranks.items[delay->victim].main_thread;
-	int64_t stack = commonest_path(analysis, delay, thread);
+	uint32_t call = 0;
+	int64_t stack = commonest_path(analysis, delay, thread, &call);
 	AUTO_FREE char *path = path_words(frames_find(&analysis->frames, stack));
 	AUTO_FREE char *site = findings_site(&analysis->findings, worst->late_event);
 
 	finding->wait_stack = findings_stack(&analysis->findings, stack);
 	if (*path)
-		return format_text("Rank %lld waited most in %s.",
-				   (long long)model->ranks.items[delay->victim].number, path);
+		return format_text("Rank %lld waited most in %s, in %s.",
+				   (long long)model->ranks.items[delay->victim].number,
+				   model_name(model, call).text, path);
 	return format_text("One such wait took %s, in %s for %s%s.",
 			   words_duration(wait_length_ns(worst)).text,
 			   model_name(model, worst->event).text,
