@@ -79,7 +79,7 @@ static void take(const struct snapshot *snapshot, int64_t round_ns)
 				     snapshot->stack_bytes < SNAPSHOT_STACK_BYTES
 					     ? snapshot->stack_bytes
 					     : SNAPSHOT_STACK_BYTES,
-				     NULL};
+				     NULL, NULL};
 	uint32_t own = 0;
 
 	if (space_may_read(space))

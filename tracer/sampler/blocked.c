@@ -15,6 +15,7 @@
 #include "tracer/sampler/blocked_unwind.h"
 #include "tracer/sampler/naming.h"
 #include "tracer/sampler/outlet.h"
+#include "tracer/sampler/python_frames.h"
 #include "tracer/sampler/watched.h"
 
 #define LOOK_PERIOD_NS (RECORDER_PERIOD_NS / 4)
@@ -135,6 +136,7 @@ static bool read_sleep(struct watched_process *process, struct watched_thread *t
 		watched_give_up(process);
 		return false;
 	}
+	python_frames_add_to_sleep(&process->space, thread->own_tid, &callers);
 	if (watched_whereabouts(process, thread).hash != where->hash)
 		return false;
 

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "base/map.h"
 #include "base/memory.h"
 #include "common/ticks.h"
 #include "tracer/sampler/outlet.h"
@@ -32,6 +34,14 @@ static void write_fact(struct fact fact)
 		outlet_write(0, now_ticks, fact);
 }
 
+static int64_t with_place(int64_t id, struct place place)
+{
+	if (place.object)
+		return stack_with_place(id, place);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): see naming_place(). */
+	return stack_with_frame(id, *(const struct record_frame *)place.address);
+}
+
 static void write_sighting(struct sighting sighting, const struct callers *callers)
 {
 	int64_t id = stack_begin(write_fact);
@@ -40,8 +50,9 @@ static void write_sighting(struct sighting sighting, const struct callers *calle
 	if (!callers->count || !callers->is_whole)
 		id = stack_with_marker(id, callers->count ? "[truncated]" : "[unknown]");
 	for (uint32_t index = callers->count; index-- > 0;)
-		id = stack_with_place(id, callers->places[index]);
-	if (callers->count && object_is_tracers(callers->places[0].object))
+		id = with_place(id, callers->places[index]);
+	if (callers->count && callers->places[0].object &&
+	    object_is_tracers(callers->places[0].object))
 		id = stack_with_marker(id, "[trace]");
 	if (sighting.is_in_kernel)
 		id = stack_with_marker(id, "[kernel]");
@@ -68,6 +79,23 @@ static void *name_all(void *unused)
 		       callers.count)
 		write_sighting(sighting, &callers);
 	return unused;
+}
+
+struct place naming_place(const char *function, const char *file, int line)
+{
+	static struct map places;
+	AUTO_FREE char *key = format_text("%d %s\n%s", line, function, file ?: "");
+	int64_t *address = map_at(&places, key, strlen(key));
+
+	if (!*address) {
+		struct record_frame *frame = allocate(1, sizeof(*frame));
+
+		*frame = (struct record_frame){.function = copy_text(function),
+					       .file = copy_text(file),
+					       .line = line ?: RECORD_NULL};
+		*address = (intptr_t)frame;
+	}
+	return (struct place){NULL, (uint64_t)*address};
 }
 
 void naming_start(void)

@@ -16,6 +16,10 @@ struct sighting {
 	struct record_sample sample;
 };
 
+/* The place for a frame that has no machine code: a line of Python, or a marker. It has no object,
+ * and stays good for ever. `file` may be NULL, and `line` 0. */
+struct place naming_place(const char *function, const char *file, int line);
+
 void naming_start(void);
 
 /* These are for one thread. A flush hands over what was added, unless one did so just now. */

@@ -17,7 +17,9 @@ enum {
 	GROWN_SPARE_BYTES = 512 * 1024,
 	MAX_BUFFER_BYTES = 4 * 1024 * 1024,
 	MAX_RECORD_BYTES = 64 * 1024,
-	SMALL_RECORD_BYTES = 256,  /* a context switch, or a sample without its stack */
+	SMALL_RECORD_BYTES = 256, /* a context switch, or a sample without its stack */
+	SPARE_SIGNAL = SIGIO,
+	SAMPLE_SIGNAL = SIGURG,
 	READ_FORMAT_LOST = 1 << 4, /* PERF_FORMAT_LOST, since Linux 6.0 */
 };
 
@@ -89,25 +91,42 @@ int perf_add(struct perf_set *set, struct perf_event_attr attributes, pid_t pid,
 	return 0;
 }
 
-/* A sample that does not fit wakes no poll, but it does raise SIGIO, which every thread blocks. */
+/* Has each of an event's samples raise a signal, which every thread blocks. 0 is for none. */
+static bool signal_samples(struct perf_set *set, int event, int number)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SPARE_SIGNAL);
+	sigaddset(&signals, SAMPLE_SIGNAL);
+	set->alarm = set->alarm ?: signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	return set->alarm >= 0 && fcntl(event, F_SETOWN, getpid()) == 0 &&
+	       fcntl(event, F_SETSIG, number) == 0 &&
+	       fcntl(event, F_SETFL, number ? O_ASYNC : 0) == 0;
+}
+
+/* A sample that does not fit wakes no poll, but it does raise a signal. */
 int perf_add_spare(struct perf_set *set, struct perf_event_attr attributes, pid_t pid, int cpu)
 {
 	int result = perf_add(set, attributes, pid, cpu, page_bytes());
-	sigset_t signals;
 
 	if (result < 0)
 		return result;
-
-	int event = set->buffers.items[set->buffers.count - 1].descriptor;
-
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGIO);
-	set->alarm = set->alarm ?: signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 	set->period_ns = (int64_t)attributes.sample_period;
-	if (set->alarm < 0 || fcntl(event, F_SETOWN, getpid()) != 0 ||
-	    fcntl(event, F_SETFL, O_ASYNC) != 0)
-		return -errno;
-	return 0;
+	return signal_samples(set, set->buffers.items[set->buffers.count - 1].descriptor,
+			      SPARE_SIGNAL)
+		       ? 0
+		       : -errno;
+}
+
+void perf_wake_at_samples(struct perf_set *set, bool wakes)
+{
+	if (set->wakes_at_samples == wakes)
+		return;
+	set->wakes_at_samples = wakes;
+	vector_for_each(buffer, &set->buffers)
+		if (!buffer->is_spare)
+			signal_samples(set, buffer->descriptor, wakes ? SAMPLE_SIGNAL : 0);
 }
 
 bool perf_wait(struct perf_set *set, int other, int64_t timeout_ns)
@@ -254,15 +273,16 @@ static void enlarge(struct perf_set *set, struct perf_buffer *buffer)
 	map_buffer(buffer, bytes < MAX_BUFFER_BYTES ? bytes : MAX_BUFFER_BYTES);
 	/* One that the limit on locked memory keeps small would wake us for each sample. */
 	if (buffer->is_spare)
-		fcntl(buffer->descriptor, F_SETFL, 0);
+		signal_samples(set, buffer->descriptor, set->wakes_at_samples ? SAMPLE_SIGNAL : 0);
 	buffer->is_spare = buffer->data_bytes < MIN_BUFFER_BYTES;
 }
 
 static void check_spares(struct perf_set *set)
 {
-	struct signalfd_siginfo signal;
+	struct signalfd_siginfo signals[2] = {0};
 
-	if (set->alarm <= 0 || read(set->alarm, &signal, sizeof(signal)) <= 0)
+	if (set->alarm <= 0 || read(set->alarm, signals, sizeof(signals)) <= 0 ||
+	    (signals[0].ssi_signo != SPARE_SIGNAL && signals[1].ssi_signo != SPARE_SIGNAL))
 		return;
 	vector_for_each(buffer, &set->buffers)
 		if (buffer->is_spare && count_of(buffer).cpu_ns > set->period_ns / 2)

@@ -28,7 +28,8 @@ struct perf_set {
 	int64_t lost_records;
 	int64_t lost_in_spares; /* a part of those */
 	int64_t period_ns;
-	int alarm; /* readable after a sample on a core with a spare buffer; 0 if there is none */
+	bool wakes_at_samples;
+	int alarm; /* readable after a sample that raises a signal; 0 if none does */
 };
 
 struct perf_record {
@@ -48,6 +49,9 @@ int perf_add(struct perf_set *set, struct perf_event_attr attributes, pid_t pid,
 /* The same for a core on which the tree is not expected. Its buffer is the smallest there is, and
  * grows when the core comes into use. That loses the first samples there, which are counted. */
 int perf_add_spare(struct perf_set *set, struct perf_event_attr attributes, pid_t pid, int cpu);
+
+/* Whether perf_wait() returns at each sample. */
+void perf_wake_at_samples(struct perf_set *set, bool wakes);
 
 /* Sleeps until a buffer is filling, `other` is readable, or the time is over. Returns whether
  * `other` is. */

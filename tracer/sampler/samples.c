@@ -8,10 +8,15 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "tracer/sampler/interpreter.h"
 #include "tracer/sampler/naming.h"
 #include "tracer/sampler/outlet.h"
 #include "tracer/sampler/pids.h"
+#include "tracer/sampler/python_frames.h"
 #include "tracer/sampler/runs.h"
+
+/* For this long after a sample in Python, each sample is read as soon as it is taken. */
+#define PYTHON_MEMORY_NS (10 * NS_PER_S)
 
 enum {
 	LARGEST_BUFFER_BYTES = 4 * 1024 * 1024,
@@ -56,6 +61,7 @@ static int64_t throttlings;
 static int64_t reported_lost;
 static int64_t reported_in_spares;
 static int64_t report_ns;
+static int64_t python_ns; /* of the latest sample in Python */
 
 /* The pointer is good until a process is added or removed. */
 static struct process *process_of(uint32_t pid)
@@ -94,6 +100,7 @@ static void on_exit_of(const struct fork_or_exit *exit)
 
 	if (--process->threads > 0)
 		return;
+	interpreter_forget(process->space.pid);
 	space_clear(&process->space);
 	*process = processes.items[--processes.count];
 }
@@ -144,7 +151,8 @@ static void unwind_sample(const struct perf_record *record, struct callers *call
 
 	uint64_t room = *word++;
 	struct thread_state state = {registers, (const uint8_t *)word,
-				     room ? word[room / sizeof(*word)] : 0, NULL};
+				     room ? word[room / sizeof(*word)] : 0, NULL,
+				     python_frames_need_registers};
 	struct process *process = process_of(record->pid);
 
 	/* A lost record may have told of a mapping. */
@@ -152,6 +160,9 @@ static void unwind_sample(const struct perf_record *record, struct callers *call
 	    space_read(&process->space))
 		process->losses = watched->lost_records;
 	unwind(&process->space, state, callers);
+	if (python_frames_add_to_sample(&process->space, (pid_t)pids_own_tid(record->tid), &state,
+					record->host_ns, callers))
+		python_ns = record->host_ns;
 }
 
 static void on_sample(const struct perf_record *record)
@@ -328,6 +339,8 @@ void samples_drain(struct perf_set *events)
 
 	is_capturing = outlet_is_capturing();
 	perf_read(events, now_ns, take);
+	perf_wake_at_samples(events,
+			     python_ns && is_capturing && now_ns - python_ns < PYTHON_MEMORY_NS);
 	pids_flush();
 	runs_cut(now_ns, NS_PER_S, is_capturing);
 	if (now_ns > report_ns)

@@ -128,6 +128,16 @@ void unwinder_drop(struct space *space)
 	space->unwinder = NULL;
 }
 
+static void read_kept_registers(unw_cursor_t *cursor, uint64_t values[KEPT_REGISTERS])
+{
+	static const int numbers[KEPT_REGISTERS] = {UNW_X86_64_RBX, UNW_X86_64_RBP, UNW_X86_64_R12,
+						    UNW_X86_64_R13, UNW_X86_64_R14, UNW_X86_64_R15};
+
+	for (int index = 0; index < KEPT_REGISTERS; index++)
+		if (unw_get_reg(cursor, numbers[index], &values[index]) != 0)
+			values[index] = 0;
+}
+
 void unwind(struct space *space, struct thread_state state, struct callers *callers)
 {
 	struct walk walk = {.space = space, .state = state};
@@ -145,6 +155,8 @@ void unwind(struct space *space, struct thread_state state, struct callers *call
 		if (!place.object)
 			break;
 		unw_get_reg(&cursor, UNW_REG_SP, &callers->stack_pointers[callers->count]);
+		if (state.wants_registers && state.wants_registers(place))
+			read_kept_registers(&cursor, callers->registers[callers->count]);
 		callers->places[callers->count++] = place;
 		walk.has_failed = false;
 		step = unw_step(&cursor);

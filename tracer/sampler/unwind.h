@@ -6,6 +6,7 @@
 
 enum {
 	MAX_CALLERS = 512,
+	KEPT_REGISTERS = 6, /* those that a call leaves alone */
 };
 
 struct thread_state {
@@ -13,6 +14,7 @@ struct thread_state {
 	const uint8_t *stack;	   /* from the stack pointer up */
 	size_t stack_bytes;
 	bool (*read_more)(uint64_t address, void *to, size_t bytes); /* beyond the copy, or NULL */
+	bool (*wants_registers)(struct place place);		     /* or NULL */
 };
 
 struct callers {
@@ -21,6 +23,7 @@ struct callers {
 	uint32_t count;
 	struct place places[MAX_CALLERS];     /* innermost first */
 	uint64_t stack_pointers[MAX_CALLERS]; /* in each; its return address is just below */
+	uint64_t registers[MAX_CALLERS][KEPT_REGISTERS]; /* in each, if the state asks for them */
 };
 
 void unwind(struct space *space, struct thread_state state, struct callers *callers);

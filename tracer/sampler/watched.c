@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "tracer/sampler/interpreter.h"
 #include "tracer/sampler/outlet.h"
 #include "tracer/session/pid_namespace.h"
 
@@ -74,6 +75,7 @@ static void end_process(struct watched_process *process)
 	vector_for_each(thread, &process->threads)
 		end_thread(process, thread);
 	free(process->threads.items);
+	interpreter_forget(process->space.pid);
 	space_clear(&process->space);
 	close(process->task_folder);
 	*process = processes.items[--processes.count];

@@ -155,6 +155,22 @@ const void *object_bytes(const struct object *object, uint64_t address, size_t s
 	return NULL;
 }
 
+const void *object_part(const struct object *object, uint64_t offset, uint64_t size)
+{
+	return offset < object->size && size <= object->size - offset ? object->bytes + offset
+								      : NULL;
+}
+
+const Elf64_Shdr *object_section(const struct object *object, int index)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)object->bytes;
+	const Elf64_Shdr *sections =
+		header ? object_part(object, header->e_shoff, header->e_shnum * sizeof(*sections))
+		       : NULL;
+
+	return sections && index >= 0 && index < header->e_shnum ? &sections[index] : NULL;
+}
+
 uint64_t object_function_start(const struct object *object, uint64_t address)
 {
 	size_t low = 0;

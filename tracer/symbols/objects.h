@@ -15,7 +15,7 @@ struct unwind_entry {
 	int32_t description;
 };
 
-/* Constant, but for `symbols`. */
+/* Constant, but for the last two. */
 struct object {
 	char *path;
 	bool is_file;
@@ -30,7 +30,8 @@ struct object {
 	const struct unwind_entry *unwind_entries;
 	size_t unwind_count;
 
-	struct symbols *symbols; /* the naming thread's */
+	struct symbols *symbols;      /* the naming thread's */
+	struct python_binary *python; /* the sampler's main thread's */
 };
 
 /* An address as the object's own tables have it. */
@@ -56,6 +57,12 @@ uint64_t object_address(const struct object *object, uint64_t offset);
 
 /* The file's bytes for `size` bytes at an address, or NULL. */
 const void *object_bytes(const struct object *object, uint64_t address, size_t size);
+
+/* The same at an offset in the file. */
+const void *object_part(const struct object *object, uint64_t offset, uint64_t size);
+
+/* NULL past the last. */
+const Elf64_Shdr *object_section(const struct object *object, int index);
 
 /* Where the function around an address starts, by the unwind table. 0 if there is none. */
 uint64_t object_function_start(const struct object *object, uint64_t address);

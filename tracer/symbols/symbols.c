@@ -56,38 +56,24 @@ static void add_name(const char *name, const Elf64_Sym *symbol, void *argument)
 				       merit_of(name, symbol), (void *)name};
 }
 
-/* NULL unless the file holds all of it. */
-static const void *part_of(const struct object *object, uint64_t offset, uint64_t size)
+void symbols_visit(const struct object *object, uint32_t type, symbol_taker *take, void *argument)
 {
-	return offset < object->size && size <= object->size - offset ? object->bytes + offset
-								      : NULL;
-}
+	const Elf64_Shdr *table;
 
-static void add_table(const struct object *object, const Elf64_Shdr *table,
-		      const Elf64_Shdr *strings, range_list *names)
-{
-	const Elf64_Sym *symbols = part_of(object, table->sh_offset, table->sh_size);
-	const char *texts = part_of(object, strings->sh_offset, strings->sh_size);
+	for (int section = 0; (table = object_section(object, section)); section++) {
+		const Elf64_Shdr *strings = object_section(object, (int)table->sh_link);
 
-	if (!symbols || !texts || !strings->sh_size || texts[strings->sh_size - 1])
-		return;
-	for (size_t index = 0; index < table->sh_size / sizeof(*symbols); index++)
-		if (symbols[index].st_name < strings->sh_size)
-			add_name(texts + symbols[index].st_name, &symbols[index], names);
-}
+		if (table->sh_type != type || !strings)
+			continue;
 
-static void add_own_names(const struct object *object, range_list *names)
-{
-	const Elf64_Ehdr *header = (const Elf64_Ehdr *)object->bytes;
-	const Elf64_Shdr *sections =
-		part_of(object, header->e_shoff, header->e_shnum * sizeof(*sections));
+		const Elf64_Sym *symbols = object_part(object, table->sh_offset, table->sh_size);
+		const char *texts = object_part(object, strings->sh_offset, strings->sh_size);
 
-	for (int index = 0; sections && index < header->e_shnum; index++) {
-		const Elf64_Shdr *table = &sections[index];
-
-		if ((table->sh_type == SHT_SYMTAB || table->sh_type == SHT_DYNSYM) &&
-		    table->sh_link < header->e_shnum)
-			add_table(object, table, &sections[table->sh_link], names);
+		if (!symbols || !texts || !strings->sh_size || texts[strings->sh_size - 1])
+			continue;
+		for (size_t index = 0; index < table->sh_size / sizeof(*symbols); index++)
+			if (symbols[index].st_name < strings->sh_size)
+				take(texts + symbols[index].st_name, &symbols[index], argument);
 	}
 }
 
@@ -96,8 +82,10 @@ static void read_symbols(const struct object *object, struct symbols *symbols)
 	load_reader();
 	if (reader)
 		symbols->debug_info = reader->open(object, add_name, &symbols->names);
-	if (!symbols->debug_info)
-		add_own_names(object, &symbols->names);
+	if (!symbols->debug_info) {
+		symbols_visit(object, SHT_DYNSYM, add_name, &symbols->names);
+		symbols_visit(object, SHT_SYMTAB, add_name, &symbols->names);
+	}
 	ranges_sort(&symbols->names);
 }
 

@@ -18,6 +18,11 @@ typedef void frame_taker(const struct source_frame *frame, void *argument);
  * first. Returns false, without a call, if the file that was mapped cannot be read. */
 bool symbols_describe(struct place place, frame_taker *take, void *argument);
 
+typedef void symbol_taker(const char *name, const Elf64_Sym *symbol, void *argument);
+
+/* Those of the file's own table of a type, SHT_DYNSYM or SHT_SYMTAB. Any thread may call this. */
+void symbols_visit(const struct object *object, uint32_t type, symbol_taker *take, void *argument);
+
 /* Demangled, and without a version or the suffix of a compiler's clone. The caller frees it. */
 char *symbol_readable(const char *symbol);
 

@@ -1,0 +1,7 @@
+/* Python's own main program, for a shared libpython. */
+extern int Py_BytesMain(int argc, char *argv[]);
+
+int main(int argc, char *argv[])
+{
+	return Py_BytesMain(argc, argv);
+}
