@@ -1,5 +1,6 @@
 #include "analysis/status/status.h"
 
+#include "analysis/status/stacks.h"
 #include "analysis/summary.h"
 #include "model/connection.h"
 
@@ -38,11 +39,11 @@ static void is_main_process(sqlite3_context *context, int count, sqlite3_value *
 				   process);
 }
 
-int status_print(sqlite3 *db, struct printer *printer)
+int status_print(sqlite3 *db, struct printer *printer, bool by_stack)
 {
 	struct analysis analysis = {0};
 	struct model *model = &analysis.model;
-	bool wants_hangs = printer->format == PRINT_TABLE;
+	bool wants_hangs = printer->format == PRINT_TABLE && !by_stack;
 	int result = wants_hangs ? analysis_begin(&analysis, &(struct reading){.db = db}, NULL)
 				 : model_load(model, db) ?: model_scan(model, NULL, NULL, NULL);
 
@@ -51,7 +52,9 @@ int status_print(sqlite3 *db, struct printer *printer)
 				NULL);
 	sqlite3_create_function(db, "has_lost_end", 4, SQLITE_UTF8, model, has_lost_end, NULL,
 				NULL);
-	result = result ?: query_print(db, status_modules->sql, printer);
+	result = result
+			 ?: by_stack ? status_print_stacks(db, printer)
+				     : query_print(db, status_modules->sql, printer);
 	if (result == 0 && wants_hangs) {
 		result = analysis_find_hangs(&analysis);
 		if (analysis.findings.list.count)

@@ -3,5 +3,5 @@
 
 #include "model/printer.h"
 
-/* Below a table, it also prints the hangs. */
-int status_print(sqlite3 *db, struct printer *printer);
+/* Below a table of calls, it also prints the hangs. */
+int status_print(sqlite3 *db, struct printer *printer, bool by_stack);

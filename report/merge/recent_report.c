@@ -2,6 +2,7 @@
  * from the cache. It has only the tables, which is all that a merge reads. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -94,6 +95,44 @@ static int copy_selected(struct loader *loader, const struct table_file *file,
 	return found;
 }
 
+/* -1 if the table has none. */
+static int column_named(const struct table *table, const char *name)
+{
+	int index = table->column_count;
+
+	while (index-- > 0 && strcmp(table->columns[index].name, name) != 0)
+		continue;
+	return index;
+}
+
+/* Of a series of threads' stacks, each thread's last row stays, for `last_stacks`. */
+static int copy_last_stacks(struct loader *loader, const struct table_file *file,
+			    const struct table *table)
+{
+	int process = column_named(table, "process_id");
+	int tid = column_named(table, "tid");
+	struct map last_rows = {0};
+	int found = 0;
+
+	if (process < 0 || tid < 0 || column_named(table, "stack_id") < 0)
+		return 0;
+	for (int is_copying = 0; is_copying < 2 && found == 0; is_copying++) {
+		AUTO_CLOSE_SCANNER struct scanner rows = scanner_open(file, table);
+
+		for (int64_t row = 0; (found = scanner_next(&rows)) > 0; row++) {
+			int64_t thread[] = {rows.cells[process].integer, rows.cells[tid].integer};
+			int64_t *last = map_at(&last_rows, thread, sizeof(thread));
+
+			if (!is_copying)
+				*last = row;
+			else if (*last == row)
+				row_batch_add_copy(loader_batch(loader, table), rows.cells);
+		}
+	}
+	map_clear(&last_rows);
+	return found;
+}
+
 /* As a trimmed log's report says it, since that tells readers which time is on record. */
 static int tell_of_trim(sqlite3 *db, const struct selection *selection)
 {
@@ -124,8 +163,10 @@ static int fill_draft(sqlite3 *db, const struct table_file *file, uint64_t event
 
 	for (const struct table *table = catalog_tables;
 	     table < catalog_tables + catalog_table_count; table++)
-		if (result == 0 && !is_series(table) && table != catalog_table("_mpi_messages"))
-			result = copy_selected(loader, file, table, &selection.kept);
+		if (result == 0 && table != catalog_table("_mpi_messages"))
+			result = is_series(table)
+					 ? copy_last_stacks(loader, file, table)
+					 : copy_selected(loader, file, table, &selection.kept);
 	result = loader_finish(loader, result) ?: tell_of_trim(db, &selection);
 	map_clear(&selection.last_events);
 	id_set_clear(&selection.kept);

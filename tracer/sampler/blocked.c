@@ -28,12 +28,14 @@ enum {
 	MOST_IDLE_PERIODS = 2 * NS_PER_S / LOOK_PERIOD_NS,
 	ACTIVE_THREADS_A_LOOK = 8,
 	READ_TRIES = 2,
+	LOOKS_A_PYTHON_STACK = ROW_PERIOD_NS / 2 / LOOK_PERIOD_NS,
 	/* Reading the mappings again takes at most this part of the time. */
 	REREAD_SHARE_IF_CUT = 500,
 	REREAD_SHARE = 5000,
 };
 
 static bool is_started;
+static bool has_perf;
 static int64_t next_period; /* since 1970 */
 static int64_t look;	    /* how many moments have passed */
 static int64_t resumed_look;
@@ -200,6 +202,25 @@ static void plan_next_look(const struct watched_process *process, struct watched
 	history->due_look = history->covered_look + 1 + (int64_t)(chance % (uint64_t)periods);
 }
 
+/* Without perf, Python's frames are all that can be had of a running thread. */
+static void look_at_python(struct watched_process *process, struct watched_thread *thread,
+			   uint64_t ticks)
+{
+	static struct callers callers;
+
+	if (look < thread->history.python_look || process->is_hidden)
+		return;
+	thread->history.python_look = look + LOOKS_A_PYTHON_STACK;
+	if (is_older(&process->space, REREAD_SHARE))
+		space_read(&process->space);
+	if (python_frames_alone(&process->space, thread->own_tid, &callers))
+		naming_add(&(struct sighting){.ticks = ticks,
+					      .pid = (uint32_t)process->space.pid,
+					      .is_python_alone = true,
+					      .sample.tid = thread->own_tid},
+			   &callers);
+}
+
 static void look_at(struct watched_process *process, struct watched_thread *thread,
 		    int64_t previous_look, uint64_t ticks)
 {
@@ -218,6 +239,8 @@ static void look_at(struct watched_process *process, struct watched_thread *thre
 		if (period_ns - planned_ns > ROW_PERIOD_NS && history->covered_look)
 			period_ns = MAX(period_ns - awake_ns, MAX(planned_ns, LOOK_PERIOD_NS));
 		add_to_sleep(process, thread, period_ns, ticks);
+	} else if (!has_perf) {
+		look_at_python(process, thread, ticks);
 	}
 	plan_next_look(process, thread);
 }
@@ -237,9 +260,10 @@ static void look_at_process(struct watched_process *process, int64_t previous_lo
 	process->active_threads = active_threads;
 }
 
-void blocked_start(const struct session *session)
+void blocked_start(const struct session *session, bool has_samples)
 {
 	is_started = true;
+	has_perf = has_samples;
 	next_period = first_period_after(clock_ns(CLOCK_REALTIME));
 	watched_start(session, end_sleep);
 }

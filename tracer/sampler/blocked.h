@@ -3,7 +3,7 @@
 
 #include "common/session.h"
 
-void blocked_start(const struct session *session);
+void blocked_start(const struct session *session, bool has_samples);
 
 /* How long until the next look at the threads; INT64_MAX if there is none. */
 int64_t blocked_ns_to_look(void);

@@ -105,7 +105,7 @@ static int sample(int argc, char *argv[])
 	if (sampler_takes_backtraces(&session->settings))
 		backtraces_start(session, argv[1]);
 	if (settings.sampling != SAMPLE_NONE)
-		blocked_start(session);
+		blocked_start(session, events.buffers.count);
 	dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
 
 	naming_start();

@@ -60,6 +60,9 @@ static void write_sighting(struct sighting sighting, const struct callers *calle
 	if (sighting.event)
 		outlet_write(0, now_ticks,
 			     FACT_BACKTRACE(.event_id = sighting.event, .stack_id = id));
+	else if (sighting.is_python_alone)
+		outlet_write(sighting.pid, now_ticks,
+			     FACT_PYTHON_STACK(.tid = sighting.sample.tid, .stack_id = id));
 	else if (sighting.is_blocked)
 		outlet_write(sighting.pid, now_ticks,
 			     FACT_BLOCKED_SAMPLE(.tid = sighting.sample.tid, .stack_id = id,

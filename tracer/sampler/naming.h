@@ -13,6 +13,7 @@ struct sighting {
 	uint32_t pid;
 	bool is_in_kernel;
 	bool is_blocked;
+	bool is_python_alone;
 	struct record_sample sample;
 };
 
