@@ -7,7 +7,20 @@ FROM (SELECT max(max(0, wall_ns - edges_ns)) AS ns FROM rank_totals GROUP BY ste
 UNION ALL
 SELECT source, ifnull(domain || ':', '') || name,
        CASE WHEN role IN ('init', 'finalize') THEN 'edge' ELSE family END, calls, rank_working_ns
-FROM totals_by_name WHERE rank_working_ns > 0;
+FROM totals_by_name WHERE rank_working_ns > 0
+UNION ALL
+-- A sample counts for its own frame. Of the threads that sleep, only a process's first holds it up.
+SELECT 'function', function, 'function', NULL, max(ns)
+FROM (SELECT short_name(function, file) AS function, sum(ns) AS ns
+      FROM (SELECT stack_id, step, rank, sum(period_ns) AS ns
+            FROM (SELECT stack_id, step, rank, period_ns FROM samples
+                  UNION ALL
+                  SELECT stack_id, step, rank, period_ns FROM blocked_samples WHERE tid = pid)
+            GROUP BY stack_id, step, rank) s
+      CROSS JOIN stack_frames f ON f.stack_id = own_frame(s.stack_id)
+      WHERE stack_owner(s.stack_id) NOT IN ('mpi', 'gpu')
+      GROUP BY 1, step, rank)
+GROUP BY function;
 
 -- module tables: Where both runs' times meet
 BEGIN;
@@ -20,7 +33,12 @@ FROM (SELECT source, name, family,
              sum(CASE WHEN is_after THEN ns END) AS after_ns,
              sum(CASE WHEN NOT is_after THEN count END) AS before_count,
              sum(CASE WHEN is_after THEN count END) AS after_count
-      FROM times GROUP BY source, name);
+      FROM times GROUP BY source, name)
+-- Functions are compared only if both runs have samples, and only those with over 1% of a run.
+WHERE family != 'function'
+   OR (SELECT count(DISTINCT is_after) FROM times WHERE family = 'function') = 2
+      AND max(ifnull(before_ns, 0), ifnull(after_ns, 0)) >
+          (SELECT max(ns) / 100 FROM times WHERE family = 'run');
 
 -- module changes: The run, then the largest changes
 SELECT before_ns, after_ns, change_ns, round(percent, 1) AS change_percent, before_count,
@@ -31,7 +49,7 @@ FROM changes ORDER BY source != 'run', abs(change_ns) DESC, name;
 SELECT CASE source WHEN 'run' THEN 'the run' ELSE name END, before_ns, after_ns
 FROM changes, (SELECT before_ns AS run_ns FROM changes WHERE source = 'run'),
      (SELECT sum(before_ns) AS gpu_ns FROM changes WHERE family = 'device-work')
-WHERE percent > ?1 AND family != 'edge'
+WHERE percent > ?1 AND family NOT IN ('edge', 'function')
   AND change_ns > CASE WHEN family = 'device-work' THEN gpu_ns / 100
                        WHEN family IN ('run', 'annotation') THEN max(1e7, run_ns / 100)
                        ELSE max(1e7, run_ns * ?1 / 100) END

@@ -21,6 +21,31 @@ SELECT total_ns, calls, mean_ns, min_ns, max_ns, unfinished, ranks, rank_min_ns,
 FROM totals_by_name WHERE family NOT IN ('annotation', 'device-work')
 ORDER BY total_ns - standby_ns DESC, total_ns DESC, name;
 
+-- module paths: Time in each MPI, CUDA and NCCL call, by the path from which it was made
+WITH shown AS (
+    SELECT s.stack_id, f.file, f.line,
+           coalesce(short_stack(s.stack_id), f.function, '(no path)') AS path
+    FROM (SELECT DISTINCT stack_id FROM path_totals) s
+    LEFT JOIN stack_frames f ON f.stack_id = ifnull(own_frame(s.stack_id), s.stack_id)
+), by_rank AS (
+    SELECT source, name, path, file, line, rank, sum(calls) AS calls, sum(total_ns) AS total_ns
+    FROM path_totals t JOIN shown s ON s.stack_id IS t.stack_id CROSS JOIN names USING (name_id)
+    WHERE family != 'other' OR source IN (
+        SELECT source FROM path_totals CROSS JOIN names USING (name_id) WHERE stack_id NOT NULL)
+    GROUP BY source, name, path, file, line, step, rank
+), ordered AS (
+    SELECT *, first_value(rank) OVER (PARTITION BY source, name, path, file, line
+                                      ORDER BY total_ns DESC, rank) AS max_rank
+    FROM by_rank
+)
+SELECT sum(total_ns) AS total_ns,
+       round(100.0 * sum(total_ns) / sum(sum(total_ns)) OVER (PARTITION BY source), 1)
+         AS percent_of_source,
+       sum(calls) AS calls, count(*) AS ranks, min(total_ns) AS rank_min_ns,
+       sum(total_ns) / count(*) AS rank_mean_ns, max(total_ns) AS rank_max_ns, max_rank, source,
+       name, file, line, path
+FROM ordered GROUP BY source, name, path, file, line ORDER BY 1 DESC, name, path;
+
 -- module ranges default: Time in each range
 SELECT total_ns, calls AS count, mean_ns, min_ns, max_ns, unfinished, ranks, rank_min_ns,
        rank_mean_ns, rank_max_ns, max_rank, domain, name

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/stats/nsys_totals.h"
+#include "analysis/stats/path_totals.h"
 #include "analysis/stats/totals.h"
 #include "base/failure.h"
 #include "base/files.h"
@@ -89,6 +90,7 @@ int stats_begin(struct selection *selection, sqlite3 *db, const struct filter *f
 	if (selection_load(selection, db, filter) < 0)
 		return -1;
 	totals_offer(selection);
+	path_totals_offer(selection);
 	for (const struct sql_module *view = stats_views; view->name; view++)
 		if (database_run(db, "%s", view->sql) < 0)
 			return -1;

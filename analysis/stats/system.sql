@@ -1,23 +1,41 @@
 -- The reports of `trace stats` on samples, files, locks and cores. reports.sql has the rules.
 
--- module functions default: CPU time in each function, by itself and with what it calls
-WITH RECURSIVE up(leaf_id, caller_id, function) AS (
-    SELECT stack_id, caller_id, function FROM sampled_stacks CROSS JOIN stack_frames USING (stack_id)
+-- module functions default: CPU time in each function, by itself and with what it calls; MPI's own come last
+WITH RECURSIVE of_ranks AS (
+    SELECT stack_id, step, rank, stack_owner(stack_id) = 'mpi' AS is_mpi, count(*) AS samples,
+           sum(period_ns) AS cpu_ns
+    FROM samples WHERE selected(process_id, time, time) GROUP BY stack_id, step, rank
+), up(leaf_id, stack_id) AS (
+    SELECT DISTINCT stack_id, stack_id FROM of_ranks
     UNION ALL
-    SELECT leaf_id, f.caller_id, f.function FROM up JOIN stack_frames f ON f.stack_id = up.caller_id
-),
--- A recursive function counts once in a stack.
-sums AS (
-    SELECT u.function, sum(cpu_ns) AS total_ns, sum(cpu_ns * (u.function = f.function)) AS self_ns,
-           sum(samples * (u.function = f.function)) AS samples
-    FROM (SELECT DISTINCT leaf_id, function FROM up) u
-    JOIN sampled_stacks s ON s.stack_id = u.leaf_id
-    CROSS JOIN stack_frames f ON f.stack_id = u.leaf_id
-    GROUP BY u.function
+    SELECT leaf_id, caller_id FROM up JOIN stack_frames USING (stack_id) WHERE caller_id NOT NULL
+), named AS (
+    SELECT stack_id, short_name(function, file) AS function, stack_owner(stack_id) AS owner
+    FROM (SELECT DISTINCT stack_id FROM up) CROSS JOIN stack_frames USING (stack_id) LIMIT -1
+), held AS (
+    -- A recursive function counts once in a stack.
+    SELECT leaf_id, function, owner = 'mpi' AS is_mpis, max(owner) AS owner,
+           max(stack_id = leaf_id) AS is_leaf
+    FROM up JOIN named USING (stack_id) GROUP BY leaf_id, function, is_mpis
+), by_rank AS (
+    SELECT function, is_mpis, max(owner) AS owner, rank, sum(cpu_ns) AS total_ns,
+           sum(cpu_ns * is_leaf) AS self_ns, sum(samples * is_leaf) AS samples,
+           sum(cpu_ns * is_mpi) AS mpi_ns, sum(cpu_ns * (is_mpis OR NOT is_mpi)) AS spread_ns
+    FROM held JOIN of_ranks r ON r.stack_id = leaf_id GROUP BY function, is_mpis, step, rank
+), sums AS (
+    SELECT function, is_mpis, max(owner) AS owner, sum(total_ns) AS total_ns,
+           sum(self_ns) AS self_ns, sum(samples) AS samples, sum(mpi_ns) AS mpi_ns,
+           count(*) AS ranks, min(spread_ns) AS rank_min_ns, sum(spread_ns) / count(*) AS rank_mean_ns,
+           max(spread_ns) AS rank_max_ns, max_rank
+    FROM (SELECT *, first_value(rank) OVER (PARTITION BY function, is_mpis
+                                            ORDER BY spread_ns DESC, rank) AS max_rank
+          FROM by_rank)
+    GROUP BY function, is_mpis
 )
 SELECT self_ns, round(100.0 * self_ns / sum(self_ns) OVER (), 1) AS self_percent, total_ns,
-       round(100.0 * total_ns / sum(self_ns) OVER (), 1) AS total_percent, samples, function
-FROM sums ORDER BY self_ns DESC, total_ns DESC, function;
+       round(100.0 * total_ns / sum(self_ns) OVER (), 1) AS total_percent, samples, function,
+       owner, mpi_ns, ranks, rank_min_ns, rank_mean_ns, rank_max_ns, max_rank
+FROM sums ORDER BY is_mpis, self_ns DESC, total_ns DESC, function;
 
 -- module callers: Each function's own CPU time, by who called it
 SELECT sum(cpu_ns) AS self_ns,
