@@ -162,23 +162,39 @@ static void *wrapper_for(const struct interception *interception, int copy,
 	return NULL;
 }
 
+/* From its base to its end. That rules out most of a large program's references at once. */
+static uintptr_t extent_of(const struct object *object)
+{
+	uintptr_t extent = 0;
+
+	for (int index = 0; index < object->segment_count; index++)
+		if (object->segments[index].p_type == PT_LOAD)
+			extent = object->segments[index].p_vaddr + object->segments[index].p_memsz;
+	return extent;
+}
+
 bool redirect_references(const struct interception *interception, int copy,
 			 const struct object *library, const struct object *user)
 {
 	const struct references kinds[] = {object_references(user, DT_RELA),
 					   object_references(user, DT_JMPREL)};
 	struct pages pages = relro_pages(user);
+	const Elf64_Phdr *segment = NULL;
+	uintptr_t extent = extent_of(library);
 	bool is_open = false;
 
 	for (size_t kind = 0; kind < sizeof(kinds) / sizeof(*kinds); kind++) {
 		for (size_t index = 0; index < kinds[kind].count; index++) {
 			const Elf64_Rela *reference = &kinds[kind].items[index];
 			uintptr_t address = user->base + reference->r_offset;
-			const Elf64_Phdr *segment = object_segment(user, PT_LOAD, address);
 			void **slot = address_pointer(address);
 
+			if (!segment || address - user->base - segment->p_vaddr >= segment->p_memsz)
+				segment = object_segment(user, PT_LOAD, address);
 			if (!ELF64_R_SYM(reference->r_info) || address % sizeof(*slot) ||
-			    !segment || !(segment->p_flags & PF_W) || !object_holds(library, *slot))
+			    !segment || !(segment->p_flags & PF_W) ||
+			    (uintptr_t)*slot - library->base >= extent ||
+			    !object_holds(library, *slot))
 				continue;
 
 			void *wrapper = wrapper_for(interception, copy, library,

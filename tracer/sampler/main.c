@@ -21,6 +21,7 @@
 #include "tracer/sampler/outlet.h"
 #include "tracer/sampler/samples.h"
 #include "tracer/session/sampler_control.h"
+#include "tracer/symbols/symbols.h"
 
 /* Each round takes a core from a rank, so they are short only while backtraces come, or if samples
  * must begin and end sharply with a pause. A buffer that fills ends one early and off the beat,
@@ -98,6 +99,8 @@ static int sample(int argc, char *argv[])
 	session->sampler.pid_namespace = own_pid_namespace();
 	session->sampler.pid = getpid();
 	objects_start();
+	if (samples_are_asked_for(&settings) || sampler_takes_backtraces(&session->settings))
+		symbols_want_all_lines();
 	outlet_init(session, argv[1]);
 	if ((settings.sampling != SAMPLE_NONE || settings.records_switches) &&
 	    sched_getaffinity(pid, sizeof(home_cpus), &home_cpus) == 0)

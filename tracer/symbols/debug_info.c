@@ -38,7 +38,7 @@ static int add_ranges(Dwarf_Die *entry, void *argument)
 	return DWARF_CB_OK;
 }
 
-static struct debug_info *open_object(const struct object *object,
+static struct debug_info *open_object(const struct object *object, bool wants_lines,
 				      void (*take)(const char *, const Elf64_Sym *, void *),
 				      void *argument)
 {
@@ -68,7 +68,8 @@ static struct debug_info *open_object(const struct object *object,
 		if (name)
 			take(name, &symbol, argument);
 	}
-	for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(module, unit, &info->bias));)
+	for (Dwarf_Die *unit = NULL;
+	     wants_lines && (unit = dwfl_module_nextcu(module, unit, &info->bias));)
 		add_ranges(unit, &info->units);
 	ranges_sort(&info->units);
 	return info;

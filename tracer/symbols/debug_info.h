@@ -8,7 +8,7 @@
 
 struct debug_reader {
 	/* Also gives the symbols, among them those of a separate debug file. NULL on failure. */
-	struct debug_info *(*open)(const struct object *object,
+	struct debug_info *(*open)(const struct object *object, bool wants_lines,
 				   void (*take)(const char *name, const Elf64_Sym *symbol,
 						void *argument),
 				   void *argument);

@@ -18,3 +18,6 @@ void ranges_sort(range_list *list);
 
 /* NULL if no range holds the address. */
 void *ranges_find(const range_list *list, uint64_t address);
+
+/* The same for a list that is not sorted. */
+void *ranges_scan(const range_list *list, uint64_t address);

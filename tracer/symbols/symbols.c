@@ -5,11 +5,18 @@
 
 #include "base/demangle.h"
 #include "base/files.h"
+#include "base/frame_owner.h"
 #include "tracer/symbols/debug_info.h"
 #include "tracer/symbols/ranges.h"
 
+enum {
+	/* Sorting a library's names takes as long as so many passes through them. */
+	MAX_SCANS = 150,
+};
+
 struct symbols {
 	range_list names;
+	int scans;		       /* of the names, which are sorted after MAX_SCANS */
 	struct debug_info *debug_info; /* or NULL */
 	bool is_lost;
 	bool was_complained_of;
@@ -17,6 +24,7 @@ struct symbols {
 
 static const struct debug_reader *reader;
 static char *why_no_reader;
+static bool wants_all_lines;
 
 static void load_reader(void)
 {
@@ -77,16 +85,32 @@ void symbols_visit(const struct object *object, uint32_t type, symbol_taker *tak
 	}
 }
 
+static const char *name_at(struct symbols *symbols, uint64_t address)
+{
+	if (symbols->scans == MAX_SCANS)
+		return ranges_find(&symbols->names, address);
+	if (++symbols->scans == MAX_SCANS)
+		ranges_sort(&symbols->names);
+	return ranges_scan(&symbols->names, address);
+}
+
+void symbols_want_all_lines(void)
+{
+	wants_all_lines = true;
+}
+
 static void read_symbols(const struct object *object, struct symbols *symbols)
 {
+	enum frame_owner owner = frame_owner(NULL, NULL, object->path);
+	bool wants_lines = wants_all_lines || owner == OWNER_PROGRAM || owner == OWNER_PACKAGE;
+
 	load_reader();
 	if (reader)
-		symbols->debug_info = reader->open(object, add_name, &symbols->names);
+		symbols->debug_info = reader->open(object, wants_lines, add_name, &symbols->names);
 	if (!symbols->debug_info) {
 		symbols_visit(object, SHT_DYNSYM, add_name, &symbols->names);
 		symbols_visit(object, SHT_SYMTAB, add_name, &symbols->names);
 	}
-	ranges_sort(&symbols->names);
 }
 
 bool symbols_describe(struct place place, frame_taker *take, void *argument)
@@ -105,7 +129,7 @@ bool symbols_describe(struct place place, frame_taker *take, void *argument)
 	if (is_new)
 		read_symbols(object, symbols);
 
-	const char *symbol = ranges_find(&symbols->names, place.address);
+	const char *symbol = name_at(symbols, place.address);
 
 	if (symbols->debug_info)
 		reader->describe(symbols->debug_info, place.address, symbol, take, argument);

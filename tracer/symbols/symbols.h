@@ -23,6 +23,10 @@ typedef void symbol_taker(const char *name, const Elf64_Sym *symbol, void *argum
 /* Those of the file's own table of a type, SHT_DYNSYM or SHT_SYMTAB. Any thread may call this. */
 void symbols_visit(const struct object *object, uint32_t type, symbol_taker *take, void *argument);
 
+/* Without this, the libraries that are not the program's own get no files and lines: unpacking the
+ * C library's takes longer than all else that is done for a short run. */
+void symbols_want_all_lines(void);
+
 /* Demangled, and without a version or the suffix of a compiler's clone. The caller frees it. */
 char *symbol_readable(const char *symbol);
 
