@@ -45,7 +45,7 @@ int64_t backtrace_of(const struct call *call, bool has_failed)
 
 	if (kernel)
 		path.kernel = (int64_t)hash_bytes(0, kernel->symbol, strlen(kernel->symbol));
-	path_ask(path, &walk);
+	path_ask(path, &walk, NULL);
 	if (has_failed)
 		paths_await();
 	return (int64_t)hash;

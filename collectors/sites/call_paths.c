@@ -11,11 +11,12 @@ enum {
 	LONG_US = 50,
 	/* A call this long gets its path whatever has been spent. */
 	VERY_LONG_US = 1000,
-	/* Each path is paid for with about 400 times the time that it takes, here and in the
+	/* Each path is paid for with about 300 times the time that it takes, here and in the
 	 * recorder. A thread can save up so much, and long calls may also borrow as much. */
-	PRICE_US = 60,
-	FRAME_PRICE_US = 3,
-	SAVINGS_US = 10 * 1000,
+	PRICE_US = 120,
+	FRAME_PRICE_US = 6,
+	PYTHON_CALL_FRAMES = 10, /* it costs as much as so many */
+	SAVINGS_US = 20 * 1000,
 
 	BURSTS = 32,
 	KNOWN_BITS = 16,
@@ -38,7 +39,7 @@ static enum call_paths mode = CALL_PATHS_NONE;
 static uint64_t ticks_per_us;
 static uint64_t salt; /* other processes have other code at the same addresses */
 
-/* The keys of the paths that the namer was asked about. */
+/* The keys of the paths and Python calls that the namer was told of. */
 static _Atomic int64_t known[1 << KNOWN_BITS];
 
 /* Threads that get here together do no harm: either salt will do. */
@@ -111,33 +112,6 @@ static void pay(int frames)
 		thread.paid_until += (PRICE_US + FRAME_PRICE_US * (uint64_t)frames) * ticks_per_us;
 }
 
-/* A forked child is another image, and after a dlclose() an address may be other code. */
-static int64_t key_of(const struct walk *walk)
-{
-	uint64_t hash = hash_word(salt, trace_core_unloads << 32 | trace_core_writer->ring->image);
-
-	for (int index = 0; index < walk->count; index++)
-		hash = ((hash << 29 | hash >> 35) ^ walk->addresses[index]) *
-		       UINT64_C(0x9e3779b97f4a7c15);
-	return (int64_t)(hash_word(hash, 0) >> 1) ?: 1;
-}
-
-static __attribute__((noinline)) void ask(int64_t key, const struct walk *walk,
-					  const struct path_call *cuda)
-{
-	const char *kernel = cuda ? cuda->kernel_symbol : NULL;
-
-	path_ask(
-		(struct record_code_path){
-			.use = PATH_CALL,
-			.key = key,
-			.kernel = kernel ? (int64_t)hash_bytes(0, kernel, strlen(kernel))
-					 : RECORD_NULL,
-			.call = cuda ? cuda->name : NULL,
-		},
-		walk);
-}
-
 static __attribute__((noinline)) void note_too_many(void)
 {
 	static atomic_flag is_noted;
@@ -150,8 +124,13 @@ static __attribute__((noinline)) void note_too_many(void)
 			1 << KNOWN_BITS);
 }
 
-/* Has a new path named. Returns false if there is no room for another. */
-static bool make_known(int64_t key, const struct walk *walk, const struct path_call *cuda)
+enum acquaintance {
+	KEY_KNOWN,
+	KEY_NEW,
+	KEY_WITHOUT_ROOM,
+};
+
+static enum acquaintance remember(int64_t key)
 {
 	for (uint64_t probe = 0; probe < MAX_PROBES; probe++) {
 		_Atomic int64_t *slot = &known[((uint64_t)key + probe) % (1 << KNOWN_BITS)];
@@ -159,26 +138,83 @@ static bool make_known(int64_t key, const struct walk *walk, const struct path_c
 		int64_t held = atomic_load_explicit(slot, memory_order_relaxed);
 
 		if (!held && atomic_compare_exchange_strong(slot, &held, key))
-			ask(key, walk, cuda);
-		if (!held || held == key)
-			return true;
+			return KEY_NEW;
+		if (held == key)
+			return KEY_KNOWN;
 	}
 	note_too_many();
-	return false;
+	return KEY_WITHOUT_ROOM;
+}
+
+/* A forked child is another image, and after a dlclose() an address may be other code. */
+static uint64_t first_hash(void)
+{
+	return hash_word(salt, trace_core_unloads << 32 | trace_core_writer->ring->image);
+}
+
+/* Quicker than hash_word(). */
+static uint64_t stir(uint64_t hash, uint64_t word)
+{
+	return ((hash << 29 | hash >> 35) ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static int64_t key_from(uint64_t hash)
+{
+	return (int64_t)(hash_word(hash, 0) >> 1) ?: 1;
+}
+
+static bool is_new_python_call(uint64_t key)
+{
+	return remember(key_from(stir(first_hash(), key))) != KEY_KNOWN;
+}
+
+struct path {
+	struct walk walk;
+	struct python_calls python;
+};
+
+static int64_t key_of(const struct path *path)
+{
+	uint64_t hash = first_hash();
+
+	for (int index = 0; index < path->walk.count; index++)
+		hash = stir(hash, path->walk.addresses[index]);
+	for (int index = 0; index < path->python.count; index++)
+		hash = stir(hash, path->python.keys[index]);
+	return key_from(hash);
+}
+
+static __attribute__((noinline)) void ask(int64_t key, struct path *path,
+					  const struct path_call *cuda)
+{
+	const char *kernel = cuda ? cuda->kernel_symbol : NULL;
+	struct record_code_path asked = {
+		.use = PATH_CALL,
+		.key = key,
+		.kernel = kernel ? (int64_t)hash_bytes(0, kernel, strlen(kernel)) : RECORD_NULL,
+		.call = cuda ? cuda->name : NULL,
+	};
+
+	python_calls_read(&path->python, is_new_python_call);
+	path_ask(asked, &path->walk, &path->python);
 }
 
 void path_record(event_ref event, const struct path_call *cuda)
 {
-	struct walk walk;
+	struct path path;
 
 	if (event <= thread.latest || !event_is_near(event))
 		return;
 	thread.latest = event;
-	walk_stack(&walk);
+	walk_stack(&path.walk);
+	python_calls_read(&path.python, NULL);
 
-	int64_t key = key_of(&walk);
+	int64_t key = key_of(&path);
+	enum acquaintance acquaintance = remember(key);
 
-	if (make_known(key, &walk, cuda))
+	if (acquaintance == KEY_NEW)
+		ask(key, &path, cuda);
+	if (acquaintance != KEY_WITHOUT_ROOM)
 		record_call_path(event, (struct record_call_path){key});
-	pay(walk.count);
+	pay(path.walk.count + PYTHON_CALL_FRAMES * path.python.count);
 }

@@ -36,6 +36,7 @@ static char object_paths[PATHS_BYTES];
 static size_t used_bytes;
 static uint64_t known_unloads;
 static char frames_text[CODE_PATH_MAX_FRAMES * CODE_FRAME_MAX_BYTES + 1];
+static char python_text[CODE_PATH_MAX_PYTHON_CALLS * PYTHON_KEY_MAX_BYTES + 1];
 
 /* That only costs telling the namer again. */
 static void forget_objects(void)
@@ -110,7 +111,17 @@ static char *add_frame(char *text, uintptr_t address, enum path_use use)
 	return text + sprintf(text, CODE_FRAME_PRINTED, object ? object->number : 0, position);
 }
 
-static void ask(struct record_code_path *path, const uintptr_t *addresses, int count)
+static const char *print_python(const struct python_calls *python)
+{
+	char *end = python_text;
+
+	for (int index = 0; python && index < python->count; index++)
+		end += sprintf(end, PYTHON_KEY_PRINTED, python->keys[index]);
+	return end > python_text ? python_text : NULL;
+}
+
+static void ask(struct record_code_path *path, const uintptr_t *addresses, int count,
+		const struct python_calls *python)
 {
 	int saved_errno = errno;
 	char *end = frames_text;
@@ -126,6 +137,7 @@ static void ask(struct record_code_path *path, const uintptr_t *addresses, int c
 	for (int index = 0; index < count; index++)
 		end = add_frame(end, addresses[index], (enum path_use)path->use);
 	path->frames = frames_text;
+	path->python = print_python(python);
 	trace_core_session()->unnamed_paths++;
 	trace_core_post(FACT_AT_CODE_PATH(path));
 	pthread_mutex_unlock(&lock);
@@ -133,10 +145,11 @@ static void ask(struct record_code_path *path, const uintptr_t *addresses, int c
 	errno = saved_errno;
 }
 
-void path_ask(struct record_code_path path, const struct walk *walk)
+void path_ask(struct record_code_path path, const struct walk *walk,
+	      const struct python_calls *python)
 {
-	path.is_whole = walk->is_whole;
-	ask(&path, walk->addresses, walk->count);
+	path.is_whole = walk->is_whole && (!python || python->is_whole);
+	ask(&path, walk->addresses, walk->count, python);
 }
 
 void path_ask_site(const void *address)
@@ -144,7 +157,7 @@ void path_ask_site(const void *address)
 	ask(&(struct record_code_path){.use = PATH_SITE,
 				       .key = (int64_t)(uintptr_t)address,
 				       .kernel = RECORD_NULL},
-	    &(uintptr_t){(uintptr_t)address}, 1);
+	    &(uintptr_t){(uintptr_t)address}, 1, NULL);
 }
 
 void paths_await(void)

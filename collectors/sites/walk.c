@@ -14,7 +14,6 @@
 
 enum {
 	CACHE_BITS = 12,
-	PAGE_BYTES = 4096, /* the smallest there is */
 	/* A thread's first frame is at most this far below what lies above its stack. */
 	TOP_BYTES = 256 * 1024,
 };
@@ -77,10 +76,10 @@ static inline struct frame_rule rule_at(uintptr_t address, uint64_t unloads)
 
 /* The kernel reads the mask before it finds that the request means nothing. Unlike
  * process_vm_readv(), no container forbids this call. */
-static __attribute__((noinline)) bool is_readable(uintptr_t address)
+__attribute__((noinline)) bool memory_is_readable(uintptr_t address)
 {
 	int saved_errno = errno;
-	bool was_read = address >= PAGE_BYTES &&
+	bool was_read = address >= SMALLEST_PAGE_BYTES &&
 			syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) < 0 &&
 			errno == EINVAL;
 
@@ -94,10 +93,10 @@ __attribute__((no_sanitize("address"))) static inline bool load(struct registers
 	if (unlikely(address % sizeof(*value) || address < at->sp))
 		return false;
 	if (unlikely(address - own_stack.low >= own_stack.size) &&
-	    address / PAGE_BYTES != at->readable_page) {
-		if (!is_readable(address))
+	    address / SMALLEST_PAGE_BYTES != at->readable_page) {
+		if (!memory_is_readable(address))
 			return false;
-		at->readable_page = address / PAGE_BYTES;
+		at->readable_page = address / SMALLEST_PAGE_BYTES;
 	}
 	*value = *(const uintptr_t *)address_pointer(address);
 	return true;

@@ -8,6 +8,10 @@
 
 #include "common/code_path.h"
 
+enum {
+	SMALLEST_PAGE_BYTES = 4096,
+};
+
 struct walk {
 	int count;
 	bool is_whole;				   /* it reached the thread's first function */
@@ -16,3 +20,6 @@ struct walk {
 
 /* Keeps errno. */
 void walk_stack(struct walk *walk);
+
+/* Whether the word at this address can be read. It costs a system call, and keeps errno. */
+bool memory_is_readable(uintptr_t address);

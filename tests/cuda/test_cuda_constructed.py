@@ -83,6 +83,8 @@ def test_nccl_ids_and_kernels_in_groups_and_without_blocking(trace, environment,
     ) == [(number, size, 1, size) for number, size in members.items()]
     assert report.value("SELECT count(DISTINCT comm_id) FROM nccl_operations") == len(members)
     assert counts(report, "nccl_kernels", "bytes") == members
+    callers = "SELECT DISTINCT object FROM nccl_operations JOIN call_paths USING (event_id)"
+    assert report.column(callers) == [str(program)]
     assert complaints(report) == {}
 
 
@@ -175,6 +177,16 @@ def test_a_failed_call_has_a_backtrace_without_libdw_in_the_program(
     assert site == inner and inner.startswith("attempt at ") and outer.startswith("main at ")
     assert inner.endswith(line_of("failing_launch.c", "the failing call"))
     assert outer.endswith(line_of("failing_launch.c", "the inlined call"))
+    [(stack, place)] = trace.report().rows(
+        "SELECT stack, file || ':' || p.line FROM cuda_errors JOIN call_paths p USING (event_id)"
+    )
+    assert stack.endswith(";main;attempt") and inner.endswith(place)
+
+
+def test_a_launch_from_a_script_has_the_scripts_functions(pretend):
+    report = pretend("kernel(b'a')")
+    stack = report.value("SELECT stack FROM call_paths ORDER BY event_id LIMIT 1")
+    assert ";<module>;kernel" in stack and "PyEval" not in stack
 
 
 def test_records_that_never_come_or_have_no_times(pretend):

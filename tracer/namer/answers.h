@@ -13,6 +13,8 @@ struct path {
 	struct record_code_path asked;
 	int count;
 	struct place places[CODE_PATH_MAX_FRAMES];
+	int python_count;
+	struct record_python_call python[CODE_PATH_MAX_PYTHON_CALLS];
 };
 
 /* Writes a fact about the path's image. */

@@ -7,6 +7,7 @@
 #include "base/frame_owner.h"
 #include "common/choice.h"
 #include "common/hash.h"
+#include "common/python.h"
 #include "tracer/namer/answers.h"
 #include "tracer/symbols/stack_ids.h"
 
@@ -89,21 +90,62 @@ static void write_fact(struct fact fact)
 	answer(answering, fact);
 }
 
+static bool is_evaluator(const struct line *line)
+{
+	return line->frame.symbol && !line->frame.is_inlined &&
+	       has_prefix(line->frame.symbol, PYTHON_EVALUATOR);
+}
+
+/* How many of the path's Python calls run within this line. Each frame of the evaluator has those
+ * up to an entry. They are counted from the inside, since a path is cut at its outer end. */
+static int python_calls_within(const struct path *path, const struct line *line,
+			       const struct line *end)
+{
+	int count = 0;
+
+	for (line++; line < end; line++)
+		for (bool is_open = is_evaluator(line); is_open && count < path->python_count;)
+			is_open = !((uint64_t)path->python[count++].key & PYTHON_KEY_IS_ENTRY);
+	return count;
+}
+
+/* Adds the outermost of the `left` calls, until only `kept` are left. */
+static int64_t with_python_calls(int64_t id, const struct path *path, int *left, int kept)
+{
+	while (*left > kept) {
+		const struct record_python_call *call = &path->python[--*left];
+
+		id = stack_with_frame(id, (struct record_frame){.function = call->function,
+								.file = call->file,
+								.line = call->line});
+	}
+	return id;
+}
+
+/* Python's calls take the place of the interpreter's frames. */
 void answer_call_path(const struct path *path)
 {
 	struct lines lines = callers_of(path);
+	const struct line *end = lines.list.items + lines.list.count;
 	int64_t id = stack_begin(write_fact);
+	int left = path->python_count;
 
 	answering = path;
 	if (!path->asked.is_whole)
 		id = stack_with_marker(id, "[truncated]");
 	vector_for_each(line, &lines.list) {
 		struct place call = {line->place.object, line->place.address - 1};
+		bool is_python = path->python_count && line->owner == OWNER_INTERPRETER;
 
-		id = call.object ? stack_with_source(id, &line->frame, call)
-				 : stack_with_marker(id, "[unknown]");
+		if (is_python || !path->asked.is_whole)
+			id = with_python_calls(id, path, &left,
+					       python_calls_within(path, line, end));
+		if (!is_python)
+			id = call.object ? stack_with_source(id, &line->frame, call)
+					 : stack_with_marker(id, "[unknown]");
 	}
-	if (lines.list.count)
+	id = with_python_calls(id, path, &left, 0);
+	if (lines.list.count || path->python_count)
 		answer(path, FACT_NAMED_PATH(.path = path->asked.key, .stack_id = id));
 	free(lines.list.items);
 }

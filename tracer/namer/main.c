@@ -1,9 +1,9 @@
 /* The namer: a process that gives return addresses their functions, files and lines, while the
  * task runs. The recorder starts it when a collector first asks.
  *
- * It reads code_object and code_path records from its standard input, in any order. For each path
- * it writes the facts for the log, and then a word of 0. It is apart from the program and from the
- * recorder, since debug information can take seconds to read, and can be damaged.
+ * It reads code_object, python_call and code_path records from its standard input, in any order.
+ * For each path it writes the facts for the log, and then a word of 0. It is apart from the program
+ * and from the recorder, since debug information can take seconds to read, and can be damaged.
  */
 #include <stdio.h>
 #include <string.h>
@@ -22,6 +22,8 @@ struct request {
 
 static struct map object_indexes; /* by image and number: an index into `objects`, plus 1 */
 static VECTOR(struct object *) objects;
+static struct map python_indexes; /* by image and key, likewise */
+static VECTOR(struct record_python_call) python_calls;
 static VECTOR(struct request) early_paths; /* that came before one of their objects */
 
 static int64_t *index_of(uint32_t image, uint32_t number)
@@ -49,6 +51,45 @@ static void take_object(const uint64_t *record)
 	*index_of(record_subject(*record), (uint32_t)told.number) = (int64_t)objects.count;
 }
 
+static int64_t *python_index_of(uint32_t image, uint64_t key)
+{
+	const uint64_t both[] = {image, key};
+
+	return map_at(&python_indexes, both, sizeof(both));
+}
+
+static void take_python_call(const uint64_t *record)
+{
+	struct record_python_call told;
+
+	if (!FACT_READ(PYTHON_CALL, record, &told) || !told.function)
+		return;
+	told.function = copy_text(told.function);
+	told.file = copy_text(told.file);
+	*vector_push(&python_calls) = told;
+	*python_index_of(record_subject(*record), (uint64_t)told.key) = (int64_t)python_calls.count;
+}
+
+/* Returns whether all are known. */
+static bool find_python_calls(struct path *path, const char *keys)
+{
+	bool is_whole = true;
+	uint64_t key;
+
+	for (int length; keys && path->python_count < CODE_PATH_MAX_PYTHON_CALLS &&
+			 sscanf(keys, PYTHON_KEY_SCANNED "%n", &key, &length) == 1;
+	     keys += length) {
+		int64_t index = *python_index_of(path->image, key);
+
+		is_whole &= index != 0;
+		path->python[path->python_count++] =
+			index ? python_calls.items[index - 1]
+			      : (struct record_python_call){(int64_t)key, "[unknown]", NULL,
+							    RECORD_NULL};
+	}
+	return is_whole;
+}
+
 /* Returns whether all their objects are known. */
 static bool find_places(struct path *path, const char *frames)
 {
@@ -74,7 +115,10 @@ static bool take_path(const uint64_t *record, bool may_wait)
 	struct path path = {.image = record_subject(*record), .ticks = record[1]};
 
 	if (FACT_READ(CODE_PATH, record, &path.asked) && path.asked.frames) {
-		if (!find_places(&path, path.asked.frames) && may_wait)
+		bool is_known = find_places(&path, path.asked.frames);
+
+		is_known &= find_python_calls(&path, path.asked.python);
+		if (!is_known && may_wait)
 			return false;
 		if (path.asked.use == PATH_SITE)
 			answer_site(&path);
@@ -115,6 +159,9 @@ int main(void)
 	while (read_request(request.record)) {
 		if (record_type(*request.record) == TYPE_CODE_OBJECT) {
 			take_object(request.record);
+			take_early_paths(true);
+		} else if (record_type(*request.record) == TYPE_PYTHON_CALL) {
+			take_python_call(request.record);
 			take_early_paths(true);
 		} else if (!take_path(request.record, true)) {
 			*vector_push(&early_paths) = request;

@@ -104,6 +104,7 @@ static void take_fact(struct recorder *recorder, const uint64_t *record)
 		return;
 	case TYPE_CODE_OBJECT:
 	case TYPE_CODE_PATH:
+	case TYPE_PYTHON_CALL:
 		namer_ask(recorder, record);
 		return;
 	case TYPE_LAUNCH:
