@@ -69,5 +69,7 @@ def test_ten_million_mpi_calls_are_all_there(trace, ranks_program):
     assert trace.report().rows(
         "SELECT name, count(end) FROM events WHERE name IN ('MPI_Send', 'MPI_Barrier') GROUP BY 1"
     ) == [("MPI_Barrier", 5_000_000), ("MPI_Send", 5_000_000)]
-    assert trace.report().rows("SELECT * FROM diagnostics WHERE severity != 'info'") == []
+    # On a busy host the recorder truly falls behind. That costs time, and no event.
+    troubles = "SELECT * FROM diagnostics WHERE lost OR severity != 'info' AND code != 'stalled'"
+    assert trace.report().rows(troubles) == []
     shutil.rmtree(trace.folder)

@@ -95,11 +95,14 @@ def test_pending_calls_are_those_of_the_whole_run(trace, generate):
     for rank in (0, 1):
         trace("merge", logs / f"rank-{rank}.log", "-o", logs / f"rank-{rank}")
         (logs / f"rank-{rank}.log").unlink()
-    # Its first step and its last MPI_Waitall never end.
+    # It stops in its last MPI_Waitall, and its first step never ends. A later call would show that
+    # the wait had ended.
     change(
         logs / "rank-1.sqlite",
         """UPDATE _events SET duration = NULL
-           WHERE event_id IN (2, (SELECT max(event_id) FROM _mpi_completed))""",
+           WHERE event_id IN (2, (SELECT max(event_id) FROM _mpi_completed));
+           DELETE FROM _events WHERE event_id > (SELECT max(event_id) FROM _mpi_completed);
+           DELETE FROM _mpi_collective WHERE event_id NOT IN (SELECT event_id FROM _events)""",
     )
     for rank in range(2, 8):
         log = logs / f"rank-{rank}.log"
