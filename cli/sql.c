@@ -3,6 +3,7 @@
 
 #include "analysis/tables.h"
 #include "base/failure.h"
+#include "base/files.h"
 #include "base/memory.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
@@ -29,12 +30,39 @@ static const struct option_row rows[] = {
 	{"schema", 0, NULL, take_schema, "list the views and their columns, in place of a QUERY"},
 };
 
-/* SQLite ends a comment only at a line feed, and would drop what follows a lone carriage return. */
+/* What closes the quoted text or the block comment that opens here, or NULL. */
+static const char *closing_of(const char *at)
+{
+	static const char *const pairs[][2] = {
+		{"'", "'"}, {"\"", "\""}, {"`", "`"}, {"[", "]"}, {"/*", "*/"},
+	};
+
+	for (size_t index = 0; index < sizeof(pairs) / sizeof(*pairs); index++)
+		if (has_prefix(at, pairs[index][0]))
+			return pairs[index][1];
+	return NULL;
+}
+
+/* SQLite ends a comment only at a line feed, and would drop what follows a lone carriage return.
+ * One in quotes is data, and stays. */
 static char *with_line_feeds(char *text)
 {
-	for (char *at = text; (at = strchr(at, '\r')); at++)
-		if (at[1] != '\n')
-			*at = '\n';
+	for (char *at = text; *at;) {
+		const char *closing = closing_of(at);
+
+		if (closing) {
+			at = strstr(at + strlen(closing), closing);
+			if (!at)
+				break;
+			at += strlen(closing);
+		} else if (has_prefix(at, "--")) {
+			at += strcspn(at, "\r\n");
+			if (*at)
+				*at = '\n';
+		} else {
+			at++;
+		}
+	}
 	return text;
 }
 

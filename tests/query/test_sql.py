@@ -85,6 +85,11 @@ def test_a_comment_ends_with_its_line(trace, made, ending):
         assert ask(trace, "sql", "made", "-", stdin=file) == [{"sum": 3}]
 
 
+def test_a_carriage_return_in_quotes_is_data(trace, made):
+    query = " -- it's\rSELECT /* ' -- */ hex('--\r''\r') AS \"--\r\" -- last\r, 1 AS [']"
+    assert ask(trace, "sql", "made", query) == [{"--\r": "2D2D0D270D", "'": 1}]
+
+
 def test_json_keeps_every_text(trace, made):
     assert [row["name"] for row in ask(trace, "sql", "made", NAMES)] == TEXTS + FORMULAS
     for report, key in (("ranges", "name"), ("nvtx_sum", "Range")):
