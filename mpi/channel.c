@@ -2,8 +2,10 @@
  * their posting. When one of a channel has arrived, all before it have matched too, unless they
  * were being cancelled. Only an earlier wildcard that fits leaves doubt.
  *
- * No step walks over receives or channels that it does not number. A wildcard that arrives joins
- * its channel in a heap, and a channel in doubt waits in a heap of the pattern that causes it. */
+ * No step walks over receives or channels that it does not number. A wildcard that arrives stays
+ * in its pattern until it is the first there, since those before it leave it in doubt anyway. It
+ * then joins its channel in a heap. A channel in doubt waits in a heap of the pattern that causes
+ * it. */
 #include "mpi/channel.h"
 
 #include "mpi/event.h"
@@ -13,6 +15,7 @@ enum {
 	/* Programs that use a new tag for each message must not use up the memory. */
 	CHANNELS_MAX = 128 * 1024,
 	CHANNELS_WORTH_FREEING = 256,
+	ENTRIES_AHEAD = 32,
 	/* Nor must those that go on for ever past a wildcard that never completes. */
 	UNNUMBERED_MAX = 128 * 1024,
 };
@@ -52,7 +55,7 @@ struct receive {
 	struct comm *comm;
 	struct channel *channel; /* NULL once it is numbered */
 	enum receive_state state;
-	int peer;
+	int peer; /* once it has arrived, these two are the message's */
 	int tag;
 	int64_t number; /* its sequence number; in STATE_ARRIVED its ticket, or RECORD_NULL */
 };
@@ -110,6 +113,8 @@ static void free_idle_channels(struct comm *comm)
 		struct word_entry entry = table->entries[index];
 		struct channel *channel = entry.value;
 
+		/* The channels lie all over the memory. */
+		__builtin_prefetch(table->entries[(index + ENTRIES_AHEAD) & table->mask].value);
 		if (!channel || channel->listed || entry.key & KEY_PARTITIONED) {
 			index++;
 			continue;
@@ -324,9 +329,31 @@ static void number_receives(struct comm *comm, struct channel *channel, event_re
 	}
 }
 
+/* Moves a wildcard that has arrived to the channel of its message, if that is still counted. */
+static void leave_pattern(struct comm *comm, struct receive *receive, event_ref event)
+{
+	/* Found while the pattern is still in use, since this may free the idle ones. */
+	struct channel *channel = find_channel(comm, 0, receive->peer, receive->tag);
+
+	unlist(receive->channel, receive);
+	comm->wildcards--;
+	if (!channel) {
+		if (receive->state == STATE_ARRIVED)
+			free_receive(receive);
+		return;
+	}
+	heap_add(&channel->former_wildcards, &receive->node);
+	channel->listed++;
+	channel->arrived++;
+	receive->channel = channel;
+	number_receives(comm, channel, event);
+}
+
 /* After a pattern has lost a receive. */
 static void number_blocked(struct comm *comm, const struct channel *pattern, event_ref event)
 {
+	while (pattern->first && pattern->first->state == STATE_ARRIVED)
+		leave_pattern(comm, pattern->first, event);
 	while (pattern->blocked && !has_earlier(pattern, pattern->blocked->key)) {
 		char *node = (char *)pattern->blocked;
 
@@ -356,29 +383,24 @@ static OUT_OF_LINE int64_t arrive_slowly(struct receive *receive, int source, in
 					 event_ref event)
 {
 	struct comm *comm = receive->comm;
-	struct channel *pattern =
-		is_wildcard(receive->peer, receive->tag) ? receive->channel : NULL;
-	/* Found while the pattern is still in use, since this may free the idle ones. */
-	struct channel *channel = pattern ? find_channel(comm, 0, source, tag) : receive->channel;
+	struct channel *channel = receive->channel;
 
-	if (pattern || (channel && unlikely(comm->is_uncounted))) {
-		unlist(receive->channel, receive);
+	receive->state = STATE_ARRIVING;
+	if (is_wildcard(receive->peer, receive->tag)) {
+		receive->peer = source;
+		receive->tag = tag;
 		receive->number = RECORD_NULL;
-	}
-	if (pattern)
-		comm->wildcards--;
-	if (pattern && channel) {
-		heap_add(&channel->former_wildcards, &receive->node);
-		channel->listed++;
-		receive->channel = channel;
-	}
-	if (receive->channel) {
-		receive->state = STATE_ARRIVING;
+		if (!receive->previous || comm->is_uncounted) {
+			leave_pattern(comm, receive, event);
+			number_blocked(comm, channel, event);
+		}
+	} else if (channel && unlikely(comm->is_uncounted)) {
+		unlist(channel, receive);
+		receive->number = RECORD_NULL;
+	} else if (channel) {
 		channel->arrived++;
 		number_receives(comm, channel, event);
 	}
-	if (pattern)
-		number_blocked(comm, pattern, event);
 	if (receive->channel)
 		return give_ticket(receive, event);
 
@@ -412,8 +434,10 @@ OUT_OF_LINE void receive_withdraw(struct receive *receive, event_ref event)
 	comm->wildcards -= is_wildcard(receive->peer, receive->tag);
 	if (channel) {
 		unlist(channel, receive);
-		number_receives(comm, channel, event);
-		number_blocked(comm, channel, event);
+		if (is_wildcard(receive->peer, receive->tag))
+			number_blocked(comm, channel, event);
+		else
+			number_receives(comm, channel, event);
 	} else {
 		channel_take_back(&(struct envelope){comm->number, receive->peer, receive->tag, 0,
 						     receive->number},

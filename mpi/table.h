@@ -17,9 +17,13 @@ struct word_table {
 	uint32_t count;
 };
 
+/* Tags, and some libraries' handles, count up. So neighbours stay together, in few cache lines. */
 static inline uint32_t table_home(const struct word_table *table, word key)
 {
-	return (uint32_t)((key ^ key >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> 32) & table->mask;
+	word group = key >> 3;
+
+	return (uint32_t)((group ^ group >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> 32 ^ (key & 7)) &
+	       table->mask;
 }
 
 /* The key's entry, or the unused one where it would go. The table has entries. */
@@ -74,6 +78,7 @@ static inline void *pool_take(struct pool *pool, size_t bytes)
 	if (!block)
 		return malloc(bytes);
 	__builtin_memcpy(&pool->first_free, block, sizeof(block));
+	__builtin_prefetch(pool->first_free);
 	return block;
 }
 

@@ -35,6 +35,7 @@ def test_more_tags_than_the_collector_keeps_counters_for(trace, workloads):
     "count, order, tags",
     [
         (140_000, "reverse", "same"),
+        (5000, "shuffled", "same"),
         (5000, "halves", "tags"),
         *[(5000, order, "mixed") for order in ("reverse", "shuffled", "halves")],
     ],
