@@ -11,6 +11,7 @@ report_sources += files(
   'scanner.c',
   'shards.c',
   'sql_functions.c',
+  'staging.c',
   'stored_command.c',
   'tree_reader.c',
   'tree_writer.c',

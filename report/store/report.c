@@ -8,16 +8,20 @@
 #include "base/failure.h"
 #include "base/files.h"
 #include "base/scratch.h"
+#include "common/session.h"
 #include "report/store/file_check.h"
 #include "report/store/pages.h"
 #include "report/store/rows.h"
 #include "report/store/shards.h"
+#include "report/store/staging.h"
 
 enum {
 	/* Each table takes a page even when empty, and large pages are quicker to fill. */
 	SMALL_PAGE_BYTES = 1024,
 	LARGE_PAGE_BYTES = 8192,
 	LARGE_REPORT_BYTES = 8 * 1024 * 1024,
+	/* A generous guess, since a part's size is not known beforehand. */
+	PART_BYTES = 128 * 1024 * 1024,
 	/* A version that has PRAGMA writable_schema = RESET. */
 	FIRST_SQLITE_WITH_RESET = 3037000,
 };
@@ -112,25 +116,52 @@ char *report_uri(const char *path)
 	return report_uri_with(path, "mode=ro&immutable=1");
 }
 
-static int begin(struct report_draft *draft, const char *path, int page_bytes,
+static int page_bytes_for(int64_t expected_bytes)
+{
+	return expected_bytes < LARGE_REPORT_BYTES ? SMALL_PAGE_BYTES : LARGE_PAGE_BYTES;
+}
+
+static bool write_blank(const char *path, const struct blank *blank)
+{
+	int file = file_size_is_allowed(blank->size) ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+	bool is_written = file >= 0 && write_at(file, blank->bytes, blank->size, 0);
+
+	return file >= 0 && close(file) == 0 && is_written;
+}
+
+/* Made here, so that the umask alone decides who may read it, and errno tells why not. Returns the
+ * file to build in, or NULL. */
+static const char *create_files(struct report_draft *draft, const char *path,
+				int64_t expected_bytes, const struct blank *blank)
+{
+	draft->scratch_path = scratch_beside(path);
+	if (!create_file(draft->scratch_path, "", 0))
+		return NULL;
+	draft->staged_path = staging_begin(draft->scratch_path, expected_bytes);
+
+	const char *file = draft->staged_path ?: draft->scratch_path;
+
+	return !blank || write_blank(file, blank) ? file : NULL;
+}
+
+static int begin(struct report_draft *draft, const char *path, int64_t expected_bytes,
 		 const struct blank *blank)
 {
-	*draft = (struct report_draft){.scratch_path = path ? scratch_beside(path) : NULL};
+	*draft = (struct report_draft){0};
 
-	AUTO_FREE char *uri = path ? report_uri_with(draft->scratch_path, "nolock=1") : NULL;
+	const char *file = path ? create_files(draft, path, expected_bytes, blank) : NULL;
+	AUTO_FREE char *uri = file ? report_uri_with(file, "nolock=1") : NULL;
 	int flags =
 		SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
 
-	/* Made here, so that the umask alone decides who may read it, and errno tells why not. */
-	if (path && !create_file(draft->scratch_path, blank ? (const void *)blank->bytes : "",
-				 blank ? blank->size : 0)) {
+	if (path && !file) {
 		fail("%m");
 	} else if (sqlite3_open_v2(uri ? uri : "", &draft->db, flags, NULL) != SQLITE_OK) {
 		database_fail(draft->db);
 	} else if (database_run(draft->db,
 				"PRAGMA page_size = %d; PRAGMA journal_mode = OFF;"
 				"PRAGMA synchronous = OFF; PRAGMA locking_mode = EXCLUSIVE; BEGIN",
-				page_bytes) == 0) {
+				page_bytes_for(expected_bytes)) == 0) {
 		rows_register(draft->db);
 		return 0;
 	}
@@ -140,7 +171,7 @@ static int begin(struct report_draft *draft, const char *path, int page_bytes,
 
 int report_begin_part(struct report_draft *draft, const char *path)
 {
-	return begin(draft, path, LARGE_PAGE_BYTES, NULL);
+	return begin(draft, path, PART_BYTES, NULL);
 }
 
 static int keep_blank(sqlite3 *db, struct blank *_Atomic *kept)
@@ -165,10 +196,10 @@ static int begin_report(struct report_draft *draft, const char *path, int64_t ex
 			bool with_views)
 {
 	static struct blank *_Atomic blanks[2][2];
-	bool is_small = expected_bytes < LARGE_REPORT_BYTES;
+	bool is_small = page_bytes_for(expected_bytes) == SMALL_PAGE_BYTES;
 	const struct blank *blank = path ? blanks[with_views][is_small] : NULL;
 
-	if (begin(draft, path, is_small ? SMALL_PAGE_BYTES : LARGE_PAGE_BYTES, blank) < 0)
+	if (begin(draft, path, expected_bytes, blank) < 0)
 		return -1;
 	if (blank || (create_schema(draft->db, with_views) == 0 &&
 		      (!path || keep_blank(draft->db, &blanks[with_views][is_small]) == 0)))
@@ -191,6 +222,7 @@ void report_abandon(struct report_draft *draft)
 {
 	sqlite3_close_v2(draft->db);
 	scratch_remove(draft->scratch_path);
+	scratch_remove(draft->staged_path);
 	*draft = (struct report_draft){0};
 }
 
@@ -210,6 +242,9 @@ int report_commit(struct report_draft *draft, const char *path, bool durable)
 
 	sqlite3_close_v2(draft->db);
 	draft->db = NULL;
+	if (result == 0 && draft->staged_path)
+		result = staging_copy(draft->staged_path, draft->scratch_path);
+	scratch_remove(draft->staged_path);
 	if (result == 0 && durable)
 		result = sync_file(draft->scratch_path);
 	if (result == 0 && path && rename(draft->scratch_path, path) != 0)

@@ -17,6 +17,7 @@ enum {
 struct report_draft {
 	sqlite3 *db;
 	const char *scratch_path;
+	const char *staged_path; /* where it is built, if not there: see staging.h */
 };
 
 /* Starts an empty report beside `path`, or a nameless one for NULL, within a transaction. The

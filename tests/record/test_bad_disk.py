@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import shutil
 import time
 from pathlib import Path
 
@@ -15,9 +16,12 @@ TOLD = "SELECT code, severity FROM diagnostics WHERE code != 'stalled'"
 
 
 @pytest.fixture
-def start(without_asan, trace, workloads, subject):
-    disk = workloads.build("record/bad_disk.c", "-shared", "-fPIC", "-ldl")
+def disk(without_asan, workloads):
+    return workloads.build("record/bad_disk.c", "-shared", "-fPIC", "-ldl")
 
+
+@pytest.fixture
+def start(trace, disk, subject):
     def started(script, *options):
         words = ["-t", "nvtx", "-s", "none", *options, subject, *script.split()]
         return trace.start(*words, env={"LD_PRELOAD": str(disk)})
@@ -43,6 +47,29 @@ def test_the_program_does_not_wait_for_a_write(trace, start):
 
     assert trace.report().rows(COUNT) == [(3_000_000, 3_000_000)]
     assert trace.report().rows(TOLD) == []
+
+
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_a_report_takes_few_writes_where_they_are_slow(trace, disk, subject, ranks):
+    """Built in place, it takes hundreds."""
+    for name in ("out", "tmp"):
+        (trace.folder / name).mkdir()
+    if shutil.disk_usage(trace.folder).free < 6 * 2**30:
+        pytest.skip("the temporary folder has too little room to be used")
+    (trace.folder / "slow").touch()
+    launcher = ["mpirun.openmpi", "-n", ranks] if ranks else []
+    env = {"LD_PRELOAD": str(disk), "TMPDIR": str(trace.folder / "tmp")}
+    trace("-t", "nvtx", "-o", "out/r", *launcher, subject, "plain", 300_000, env=env)
+
+    assert 0 < (trace.folder / "slow").stat().st_size < (40 if ranks else 6)
+    report = trace.report("out/r")
+    assert report.rows(COUNT) == [((ranks or 1) * 300_000,) * 2]
+    assert report.column("PRAGMA integrity_check") == ["ok"]
+    assert report.path.stat().st_mode == (trace.folder / "slow").stat().st_mode
+    if ranks:
+        trace("merge", "out/r", "--shards", "-o", "out/sharded", env=env)
+        assert trace("sql", "out/sharded", COUNT, "-f", "csv").stdout.split()[1] == "600000,600000"
+    assert not list(trace.folder.rglob(".trace-partial-*"))
 
 
 def test_the_queue_is_bounded_and_a_long_stall_is_a_warning(trace, start):

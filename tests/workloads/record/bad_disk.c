@@ -3,6 +3,7 @@
  *	blocked		whatever touches a log waits
  *	errno-N		writes fail with that error
  *	once-N		the same, and the first failure removes the file
+ *	slow		a write to another file below `out` takes 25 ms, and adds a byte to `slow`
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -22,6 +23,17 @@ static void await_disk(void)
 		usleep(5000);
 }
 
+static void delay(void)
+{
+	int counter = open("slow", O_WRONLY | O_APPEND);
+
+	if (counter < 0)
+		return;
+	usleep(25000);
+	dprintf(counter, "w");
+	close(counter);
+}
+
 static bool fails(int file)
 {
 	static const int errors[] = {EIO, EDQUOT};
@@ -29,9 +41,13 @@ static bool fails(int file)
 	char name[32];
 
 	snprintf(name, sizeof(name), "/proc/self/fd/%d", file);
-	if (readlink(name, path, sizeof(path) - 1) < 4 ||
-	    strcmp(path + strlen(path) - 4, ".log") != 0)
+	if (readlink(name, path, sizeof(path) - 1) < 4)
 		return false;
+	if (strcmp(path + strlen(path) - 4, ".log") != 0) {
+		if (strstr(path, "/out/"))
+			delay();
+		return false;
+	}
 	await_disk();
 	for (int index = 0; index < 4; index++) {
 		snprintf(name, sizeof(name), "%s-%d", index % 2 ? "once" : "errno",
