@@ -12,6 +12,8 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2] / "tests" / "workloads" / "mpi" / "outstanding.c"
 CASES = [("reverse", "same"), ("shuffled", "same"), ("reverse", "tags"), ("halves", "tags")]
+RECEIVES = 200_000
+MOST_RATIO = 3
 ENVIRONMENT = {**os.environ, "OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_btl": "self"}
 
 
@@ -20,27 +22,33 @@ def seconds(*command: object) -> float:
     return float(subprocess.check_output(words, env=ENVIRONMENT, stderr=subprocess.DEVNULL))
 
 
+def worst_ratio(folder: Path, trace: str, receives: int, rounds: int) -> float:
+    """Prints a table of the cases. The quickest round counts."""
+    program = folder / "outstanding"
+    subprocess.run(["mpicc.openmpi", "-O2", "-o", program, SOURCE], check=True)
+    tracing = (trace, "--no-merge", "-f", "-o", folder / "receives")
+    ratios = []
+    print("| Order | Tags | Bare (ms) | Traced | Ratio |\n" + "|---" * 5 + "|")
+    for order, tags in CASES:
+        job = (program, receives, order, tags)
+        turns = [(seconds(*job), seconds(*tracing, *job)) for _ in range(rounds)]
+        bare, traced = (min(column) * 1000 for column in zip(*turns))
+        ratios.append(traced / bare)
+        print(f"| {order} | {tags} | {bare:.0f} | {traced:.0f} | {ratios[-1]:.2f} |", flush=True)
+    return max(ratios)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trace", default="trace", help="the command to measure")
-    parser.add_argument("--receives", type=int, default=200_000)
+    parser.add_argument("--receives", type=int, default=RECEIVES)
     parser.add_argument("--rounds", type=int, default=5, help="the quickest counts")
-    parser.add_argument("--most", type=float, default=3)
-    arguments = parser.parse_args()
-    ratios = []
+    parser.add_argument("--most", type=float, default=MOST_RATIO)
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        program = Path(folder) / "outstanding"
-        subprocess.run(["mpicc.openmpi", "-O2", "-o", program, SOURCE], check=True)
-        tracing = (arguments.trace, "-t", "mpi", "--no-merge", "-f", "-o", Path(folder) / "run")
-        print(f"{'order':10}{'tags':10}{'bare ms':>10}{'traced ms':>10}{'ratio':>10}")
-        for order, tags in CASES:
-            job = (program, arguments.receives, order, tags)
-            turns = [(seconds(*job), seconds(*tracing, *job)) for _ in range(arguments.rounds)]
-            bare, traced = (min(column) * 1000 for column in zip(*turns))
-            ratios.append(traced / bare)
-            print(f"{order:10}{tags:10}{bare:10.1f}{traced:10.1f}{ratios[-1]:10.2f}", flush=True)
-    if max(ratios) > arguments.most:
-        raise SystemExit(f"a ratio is above {arguments.most:g}")
+        ratio = worst_ratio(Path(folder), options.trace, options.receives, options.rounds)
+    if ratio > options.most:
+        raise SystemExit(f"a ratio is above {options.most:g}")
 
 
 if __name__ == "__main__":
