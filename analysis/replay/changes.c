@@ -73,22 +73,25 @@ static void erase_stretch(void *state, uint32_t lane, const struct stretch *stre
 }
 
 void changes_erase(struct changes *changes, const struct transfers *transfers,
-		   const bool *is_chosen, const span_set *spans)
+		   const span_set *spans_of_rank)
 {
 	const struct lanes *lanes = transfers->lanes;
 	const struct model *model = lanes->model;
 
-	for (uint32_t lane = 1; lane < lanes->list.count; lane++)
-		if (is_chosen[lanes->list.items[lane].thread.rank])
+	for (uint32_t lane = 1; lane < lanes->list.count; lane++) {
+		const span_set *spans = &spans_of_rank[lanes->list.items[lane].thread.rank];
+
+		if (spans->count)
 			lanes_visit(lanes, lane, erase_stretch,
 				    &(struct erasing){changes, transfers, spans, 0});
+	}
 	vector_for_each(work, &model->gpu_work) {
 		const struct event *event = &model->events[work->event];
+		int64_t ns = span_set_ns(&spans_of_rank[model_thread(model, work->event)->rank],
+					 (struct span){event->start, event->end});
 
-		if (is_chosen[model_thread(model, work->event)->rank])
-			changes_add(changes, lanes, work->event,
-				    (double)-span_set_ns(spans,
-							 (struct span){event->start, event->end}));
+		if (ns)
+			changes_add(changes, lanes, work->event, (double)-ns);
 	}
 }
 

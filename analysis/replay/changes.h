@@ -12,7 +12,8 @@ struct changes {
 	float *call_cuts; /* by event: the part that an MPI call loses of its time without waits */
 	double *work_scales; /* by rank, for its host and its GPU. With 0, its calls take no time */
 	bool *progresses;    /* by rank: its transfers go on while it is outside MPI */
-	bool *never_late;    /* by rank: no call waits any more for its late sends and receives */
+	bool *never_late;    /* by rank: no call waits for it any more */
+	struct span when;    /* those two hold for the calls that began in this time */
 	struct network network;
 };
 
@@ -34,9 +35,9 @@ void changes_add(struct changes *changes, const struct lanes *lanes, size_t slot
 void changes_scale_event(struct changes *changes, const struct lanes *lanes, uint32_t event,
 			 double scale);
 
-/* Takes out all that the chosen ranks did within the spans, on the host, on their GPUs and in MPI.
- * Only waiting remains. */
+/* Takes out all that each rank did within its spans, on the host, on its GPU and in MPI. Only
+ * waiting remains. */
 void changes_erase(struct changes *changes, const struct transfers *transfers,
-		   const bool *is_chosen, const span_set *spans);
+		   const span_set *spans_of_rank);
 
 void changes_free(struct changes *changes, const struct lanes *lanes);

@@ -44,6 +44,13 @@ static struct span recorded_extent(const struct process *process)
 	return (struct span){recorded->items->start, recorded->items[recorded->count - 1].end};
 }
 
+static struct span inside(struct span span, struct span whole)
+{
+	int64_t start = least(most(span.start, whole.start), whole.end);
+
+	return (struct span){start, least(most(span.end, start), whole.end)};
+}
+
 /* Another thread than the leading one may have begun and ended MPI. A call that never ended is left
  * out, since nothing tells what it waited for. */
 static void find_edges(const struct model *model, struct lane *lane, uint32_t process_index)
@@ -71,7 +78,10 @@ static void find_edges(const struct model *model, struct lane *lane, uint32_t pr
 	}
 	if (lane->thread.mpi_count)
 		active->end = least(active->end, lane->thread.work_end);
-	active->end = most(active->start, active->end);
+	/* The model may have been cut to a part of the run. */
+	*active = inside(*active, whole);
+	lane->before = inside(lane->before, whole);
+	lane->after = inside(lane->after, whole);
 }
 
 static void lead_process(struct lanes *lanes, uint32_t index)

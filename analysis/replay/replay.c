@@ -109,12 +109,14 @@ static uint32_t await_members(const struct run *run, uint32_t number, struct arr
 	return await(run, gathering->latest, arrival);
 }
 
-static bool is_spared(const struct run *run, uint32_t event, uint32_t other)
+/* `is_chosen` is by rank, or NULL. */
+static bool is_spared(const struct run *run, const bool *is_chosen, uint32_t event, uint32_t other)
 {
-	const struct changes *changes = run->changes;
+	struct span when = run->changes->when;
 
-	return changes->never_late && changes->never_late[model_thread(run->model, other)->rank] &&
-	       run->model->events[other].start > run->model->events[event].start;
+	return is_chosen && is_chosen[model_thread(run->model, other)->rank] &&
+	       run->model->events[event].start >= when.start &&
+	       run->model->events[event].start < when.end;
 }
 
 static uint32_t await_needs(const struct run *run, uint32_t event, struct arrival *arrival)
@@ -126,7 +128,8 @@ static uint32_t await_needs(const struct run *run, uint32_t event, struct arriva
 						 ? need_awaits(&run->replay->transfers, event, need)
 						 : need_awaits_data(model, run->needs, event, need);
 
-		if (need->kind < NEED_MEETING && is_spared(run, event, awaited.call))
+		if (is_spared(run, run->changes->never_late, event,
+			      awaited.call ?: awaited.straggler))
 			continue;
 
 		uint32_t missing = awaited.is_all_members ? await_members(run, need->other, arrival)
@@ -140,9 +143,7 @@ static uint32_t await_needs(const struct run *run, uint32_t event, struct arriva
 	uint32_t resumed = run->replay && run->needs->stuck.count
 				   ? stuck_transfers_find(&run->needs->stuck, model, event)
 				   : 0;
-	const bool *progresses = run->changes->progresses;
-
-	if (!resumed || (progresses && progresses[model_thread(model, resumed)->rank]))
+	if (!resumed || is_spared(run, run->changes->progresses, event, resumed))
 		return 0;
 	return await(run, resumed, arrival);
 }

@@ -12,8 +12,9 @@
 /* The calls that one need waits for. */
 struct awaited {
 	uint32_t call;
-	uint32_t straggler;  /* a member of a collective that the call was only seen to wait for */
-	bool is_all_members; /* of the need's meeting; `call` is then the last of them */
+	uint32_t straggler : 31; /* a member of a collective that the call was only seen to wait for
+				  */
+	uint32_t is_all_members : 1; /* of the need's meeting; `call` is then the last of them */
 };
 
 struct transfer_class {

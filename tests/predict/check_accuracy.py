@@ -24,6 +24,15 @@ def case(title, *options, is_real=False):
     return register
 
 
+def on_own_cores(job):
+    """Its two ranks spin as they wait, each on a core of its own, as in a real job."""
+    spinning = {
+        "OMPI_MCA_mpi_yield_when_idle": "0",
+        "OMPI_MCA_hwloc_base_binding_policy": "hwthread",
+    }
+    return Job(job.command, {**job.env, **spinning})
+
+
 def on_slow_link(job, mbit_per_s):
     """In a network namespace of its own, whose loopback has this rate."""
     if os.geteuid() != 0:
@@ -75,13 +84,13 @@ def latency(folder, workloads, changed):
     link = workloads.build("predict/slow_link.c", "-shared", "-fPIC")
     command = Patterns(workloads)("ping-pong", 2, steps=250, solve=4).command
     delay = [f"LD_PRELOAD={link}", f"LINK_DELAY_US={2000 * changed}"]
-    return Job([*command[:3], "env", *delay, *command[3:]], TCP)
+    return on_own_cores(Job([*command[:3], "env", *delay, *command[3:]], TCP))
 
 
 @case("Ping-pong of 1 MB by TCP", "--bandwidth", "400Mbit/s")
 def bandwidth(folder, workloads, changed):
     job = Patterns(workloads)("ping-pong", 2, solve=25, bytes=1_000_000)
-    return on_slow_link(job, 400 * changed)
+    return on_slow_link(on_own_cores(job), 400 * changed)
 
 
 @case("One program in two groups, from 2+4", "--split", "patterns:solve=4,patterns:assemble=2")
@@ -91,7 +100,7 @@ def groups(folder, workloads, changed):
 
 @case("LAMMPS, a slab; `fix balance`", "--balance", is_real=True)
 def lammps_balance(folder, workloads, changed):
-    return Lammps(folder, balanced=changed)
+    return on_own_cores(Lammps(folder, balanced=changed))
 
 
 @case(
@@ -105,17 +114,17 @@ def lammps_pair(folder, workloads, changed):
     if not changed:
         path = folder / "in.slab"
         path.write_text(substitute(path.read_text(), (r"lj/cut 2.5\npair_coeff.*", twice)))
-    return job
+    return on_own_cores(job)
 
 
 @case("OpenFOAM, from 20% of the cells on rank 0 to 50%", "--balance", is_real=True)
 def openfoam_balance(folder, workloads, changed):
-    return OpenFoam(folder, workloads, share=0.5 if changed else 0.2)
+    return on_own_cores(OpenFoam(folder, workloads, share=0.5 if changed else 0.2))
 
 
 @case("mpi4py, from 1:3 particles to 2:2", "--balance", is_real=True)
 def mpi4py_balance(folder, workloads, changed):
-    return Mpi4py(folder, shares=(6, 6) if changed else (3, 9))
+    return on_own_cores(Mpi4py(folder, shares=(6, 6) if changed else (3, 9)))
 
 
 @case("OASIS, model2's physics halved", "--speed-up", "model2_physics=2", is_real=True)
@@ -139,13 +148,9 @@ def tracer_in(trace, name):
     return Tracer(trace.path, trace.folder / name)
 
 
-def median_run(lengths):
-    return sorted(lengths, key=lengths.get)[len(lengths) // 2]
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_case(trace, workloads, table, name):
-    """The two versions take turns, and the median run of each counts."""
+    """The two versions take turns, and the fastest run of each counts, as the least disturbed."""
     title, options, is_real, make = CASES[name]
     tracers = [tracer_in(trace, version) for version in ("before", "after")]
     jobs = [make(each.folder, workloads, changed) for changed, each in enumerate(tracers)]
@@ -153,8 +158,8 @@ def test_case(trace, workloads, table, name):
     for repeat, changed in itertools.product(range(REPEATS), (0, 1)):
         report = f"run{repeat}"
         lengths[changed][report] = record(tracers[changed], report, jobs[changed])
-    before, after = (each[median_run(each)] for each in lengths)
-    answer = predict(tracers[0], median_run(lengths[0]), *options)
+    before, after = (min(each.values()) for each in lengths)
+    answer = predict(tracers[0], min(lengths[0], key=lengths[0].get), *options)
     low, predicted, high = (answer[f"{key}_ns"] for key in ("low", "predicted", "high"))
     row = {
         "is_real": is_real,
