@@ -1,6 +1,7 @@
 #include "analysis/analysis.h"
 
 #include "analysis/finders.h"
+#include "analysis/gains.h"
 #include "analysis/replay/replay.h"
 #include "base/failure.h"
 #include "base/words.h"
@@ -39,20 +40,19 @@ static int measure(struct analysis *analysis, const struct needs *needs, bool is
 int analysis_begin(struct analysis *analysis, struct reading *reading, const struct filter *filter)
 {
 	struct model *model = &analysis->model;
-	struct needs needs = {0};
+	struct needs *needs = &analysis->needs;
 
 	*analysis = (struct analysis){.findings = {.model = model, .scope = &analysis->scope},
 				      .frames.db = reading->db};
 
-	int result = model_load_with_events(model, reading) ?: needs_load(&needs, model, reading);
+	int result = model_load_with_events(model, reading) ?: needs_load(needs, model, reading);
 
 	reading_dismiss(reading);
 	if (result < 0)
 		result = fail("cannot analyse the report: %s", failure_message());
 	/* The loop is that of the whole run, whatever time is chosen. */
-	result = result ?: iterations_find(&analysis->iterations, model, &needs, NULL)
-		?: choose_scope(analysis, filter) ?: measure(analysis, &needs, !filter || !filter->time);
-	needs_free(&needs);
+	result = result ?: iterations_find(&analysis->iterations, model, needs, NULL)
+		?: choose_scope(analysis, filter) ?: measure(analysis, needs, !filter || !filter->time);
 	return result;
 }
 
@@ -79,6 +79,7 @@ int analysis_find(struct analysis *analysis, double threshold_percent)
 	find_shared_cores(analysis);
 	find_delays(analysis);
 	find_gpu_idle(analysis);
+	gains_find(analysis);
 	if (doubtful_ns)
 		text_list_add(
 			&findings->limits,
@@ -107,6 +108,7 @@ int64_t analysis_busy_ns(const struct analysis *analysis, uint32_t rank, enum ph
 
 void analysis_end(struct analysis *analysis)
 {
+	gains_free(analysis);
 	findings_free(&analysis->findings);
 	free(analysis->couplings.items);
 	free(analysis->efficiency.items);
@@ -116,5 +118,6 @@ void analysis_end(struct analysis *analysis)
 	frames_free(&analysis->frames);
 	scope_free(&analysis->scope);
 	waits_free(&analysis->waits);
+	needs_free(&analysis->needs);
 	model_free(&analysis->model);
 }

@@ -21,6 +21,7 @@ struct analysis {
 	struct model model;
 	struct scope scope;
 	struct frames frames;
+	struct needs needs;
 	struct waits waits;
 	int64_t *useful_ns; /* by rank */
 	efficiency_list efficiency;
@@ -29,6 +30,7 @@ struct analysis {
 	struct core_loss *core_losses; /* by rank */
 	struct findings findings;
 	VECTOR(struct coupling) couplings;
+	struct gains *gains; /* gains.c's, while the findings are made */
 };
 
 /* Fills the fields before the blank line, and dismisses the reading's helpers. `filter` may be

@@ -78,6 +78,7 @@ static void add_cost(const struct model *model, struct charge *charge, uint32_t 
 		return;
 	finding->cost_ns += cost_ns;
 	charge->gaps++;
+	*vector_push(&finding->excess) = (struct excess){gap, model_thread(model, next)->rank};
 	rank_set_add(&finding->ranks, model->ranks.items[model_thread(model, next)->rank].number);
 	if (gap.end - gap.start > finding->worst.end - finding->worst.start) {
 		finding->worst = gap;

@@ -309,6 +309,7 @@ void finding_free(struct finding *finding)
 	free(finding->cause_from_stack);
 	free(finding->cause_to_stack);
 	free(finding->wait_stack);
+	free(finding->excess.items);
 }
 
 void findings_free(struct findings *findings)

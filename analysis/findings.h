@@ -32,6 +32,12 @@ struct finding {
 	char *cause_from_stack; /* the call paths around the place, if no samples show it */
 	char *cause_to_stack;
 	char *wait_stack;
+	/* The times that would be gone without it, where its kind does not tell gains.c. */
+	VECTOR(struct excess {
+		struct span span;
+		uint32_t rank;
+	})
+	excess;
 	bool has_gain;
 	int64_t gain_ns;
 };

@@ -11,6 +11,7 @@ analysis_sources = files(
   'find_shared_cores.c',
   'find_standstill.c',
   'findings.c',
+  'gains.c',
   'path.c',
   'path_shares.c',
   'profile.c',

@@ -56,6 +56,9 @@ void summary_print_findings(FILE *file, const struct analysis *analysis, const c
 			fprintf(file, ", in step %lld", (long long)finding->step);
 		putc('\n', file);
 		words_print_wrapped(file, "   ", finding->text);
+		if (finding->has_gain)
+			fprintf(file, "   Gain: without it, the run would be %s shorter.\n",
+				words_duration(finding->gain_ns).text);
 		words_print_wrapped(file, "   Try: ", finding->advice);
 		if (!report)
 			continue;

@@ -1,14 +1,7 @@
 #include "analysis/delays/advice.h"
 
-#include <math.h>
-
-/* Another split of the ranks is advised if it should save this part of the time. */
-#define MIN_SPLIT_GAIN 0.1
-
-struct side {
-	int64_t ranks;
-	double busy_ns;
-};
+#include "analysis/gains.h"
+#include "base/words.h"
 
 static const char *program_of(const struct analysis *analysis, uint32_t rank)
 {
@@ -20,80 +13,51 @@ static bool is_coupled(const struct analysis *analysis, const struct delay *dela
 	return !model_same_program(&analysis->model, delay->cause, delay->victim);
 }
 
-/* The slow side is the cause's program if another one waits, and else the causing ranks. */
-static void sum_sides(const struct analysis *analysis, const struct delay *delay, struct side *slow,
-		      struct side *fast)
+static char *advice_for_split(const struct analysis *analysis, const struct delay *delay,
+			      const struct advised_split *split, const char *who, const char *what)
 {
-	const struct model *model = &analysis->model;
+	struct short_text gain = words_duration(split->gain_ns);
 
-	for (uint32_t rank = 1; rank < model->ranks.count; rank++) {
-		bool is_slow = is_coupled(analysis, delay)
-				       ? model_same_program(model, rank, delay->cause)
-				       : delay->is_cause[rank] && !delay->lost_ns[rank];
-		struct side *side = is_slow ? slow : fast;
-
-		if (!is_slow && !model_same_program(model, rank, delay->victim))
-			continue;
-		side->ranks++;
-		side->busy_ns += (double)analysis_busy_ns(analysis, rank, delay->phase);
-	}
+	if (!split->gain_ns)
+		return format_text(
+			"Speed up %s of %s, or add ranks to it. Taking ranks from %s would not help.",
+			what, split->is_for_groups ? who : program_of(analysis, delay->cause),
+			split->is_for_groups ? "the others" : program_of(analysis, delay->victim));
+	if (split->is_for_groups && split->ranks != split->old_ranks)
+		return format_text(
+			"The work of %s is of another kind than the others'. Give it %lld of "
+			"the %lld ranks instead of %lld, which saves %s if it scales linearly; or speed up %s.",
+			who, (long long)split->ranks, (long long)split->total_ranks,
+			(long long)split->old_ranks, gain.text, what);
+	return format_text("Give %s, which saves %s if they scale linearly; or speed up %s.",
+			   split->words, gain.text, what);
 }
 
-static double longer_ns(struct side slow, struct side fast, int64_t moved)
-{
-	return fmax(slow.busy_ns / (double)(slow.ranks + moved),
-		    fast.busy_ns / (double)(fast.ranks - moved));
-}
-
-/* How many ranks to move to the slow side, if work scales with the ranks that do it. */
-static int64_t ranks_to_move(struct side slow, struct side fast)
-{
-	int64_t best = 0;
-
-	for (int64_t moved = 1; slow.ranks && moved < fast.ranks; moved++)
-		if (longer_ns(slow, fast, moved) < longer_ns(slow, fast, best))
-			best = moved;
-	return best && longer_ns(slow, fast, best) < (1 - MIN_SPLIT_GAIN) * longer_ns(slow, fast, 0)
-		       ? best
-		       : 0;
-}
-
-static char *advice_for_work(const struct analysis *analysis, const struct delay *delay,
+static char *advice_for_work(struct analysis *analysis, const struct delay *delay,
 			     const struct extra_work *extra, const struct finding *finding)
 {
 	AUTO_FREE char *who = rank_set_words(&finding->cause_ranks);
 	const char *what = finding->cause_function ?: "that part";
-	const char *program = program_of(analysis, delay->cause);
-	struct side slow = {0};
-	struct side fast = {0};
+	struct advised_split split;
 
-	sum_sides(analysis, delay, &slow, &fast);
+	if (gains_advise_split(analysis, delay->cause, delay->victim, &split)) {
+		char *advice = advice_for_split(analysis, delay, &split, who, what);
 
-	long long moved = ranks_to_move(slow, fast);
-
-	if (is_coupled(analysis, delay) && moved)
-		return format_text(
-			"Give %s %lld ranks instead of %lld, and %s %lld instead of %lld; or "
-			"speed up %s.",
-			program, slow.ranks + moved, (long long)slow.ranks,
-			program_of(analysis, delay->victim), fast.ranks - moved,
-			(long long)fast.ranks, what);
+		free(split.words);
+		return advice;
+	}
 	if (is_coupled(analysis, delay))
+		return format_text("Give %s more ranks, or speed up %s.",
+				   program_of(analysis, delay->cause), what);
+	if (extra_work_is_other_job(extra))
 		return format_text(
-			"Speed up %s of %s, or add ranks to it. Taking ranks from %s would "
-			"not help.",
-			what, program, program_of(analysis, delay->victim));
-	if (moved && extra_work_is_other_job(extra))
-		return format_text(
-			"The work of %s is of another kind than the others'. Give it %lld of "
-			"the %lld ranks instead of %lld, or speed up %s.",
-			who, slow.ranks + moved, (long long)slow.ranks + fast.ranks,
-			(long long)slow.ranks, what);
+			"The work of %s is of another kind than the others'. Give it more ranks, or speed up %s.",
+			who, what);
 	return format_text("Rebalance the work, so that %s %s less of it, or speed up %s.", who,
 			   finding->cause_ranks.count == 1 ? "gets" : "get", what);
 }
 
-char *advice_for_extra_work(const struct analysis *analysis, const struct delay *delay,
+char *advice_for_extra_work(struct analysis *analysis, const struct delay *delay,
 			    const struct extra_work *extra, const struct finding *finding)
 {
 	static const char *const advice[DOINGS] = {

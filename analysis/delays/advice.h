@@ -6,7 +6,7 @@
 #include "analysis/delays/extra_work.h"
 
 /* The finding has its ranks and its place. */
-char *advice_for_extra_work(const struct analysis *analysis, const struct delay *delay,
+char *advice_for_extra_work(struct analysis *analysis, const struct delay *delay,
 			    const struct extra_work *extra, const struct finding *finding);
 
 char *advice_for_progress(const struct analysis *analysis, const struct delay *delay);

@@ -21,8 +21,6 @@ struct profile {
 struct group {
 	struct profile profile; /* of its first rank */
 	uint32_t function;	/* that sets it apart */
-	int64_t size;
-	uint32_t last_rank;
 	uint32_t component;
 };
 
@@ -168,24 +166,8 @@ static size_t form_groups(const struct grouping *grouping, uint32_t component, s
 		if (index == MAX_GROUPS)
 			return 0;
 		grouping->group_of_rank[rank] = (uint8_t)index;
-		groups[index].size++;
-		groups[index].last_rank = rank;
 	}
 	return count;
-}
-
-static int has_own_communicator(const struct model *model, uint32_t rank)
-{
-	int64_t found = 0;
-
-	if (database_integer(model->db, &found,
-			     "SELECT count(*) FROM communicators c JOIN communicator_members m "
-			     "USING (comm_id) JOIN communicators p ON p.comm_id = c.parent_id "
-			     "WHERE c.size = 1 AND p.size > 1 AND m.step = %lld AND m.rank = %lld",
-			     (long long)model->ranks.items[rank].step,
-			     (long long)model->ranks.items[rank].number) < 0)
-		return -1;
-	return found > 0;
 }
 
 static void name_group(const struct grouping *grouping, struct group *group)
@@ -217,43 +199,29 @@ static void part_component(const struct grouping *grouping, uint32_t component,
 {
 	struct components *components = grouping->components;
 	struct component whole = components->list.items[component];
-	uint32_t first = 0;
 
 	free(whole.name);
 	for (size_t index = 0; index < count; index++) {
-		if (!groups[index].size)
-			continue;
-		groups[index].component = first ? (uint32_t)components->list.count : component;
-		if (first)
+		groups[index].component = index ? (uint32_t)components->list.count : component;
+		if (index)
 			*vector_push(&components->list) = whole;
-		first = component;
 		groups[index].function = telling_function(groups, count, index);
 		name_group(grouping, &groups[index]);
 	}
 	for (uint32_t rank = 1; rank < grouping->lanes->model->ranks.count; rank++)
 		if (is_of(grouping, rank, component))
-			components->of_rank[rank] =
-				groups[grouping->group_of_rank[rank]].component ?: component;
+			components->of_rank[rank] = groups[grouping->group_of_rank[rank]].component;
 }
 
-static int find_groups(const struct grouping *grouping, uint32_t component)
+static void find_groups(const struct grouping *grouping, uint32_t component)
 {
 	struct group groups[MAX_GROUPS] = {0};
 	size_t count = form_groups(grouping, component, groups);
-	size_t kept = 0;
-	int result = 0;
 
-	for (struct group *group = groups; count > 1 && group < groups + count; group++) {
-		if (group->size == 1 && result >= 0)
-			group->size = result =
-				has_own_communicator(grouping->lanes->model, group->last_rank);
-		kept += group->size > 0;
-	}
-	if (result >= 0 && kept > 1)
+	if (count > 1)
 		part_component(grouping, component, groups, count);
 	for (size_t index = 0; index < MAX_GROUPS; index++)
 		profile_free(&groups[index].profile);
-	return result < 0 ? -1 : 0;
 }
 
 static void find_programs(const struct grouping *grouping)
@@ -295,8 +263,8 @@ static void find_programs(const struct grouping *grouping)
 	map_clear(&numbers);
 }
 
-int components_find(struct components *components, const struct lanes *lanes,
-		    const struct work_samples *samples)
+void components_find(struct components *components, const struct lanes *lanes,
+		     const struct work_samples *samples)
 {
 	size_t ranks = lanes->model->ranks.count;
 	AUTO_FREE uint32_t *lane_of_rank = allocate(ranks, sizeof(*lane_of_rank));
@@ -312,13 +280,12 @@ int components_find(struct components *components, const struct lanes *lanes,
 	uint32_t programs = (uint32_t)components->list.count;
 
 	for (uint32_t program = 1; samples->list.count && program < programs; program++)
-		if (components->list.items[program].size > 1 && find_groups(&grouping, program) < 0)
-			return -1;
+		if (components->list.items[program].size > 1)
+			find_groups(&grouping, program);
 	vector_for_each(component, &components->list)
 		component->size = 0;
 	for (uint32_t rank = 1; rank < ranks; rank++)
 		components->list.items[components->of_rank[rank]].size++;
-	return 0;
 }
 
 void components_free(struct components *components)

@@ -2,8 +2,7 @@
  * ranks that do different work.
  *
  * Two ranks do different work if each spends half of its work in a function that the other all but
- * never enters. A group of one rank counts only if it has a communicator to itself, since it may
- * otherwise just be the rank that reads and writes for the others.
+ * never enters.
  */
 #pragma once
 
@@ -23,9 +22,8 @@ struct components {
 	uint32_t launch; /* the longest: the one that a split is about */
 };
 
-/* Call components_free() even if it fails. */
-int components_find(struct components *components, const struct lanes *lanes,
-		    const struct work_samples *samples);
+void components_find(struct components *components, const struct lanes *lanes,
+		     const struct work_samples *samples);
 void components_free(struct components *components);
 
 /* Of the longest launch; 0 if it has none of that name. */

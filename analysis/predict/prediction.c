@@ -3,14 +3,17 @@
 #include <math.h>
 
 #include "analysis/predict/balance.h"
+#include "analysis/predict/support.h"
 #include "base/failure.h"
 #include "base/words.h"
 #include "model/connection.h"
 
 /* What makes up the range. One run differs from the next by a part of its length, and by more of
- * the time in which MPI starts and ends. A change is known to within a part of itself: closely for
- * work that is made faster, and less so where the replay only stands for another run. */
+ * the time in which MPI starts and ends, or a rank lacks its core. A change is known to within a
+ * part of itself: closely for work that is made faster, and less so where the replay only stands
+ * for another run. */
 #define DOUBT_OF_RUN 0.04
+#define DOUBT_OF_DISTURBANCE 0.75
 #define DOUBT_OF_LAUNCH 0.25
 #define DOUBT_OF_SPEED_UP 0.03
 #define DOUBT_OF_MODEL 0.08
@@ -23,7 +26,8 @@ static int open_run(struct opened_run *run, const char *report)
 		return -1;
 	if (model_load_with_events(&run->model, &run->reading) < 0 ||
 	    needs_load(&run->needs, &run->model, &run->reading) < 0 ||
-	    subject_begin(&run->subject, &run->model, &run->needs) < 0)
+	    subject_begin(&run->subject, &run->model, &run->needs) < 0 ||
+	    support_check_cores(&run->subject) < 0)
 		return fail("cannot predict from %s: %s", report, failure_message());
 	return 0;
 }
@@ -143,14 +147,21 @@ static void conclude(struct prediction *prediction, const struct changes *change
 	const struct replay *replay = &subject->replay;
 	int64_t gain_ns = replay_gain_ns(replay, changes);
 	int64_t predicted_ns = most(0, replay->measured_ns - gain_ns);
-	int64_t margin_ns =
-		llround(hypot(hypot(DOUBT_OF_RUN * (double)predicted_ns, doubt * (double)gain_ns),
-			      hypot(DOUBT_OF_LAUNCH * (double)launch_ns(&replay->lanes),
-				    (double)(replay->replayed_ns - replay->measured_ns))));
+	double disturbed = (double)subject->disturbed_ns / (double)replay->measured_ns;
+	const double doubts_ns[] = {
+		DOUBT_OF_RUN * (double)predicted_ns,
+		DOUBT_OF_DISTURBANCE * disturbed * (double)predicted_ns,
+		DOUBT_OF_LAUNCH * (double)launch_ns(&replay->lanes),
+		doubt * (double)gain_ns,
+		(double)(replay->replayed_ns - replay->measured_ns),
+	};
+	double margin_ns = 0;
 
+	for (size_t index = 0; index < COUNT_OF(doubts_ns); index++)
+		margin_ns = hypot(margin_ns, doubts_ns[index]);
 	prediction->predicted_ns = predicted_ns;
-	prediction->low_ns = most(0, predicted_ns - margin_ns);
-	prediction->high_ns = predicted_ns + margin_ns;
+	prediction->low_ns = most(0, predicted_ns - llround(margin_ns));
+	prediction->high_ns = predicted_ns + llround(margin_ns);
 	vector_for_each(assumption, &subject->assumptions)
 		text_list_add(&prediction->assumptions, copy_text(*assumption));
 	text_list_add(&prediction->assumptions,

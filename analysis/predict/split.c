@@ -131,7 +131,7 @@ char *split_words(const struct split *split)
 			continue;
 
 		AUTO_FREE char *item =
-			format_text("%s %lld rank%s (now %lld)",
+			format_text("%s %lld rank%s instead of %lld",
 				    split->subject->components.list.items[index].name, ranks,
 				    ranks == 1 ? "" : "s", (long long)split->growths[index].ranks);
 

@@ -34,5 +34,5 @@ bool split_is_unchanged(const struct split *split);
 /* By rank, for `struct changes`. The caller frees them. */
 double *split_work_scales(const struct split *split);
 
-/* As in "ocean 3 ranks (now 1) and ice 1 (now 3)". The caller frees it. */
+/* As in "ocean 3 ranks instead of 1 and ice 1 rank instead of 3". The caller frees it. */
 char *split_words(const struct split *split);

@@ -15,9 +15,12 @@ int subject_study(struct subject *subject)
 
 	if (subject->is_studied)
 		return 0;
+	work_samples_free(&subject->samples);
+	if (work_samples_load(&subject->samples, lanes) < 0)
+		return -1;
+	components_find(&subject->components, lanes, &subject->samples);
 	subject->is_studied = true;
-	return work_samples_load(&subject->samples, lanes)
-		       ?: components_find(&subject->components, lanes, &subject->samples);
+	return 0;
 }
 
 void subject_end(struct subject *subject)

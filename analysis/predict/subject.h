@@ -7,6 +7,8 @@
 struct subject {
 	const struct model *model;
 	struct replay replay;
+	int64_t disturbed_ns;  /* the most that a rank lacked its core, if there were enough of them
+				*/
 	text_list assumptions; /* that hold for every prediction about it */
 
 	/* Known after subject_study(). */

@@ -181,8 +181,24 @@ static int check_host(struct subject *subject, const char *host, size_t ranks, s
 	return 0;
 }
 
+static int note_disturbance(struct subject *subject)
+{
+	if (database_integer(
+		    subject->model->db, &subject->disturbed_ns,
+		    "SELECT max(ns) FROM (SELECT sum(waited_ns) AS ns FROM core_waits GROUP BY process_id)") <
+	    0)
+		return -1;
+	if (is_much(&subject->replay, subject->disturbed_ns, MAX_UNKNOWN_PERCENT))
+		text_list_add(
+			&subject->assumptions,
+			format_text(
+				"A rank waited %s for its core, which other processes held. The changed run is disturbed as much; a run on a quiet host gives a narrower range.",
+				words_duration(subject->disturbed_ns).text));
+	return 0;
+}
+
 /* Ranks may outnumber the cores if they mostly sleep. */
-static int check_cores(struct subject *subject)
+int support_check_cores(struct subject *subject)
 {
 	AUTO_FINALIZE sqlite3_stmt *host = database_prepare(
 		subject->model->db,
@@ -210,7 +226,7 @@ static int check_cores(struct subject *subject)
 			&subject->assumptions,
 			copy_text("There were more ranks than cores. No rank gains or loses by "
 				  "what another does with a core."));
-	return result;
+	return result < 0 || is_crowded ? result : note_disturbance(subject);
 }
 
 int support_check_replay(struct subject *subject)
@@ -220,7 +236,7 @@ int support_check_replay(struct subject *subject)
 
 	if (!replay->lanes.launch_count || !replay->measured_ns)
 		return fail("nothing was recorded; the view `diagnostics` says why");
-	if (check_unknown_waits(subject) < 0 || check_cores(subject) < 0)
+	if (check_unknown_waits(subject) < 0)
 		return -1;
 	if (is_much(replay, error_ns, MAX_REPLAY_ERROR_PERCENT))
 		return fail(

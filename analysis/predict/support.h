@@ -5,5 +5,6 @@
 
 int support_check_record(const struct model *model);
 
-/* Adds to the subject's assumptions what is in doubt, but too small for a refusal. */
+/* These add to the subject's assumptions what is in doubt, but too small for a refusal. */
 int support_check_replay(struct subject *subject);
+int support_check_cores(struct subject *subject);

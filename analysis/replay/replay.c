@@ -214,7 +214,7 @@ static uint32_t pass_device_wait(const struct run *run, struct runner *runner,
 	int64_t real_done = most(stretch->work.end, work_event(run->model, wait.work)->end);
 
 	runner->trail.work_ns += done - *time;
-	*time = done + most(0, stretch->step_end - real_done);
+	*time = most(*time, done + stretch->step_end - real_done);
 	return 0;
 }
 

@@ -155,6 +155,11 @@ static struct device_wait find_awaited(const struct search *search, uint32_t cal
 	uint32_t latest = latest_work(streams, model_thread(model, call)->process, event->end);
 	bool ended_within = latest && work_event(model, latest)->end > event->start;
 
+	/* A copy from pageable memory returns when all but its last part is done. */
+	if (may_wait && own &&
+	    event->end - work_event(model, own)->start >
+		    most(SHORT_GAP_NS, work_event(model, own)->end - event->end))
+		return (struct device_wait){own, false};
 	if (!latest)
 		return (struct device_wait){0};
 	/* A copy that returned only when it, or the work before it, was done. */

@@ -85,7 +85,9 @@ class PaperRun:
         path.write_bytes(blank.read_bytes())
         self.ids = {}
         with contextlib.closing(sqlite3.connect(path)) as db, db:
-            for table in "tasks processes threads diagnostics window cost binding".split():
+            for (
+                table
+            ) in "tasks processes threads diagnostics window cost binding core_wait".split():
                 db.execute(f"DELETE FROM _{table}")
             for table in (*PERIODS, "_stack", "_frame"):
                 db.execute(f"DELETE FROM {table}")

@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from analysis.planted import edited
+from analysis.planted import analyze, edited
 from predict.jobs import COUPLED, predict
 from predict.paper import MS, PaperRun, receive, reduce, send, work
 
@@ -22,7 +22,7 @@ def stencil(solve=(8, 8, 8, 8), assemble=4, output=0, steps=200, moves=0, **netw
             yield work(own, "main;__ocean_MOD_solve;usleep", "implicit", is_asleep=True)
             yield send((rank + 1) % 4)
             yield receive((rank - 1) % 4)
-            if rank == 0 and step % 10 == 0:
+            if rank == 0 and step % 10 == 5:
                 yield work(output, "main;write_restart", "output")
             yield reduce()
 
@@ -228,3 +228,81 @@ def test_what_the_record_cannot_support_is_refused(trace, written, options, edit
     report = trace.report(written(stencil(UNEVEN, output=5, steps=60)))
     done = trace("predict", edited(report, trace, edit), *options.split(), status=2)
     assert cause in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
+
+
+def test_a_busy_host_widens_the_range(trace, written):
+    run = stencil()
+    lost = f"INSERT INTO _core_wait (process_id, waited_ns) VALUES (1, {run.length_ns // 3})"
+    answer = predict(trace, edited(trace.report(written(run)), trace, lost))
+    assert answer["high_ns"] > 1.2 * run.length_ns
+    assert "for its core" in " ".join(answer["assumptions"])
+
+
+def relay(is_at_once=False):
+    """Each of two ranks works while the other waits, unless they work at once."""
+
+    def script(rank):
+        for _ in range(30):
+            steps = [work(10), send(1 - rank), receive(1 - rank)]
+            yield from steps if is_at_once or rank == 0 else [steps[2], *steps[:2]]
+
+    return spmd(script, 2)
+
+
+def slow_in_the_shade(extra):
+    """Rank 1 keeps rank 2 waiting, but the run waits for rank 3 alone."""
+
+    def script(rank):
+        for _ in range(30):
+            yield from [work(5 + extra, "main;refine"), send(2)] * (rank == 1)
+            yield from [work(5), receive(1)] * (rank == 2)
+            yield from [work(30)] * (rank in (0, 3))
+
+    return spmd(script)
+
+
+@pytest.mark.parametrize(
+    "causes, runs",
+    [
+        ([1], lambda: (stencil(UNEVEN), stencil([4] * 4))),
+        ([0], lambda: (stencil(output=90), stencil())),
+        ([0, 1], lambda: (relay(), relay(is_at_once=True))),
+        ([1], lambda: (slow_in_the_shade(20), slow_in_the_shade(0))),
+    ],
+    ids=["slow-rank", "output", "turns", "off-the-path"],
+)
+def test_the_gain_of_a_finding_is_that_of_the_run_without_it(trace, written, causes, runs):
+    before, after = runs()
+    name = written(before)
+    findings = analyze(trace, name=name)["findings"]
+    first = next(
+        each for each in findings if each["cause_ranks"] == causes and "wait" in each["text"]
+    )
+    truth = before.length_ns - after.length_ns
+    assert first["gain_ns"] == pytest.approx(truth, abs=0.02 * before.length_ns)
+    assert "Gain: without it, the run would be" in trace("analyze", name).stdout
+
+
+def test_a_gain_is_within_the_chosen_time(trace, written):
+    [finding] = analyze(trace, "--time", "1s/3.4s", name=written(stencil(UNEVEN)))["findings"]
+    assert finding["gain_ns"] == pytest.approx(100 * 16 * MS, rel=0.02)
+
+
+def test_a_record_with_losses_has_no_gains(trace, written):
+    report = trace.report(written(stencil(UNEVEN)))
+    answer = analyze(trace, name=edited(report, trace, diagnostic("events-dropped")))
+    assert [each["gain_ns"] for each in answer["findings"]] == [None]
+    assert any("no gains are given" in limit for limit in answer["limits"])
+
+
+@pytest.mark.parametrize(
+    "run, words",
+    [
+        (lambda: coupled((1, 4, 1), False, False), "ocean 3 ranks instead of 1 and air 2 ranks"),
+        (lambda: two_groups(2), "Give it 4 of the 6 ranks instead of 2, which saves 1.20 s"),
+        (lambda: two_groups(4), "Taking ranks from the others would not help"),
+    ],
+    ids=["programs", "groups", "keep"],
+)
+def test_a_finding_advises_the_best_split(trace, written, run, words):
+    assert words in analyze(trace, name=written(run()))["findings"][0]["advice"]

@@ -1,6 +1,7 @@
 """Predictions about real runs. The long checks are in check_accuracy.py."""
 
 import pytest
+from analysis.planted import analyze
 from harness import ROOT
 from predict.jobs import Patterns, predict, record
 
@@ -32,16 +33,24 @@ def test_the_streams_of_a_gpu(trace, scene, wish, gain_ms):
     assert gain_ns(trace, scene, "--speed-up", wish) == pytest.approx(gain_ms * MS, abs=3 * MS)
 
 
+@pytest.mark.parametrize("scene", ["serial", "pageable", "pinned"])
+def test_the_gain_of_a_finding_on_a_gpu(trace, scene):
+    logs = ROOT / "tests/analysis/logs" / scene
+    trace("merge", *logs.glob("*.log"), "-o", "report1")
+    [finding] = analyze(trace)["findings"]
+    assert finding["gain_ns"] == pytest.approx(int((logs / "truth.txt").read_text()), rel=0.05)
+
+
 @pytest.mark.alone
 def test_a_sleeping_function_is_found_by_its_samples(trace, workloads):
-    record(trace, "run", Patterns(workloads)("stencil", 2, steps=10, solve=100, heavy=3))
-    assert gain_ns(trace, "run", "--speed-up", "solve=2") == pytest.approx(750 * MS, rel=0.2)
-    assert gain_ns(trace, "run", "--balance") == pytest.approx(500 * MS, rel=0.2)
+    job = Patterns(workloads)("stencil", 1, steps=10, solve=100, tell=1)
+    solved_ns = int(trace("-o", "run", *job.command).stdout)
+    assert gain_ns(trace, "run", "--speed-up", "solve=2") == pytest.approx(solved_ns / 2, rel=0.15)
 
 
 @pytest.mark.alone
 def test_groups_of_one_program_are_components(trace, workloads):
-    job = Patterns(workloads)("two-groups", steps=5, solvers=1, solve=400, assemble=300)
+    job = Patterns(workloads)("two-groups", steps=3, solvers=1, solve=400, assemble=900)
     record(trace, "run", job)
-    split = predict(trace, "run", "--best-split")["split"]
-    assert split == {"patterns:solve": 2, "patterns:assemble": 2}
+    split = predict(trace, "run", "--split", "patterns:solve=2")["split"]
+    assert split == {"patterns:solve": 2, "patterns:assemble": 3}

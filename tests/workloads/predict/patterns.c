@@ -1,6 +1,6 @@
 /* MPI programs whose work is sleep, so that two cores can stand for many. The first argument names
  * the pattern, and the others are settings, NAME=NUMBER. Times are in milliseconds for each step.
- */
+ * With tell=1, each rank prints the nanoseconds that it spent in `solve`. */
 #include <mpi.h>
 #include <nvtx3/nvToolsExt.h>
 #include <stdbool.h>
@@ -11,6 +11,7 @@
 
 static char **settings;
 static int rank, size, steps;
+static double solved_s;
 
 static double setting(const char *name, double otherwise)
 {
@@ -18,6 +19,14 @@ static double setting(const char *name, double otherwise)
 		if (strncmp(*each, name, strlen(name)) == 0 && (*each)[strlen(name)] == '=')
 			otherwise = atof(*each + strlen(name) + 1);
 	return otherwise;
+}
+
+static double now_s(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 APART static void work(double ms)
@@ -30,7 +39,9 @@ APART static void work(double ms)
 
 APART static void solve(double ms)
 {
+	solved_s -= now_s();
 	work(ms);
+	solved_s += now_s();
 }
 
 APART static void assemble(double ms)
@@ -178,6 +189,8 @@ int main(int argc, char *argv[])
 
 	int status = PLAY_SCENE(argc, argv, scenes);
 
+	if (setting("tell", 0))
+		printf("%.0f\n", solved_s * 1e9);
 	MPI_Finalize();
 	return status;
 }
