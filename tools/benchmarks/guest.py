@@ -90,7 +90,7 @@ def slow_writes(folder: Path, options: argparse.Namespace) -> bool:
     for _ in range(options.rounds):
         rounds.append((*seconds(program, slow), *seconds([*tracing, *program], slow)))
         missing += lost(run, options.ranges)
-    bare, bare_whole, traced, traced_whole = map(statistics.median, zip(*rounds))
+    bare, bare_whole, traced, traced_whole = (float(statistics.median(row)) for row in zip(*rounds))
     print("| | Bare (s) | Traced | Added |\n" + "|---" * 4 + "|")
     print(f"| The program | {bare:.2f} | {traced:.2f} | {traced / bare - 1:.1%} |")
     print(f"| The whole command | {bare_whole:.2f} | {traced_whole:.2f} |", end=" ")

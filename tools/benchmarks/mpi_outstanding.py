@@ -27,7 +27,7 @@ def worst_ratio(folder: Path, trace: str, receives: int, rounds: int) -> float:
     program = folder / "outstanding"
     subprocess.run(["mpicc.openmpi", "-O2", "-o", program, SOURCE], check=True)
     tracing = (trace, "--no-merge", "-f", "-o", folder / "receives")
-    ratios = []
+    ratios: list[float] = []
     print("| Order | Tags | Bare (ms) | Traced | Ratio |\n" + "|---" * 5 + "|")
     for order, tags in CASES:
         job = (program, receives, order, tags)
