@@ -42,7 +42,9 @@ int analysis_begin(struct analysis *analysis, struct reading *reading, const str
 	struct model *model = &analysis->model;
 	struct needs *needs = &analysis->needs;
 
-	*analysis = (struct analysis){.findings = {.model = model, .scope = &analysis->scope},
+	*analysis = (struct analysis){.findings = {.model = model,
+						   .scope = &analysis->scope,
+						   .frames = &analysis->frames},
 				      .frames.db = reading->db};
 
 	int result = model_load_with_events(model, reading) ?: needs_load(needs, model, reading);

@@ -16,7 +16,7 @@
 SELECT step, group_concat(rank), group_concat(rank), NULL, min(end), min(end), NULL,
        rank_words(group_concat(rank)) || ' (' || program || ') died of ' || word || ' at '
            || duration_words(min(end)) || '.',
-       'Its last events show where it was: `trace status` lists the calls and ranges that were open.',
+       'Look near where it was last seen; `trace status` lists the calls and ranges that were open.',
        'SELECT step, rank, pid, program, signal, end FROM processes WHERE signal = ' || signal
 FROM processes
 JOIN (SELECT column1 AS signal, column2 AS word FROM (
@@ -45,9 +45,11 @@ WITH farewells AS (
 SELECT step, group_concat(rank), group_concat(rank), NULL, min(time), time, event_id,
        rank_words(group_concat(rank)) || ' (' || program || ') '
            || CASE WHEN event_id IS NULL THEN 'exited before MPI_Finalize' ELSE 'called MPI_Abort' END
-           || ifnull((SELECT ' at ' || file || ':' || line FROM call_sites s
-                      WHERE s.event_id = q.event_id), '')
-           || ifnull(' with status ' || status, '') || ', at ' || duration_words(time) || '.',
+           || ifnull(' with status ' || status, '') || ', at ' || duration_words(time) || '.'
+           || ifnull((SELECT ' The call is at ' || file || ':' || line || '.'
+                      FROM (SELECT event_id, file, line FROM call_paths UNION ALL
+                            SELECT event_id, file, line FROM call_sites)
+                      WHERE event_id = q.event_id AND file NOTNULL), ''),
        'Its output should say why; `trace status` lists the calls and ranges that were open.',
        'SELECT step, rank, pid, program, exit_status, signal, end FROM processes ORDER BY end'
 FROM quitters q GROUP BY step, program, status, event_id IS NULL ORDER BY 5 LIMIT 10;
@@ -56,7 +58,7 @@ FROM quitters q GROUP BY step, program, status, event_id IS NULL ORDER BY 5 LIMI
 SELECT step, group_concat(DISTINCT rank), group_concat(DISTINCT rank), NULL, min(start), end, event_id,
        name || ' failed ' || times_words(count(*)) || ' on ' || rank_words(group_concat(DISTINCT rank))
            || ': ' || ifnull(message, 'error ' || code) || '.',
-       'Check its arguments; --mpi-call-sites records where it was called.',
+       'Check its arguments; the view call_paths says where it was called.',
        'SELECT * FROM mpi_errors ORDER BY start'
 FROM mpi_errors f WHERE (SELECT role FROM events WHERE event_id = f.event_id) != 'abort'
 GROUP BY step, name, message; -- MPICH gives each failure a code of its own

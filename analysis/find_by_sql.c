@@ -89,11 +89,17 @@ static void add_row(struct findings *findings, const struct sql_module *check, s
 
 	if (sqlite3_column_count(row) > 10)
 		finding.phase = sqlite3_column_int(row, 10);
-	finding.text = format_text("%s%s", findings_opening(finding.phase), database_text(row, 7));
 	for (char *letter = finding.kind; (letter = strchr(letter, '_'));)
 		*letter = '-';
 	rank_set_read(&finding.ranks, database_text(row, 1));
 	rank_set_read(&finding.cause_ranks, database_text(row, 2));
+
+	AUTO_FREE char *place = finding.is_fatal
+					? finding_take_last_place(&finding, findings, finding.step)
+					: copy_text("");
+
+	finding.text = format_text("%s%s%s", findings_opening(finding.phase), database_text(row, 7),
+				   place);
 	if (sqlite3_column_type(row, 3) == SQLITE_NULL || findings_matter(findings, &finding))
 		findings_add(findings, &finding);
 	finding_free(&finding);

@@ -27,6 +27,7 @@ struct node {
 	int64_t step;
 	int64_t number;
 	uint32_t call; /* the event that it is stuck in, or 0 */
+	char *site;
 	struct span stuck;
 	bool needs_any;
 	bool has_more_than_sends;
@@ -109,6 +110,7 @@ static void add_edge(struct graph *graph, sqlite3_stmt *row)
 		return;
 	if (!node->call) {
 		node->call = call;
+		node->site = findings_site(graph->findings, call);
 		node->stuck = stuck;
 		node->needs_any = sqlite3_column_int(row, 5);
 		node->is_collective = sqlite3_column_int(row, 7);
@@ -186,20 +188,20 @@ static char *tell_calls(const struct graph *graph, const node_list *list)
 		for (size_t at = first; at < list->count; at++) {
 			const struct node *other = &graph->nodes.items[list->items[at]];
 
-			if (other->call && strcmp(held_edge(graph, other)->words, words) == 0) {
+			if (other->call && strcmp(held_edge(graph, other)->words, words) == 0 &&
+			    strcmp(other->site, node->site) == 0) {
 				is_told[at] = true;
 				rank_set_add(&ranks, other->number);
 			}
 		}
 
 		AUTO_FREE char *who = findings_who(graph->findings, node->step, &ranks);
-		AUTO_FREE char *site = findings_site(graph->findings, node->call);
 		AUTO_FREE char *before = text;
 
 		text = calls++ == MAX_CALLS_TOLD
 			       ? format_text("%s; and so on", before)
 			       : format_text("%s%s%s in %s%s", before, *before ? "; " : "", who,
-					     words, site);
+					     words, node->site);
 		free(ranks.items);
 	}
 	return text;
@@ -381,14 +383,15 @@ static void tell_missed(struct graph *graph, const struct node *first)
 	}
 
 	AUTO_FREE char *who = findings_who(graph->findings, first->step, &finding.cause_ranks);
-	AUTO_FREE char *opening =
-		format_text("Others were still waiting for %s, which %s.", who, first->fate);
+	AUTO_FREE char *place = finding_take_last_place(&finding, graph->findings, first->step);
+	AUTO_FREE char *opening = format_text("Others were still waiting for %s, which %s.%s", who,
+					      first->fate, place);
 	size_t causes = list.count;
 
 	finding.advice = copy_text(
 		first->is_gone
 			? "Find out from its output why it ended early."
-			: "Look at whether it is stuck or only slow; `trace -s cpu` records its stacks.");
+			: "Look at whether it is stuck or only slow; `trace status --stacks` shows where all ranks are.");
 	add_waiters(graph, &list);
 	if (list.count > causes)
 		tell(graph, &list, &finding, opening);
@@ -421,6 +424,7 @@ static void graph_free(struct graph *graph)
 			free(edge->words);
 		free(node->edges.items);
 		free(node->waiters.items);
+		free(node->site);
 		free(node->fate);
 	}
 	free(graph->nodes.items);

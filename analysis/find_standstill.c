@@ -77,15 +77,23 @@ static char *tell_calls(const struct findings *findings, int64_t step, held_list
 
 		if (names++ == MAX_NAMES_TOLD)
 			return format_text("%s; and so on", before);
+
+		AUTO_FREE char *site = findings_site(findings, first->call);
+
 		vector_for_each(other, list) {
-			if (model->events[other->call].name == model->events[first->call].name) {
+			if (other->is_told ||
+			    model->events[other->call].name != model->events[first->call].name)
+				continue;
+
+			AUTO_FREE char *own_site = findings_site(findings, other->call);
+
+			if (strcmp(own_site, site) == 0) {
 				other->is_told = true;
 				rank_set_add(&ranks, rank_of(model, other->call));
 			}
 		}
 
 		AUTO_FREE char *who = findings_who(findings, step, &ranks);
-		AUTO_FREE char *site = findings_site(findings, first->call);
 
 		text = format_text("%s%s%s in %s%s%s", before, *before ? "; " : "", who,
 				   model->events[first->call].is_open ? "" : "a loop of ",
@@ -118,7 +126,7 @@ static void tell(struct findings *findings, int64_t step, held_list *list)
 				      : "This is no hang if the calls are only slow.");
 	finding.advice = copy_text(
 		"Check that the calls' arguments agree, and that what is polled for is ever sent; "
-		"`trace -s cpu` records the stacks.");
+		"`trace status --stacks` shows where all ranks are.");
 	finding.query = format_text(
 		"SELECT rank, tid, name, max(start) AS start, count FROM events "
 		"WHERE source = 'mpi' AND step = %lld GROUP BY process_id, tid ORDER BY rank",

@@ -296,6 +296,35 @@ char *finding_take_main_place(struct finding *finding, const struct profile *pro
 			   100.0 * (double)least(place->ns, whole_ns) / (double)whole_ns, where);
 }
 
+char *finding_take_last_place(struct finding *finding, const struct findings *findings,
+			      int64_t step)
+{
+	const struct model *model = findings->model;
+	int64_t number = finding->cause_ranks.count ? *finding->cause_ranks.items : RECORD_NULL;
+	const struct rank *rank = &model->ranks.items[model_rank(model, step, number)];
+	const struct process *process = &model->processes.items[rank->main_process];
+	AUTO_FINALIZE sqlite3_stmt *last = database_prepare(
+		model->db,
+		"SELECT stack_id, time FROM last_stacks WHERE process_id = %lld AND tid = %lld",
+		(long long)process->id,
+		(long long)(rank->main_thread ? model->threads.items[rank->main_thread].tid
+					      : process->pid));
+	const struct stack_frame *stack =
+		database_step(last) > 0
+			? frames_find(findings->frames, sqlite3_column_int64(last, 0))
+			: NULL;
+
+	if (!stack || !stack->own)
+		return copy_text("");
+
+	AUTO_FREE char *path = path_words(stack);
+	int64_t age_ns = most(0, process->life.end - sqlite3_column_int64(last, 1));
+
+	finding_take_place(finding, stack->own, stack->own->line);
+	return format_text(" Rank %lld was last seen in %s, %s before its record ends.",
+			   (long long)number, path, words_duration(age_ns).text);
+}
+
 void finding_free(struct finding *finding)
 {
 	free(finding->kind);

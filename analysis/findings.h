@@ -45,6 +45,7 @@ struct finding {
 struct findings {
 	const struct model *model;
 	const struct scope *scope;
+	struct frames *frames;
 	double threshold_percent;
 	VECTOR(struct finding) list;
 	text_list limits; /* what the analysis could not see */
@@ -96,6 +97,10 @@ void finding_take_place(struct finding *finding, const struct stack_frame *frame
  * it after a space, or else "", which the caller frees. */
 char *finding_take_main_place(struct finding *finding, const struct profile *profile,
 			      int64_t whole_ns);
+
+/* Takes the place where the first of the causing ranks was last seen. Returns as the last does. */
+char *finding_take_last_place(struct finding *finding, const struct findings *findings,
+			      int64_t step);
 
 void finding_free(struct finding *finding);
 void findings_free(struct findings *findings);

@@ -261,6 +261,15 @@ bool place_is_sure(const struct place *place)
 	return (double)place->ns > 3 * sqrt(place->variance);
 }
 
+const struct stack_frame *frame_own_caller(const struct stack_frame *own)
+{
+	const struct stack_frame *caller = own;
+
+	while (caller && strcmp(caller->function, own->function) == 0)
+		caller = caller->caller ? caller->caller->own : NULL;
+	return caller;
+}
+
 char *frame_words(const struct stack_frame *frame)
 {
 	if (!frame->file)
@@ -287,16 +296,12 @@ char *path_words(const struct stack_frame *stack)
 	const struct stack_frame *own = stack ? stack->own : NULL;
 	char *words = own ? frame_words(own) : copy_text("");
 
-	for (int told = 1; own && own->caller && own->caller->own && told < MAX_FRAMES_TOLD;) {
+	for (int told = 1; own && frame_own_caller(own) && told < MAX_FRAMES_TOLD; told++) {
 		const char *callee = own->function;
-
-		own = own->caller->own;
-		if (strcmp(own->function, callee) == 0)
-			continue;
-
 		AUTO_FREE char *before = words;
 
-		words = format_text("%s, %sfrom %s", before, told++ == 1 ? "called " : "",
+		own = frame_own_caller(own);
+		words = format_text("%s, %sfrom %s", before, told == 1 ? "called " : "",
 				    shorter_name(own->function, callee));
 	}
 	return words;

@@ -53,6 +53,9 @@ void profile_parts_free(profile_parts *parts);
 bool place_is_seen(const struct place *place);
 bool place_is_sure(const struct place *place);
 
+/* The next frame of the program's own outside this one that has another name, or NULL. */
+const struct stack_frame *frame_own_caller(const struct stack_frame *own);
+
 /* "solve (ocean.f90:120)". The caller frees it. */
 char *frame_words(const struct stack_frame *frame);
 

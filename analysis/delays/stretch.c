@@ -7,7 +7,7 @@
 enum {
 	/* How many ranges and calls of the system may lie within a stretch. */
 	MAX_LOOK_BACK = 256,
-	MAX_FRAMES_TOLD = 3,
+	MAX_FRAMES_TOLD = 2,
 };
 
 struct summing {
@@ -150,14 +150,9 @@ struct stretch stretch_find(struct analysis *analysis, uint32_t rank, uint32_t o
 	return best;
 }
 
-static const struct stack_frame *next_own(const struct stack_frame *own)
-{
-	return own->caller ? own->caller->own : NULL;
-}
-
 static bool is_caller(const struct stack_frame *own, const struct stack_frame *caller)
 {
-	return caller && own->caller == caller->caller;
+	return caller && strcmp(own->function, caller->function) == 0;
 }
 
 /* The call, and the outermost few of the functions through which `caller` made it. */
@@ -169,9 +164,9 @@ static char *call_words(const struct model *model, uint32_t name, const struct s
 	int depth = 0;
 
 	for (const struct stack_frame *each = own; each && !is_caller(each, caller);
-	     each = next_own(each))
+	     each = frame_own_caller(each))
 		depth++;
-	for (int at = 0; at < depth; at++, own = next_own(own)) {
+	for (int at = 0; at < depth; at++, own = frame_own_caller(own)) {
 		if (at + MAX_FRAMES_TOLD < depth)
 			continue;
 

@@ -62,8 +62,8 @@ def test_a_cycle_is_found_in_the_logs_of_a_job_killed_with_its_tracer(planted, t
     "scene, words",
     [
         ("polling-cycle", "in MPI_Test for MPI_Irecv from rank "),
-        ("sparse-polls", "ranks 0-1 in a loop of MPI_Test."),
-        ("probing", "ranks 0-1 in a loop of MPI_Iprobe."),
+        ("sparse-polls", "ranks 0-1 in a loop of MPI_Test at "),
+        ("probing", "ranks 0-1 in a loop of MPI_Iprobe at "),
         ("listener-and-long-work", "no hang if another thread"),
     ],
 )
@@ -137,8 +137,9 @@ def test_a_busy_job_is_not_hung_and_neither_is_a_killed_one(planted, trace, with
 def test_a_crash_comes_first(planted, trace):
     trace(planted.launcher, "-n", 2, planted.program, "crash", status=None)
     findings = analyze(trace)["findings"]
-    assert findings[0]["kind"] in ("crash", "deadlock") and findings[0]["cause_ranks"] == [1]
-    assert any("died of SIGFPE" in finding["text"] for finding in findings)
+    assert (findings[0]["kind"], findings[0]["cause_ranks"]) == ("crash", [1])
+    assert "died of SIGFPE" in findings[0]["text"] and "was last seen in" in findings[0]["text"]
+    assert findings[0]["cause_file"].endswith("planted.c")
 
 
 @pytest.mark.parametrize(
@@ -154,6 +155,7 @@ def test_a_rank_that_gives_up(planted, trace, scene, words):
     [finding] = of_kind(answer, "abort")
     assert verdict(finding) == ("abort", [1], [1]) and words in finding["text"]
     assert of_kind(answer, "mpi-error") == []
+    assert ("planted.c:" in finding["text"]) == (scene == "abort")
     assert scene == "exit" or answer["findings"][0] == finding
 
 

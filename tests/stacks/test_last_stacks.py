@@ -5,6 +5,7 @@ import sys
 
 import processes
 import pytest
+from analysis.planted import analyze
 from harness import ROOT, finish, need, start, wait_until
 from sample.allowed import need_perf, need_sampler
 
@@ -46,6 +47,9 @@ def test_the_missing_rank_of_fortran_and_python(trace, workloads, missing, how, 
     try:
         wait_until(lambda: set(groups(trace)) == true)
         text = trace("status", "report1", "--stacks").stdout
+        wait_until(
+            lambda: "was last seen in" in " ".join(trace("status", "report1").stdout.split())
+        )
     finally:
         processes.kill_at_once(trace.folder, processes.family(job.pid))
         finish(job, None)
@@ -60,6 +64,10 @@ def test_the_missing_rank_of_fortran_and_python(trace, workloads, missing, how, 
                 WHERE rank = {missing} AND tid = pid"""
     [row] = json.loads(trace("sql", "report1", query, "--format", "json").stdout)
     assert (row["file"], row["line"]) == stuck_at
+    hang = analyze(trace)["findings"][0]
+    assert (hang["cause_ranks"], hang["cause_file"], hang["cause_line"]) == ([missing], *stuck_at)
+    for path in (OCEAN, ATMOSPHERE):
+        assert "MPI_COMM_WORLD) at {}:{}".format(*place(path, "others wait")) in hang["text"]
 
 
 def test_a_crash_leaves_the_stack_before_it(trace):
