@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/frame_owner.h"
+#include "base/map.h"
 #include "common/choice.h"
 #include "common/hash.h"
 #include "common/python.h"
@@ -39,6 +40,22 @@ static void add_line(const struct source_frame *frame, void *argument)
 			      frame_owner(function, frame->file, object ? object->path : NULL)};
 }
 
+/* Paths have most of their places in common. */
+static void add_place(struct lines *lines, const struct path *path, struct place place)
+{
+	static struct map indexes; /* by place: an index into `described`, plus 1 */
+	static VECTOR(struct lines) described;
+	int64_t *index = map_at(&indexes, &place, sizeof(place));
+
+	if (!*index) {
+		*vector_push(&described) = (struct lines){.place = place};
+		*index = (int64_t)described.count;
+		describe_call(path, place, add_line, &described.items[*index - 1]);
+	}
+	vector_for_each(line, &described.items[*index - 1].list)
+		*vector_push(&lines->list) = *line;
+}
+
 static bool is_in(const struct line *line, const char *library)
 {
 	return line->place.object && has_prefix(base_name(line->place.object->path), library);
@@ -70,10 +87,8 @@ static struct lines callers_of(const struct path *path)
 	struct lines lines = {0};
 	size_t count = 0;
 
-	for (int index = path->count; index-- > 0;) {
-		lines.place = path->places[index];
-		describe_call(path, lines.place, add_line, &lines);
-	}
+	for (int index = path->count; index-- > 0;)
+		add_place(&lines, path, path->places[index]);
 	while (count < lines.list.count &&
 	       !(asked->call && is_cudas(&lines.list.items[count], asked)))
 		count++;

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -21,6 +23,16 @@ void log_file_init(struct log_file *log, const char *path)
 	*log = (struct log_file){.path = path, .file = -1};
 }
 
+/* A file system that is not known may be a network's. */
+static bool is_on_local_disk(int file)
+{
+	struct statfs system;
+
+	return fstatfs(file, &system) == 0 &&
+	       (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC ||
+		system.f_type == BTRFS_SUPER_MAGIC || system.f_type == OVERLAYFS_SUPER_MAGIC);
+}
+
 bool log_file_open(struct log_file *log)
 {
 	if (log->file >= 0)
@@ -31,6 +43,7 @@ bool log_file_open(struct log_file *log)
 
 	struct log_reader *reader = log_reader_new(log->file, -1);
 
+	log->is_local = is_on_local_disk(log->file);
 	log->bytes = reader->good_bytes;
 	log->is_torn = log->bytes < reader->file_bytes;
 	log_reader_free(reader);
@@ -80,7 +93,8 @@ bool log_file_append(struct log_file *log, const uint8_t *chunks, size_t size)
 	}
 	log->bytes += (off_t)size;
 	/* A network file system may otherwise keep it on this node, to be lost with it. */
-	sync_file_range(log->file, log->synced_bytes, 0, SYNC_FILE_RANGE_WRITE);
+	if (!log->is_local)
+		sync_file_range(log->file, log->synced_bytes, 0, SYNC_FILE_RANGE_WRITE);
 	log->synced_bytes = log->bytes;
 	return true;
 }

@@ -25,6 +25,7 @@ struct log_file {
 	off_t bytes;
 	off_t reserved_bytes;
 	off_t synced_bytes;
+	bool is_local;
 	bool is_torn;	    /* a failed write may have left something past `bytes` */
 	bool may_use_spare; /* the room that is reserved past the end */
 	struct log_copy copy;

@@ -221,7 +221,8 @@ bool python_frames_add_to_sample(const struct space *space, pid_t tid,
 	merge->sample = sample;
 	merge_stack(merge, callers, evaluators);
 	end_merge(merge, callers);
-	return true;
+	/* Many a program is linked with an interpreter that it never starts. */
+	return evaluators || merge->has_python;
 }
 
 void python_frames_add_to_sleep(const struct space *space, pid_t tid, struct callers *callers)

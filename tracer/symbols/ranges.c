@@ -30,12 +30,12 @@ void *ranges_find(const range_list *list, uint64_t address)
 	return low && address < list->items[low - 1].end ? list->items[low - 1].what : NULL;
 }
 
-void *ranges_scan(const range_list *list, uint64_t address)
+const struct range *ranges_scan(const range_list *list, uint64_t address)
 {
 	const struct range *best = NULL;
 
 	vector_for_each(range, list)
 		if (range->start <= address && (!best || compare(range, best) >= 0))
 			best = range;
-	return best && address < best->end ? best->what : NULL;
+	return best && address < best->end ? best : NULL;
 }

@@ -19,5 +19,5 @@ void ranges_sort(range_list *list);
 /* NULL if no range holds the address. */
 void *ranges_find(const range_list *list, uint64_t address);
 
-/* The same for a list that is not sorted. */
-void *ranges_scan(const range_list *list, uint64_t address);
+/* The range itself, or NULL, in a list that need not be sorted. */
+const struct range *ranges_scan(const range_list *list, uint64_t address);

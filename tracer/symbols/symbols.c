@@ -16,6 +16,7 @@ enum {
 
 struct symbols {
 	range_list names;
+	range_list found;	       /* by the scans */
 	int scans;		       /* of the names, which are sorted after MAX_SCANS */
 	struct debug_info *debug_info; /* or NULL */
 	bool is_lost;
@@ -89,9 +90,21 @@ static const char *name_at(struct symbols *symbols, uint64_t address)
 {
 	if (symbols->scans == MAX_SCANS)
 		return ranges_find(&symbols->names, address);
-	if (++symbols->scans == MAX_SCANS)
+
+	const struct range *found = ranges_scan(&symbols->found, address);
+
+	if (!found) {
+		found = ranges_scan(&symbols->names, address);
+		symbols->scans++;
+		if (found)
+			*vector_push(&symbols->found) = *found;
+	}
+
+	const char *name = found ? found->what : NULL;
+
+	if (symbols->scans == MAX_SCANS)
 		ranges_sort(&symbols->names);
-	return ranges_scan(&symbols->names, address);
+	return name;
 }
 
 void symbols_want_all_lines(void)
