@@ -185,7 +185,9 @@ def test_a_failed_call_has_a_backtrace_without_libdw_in_the_program(
 
 def test_a_launch_from_a_script_has_the_scripts_functions(pretend):
     report = pretend("kernel(b'a')")
-    stack = report.value("SELECT stack FROM call_paths ORDER BY event_id LIMIT 1")
+    stack = report.value(
+        "SELECT stack FROM call_paths JOIN events USING (event_id) WHERE name GLOB '*Launch*'"
+    )
     assert ";<module>;kernel" in stack and "PyEval" not in stack
 
 
