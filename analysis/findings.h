@@ -35,7 +35,7 @@ struct finding {
 	/* The times that would be gone without it, where its kind does not tell gains.c. */
 	VECTOR(struct excess {
 		struct span span;
-		uint32_t rank;
+		uint32_t rank; /* 0 for all of `ranks` */
 	})
 	excess;
 	bool has_gain;

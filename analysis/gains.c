@@ -259,6 +259,9 @@ static bool without_excess(struct remedy *remedy)
 
 	vector_for_each(excess, &remedy->finding->excess)
 		*vector_push(&of_rank[excess->rank]) = excess->span;
+	span_set_sort(&of_rank[0]);
+	erase_on(remedy, remedy->is_victim, &of_rank[0]);
+	of_rank[0].count = 0;
 	erase_by_rank(remedy, of_rank);
 	return true;
 }

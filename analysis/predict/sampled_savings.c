@@ -135,7 +135,9 @@ static void gather_stretch(void *state, uint32_t lane, const struct stretch *str
 	     pooling->next_sample++) {
 		const struct work_sample *sample = &samples->list.items[pooling->next_sample];
 		double value = pooling->values[pooling->next_sample];
-		double ns = (double)sample->ns;
+		double ns =
+			(double)sample->ns *
+			(sample->is_blocked ? 1 : lane_samples_slowdown(&samples->of_lane[lane]));
 
 		for (uint32_t at = leaf; at; at = pooling->branches.items[at].parent) {
 			struct branch *branch = &pooling->branches.items[at];
@@ -203,15 +205,16 @@ static void change_stretch(void *state, uint32_t lane, const struct stretch *str
 	pooling->error_ns += ns * leaf->error;
 }
 
-/* With both kinds of samples, the rest of the time was spent waiting for a core, which shrinks with
- * the work. With one, it may be what the other kind would have seen. */
+/* With only one kind of samples, the rest of the time may be what the other would have seen. */
 static double coverage_of(const struct work_samples *samples, uint32_t lane)
 {
 	const struct lane_samples *own = &samples->of_lane[lane];
 
 	if (samples->has_running && samples->has_blocked)
 		return 1;
-	return fmin(1, (double)(own->running_ns + own->blocked_ns) / (double)most(1, own->work_ns));
+	return fmin(1, ((double)own->running_ns * lane_samples_slowdown(own) +
+			(double)own->blocked_ns) /
+			       (double)most(1, own->work_ns));
 }
 
 static void visit_lanes(struct pooling *pooling, stretch_visitor *visit)

@@ -241,7 +241,7 @@ static struct choice lowest_near(const struct search *search, struct choice from
 static struct choice lowest(const struct search *search, struct choice from)
 {
 	double width = pow(MAX_CANDIDATES, 1 / (double)(search->part_count - 1));
-	int64_t reach = least(search->total, most(1, (int64_t)((width - 1) / 2)));
+	int64_t reach = most(1, least(search->total, (int64_t)((width - 1) / 2)));
 
 	from.ns = lower_bound_ns(search, &from);
 	for (int64_t stride = (search->total + reach - 1) / reach; stride;) {

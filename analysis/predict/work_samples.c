@@ -28,6 +28,8 @@ static void load_sample(void *state, const int64_t *values)
 		return;
 	if (loading->is_blocked)
 		loading->look_ns = least(loading->look_ns, values[3]);
+	if (lane && !loading->is_blocked)
+		samples->of_lane[*lane].all_running_ns += values[3];
 	if (lane)
 		*vector_push(&samples->list) =
 			(struct work_sample){.time = values[2],
@@ -35,6 +37,15 @@ static void load_sample(void *state, const int64_t *values)
 					     .slot = (size_t)values[4],
 					     .lane = (uint32_t)*lane,
 					     .is_blocked = loading->is_blocked};
+}
+
+static void load_core_wait(void *state, const int64_t *values)
+{
+	const struct loading *loading = state;
+	const int64_t *lane = map_find(&loading->lanes, values, 2 * sizeof(*values));
+
+	if (lane)
+		loading->samples->of_lane[*lane].all_queued_ns += most(0, values[2]);
 }
 
 static uint32_t function_number(struct loading *loading, const char *name)
@@ -141,6 +152,9 @@ int work_samples_load(struct work_samples *samples, const struct lanes *lanes)
 	loading.is_blocked = true;
 	if (result == 0)
 		result = scan_rows(db, columns, "blocked_samples", load_sample, &loading);
+	if (result == 0)
+		result = scan_rows(db, "process_id, pid, waited_ns", "core_waits", load_core_wait,
+				   &loading);
 	if (result == 0)
 		sift(&loading, lanes);
 	frames_free(&loading.stacks);

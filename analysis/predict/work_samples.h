@@ -1,6 +1,8 @@
 /* The samples of a replay's leading lanes, running or asleep, and their stacks. */
 #pragma once
 
+#include <math.h>
+
 #include "analysis/replay/lanes.h"
 
 struct work_sample {
@@ -23,7 +25,18 @@ struct lane_samples {
 	int64_t work_ns;
 	int64_t running_ns; /* of the work, by its samples */
 	int64_t blocked_ns;
+	int64_t all_running_ns; /* also within calls */
+	int64_t all_queued_ns;	/* for a core */
 };
+
+/* The wall time for which a unit of the lane's CPU time stands: it also waited for a core. */
+static inline double lane_samples_slowdown(const struct lane_samples *lane)
+{
+	if (!lane->running_ns)
+		return 1;
+	return fmax(1, fmin((double)(lane->work_ns - lane->blocked_ns) / (double)lane->running_ns,
+			    1 + (double)lane->all_queued_ns / (double)lane->all_running_ns));
+}
 
 struct work_samples {
 	/* By lane and time. Only those of work: none within MPI, or in a wait for the GPU. */

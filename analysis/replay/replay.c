@@ -66,7 +66,7 @@ static int64_t start_of(const struct run *run, uint32_t event)
 
 static int64_t scaled_ns(int64_t ns, double scale)
 {
-	return scale == 1 ? ns : (int64_t)(fmin((double)ns * scale, END_OF_TIME) + 0.5);
+	return scale == 1 ? ns : (int64_t)(fmin((double)ns * scale, (double)END_OF_TIME) + 0.5);
 }
 
 static int64_t changed_ns(const struct run *run, struct span span, size_t slot, double scale)

@@ -187,20 +187,26 @@ def test_all_cases_together(table):
 
 
 def test_the_advised_split_against_all_splits(trace, workloads):
+    """MPI's start and end are left out, as they would make all splits look alike."""
     patterns = Patterns(workloads)
-    total = 9
+    total, first, other = 9, (1, 2, 6), (5, 3, 1)
     splits = [each for each in itertools.product(range(1, total), repeat=3) if sum(each) == total]
-    seconds = {split: record(trace, "tried", patterns.coupled(split)) / 1e9 for split in splits}
+    seconds = {}
+    for split in splits:
+        record(trace, name := "-".join(map(str, split)), patterns.coupled(split))
+        seconds[split] = trace.report(name).value(
+            "SELECT (max(end) - min(end)) / 1e9 FROM events "
+            "WHERE name = 'MPI_Allreduce' AND rank = 0"
+        )
     best = min(seconds, key=seconds.get)
-    record(trace, "even", patterns.coupled((3, 3, 3)))
-    record(trace, "other", patterns.coupled((5, 2, 2)))
     print(f"\nBest of {len(splits)} splits: {best}, {seconds[best]:.2f} s")
-    for options in ([], ["--with", "other"]):
-        advised = predict(trace, "even", "--best-split", *options)["split"]
+    first_run, other_run = ("-".join(map(str, split)) for split in (first, other))
+    for options in ([], ["--with", other_run]):
+        advised = predict(trace, first_run, "--best-split", *options)["split"]
         split = tuple(advised[name] for name in COUPLED)
         loss = seconds[split] / seconds[best] - 1
-        print(f"From (3, 3, 3), {seconds[3, 3, 3]:.2f} s, {options}: {split}, {loss:+.1%}")
-    assert loss <= 0.05
+        print(f"From {first}, {seconds[first]:.2f} s, {options}: {split}, {loss:+.1%}")
+    assert seconds[first] > 1.5 * seconds[best] and loss <= 0.05
 
 
 @pytest.mark.parametrize("is_eager", [False, True])

@@ -238,6 +238,17 @@ def test_a_busy_host_widens_the_range(trace, written):
     assert "for its core" in " ".join(answer["assumptions"])
 
 
+def test_the_wait_for_a_core_is_not_taken_for_sleep(trace, written):
+    """`assemble` has its core for only a quarter of the time."""
+    report = trace.report(written(stencil(assemble=8)))
+    script = (
+        "UPDATE _sample SET period_ns = period_ns / 4; INSERT INTO _core_wait "
+        f"(process_id, waited_ns) SELECT process_id, {1200 * MS} FROM _processes"
+    )
+    answer = predict(trace, edited(report, trace, script), "--speed-up", "solve=2")
+    assert answer["predicted_ns"] == pytest.approx(stencil([4] * 4, 8).length_ns, rel=SAMPLED)
+
+
 def relay(is_at_once=False):
     """Each of two ranks works while the other waits, unless they work at once."""
 
