@@ -10,17 +10,46 @@ static const struct thread *main_thread(const struct model *model, size_t rank)
 	return &model->threads.items[model->ranks.items[rank].main_thread];
 }
 
+/* When some rank of this one's step was alive but not recorded. The ranks' windows need not be the
+ * same, and what one did is no measure of another at such a time. */
+static span_set unrecorded_time(const struct model *model, uint32_t first)
+{
+	span_set gaps = {0};
+
+	for (uint32_t rank = first, end = model_step_end(model, first); rank < end; rank++) {
+		const struct rank *own = &model->ranks.items[rank];
+
+		if (main_thread(model, rank)->mpi_count)
+			span_set_gather_rest(&gaps, &own->recorded, own->life);
+	}
+	span_set_sort(&gaps);
+	return gaps;
+}
+
+/* Adds the rank's recorded time within the span, less the gaps. */
+static void gather_shared(span_set *set, const struct rank *rank, struct span within,
+			  const span_set *gaps)
+{
+	span_set_for_each(recorded, &rank->recorded, within)
+		span_set_gather_rest(set, gaps, span_common(*recorded, within));
+}
+
 int efficiency_find_useful(const struct model *model, int64_t *useful_ns)
 {
 	struct busy busy = busy_by_rank(model);
 	int result = 0;
 
-	for (uint32_t rank = 1; rank < model->ranks.count; rank++) {
-		span_set *base = &busy.groups.items[rank].base;
+	for (uint32_t rank = 1; rank < model->ranks.count;) {
+		span_set gaps = unrecorded_time(model, rank);
 
-		base->count = 0;
-		span_set_gather(base, &model->ranks.items[rank].recorded,
-				main_thread(model, rank)->active);
+		for (uint32_t end = model_step_end(model, rank); rank < end; rank++) {
+			span_set *base = &busy.groups.items[rank].base;
+
+			base->count = 0;
+			gather_shared(base, &model->ranks.items[rank],
+				      main_thread(model, rank)->active, &gaps);
+		}
+		free(gaps.items);
 	}
 	model_visit_events(model, busy_count, &busy);
 	for (uint32_t rank = 1; result == 0 && rank < model->ranks.count; rank++) {
@@ -40,7 +69,8 @@ static double ratio(int64_t part, int64_t whole)
 
 /* Of the ranks from `first` on that have its step, and this program unless that is NULL. */
 static struct efficiency measure(const struct model *model, const int64_t *useful_ns,
-				 const int64_t *ideal_ends, uint32_t first, const char *program)
+				 const int64_t *ideal_ends, const span_set *gaps, uint32_t first,
+				 const char *program)
 {
 	const struct rank *ranks = model->ranks.items;
 	struct efficiency found = {.step = ranks[first].step, .program = program};
@@ -62,7 +92,7 @@ static struct efficiency measure(const struct model *model, const int64_t *usefu
 		whole.start = least(whole.start, thread->active.start);
 		whole.end = most(whole.end, thread->active.end);
 		ideal_end = most(ideal_end, ideal_ends ? ideal_ends[ranks[rank].main_thread] : 0);
-		span_set_gather(&recorded, &ranks[rank].recorded, ALL_TIME);
+		gather_shared(&recorded, &ranks[rank], ALL_TIME, gaps);
 	}
 	span_set_sort(&recorded);
 	found.runtime_ns = span_set_ns(&recorded, whole);
@@ -95,22 +125,30 @@ efficiency_list efficiency_find(const struct model *model, const int64_t *useful
 {
 	efficiency_list list = {0};
 	efficiency_list kept = {0};
+	span_set gaps = {0};
 
 	for (uint32_t index = 1; index < model->ranks.count; index++) {
 		const struct rank *rank = &model->ranks.items[index];
 
+		if (index == 1 || rank[-1].step != rank->step) {
+			free(gaps.items);
+			gaps = unrecorded_time(model, index);
+		}
 		if (!main_thread(model, index)->mpi_count)
 			continue;
 		if (!is_covered(&list, rank, false))
-			*vector_push(&list) = measure(model, useful_ns, ideal_ends, index, NULL);
+			*vector_push(&list) =
+				measure(model, useful_ns, ideal_ends, &gaps, index, NULL);
 		if (!is_covered(&list, rank, true))
 			*vector_push(&list) =
-				measure(model, useful_ns, ideal_ends, index, rank->program);
+				measure(model, useful_ns, ideal_ends, &gaps, index, rank->program);
 	}
 	/* A step's only program says nothing new. */
 	vector_for_each(row, &list)
-		if (!row->program || row[-1].program || row[-1].ranks != row->ranks)
+		if (row->runtime_ns &&
+		    (!row->program || row[-1].program || row[-1].ranks != row->ranks))
 			*vector_push(&kept) = *row;
+	free(gaps.items);
 	free(list.items);
 	return kept;
 }

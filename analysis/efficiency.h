@@ -1,5 +1,6 @@
 /* The efficiencies of the POP project (pop-coe.eu), from the ranks that call MPI. tables.sql has
- * the formulas. A rank's time is the recorded part of its main thread's active span. */
+ * the formulas. A rank's time is the recorded part of its main thread's active span, less any time
+ * in which another rank of the step was not being recorded. */
 #pragma once
 
 #include "model/events.h"

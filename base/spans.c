@@ -10,9 +10,23 @@ void span_set_append(span_set *set, struct span span)
 		*vector_push(set) = span;
 }
 
+void span_set_gather_rest(span_set *set, const span_set *other, struct span within)
+{
+	int64_t start = within.start;
+
+	span_set_for_each(each, other, within) {
+		if (each->start > start)
+			*vector_push(set) = (struct span){start, each->start};
+		start = each->end;
+	}
+	if (within.end > start)
+		*vector_push(set) = (struct span){start, within.end};
+}
+
 void span_set_gather(span_set *set, const span_set *other, struct span within)
 {
-	span_set_for_each(each, other, within) * vector_push(set) = span_common(*each, within);
+	span_set_for_each(each, other, within)
+		*vector_push(set) = span_common(*each, within);
 }
 
 static int by_start(const void *left, const void *right)

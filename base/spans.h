@@ -82,7 +82,8 @@ static inline int64_t span_set_ns(const span_set *set, struct span within)
 {
 	int64_t ns = 0;
 
-	span_set_for_each(each, set, within) ns += span_overlap(*each, within);
+	span_set_for_each(each, set, within)
+		ns += span_overlap(*each, within);
 	return ns;
 }
 
@@ -92,4 +93,6 @@ void span_set_append(span_set *set, struct span span);
 /* Adds the parts of `other` that lie within the span, anywhere in time. `set` is no proper set
  * again until span_set_sort(). */
 void span_set_gather(span_set *set, const span_set *other, struct span within);
+/* The same for the parts of the span that `other` does not have. */
+void span_set_gather_rest(span_set *set, const span_set *other, struct span within);
 void span_set_sort(span_set *set);

@@ -85,19 +85,25 @@ def check_stats(trace, run, within, *words):
     assert {row["name"] for row in rows[: len(working)]}.isdisjoint({"poll", "wait4"})
 
 
-def check_analysis(trace, run):
-    analysis = ask(trace, "analyze", "run", "--threshold", "0")
-    [row] = analysis["efficiency"]
+def check_efficiency(rows, run):
     whole = ticks(
         min(rank.active.start for rank in run.ranks), max(rank.active.stop for rank in run.ranks)
     )
-    runtime = whole & union(rank.recorded for rank in run.ranks)
-    useful = [len(set(rank.active) & rank.recorded - rank.busy("mpi")) for rank in run.ranks]
-    assert row["runtime_ns"] == ns(runtime)
+    shared = set.intersection(*(rank.recorded for rank in run.ranks))
+    runtime = whole & shared
+    useful = [len(set(rank.active) & shared - rank.busy("mpi")) for rank in run.ranks]
+    assert [row["runtime_ns"] for row in rows] == [ns(runtime)] * bool(runtime)
+    if not runtime:
+        return
+    [row] = rows
     assert row["parallel"] == pytest.approx(sum(useful) / len(useful) / len(runtime), abs=1e-5)
     assert row["load_balance"] == pytest.approx(sum(useful) / len(useful) / max(useful), abs=1e-5)
     assert all(0 <= row[name] <= 1 for name in ("communication", "serialisation", "transfer"))
 
+
+def check_analysis(trace, run):
+    analysis = ask(trace, "analyze", "run", "--threshold", "0")
+    check_efficiency(analysis["efficiency"], run)
     findings = analysis["findings"]
     for finding in findings:
         assert all(int(share) <= 100 for share in re.findall(r"(\d+)%", finding["text"]))
