@@ -155,19 +155,32 @@ void detach_from_program(int kept_descriptor, int also_kept)
 }
 
 /* Not by the state in /proc, which is Z as soon as the first thread has ended. */
-bool process_has_ended(pid_t pid)
+int process_handle(pid_t pid)
 {
 #ifdef SYS_pidfd_open
-	struct pollfd handle = {.fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN};
-
-	if (handle.fd >= 0) {
-		bool has_ended = poll(&handle, 1, 0) > 0;
-
-		close(handle.fd);
-		return has_ended;
-	}
+	return (int)syscall(SYS_pidfd_open, pid, 0);
+#else
+	(void)pid;
+	return -1;
 #endif
-	return kill(pid, 0) != 0 && errno == ESRCH;
+}
+
+bool handle_has_ended(int handle)
+{
+	return poll(&(struct pollfd){.fd = handle, .events = POLLIN}, 1, 0) > 0;
+}
+
+bool process_has_ended(pid_t pid)
+{
+	int handle = process_handle(pid);
+
+	if (handle < 0)
+		return kill(pid, 0) != 0 && errno == ESRCH;
+
+	bool has_ended = handle_has_ended(handle);
+
+	close(handle);
+	return has_ended;
 }
 
 int unreaped_signal(pid_t pid)

@@ -31,6 +31,10 @@ void detach_from_program(int kept_descriptor, int also_kept);
 /* Whether all its threads have ended. Before Linux 5.3, only once its parent has waited for it. */
 bool process_has_ended(pid_t pid);
 
+/* A descriptor with which to ask that often, or -1. */
+int process_handle(pid_t pid);
+bool handle_has_ended(int handle);
+
 /* Whether a signal has stopped it. */
 bool process_is_stopped(pid_t pid);
 

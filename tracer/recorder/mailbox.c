@@ -11,6 +11,7 @@
 enum {
 	/* The names serve a hint; those that --select matches are kept beyond this. */
 	MAX_SEEN_NAMES = 256,
+	MAX_IMAGES_KEPT_OPEN = 16,
 };
 
 static void end_image(struct recorder *recorder, struct live_image *image)
@@ -18,6 +19,10 @@ static void end_image(struct recorder *recorder, struct live_image *image)
 	vector_for_each(stream, &recorder->streams)
 		stream->is_ending |= stream->image == image->number;
 	recorder_add(recorder, image->number, FACT_IMAGE_GONE());
+	if (image->process_handle >= 0)
+		close(image->process_handle);
+	if (image->schedstat_file >= 0)
+		close(image->schedstat_file);
 	*image = recorder->images.items[--recorder->images.count];
 }
 
@@ -36,7 +41,8 @@ void notice_gone_images(struct recorder *recorder)
 {
 	for (size_t index = recorder->images.count; index-- > 0;) {
 		struct live_image *image = &recorder->images.items[index];
-		bool is_gone = process_has_ended(image->pid);
+		bool is_gone = image->process_handle >= 0 ? handle_has_ended(image->process_handle)
+							  : process_has_ended(image->pid);
 
 		if (is_gone)
 			add_unreaped_death(recorder, image->pid);
@@ -64,10 +70,14 @@ static void on_image_start(struct recorder *recorder, const uint64_t *record)
 	if (FACT_READ(IMAGE_START, record, &start) && start.pid > 0 &&
 	    start.pid_namespace == own_pid_namespace()) {
 		struct live_image *image = vector_push(&recorder->images);
+		bool is_kept_open = recorder->images.count <= MAX_IMAGES_KEPT_OPEN;
 
-		*image = (struct live_image){.number = record_subject(*record),
-					     .pid = (pid_t)start.pid,
-					     .start_ticks = record[1]};
+		*image = (struct live_image){
+			.number = record_subject(*record),
+			.pid = (pid_t)start.pid,
+			.start_ticks = record[1],
+			.process_handle = is_kept_open ? process_handle((pid_t)start.pid) : -1,
+			.schedstat_file = is_kept_open ? open_schedstat((pid_t)start.pid) : -1};
 		add_first_binding(recorder, image, &start);
 		add_vitals(recorder, image);
 	}

@@ -34,6 +34,9 @@ struct live_image {
 	uint64_t seen_binding_ticks;
 	int64_t seen_binding_ns;
 	int64_t resident_pages;
+	/* Kept open for the first few images, as opening costs more than asking; else -1. */
+	int process_handle;
+	int schedstat_file;
 	struct core_times {
 		uint64_t ticks; /* when they were read; 0 for never */
 		int64_t host_ns;
@@ -78,6 +81,8 @@ void notice_gone_images(struct recorder *recorder);
 void tallies_report(struct recorder *recorder, struct stream *stream);
 
 /* vitals.c */
+/* Returns -1 on failure. */
+int open_schedstat(pid_t pid);
 void add_first_binding(struct recorder *recorder, struct live_image *image,
 		       const struct record_image_start *start);
 void add_vitals(struct recorder *recorder, struct live_image *image);

@@ -1,4 +1,5 @@
 /* Each process's binding, its waits for a core and, with --sample, its resident memory. */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -68,19 +69,30 @@ static void add_memory(struct recorder *recorder, struct live_image *image)
 	fclose(file);
 }
 
+int open_schedstat(pid_t pid)
+{
+	AUTO_FREE char *path = format_text("/proc/%d/schedstat", pid);
+
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
 /* The kernel keeps these sums for anyone to read, so no perf rights are needed. */
 static void add_core_wait(struct recorder *recorder, struct live_image *image)
 {
-	AUTO_FREE char *path = format_text("/proc/%d/schedstat", image->pid);
-	FILE *file = fopen(path, "re");
+	int file = image->schedstat_file >= 0 ? image->schedstat_file : open_schedstat(image->pid);
+	char line[80] = "";
+	char *next = line;
+	bool was_read = file >= 0 && pread(file, line, sizeof(line) - 1, 0) > 0;
 	struct core_times then = image->core_times;
 	struct core_times now = {ticks_read(recorder->session->use_counter), host_ns(), 0, 0};
 
-	if (!file)
+	if (file != image->schedstat_file && file >= 0)
+		close(file);
+	if (!was_read)
 		return;
-	if (fscanf(file, "%" SCNd64 " %" SCNd64, &now.cpu_ns, &now.waited_ns) == 2)
-		image->core_times = now;
-	fclose(file);
+	now.cpu_ns = strtoll(next, &next, 10);
+	now.waited_ns = strtoll(next, &next, 10);
+	image->core_times = now;
 	if (then.ticks && !recorder->session->paused &&
 	    CORE_WAIT_RATIO * (now.waited_ns - then.waited_ns) > now.host_ns - then.host_ns)
 		recorder_add(recorder, image->number,

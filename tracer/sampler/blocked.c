@@ -2,8 +2,8 @@
  * loop of the program keeps step with it. A thread that is found asleep gets the whole period.
  * Every task picks the same moments: see ns_to_next_beat().
  *
- * A thread other than the main one is looked at in only one of several periods, picked at random,
- * if it has long been idle or is one of many. That look then stands for all of them, so sums stay
+ * A thread is looked at in only one of several periods, picked at random, if it has long been idle
+ * or long been running, or is one of many. That look then stands for all of them, so sums stay
  * unbiased. Looks that find the same sleep are added up into one row.
  */
 #include "tracer/sampler/blocked.h"
@@ -23,9 +23,12 @@
 #define ROW_PERIOD_NS NS_PER_S
 
 enum {
-	/* A look stands for at most this part of the time that the thread has been idle. */
+	/* A look stands for at most this part of the time that the thread has been idle, or
+	 * running. */
 	IDLE_SHARE = 16,
 	MOST_IDLE_PERIODS = 2 * NS_PER_S / LOOK_PERIOD_NS,
+	/* For a main thread, or one that runs. Waking is most of what the sampler costs. */
+	MOST_STEADY_PERIODS = 4,
 	ACTIVE_THREADS_A_LOOK = 8,
 	READ_TRIES = 2,
 	LOOKS_A_PYTHON_STACK = ROW_PERIOD_NS / 2 / LOOK_PERIOD_NS,
@@ -39,6 +42,7 @@ static bool has_perf;
 static int64_t next_period; /* since 1970 */
 static int64_t look;	    /* how many moments have passed */
 static int64_t resumed_look;
+static int64_t due_look; /* the first that any thread needs */
 
 static int64_t moment_in(int64_t period)
 {
@@ -187,8 +191,11 @@ static int64_t periods_for(const struct watched_process *process,
 	int64_t by_idleness =
 		MIN((look - thread->history.active_look) / IDLE_SHARE, MOST_IDLE_PERIODS);
 	int64_t by_crowd = process->active_threads / ACTIVE_THREADS_A_LOOK;
+	int64_t by_running = (look - thread->history.asleep_look) / IDLE_SHARE;
+	int64_t by_steadiness = MAX(MIN(MAX(by_idleness, by_running), MOST_STEADY_PERIODS), 1);
 
-	return is_main(process, thread) ? 1 : MAX(MAX(by_idleness, by_crowd), 1);
+	return is_main(process, thread) ? by_steadiness
+					: MAX(MAX(by_idleness, by_crowd), by_steadiness);
 }
 
 static void plan_next_look(const struct watched_process *process, struct watched_thread *thread)
@@ -231,6 +238,8 @@ static void look_at(struct watched_process *process, struct watched_thread *thre
 	int64_t planned_ns = (history->last_look - from) * LOOK_PERIOD_NS;
 	struct run_times before = history->times;
 
+	if (!history->covered_look)
+		history->asleep_look = look;
 	if (find_sleep(process, thread)) {
 		int64_t awake_ns = history->times.cpu_ns - before.cpu_ns + history->times.ready_ns -
 				   before.ready_ns;
@@ -239,6 +248,7 @@ static void look_at(struct watched_process *process, struct watched_thread *thre
 		if (period_ns - planned_ns > ROW_PERIOD_NS && history->covered_look)
 			period_ns = MAX(period_ns - awake_ns, MAX(planned_ns, LOOK_PERIOD_NS));
 		add_to_sleep(process, thread, period_ns, ticks);
+		history->asleep_look = look;
 	} else if (!has_perf) {
 		look_at_python(process, thread, ticks);
 	}
@@ -255,6 +265,8 @@ static void look_at_process(struct watched_process *process, int64_t previous_lo
 
 		if (look >= history->due_look && !process->is_hidden)
 			look_at(process, thread, previous_look, ticks);
+		if (!process->is_hidden)
+			due_look = MIN(due_look, history->due_look);
 		active_threads += history->written_ns <= ROW_PERIOD_NS / 4;
 	}
 	process->active_threads = active_threads;
@@ -270,7 +282,9 @@ void blocked_start(const struct session *session, bool has_samples)
 
 int64_t blocked_ns_to_look(void)
 {
-	return is_started ? MAX(moment_in(next_period) - clock_ns(CLOCK_REALTIME), 0) : INT64_MAX;
+	int64_t period = next_period + MAX(due_look - look - 1, 0);
+
+	return is_started ? MAX(moment_in(period) - clock_ns(CLOCK_REALTIME), 0) : INT64_MAX;
 }
 
 /* How many moments have passed since the last call. The wall clock may have been set meanwhile. */
@@ -299,6 +313,7 @@ void blocked_look(void)
 	bool is_capturing = outlet_is_capturing();
 	process_list *processes = watched_update();
 
+	due_look = look + (is_capturing && processes->count ? MOST_STEADY_PERIODS : 1);
 	vector_for_each(process, processes) {
 		if (is_capturing)
 			look_at_process(process, previous_look);

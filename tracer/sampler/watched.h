@@ -18,6 +18,7 @@ struct thread_history {
 	int64_t due_look;     /* when it is looked at next, */
 	int64_t last_look;    /* on behalf of the looks up to this one */
 	int64_t active_look;  /* when it was last found to have run */
+	int64_t asleep_look;  /* the latest that found it asleep, or else its first */
 	int64_t python_look;  /* when it is due, if it runs and perf is forbidden */
 	struct run_times times;
 

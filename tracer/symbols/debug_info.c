@@ -6,6 +6,7 @@
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tracer/symbols/ranges.h"
 
@@ -38,11 +39,37 @@ static int add_ranges(Dwarf_Die *entry, void *argument)
 	return DWARF_CB_OK;
 }
 
+static bool has_linked_file(const char *path, const char *link)
+{
+	static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {"/usr/lib/debug", ""}};
+	int folder_length = (int)(basename(path) - path);
+	bool is_found = *link == '/' && access(link, R_OK) == 0;
+
+	for (size_t index = 0; index < COUNT_OF(places) && !is_found; index++) {
+		AUTO_FREE char *place = format_text("%s%.*s%s%s", places[index][0], folder_length,
+						    path, places[index][1], link);
+
+		is_found = access(place, R_OK) == 0;
+	}
+	return is_found;
+}
+
+/* libdw's usual search ends by loading the client of a server, which takes longer than all the
+ * rest. So it is used only if it will find a file. */
+static int find_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+			   const char *path, const char *link, GElf_Word checksum, char **found)
+{
+	bool is_linked = path && link && has_linked_file(path, link);
+
+	return (is_linked ? dwfl_standard_find_debuginfo : dwfl_build_id_find_debuginfo)(
+		module, data, name, base, path, link, checksum, found);
+}
+
 static struct debug_info *open_object(const struct object *object, bool wants_lines,
 				      void (*take)(const char *, const Elf64_Sym *, void *),
 				      void *argument)
 {
-	static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+	static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file};
 	int file = fcntl(object->descriptor, F_DUPFD_CLOEXEC, 0);
 
 	if (file < 0)
