@@ -190,6 +190,7 @@ static int line_by_steps(struct line_table *table, int line, int32_t offset)
 static int line_by_stretches(struct line_table *table, int line, int32_t offset)
 {
 	for (int bytes; (bytes = next_byte(table)) >= 0;) {
+		/* NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a signed number. */
 		int step = (int8_t)next_byte(table);
 
 		line += step == INT8_MIN ? 0 : step;

@@ -70,9 +70,10 @@ def test_the_missing_rank_of_fortran_and_python(trace, workloads, missing, how, 
         assert "MPI_COMM_WORLD) at {}:{}".format(*place(path, "others wait")) in hang["text"]
 
 
-def test_a_crash_leaves_the_stack_before_it(trace):
-    need_sampler(trace)
-    script = "import os, time\ndef doomed():\n    time.sleep(0.5); os.abort()\ndoomed()"
+@pytest.mark.parametrize("last_act", ["time.sleep(0.5)", "sum(range(30_000_000))"])
+def test_a_crash_leaves_the_stack_before_it(trace, last_act):
+    need_perf(trace)
+    script = f"import os, time\ndef doomed():\n    {last_act}; os.abort()\ndoomed()"
     trace(sys.executable, "-c", script, status=None)
     assert ";<module>;doomed" in trace.report().value("SELECT stack FROM last_stacks")
     text = trace("status", "report1", "--stacks").stdout

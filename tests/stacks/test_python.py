@@ -54,7 +54,7 @@ def script_frames(frames):
 def check_lines(trace, workloads, *command):
     need_perf(trace)
     spinners = workloads.build("stacks/spinners.c", "-shared", "-fPIC")
-    trace("--sampling-frequency", "500", *command, LINES, spinners, "0.8")
+    trace("--sampling-frequency", "500", *command, LINES, spinners, "1.5")
     report = trace.report()
     whole = dict.fromkeys(CALLERS, 0)
     samples = report.rows(
@@ -110,11 +110,13 @@ def test_garbage_collection_is_a_frame_with_its_time(trace, python):
     assert found_ns > 0
 
 
-def test_a_sleep_without_perf(trace, workloads):
+def test_the_sleep_of_a_forked_child_without_perf(trace, workloads):
     need_sampler(trace)
-    script = "import time\ndef child():\n    time.sleep(0.4)\nchild()"
+    script = (
+        "import os, time\ndef child():\n    time.sleep(0.4)\nos.wait() if os.fork() else child()"
+    )
     without_perf = workloads.build("sample/without_perf.c")
-    run([without_perf, trace.path, sys.executable, "-c", script], trace.folder)
+    run([without_perf, trace.path, "-s", "cpu", sys.executable, "-c", script], trace.folder)
     report = trace.report()
     stacks = report.column("SELECT DISTINCT stack_id FROM blocked_samples")
     found = {

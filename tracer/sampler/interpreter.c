@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/map.h"
+#include "common/hash.h"
 #include "common/ticks.h"
 #include "tracer/sampler/naming.h"
 #include "tracer/sampler/outlet.h"
@@ -22,7 +23,7 @@ enum {
 	MAX_FUNCTIONS = 20 * 1000,
 	MAX_NAME_BYTES = 300,
 	LOWEST_ADDRESS = 64 * 1024,
-	READ_TRIES = 2,
+	MAX_READS = 4,
 	FAILURES_TO_TELL = 50,
 };
 
@@ -41,6 +42,9 @@ struct interpreter {
 };
 
 static VECTOR(struct interpreter *) interpreters;
+/* Whose frames were read last, if that worked. */
+static const struct interpreter *read_interpreter;
+static pid_t read_tid;
 
 static void free_function(struct function *function)
 {
@@ -65,6 +69,7 @@ void interpreter_forget(pid_t pid)
 
 		if (interpreter->pid != pid)
 			continue;
+		read_interpreter = NULL;
 		free_functions(interpreter, true);
 		free(interpreter->functions.items);
 		free(interpreter->replaced.items);
@@ -281,54 +286,83 @@ static bool read_calls(struct interpreter *interpreter, uint64_t address, call_l
 	return address || frame.is_entry;
 }
 
+/* The innermost call moves on all the time, so its place does not count. */
+static uint64_t hash_of(const call_list *calls)
+{
+	uint64_t hash = 0;
+
+	vector_for_each(call, calls)
+		hash = hash_word(hash_word(hash, call->frame.code + call->frame.is_entry),
+				 call == calls->items ? 0 : (uint64_t)call->offset);
+	return hash ?: 1;
+}
+
 /* Of a recursion, the outermost call is remembered. */
 static void remember(struct interpreter *interpreter, const call_list *calls)
 {
 	vector_for_each(call, calls) {
 		bool has_caller = call + 1 < calls->items + calls->count;
 
+		/* A generator is made in one place, and may run in another. */
+		if (call == calls->items && call->offset == 0)
+			continue;
 		call->function->seen_ns = interpreter->read_ns;
 		call->function->frame = call->frame;
 		call->function->caller_code = has_caller ? call[1].function->address : 0;
+		call->function->caller_bytecode = has_caller ? call[1].function->code.bytecode : 0;
 		call->function->caller_offset = has_caller ? call[1].offset : 0;
 	}
 	interpreter->failures = -1;
 }
 
-bool interpreter_read(struct interpreter *interpreter, pid_t tid, call_list *calls)
+bool interpreter_read(struct interpreter *interpreter, pid_t tid, int64_t after_ns,
+		      call_list *calls)
 {
+	if (read_interpreter == interpreter && read_tid == tid && interpreter->read_ns > after_ns)
+		return true;
+	read_interpreter = NULL;
+
 	uint64_t state = state_of(interpreter, tid);
-	uint64_t frame = python_innermost_frame(&interpreter->python, state);
+	uint64_t before = 0;
 
 	free_functions(interpreter, interpreter->functions.count > MAX_FUNCTIONS);
 	interpreter->read_ns = host_ns();
-	for (int try = 0; frame && try < READ_TRIES; try++) {
-		bool is_whole = read_calls(interpreter, frame, calls);
-		uint64_t before = frame;
+	/* A frame that has returned stays in memory, and looks like any other. So two reads in a
+	 * row must agree. */
+	for (int reads = 0; state && reads < MAX_READS; reads++) {
+		uint64_t frame = python_innermost_frame(&interpreter->python, state);
+		uint64_t hash = frame && read_calls(interpreter, frame, calls) ? hash_of(calls) : 0;
 
-		/* A frame that has returned stays in memory, and looks like any other. */
-		remote_begin(interpreter->pid);
-		frame = python_innermost_frame(&interpreter->python, state);
-		if (is_whole && frame == before) {
+		if (hash && hash == before) {
 			remember(interpreter, calls);
+			read_interpreter = interpreter;
+			read_tid = tid;
 			return true;
 		}
+		before = hash;
+		remote_begin(interpreter->pid);
 	}
 	calls->count = 0;
 	return false;
 }
 
+static bool is_gone(const struct interpreter *interpreter)
+{
+	return !remote_read(interpreter->python.runtime, &(char){0}, 1);
+}
+
 void interpreter_count_failure(struct interpreter *interpreter)
 {
-	if (interpreter->failures >= 0 && remote_read(interpreter->python.runtime, &(char){0}, 1) &&
+	if (interpreter->failures >= 0 && !is_gone(interpreter) &&
 	    ++interpreter->failures == FAILURES_TO_TELL)
 		tell_why_not(interpreter);
 }
 
+/* A crash comes before the last samples are read. They get the functions that were known. */
 static bool still_exists(struct interpreter *interpreter, const struct function *function)
 {
 	return function->seen_ns == interpreter->read_ns ||
-	       read_function(interpreter, function->address) == function;
+	       read_function(interpreter, function->address) == function || is_gone(interpreter);
 }
 
 /* The evaluator holds the instruction after the one that runs, and at times that one too. */
@@ -420,10 +454,11 @@ bool interpreter_registers_tell(const struct interpreter *interpreter)
 struct function *interpreter_last_caller(struct interpreter *interpreter,
 					 const struct function *function)
 {
-	struct function *caller =
-		function->caller_code ? read_function(interpreter, function->caller_code) : NULL;
+	struct function *caller = known_around(interpreter, function->caller_bytecode);
 
-	return caller && caller->seen_ns >= function->seen_ns ? caller : NULL;
+	if (!caller || caller->seen_ns < function->seen_ns || !still_exists(interpreter, caller))
+		return NULL;
+	return caller->address == function->caller_code ? caller : NULL;
 }
 
 struct place interpreter_place(const struct interpreter *interpreter, struct call call)

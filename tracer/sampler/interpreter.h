@@ -21,6 +21,7 @@ struct function {
 	int64_t seen_ns;
 	struct python_frame frame;
 	uint64_t caller_code;
+	uint64_t caller_bytecode;
 	int32_t caller_offset;
 };
 
@@ -42,9 +43,11 @@ struct interpreter *interpreter_of(const struct space *space, const struct objec
 /* For a process that has ended, or become another program. */
 void interpreter_forget(pid_t pid);
 
-/* What a thread runs now. `tid` is as the process knows it. Returns false if its frames could not
- * be read to the end; `calls` then has none. */
-bool interpreter_read(struct interpreter *interpreter, pid_t tid, call_list *calls);
+/* What a thread runs now. `tid` is as the process knows it. `calls` is always the same list, and is
+ * left as it is if it was read later than `after_ns`. Returns false if the frames could not be read
+ * to the end; it then has none. */
+bool interpreter_read(struct interpreter *interpreter, pid_t tid, int64_t after_ns,
+		      call_list *calls);
 
 /* For a read that should have found frames. Says so, if many have failed and none succeeded. */
 void interpreter_count_failure(struct interpreter *interpreter);

@@ -71,9 +71,10 @@ static void run(struct perf_set *events)
 			sleep_ns = MIN(sleep_ns, ns_to_next_beat(round_ns));
 		if (perf_wait(events, doorbell, sleep_ns))
 			eventfd_read(doorbell, &rings);
-		blocked_look();
 		outlet_is_open();
+		/* In this order, since a look forgets the Python functions of ended processes. */
 		samples_drain(events);
+		blocked_look();
 		was_busy = backtraces_drain();
 		naming_flush();
 	}

@@ -1,8 +1,9 @@
 /* Each frame of the evaluator in a stack stands for a run of Python calls, from an entry inwards.
  *
- * perf copies only the C stack, and Python's frames are on the heap, so they are read a moment
- * after the sample. The thread may have gone on by then. But each frame of the evaluator has its
- * next instruction in a register, and that tells the function and the line at the sample itself.
+ * perf copies only the C stack, and Python's frames are on the heap, so they are read some
+ * milliseconds after the sample. The thread may have gone on by then. But each frame of the
+ * evaluator has its next instruction in a register, and that tells the function and the line at the
+ * sample itself.
  */
 #include "tracer/sampler/python_frames.h"
 
@@ -16,7 +17,7 @@
 /* Where registers never tell, frames that are read this soon after a sample count as its own. */
 #define PROMPT_NS (300 * INT64_C(1000))
 /* How long a function's callers are assumed to stay the same. */
-#define MEMORY_NS NS_PER_S
+#define MEMORY_NS (10 * NS_PER_S)
 
 enum {
 	MAX_RECALLED_CALLERS = 32,
@@ -162,7 +163,8 @@ static void merge_stack(struct merge *merge, const struct callers *native, uint3
 		add_calls_until(merge, merge->calls.count);
 }
 
-static struct merge *begin_merge(const struct space *space, const struct object *object, pid_t tid)
+static struct merge *begin_merge(const struct space *space, const struct object *object, pid_t tid,
+				 int64_t after_ns)
 {
 	static struct callers merged;
 	static struct merge merge;
@@ -172,7 +174,7 @@ static struct merge *begin_merge(const struct space *space, const struct object 
 		return NULL;
 	merged.count = 0;
 	merge = (struct merge){.interpreter = interpreter, .calls = merge.calls, .merged = &merged};
-	merge.are_current = interpreter_read(interpreter, tid, &merge.calls);
+	merge.are_current = interpreter_read(interpreter, tid, after_ns, &merge.calls);
 	return &merge;
 }
 
@@ -208,7 +210,8 @@ bool python_frames_add_to_sample(const struct space *space, pid_t tid,
 		}
 	}
 
-	struct merge *merge = object ? begin_merge(space, object, tid) : NULL;
+	struct merge *merge =
+		object ? begin_merge(space, object, tid, sample ? sample_ns : INT64_MAX) : NULL;
 
 	if (!merge)
 		return false;
@@ -221,8 +224,7 @@ bool python_frames_add_to_sample(const struct space *space, pid_t tid,
 	merge->sample = sample;
 	merge_stack(merge, callers, evaluators);
 	end_merge(merge, callers);
-	/* Many a program is linked with an interpreter that it never starts. */
-	return evaluators || merge->has_python;
+	return evaluators && !interpreter_registers_tell(merge->interpreter);
 }
 
 void python_frames_add_to_sleep(const struct space *space, pid_t tid, struct callers *callers)
@@ -233,7 +235,7 @@ void python_frames_add_to_sleep(const struct space *space, pid_t tid, struct cal
 bool python_frames_alone(const struct space *space, pid_t tid, struct callers *callers)
 {
 	const struct object *object = python_in_space(space);
-	struct merge *merge = object ? begin_merge(space, object, tid) : NULL;
+	struct merge *merge = object ? begin_merge(space, object, tid, INT64_MAX) : NULL;
 
 	if (!merge || !merge->are_current)
 		return false;

@@ -6,9 +6,9 @@
 /* For `wants_registers` of a sample's thread_state. */
 bool python_frames_need_registers(struct place place);
 
-/* For a sample that was taken at `sample_ns`. Returns whether it is in an interpreter that can be
- * read, whose samples should be brought here as soon as they are taken. `tid` is as the process
- * knows it. */
+/* For a sample that was taken at `sample_ns`. Returns whether it is in an interpreter whose
+ * registers tell nothing, so that samples must be brought here as soon as they are taken. `tid` is
+ * as the process knows it. */
 bool python_frames_add_to_sample(const struct space *space, pid_t tid,
 				 const struct thread_state *sample, int64_t sample_ns,
 				 struct callers *callers);

@@ -15,8 +15,8 @@
 #include "tracer/sampler/python_frames.h"
 #include "tracer/sampler/runs.h"
 
-/* For this long after a sample in Python, each sample is read as soon as it is taken. */
-#define PYTHON_MEMORY_NS (10 * NS_PER_S)
+/* Waking for each sample doubles the sampler's cost, so it stops this soon after the need. */
+#define WAKING_NS (100 * NS_PER_MS)
 
 enum {
 	LARGEST_BUFFER_BYTES = 4 * 1024 * 1024,
@@ -61,7 +61,7 @@ static int64_t throttlings;
 static int64_t reported_lost;
 static int64_t reported_in_spares;
 static int64_t report_ns;
-static int64_t python_ns; /* of the latest sample in Python */
+static int64_t python_ns; /* of the latest sample that had to be read at once */
 
 /* The pointer is good until a process is added or removed. */
 static struct process *process_of(uint32_t pid)
@@ -339,8 +339,7 @@ void samples_drain(struct perf_set *events)
 
 	is_capturing = outlet_is_capturing();
 	perf_read(events, now_ns, take);
-	perf_wake_at_samples(events,
-			     python_ns && is_capturing && now_ns - python_ns < PYTHON_MEMORY_NS);
+	perf_wake_at_samples(events, python_ns && is_capturing && now_ns - python_ns < WAKING_NS);
 	pids_flush();
 	runs_cut(now_ns, NS_PER_S, is_capturing);
 	if (now_ns > report_ns)
