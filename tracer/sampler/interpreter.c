@@ -418,6 +418,32 @@ static struct call call_by_frame(struct interpreter *interpreter, const call_lis
 	return call;
 }
 
+/* What no register has must be in the evaluator's frame, where 3.11 also has the bytecode's start.
+ * Stale slots are there too, so only a single match counts. */
+static struct call call_by_slot(struct interpreter *interpreter, const struct live_values *live)
+{
+	struct live_values found = {0};
+	struct function *function = NULL;
+
+	for (size_t at = 0; at + sizeof(uint64_t) <= live->frame_bytes; at += sizeof(uint64_t)) {
+		uint64_t value;
+
+		memcpy(&value, live->frame + at, sizeof(value));
+
+		struct function *known =
+			known_around(interpreter, value - PYTHON_INSTRUCTION_BYTES);
+
+		if (!known || live_values_have(&found, value) ||
+		    !live_frame_has(live, known->code.bytecode))
+			continue;
+		if (found.count)
+			return (struct call){0};
+		found.values[found.count++] = value;
+		function = known;
+	}
+	return call_of(function && still_exists(interpreter, function) ? function : NULL, &found);
+}
+
 /* A call that lasts has its instruction somewhere in the evaluator's frame. */
 static struct call call_that_lasts(const call_list *calls, const struct live_values *live)
 {
@@ -439,6 +465,7 @@ struct call interpreter_call_in(struct interpreter *interpreter, const call_list
 	struct call call = is_old ? (struct call){0} : call_by_bytecode(interpreter, live);
 
 	call = call.function ? call : call_by_frame(interpreter, calls, live);
+	call = call.function || is_old ? call : call_by_slot(interpreter, live);
 	interpreter->registers_tell |= call.function != NULL;
 	call = call.function ? call : call_that_lasts(calls, live);
 	if (call.function && is_old)
