@@ -17,6 +17,8 @@ enum {
 	MIN_SPAN_RANKS = 6,
 	/* SQLite refuses a chain of 1,000 ORs. */
 	MAX_SPANS = 100,
+	/* A sentence lists so many ranks or spans of ranks, and counts the rest. */
+	MAX_SPANS_TOLD = 12,
 };
 
 void rank_set_add(rank_set *set, int64_t rank)
@@ -90,14 +92,24 @@ char *rank_set_condition(const rank_set *set, const char *column)
 
 char *rank_set_words(const rank_set *set)
 {
-	size_t limit = set->count ? (size_t)set->items[set->count - 1] + 1 : 0;
+	size_t told = 0;
+
+	for (int spans = 0; told < set->count; told++) {
+		spans += !told || set->items[told] != set->items[told - 1] + 1;
+		if (spans > MAX_SPANS_TOLD)
+			break;
+	}
+
+	size_t limit = told ? (size_t)set->items[told - 1] + 1 : 0;
 	AUTO_FREE bool *is_member = allocate(limit, sizeof(bool));
 
-	vector_for_each(rank, set)
-		is_member[*rank] = true;
+	for (size_t index = 0; index < told; index++)
+		is_member[set->items[index]] = true;
 
 	AUTO_FREE char *list = rank_list_format(is_member, limit);
 
+	if (told < set->count)
+		return format_text("ranks %s and %zu more", list, set->count - told);
 	return format_text("rank%s %s", set->count == 1 ? "" : "s", list);
 }
 

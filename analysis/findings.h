@@ -56,7 +56,7 @@ bool rank_set_has(const rank_set *set, int64_t rank);
 /* Adds those of "1,5,2". */
 void rank_set_read(rank_set *set, const char *list);
 /* These return texts that the caller frees: "1, 2, 3", "rank IN (1, 2, 3)" with BETWEEN for long
- * spans, and "ranks 1-3". */
+ * spans, and "ranks 1-3", with "and 40 more" if the list is long. */
 char *rank_set_numbers(const rank_set *set);
 char *rank_set_condition(const rank_set *set, const char *column);
 char *rank_set_words(const rank_set *set);

@@ -39,6 +39,7 @@ struct profiling {
 	sample_list *samples;	 /* by part */
 	struct map line_numbers; /* by stack and doing, and by place and line */
 	struct map place_numbers;
+	struct map doings; /* by stack */
 	VECTOR(struct line) lines;
 	struct profile profile;
 };
@@ -52,9 +53,20 @@ enum doing doing_of_role(enum role role)
 	return role_family(role) == FAMILY_COMMUNICATION ? DOING_NETWORK : DOING_WORK;
 }
 
+/* The routines of libgfortran that format numbers have no symbols, but call those of libc. */
+static bool is_fortran_formatting(const struct stack_frame *frame)
+{
+	const char *object = frame->caller ? frame->caller->object : NULL;
+
+	return object && strstr(object, "libgfortran") &&
+	       fnmatch("*(_)@(snprintf|strto)*", frame->function, FNM_EXTMATCH) == 0;
+}
+
 /* By the frames that the program's own one called. */
 static enum doing doing_of_stack(const struct stack_frame *stack)
 {
+	static const char formatted_calls[] =
+		"@(_gfortran_@(st|transfer)_*|*(_)?(isoc??_)f@(printf|scanf|puts|gets)?(_chk))";
 	static const char file_calls[] =
 		"*(_)?(GI_*(_))?(libc_|IO_|IO_new_)@(?(p|f)@(read|write)?(v|64)|?(f)@(open|close)?(at)"
 		"?(64)|f?(data)sync|fflush|file_*|?(f|l)stat*|mkdir|rename|unlink)?(_nocancel)";
@@ -64,7 +76,9 @@ static enum doing doing_of_stack(const struct stack_frame *stack)
 			return DOING_GC;
 	for (const struct stack_frame *frame = stack; frame && frame != stack->own;
 	     frame = frame->caller)
-		if (fnmatch(file_calls, frame->function, FNM_EXTMATCH) == 0)
+		if (fnmatch(file_calls, frame->function, FNM_EXTMATCH) == 0 ||
+		    fnmatch(formatted_calls, frame->function, FNM_EXTMATCH) == 0 ||
+		    is_fortran_formatting(frame))
 			return DOING_IO;
 	return DOING_WORK;
 }
@@ -151,7 +165,12 @@ static void add_sample(struct profiling *in, const struct sample *sample, enum d
 
 	if (!stack)
 		return;
-	doing = doing ?: doing_of_stack(stack);
+	if (!doing) {
+		int64_t *known = map_at(&in->doings, &sample->stack_id, sizeof(sample->stack_id));
+
+		*known = *known ?: doing_of_stack(stack) + 1;
+		doing = (enum doing)(*known - 1);
+	}
 	in->profile.doing_ns[doing] += ns;
 	if (!stack->own)
 		return;
@@ -234,6 +253,7 @@ struct profile profile_find(const struct model *model, struct frames *frames,
 	map_clear(&in.part_numbers);
 	map_clear(&in.line_numbers);
 	map_clear(&in.place_numbers);
+	map_clear(&in.doings);
 	free(in.lines.items);
 	return in.profile;
 }
@@ -265,6 +285,9 @@ const struct stack_frame *frame_own_caller(const struct stack_frame *own)
 {
 	const struct stack_frame *caller = own;
 
+	/* The `main` that calls a Fortran program is the compiler's. */
+	if (strcmp(own->function, "MAIN__") == 0)
+		return NULL;
 	while (caller && strcmp(caller->function, own->function) == 0)
 		caller = caller->caller ? caller->caller->own : NULL;
 	return caller;

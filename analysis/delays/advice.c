@@ -3,6 +3,11 @@
 #include "analysis/gains.h"
 #include "base/words.h"
 
+enum {
+	/* A rank that waits for so much of its time has no work to speak of. */
+	IDLE_PERCENT = 90,
+};
+
 static const char *program_of(const struct analysis *analysis, uint32_t rank)
 {
 	return analysis->model.ranks.items[rank].program;
@@ -37,7 +42,8 @@ static char *advice_for_work(struct analysis *analysis, const struct delay *dela
 			     const struct extra_work *extra, const struct finding *finding)
 {
 	AUTO_FREE char *who = rank_set_words(&finding->cause_ranks);
-	const char *what = finding->cause_function ?: "that part";
+	const char *what = finding->cause_from_stack ? "the code between those calls"
+						     : finding->cause_function ?: "that part";
 	struct advised_split split;
 
 	if (gains_advise_split(analysis, delay->cause, delay->victim, &split)) {
@@ -49,6 +55,12 @@ static char *advice_for_work(struct analysis *analysis, const struct delay *dela
 	if (is_coupled(analysis, delay))
 		return format_text("Give %s more ranks, or speed up %s.",
 				   program_of(analysis, delay->cause), what);
+	if (finding->ranks.count == 1 && finding->cause_ranks.count > 1 &&
+	    findings_percent(&analysis->findings, finding) >= IDLE_PERCENT)
+		return format_text(
+			"Rank %lld does almost no work. If it only hands work out, its waits do no harm: "
+			"add workers, or speed up %s. Otherwise give it some of the work of %s.",
+			(long long)*finding->ranks.items, what, who);
 	if (extra_work_is_other_job(extra))
 		return format_text(
 			"The work of %s is of another kind than the others'. Give it more ranks, or speed up %s.",
@@ -91,14 +103,25 @@ static bool ever_tests(const struct model *model, uint32_t thread)
 	return false;
 }
 
+static bool is_stuck_collective(const struct analysis *analysis, const struct wait *wait)
+{
+	needs_for_each(need, &analysis->needs, wait->event)
+		if (need->kind == NEED_SEND || need->kind == NEED_RECEIVE)
+			return false;
+	return wait->kind == WAIT_LATE_PROGRESS;
+}
+
 char *advice_for_progress(const struct analysis *analysis, const struct delay *delay)
 {
 	const struct model *model = &analysis->model;
 
+	/* A collective's later rounds need its members however small the messages are. */
 	return format_text(
-		"Raise MPI's eager limit above the size of these messages, or turn on its "
-		"asynchronous progress. Or have %s complete the request before the work, or "
+		"%s asynchronous progress. Or have %s complete the request before the work, or "
 		"call MPI_Test %s during it.",
+		is_stuck_collective(analysis, delay->worst)
+			? "Turn on MPI's"
+			: "Raise MPI's eager limit above the size of these messages, or turn on its",
 		is_coupled(analysis, delay) ? program_of(analysis, delay->cause) : "that side",
 		ever_tests(model, model->ranks.items[delay->cause].main_thread) ? "more often"
 										: "now and then");
@@ -121,7 +144,8 @@ static const char *advice_for_calls(const struct model *model, const struct dela
 	bool is_blocking = role == ROLE_SEND || role == ROLE_RECEIVE || role == ROLE_EXCHANGE;
 
 	if (delay->kind == WAIT_COLLECTIVE)
-		return "Let the ranks do their work at the same time, or meet less often.";
+		return "Even out the work between one collective and the next, so that all ranks work "
+		       "at the same time; or meet less often.";
 	if (delay->kind == WAIT_LATE_SENDER && is_blocking)
 		return "Send sooner; or receive with MPI_Irecv, and do other work before MPI_Wait.";
 	if (delay->kind == WAIT_LATE_SENDER)

@@ -12,9 +12,11 @@ struct delay {
 	bool *is_cause;	     /* by rank */
 	int64_t *lost_ns;    /* by rank */
 	int64_t kind_ns[WAIT_KINDS];
-	int64_t passed_on_ns; /* in waits for ranks that were held up themselves */
-	int64_t last_end;     /* of any of the waits */
-	const struct wait *worst;
+	int64_t passed_on_ns;	  /* in waits for ranks that were held up themselves */
+	int64_t last_end;	  /* of any of the waits */
+	const struct wait *worst; /* of `kind` */
+	const struct wait
+		*shown; /* the same, unless only another kind has waits for a cause itself */
 };
 
 /* The time that led to the waits. Only that can explain them. */

@@ -233,7 +233,14 @@ static void settle_debts(struct telling *in, const struct finding *finding)
 	for (enum wait_kind kind = 0; kind < WAIT_KINDS; kind++)
 		if (delay->kind_ns[kind] > delay->kind_ns[delay->kind])
 			delay->kind = kind;
+
+	struct example shown = worst[delay->kind];
+
+	for (enum wait_kind kind = 0; kind < WAIT_KINDS && !worst[delay->kind].is_direct; kind++)
+		if (worst[kind].is_direct)
+			example_keep_better(&shown, worst[kind]);
 	delay->worst = worst[delay->kind].wait;
+	delay->shown = shown.wait;
 }
 
 static bool is_told_by(const struct telling *in, const char *kind)

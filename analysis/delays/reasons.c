@@ -110,7 +110,7 @@ static char *place_by_paths(const struct explaining *in)
 
 	AUTO_FREE char *words = stretch_words(in->model, &stretch);
 
-	if (stretch.caller)
+	if (stretch.caller && !stretch.may_leave)
 		finding_take_place(in->finding, stretch.caller, 0);
 	in->finding->cause_from_stack =
 		findings_stack(&in->analysis->findings, stretch.from->stack_id);
@@ -244,8 +244,15 @@ static char *by_different_work(const struct explaining *in)
 {
 	const struct extra_work *extra = &in->extra;
 	const struct place *place = extra->profile.places.items;
-	int64_t enough_ns = in->loss_ns / MUTUAL_EXPLAINING_RATIO;
-	bool has_place = place && place_is_sure(place) && place->ns >= enough_ns;
+	int64_t sampled_ns = 0;
+
+	for (enum doing doing = 0; doing < DOINGS; doing++)
+		sampled_ns += extra->profile.doing_ns[doing];
+
+	/* What a rank has more in all is an imbalance, and no part of these waits. */
+	int64_t enough_ns = in->loss_ns / MUTUAL_EXPLAINING_RATIO + most(0, extra->total_ns);
+	bool has_place = place && place_is_sure(place) &&
+			 place->ns >= enough_ns + most(0, sampled_ns - most(0, extra->total_ns));
 
 	if (!has_place &&
 	    !(role_is_range(in->model->names->roles[extra->name]) && extra->name_ns >= enough_ns))
@@ -272,10 +279,73 @@ static char *by_different_work(const struct explaining *in)
 		number_of(in, in->other), where);
 }
 
+/* The times in which the worst rank fell behind the other: each from when either last waited. */
+static span_set times_of_falling_behind(const struct explaining *in, uint32_t late, uint32_t waiter,
+					int64_t *waited_ns)
+{
+	const struct waits *waits = &in->analysis->waits;
+	struct span within = delay_span(in->analysis, in->delay);
+	span_set spans = {0};
+
+	for (uint32_t at = waits->thread_first[waiter]; at < waits->thread_first[waiter + 1];
+	     at++) {
+		const struct wait *wait = &waits->list[at];
+		struct span span = {within.start, wait_end(wait)};
+
+		if (wait->cause_thread != late || wait->kind == WAIT_LATE_PROGRESS)
+			continue;
+
+		const struct wait *its_last = waits_latest(waits, late, wait->start);
+
+		if (its_last)
+			span.start = wait_end(its_last);
+		if (at > waits->thread_first[waiter])
+			span.start = most(span.start, wait_end(wait - 1));
+		span = span_common(span_common(span, within),
+				   in->model->threads.items[late].active);
+		if (span_ns(span))
+			span_set_append(&spans, span);
+		*waited_ns += span_overlap((struct span){wait->start, wait_end(wait)}, within);
+	}
+	return spans;
+}
+
+/* A load that moves from rank to rank is even in sum, and shows only at the times of being late. */
+static char *place_of_turns(const struct explaining *in)
+{
+	uint32_t late = in->model->ranks.items[in->delay->cause].main_thread;
+	uint32_t waiter = in->model->ranks.items[in->other].main_thread;
+	int64_t waited_ns = 0;
+	span_set spans = times_of_falling_behind(in, late, waiter, &waited_ns);
+	struct profile_part parts[] = {{late, spans, 1}, {waiter, spans, -1}};
+	struct profile profile =
+		profile_find(in->model, &in->analysis->frames, &(profile_parts){parts, 2, 2});
+	const struct place *place = profile.places.items;
+	char *words = NULL;
+
+	if (place && place_is_sure(place) && MUTUAL_EXPLAINING_RATIO * place->ns >= waited_ns) {
+		AUTO_FREE char *where = frame_words(place->frame);
+
+		finding_take_place(in->finding, place->frame, place->frame->line);
+		words = format_text(
+			" When rank %lld was late, it had spent %s more than rank %lld in %s.",
+			number_of(in, in->delay->cause), words_duration(place->ns).text,
+			number_of(in, in->other), where);
+	}
+	profile_free(&profile);
+	free(spans.items);
+	return words ?: copy_text("");
+}
+
 static char *by_order(const struct explaining *in)
 {
 	in->finding->advice = advice_for_order(in->analysis, in->delay);
-	return copy_text("The work is about even, but is not done at the same time.");
+	if (!in->delay->is_mutual)
+		return copy_text("The work is about even, but is not done at the same time.");
+
+	AUTO_FREE char *place = place_of_turns(in);
+
+	return format_text("Now one rank is late, and now another.%s", place);
 }
 
 /* Where the worst cause is the worst victim too, the next worst one. */

@@ -59,6 +59,37 @@ static const struct stack_frame *common_caller(const struct stack_frame *from,
 	return from ? from->own : NULL;
 }
 
+static bool is_caller(const struct stack_frame *own, const struct stack_frame *caller)
+{
+	return caller && strcmp(own->function, caller->function) == 0;
+}
+
+static const struct stack_frame *frame_within(const struct stack_frame *path,
+					      const struct stack_frame *caller)
+{
+	const struct stack_frame *own = path->own;
+
+	while (own && !is_caller(own, caller))
+		own = frame_own_caller(own);
+	return own ?: caller;
+}
+
+/* A stretch that goes backwards in a function looks the same whether the loop is in that function
+ * or further out. Without lines, one that makes both calls itself is likely a mere wrapper. */
+static bool may_leave(const struct stretch *stretch)
+{
+	if (!stretch->caller || !frame_own_caller(stretch->caller))
+		return false;
+
+	const struct stack_frame *from = frame_within(stretch->from, stretch->caller);
+	const struct stack_frame *to = frame_within(stretch->to, stretch->caller);
+
+	if (from->line && to->line && from->line != to->line)
+		return to->line < from->line;
+	return stretch->from == stretch->to ||
+	       (from == stretch->from->own && to == stretch->to->own);
+}
+
 static void add_stretch(struct summing *in, const int64_t stacks[2], const uint32_t calls[2],
 			int sign)
 {
@@ -69,12 +100,14 @@ static void add_stretch(struct summing *in, const int64_t stacks[2], const uint3
 		const struct stack_frame *from = frames_find(&in->analysis->frames, stacks[0]);
 		const struct stack_frame *to = frames_find(&in->analysis->frames, stacks[1]);
 
-		*vector_push(&in->stretches) = (struct stretch){from,
-								to,
-								events[calls[0]].name,
-								events[calls[1]].name,
-								common_caller(from, to),
-								0};
+		struct stretch stretch = {.from = from,
+					  .to = to,
+					  .from_name = events[calls[0]].name,
+					  .to_name = events[calls[1]].name,
+					  .caller = common_caller(from, to)};
+
+		stretch.may_leave = may_leave(&stretch);
+		*vector_push(&in->stretches) = stretch;
 		*number = (int64_t)in->stretches.count;
 	}
 	in->stretches.items[*number - 1].ns +=
@@ -129,7 +162,10 @@ struct stretch stretch_find(struct analysis *analysis, uint32_t rank, uint32_t o
 	add_rank(&in, other, -1);
 	for (int pass = 0; pass < 2; pass++) {
 		vector_for_each(stretch, &in.stretches) {
-			const char *name = stretch->caller ? stretch->caller->function : NULL;
+			AUTO_FREE char *name = stretch->caller
+						       ? format_text("%d %s", stretch->may_leave,
+								     stretch->caller->function)
+						       : NULL;
 			int64_t *sum_ns =
 				name ? map_at(&by_caller, name, strlen(name) + 1) : &stretch->ns;
 
@@ -148,11 +184,6 @@ struct stretch stretch_find(struct analysis *analysis, uint32_t rank, uint32_t o
 	map_clear(&in.numbers);
 	free(in.stretches.items);
 	return best;
-}
-
-static bool is_caller(const struct stack_frame *own, const struct stack_frame *caller)
-{
-	return caller && strcmp(own->function, caller->function) == 0;
 }
 
 /* The call, and the outermost few of the functions through which `caller` made it. */
@@ -194,5 +225,10 @@ char *stretch_words(const struct model *model, const struct stretch *stretch)
 	struct stack_frame whole = {.function = caller->function, .file = caller->file};
 	AUTO_FREE char *function = frame_words(&whole);
 
+	if (stretch->may_leave)
+		return format_text(
+			"between %s and the next %s of %s. That code may be in a function "
+			"further out, such as %s",
+			from, to, function, frame_own_caller(caller)->function);
 	return format_text("in %s, between %s and %s", function, from, to);
 }

@@ -9,7 +9,8 @@ struct stretch {
 	uint32_t from_name;
 	uint32_t to_name;
 	const struct stack_frame *caller; /* the innermost function of the program that has both */
-	int64_t ns;			  /* in all stretches of that function */
+	bool may_leave; /* `caller` may have returned between the calls, and been called again */
+	int64_t ns;	/* in all such stretches of that function */
 };
 
 /* The longest stretch of the function in which `rank` has most time beyond `other`. Its `to` is

@@ -64,7 +64,7 @@ static char *waiting_words(struct analysis *analysis, const struct delay *delay,
 			   struct finding *finding)
 {
 	const struct model *model = &analysis->model;
-	const struct wait *worst = delay->worst;
+	const struct wait *worst = delay->shown;
 	uint32_t thread = model_thread(model, worst->event)->rank == delay->victim
 				  ? model->events[worst->event].thread
 				  : model->ranks.items[delay->victim].main_thread;
@@ -78,10 +78,12 @@ static char *waiting_words(struct analysis *analysis, const struct delay *delay,
 		return format_text("Rank %lld waited most in %s, in %s.",
 				   (long long)model->ranks.items[delay->victim].number,
 				   model_name(model, call).text, path);
-	return format_text("One such wait took %s, in %s for %s%s.",
-			   words_duration(wait_length_ns(worst)).text,
-			   model_name(model, worst->event).text,
-			   model_name(model, worst->late_event).text, site);
+	return format_text(
+		"For example, rank %lld waited %s in %s, until rank %lld called %s%s.",
+		(long long)model->ranks.items[model_thread(model, worst->event)->rank].number,
+		words_duration(wait_length_ns(worst)).text, model_name(model, worst->event).text,
+		(long long)model->ranks.items[model_thread(model, worst->late_event)->rank].number,
+		model_name(model, worst->late_event).text, site);
 }
 
 /* Plain SQLite can show who was late, but only wait_causes shows who began a chain of waits. */
@@ -92,7 +94,7 @@ static char *evidence(const struct analysis *analysis, const struct delay *delay
 	AUTO_FREE char *causes =
 		rank_set_condition(&finding->cause_ranks, is_direct ? "late_rank" : "cause_rank");
 	struct span span = scope_span(&analysis->scope, delay->victim, delay->phase);
-	int64_t first = least(span.start, delay->worst->start);
+	int64_t first = least(span.start, delay->shown->start);
 	AUTO_FREE char *from = span.start == ALL_TIME.start
 				       ? copy_text("")
 				       : format_text(" AND start >= %lld", (long long)first);
@@ -121,6 +123,20 @@ static char *opening_words(const struct analysis *analysis, const struct delay *
 	const char *kind =
 		4 * delay->kind_ns[delay->kind] > 3 * finding->cost_ns ? what[delay->kind] : "";
 
+	if (delay->is_mutual && finding->cause_ranks.count > 1) {
+		rank_set rest = {0};
+
+		vector_for_each(rank, &finding->ranks)
+			if (!rank_set_has(&finding->cause_ranks, *rank))
+				rank_set_add(&rest, *rank);
+
+		AUTO_FREE char *others = findings_who(findings, finding->step, &rest);
+
+		free(rest.items);
+		if (rest.count)
+			return format_text("%s%s waited for each other, and kept %s waiting too",
+					   findings_opening(delay->phase), causes, others);
+	}
 	if (delay->is_mutual || strcmp(causes, victims) == 0)
 		return format_text("%s%s waited for each other", findings_opening(delay->phase),
 				   victims);
@@ -148,8 +164,8 @@ void delay_word(struct analysis *analysis, const struct delay *delay, struct fin
 		finding->cost_ns;
 
 	finding->kind = copy_text(wait_kind_names[delay->kind]);
-	finding->worst = (struct span){delay->worst->start, wait_end(delay->worst)};
-	finding->event_id = model_event_id(&analysis->model, delay->worst->event);
+	finding->worst = (struct span){delay->shown->start, wait_end(delay->shown)};
+	finding->event_id = model_event_id(&analysis->model, delay->shown->event);
 	finding->text = format_text("%s: %s.%s %s %s", opening, cost, chain, reason, waiting);
 	finding->query = evidence(analysis, delay, finding, is_direct);
 }

@@ -12,7 +12,7 @@ SAMPLE_NS = MS
 
 class Stepped:
     """`work(rank, step)` gives a rank's pairs of a stack, as `outer;inner`, and its ms. A function
-    whose name begins with _ is the C library's."""
+    whose name begins with _ is a run-time library's."""
 
     def __init__(self, programs, steps, work, start_up=None):
         self.programs = programs
@@ -88,7 +88,8 @@ def add_stack(db, known, stack):
         callers, _, function = stack.rpartition(";")
         is_own = function[0] not in "_["
         frame = {"object": "/bin/model", "file": "model.c", "line": len(function)}
-        frame = frame if is_own else {"object": "/lib/libc.so.6"}
+        library = "libgfortran.so.5" if function.startswith("_gfortran") else "libc.so.6"
+        frame = frame if is_own else {"object": f"/lib/{library}"}
         frame_id = insert(db, "_frame", function=function, **frame).lastrowid
         caller_id = add_stack(db, known, callers)
         known[stack] = insert(db, "_stack", caller_id=caller_id, frame_id=frame_id).lastrowid

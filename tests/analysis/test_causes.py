@@ -33,6 +33,7 @@ def test_a_transfer_that_stands_still_is_the_fault_of_the_side_outside_mpi(trace
     first = analyze(trace)["findings"][0]
     assert (*verdict(first), first["cause"]) == ("late-progress", [1], [0], "no-progress")
     assert first["cost_ns"] == pytest.approx(waited_ns, rel=0.05)
+    assert ("eager limit" in first["advice"]) == (scene != "collective")
 
 
 def transfer(trace, comes_back_ms, ends_ms, size, between=()):

@@ -34,6 +34,13 @@ def test_a_query_for_many_ranks_is_short_and_finds_just_those(large, answer):
     assert "BETWEEN" in first["query"] and {row["rank"] for row in rows} == set(first["ranks"])
 
 
+def test_the_link_opens_a_wait_for_the_slow_rank_itself(large, answer):
+    first = json.loads(answer)["findings"][0]
+    query = f"SELECT late_rank FROM waits WHERE event_id = {first['event_id']}"
+    assert json.loads(large("sql", "large", query, "--format", "json").stdout) == [{"late_rank": 1}]
+    assert "until rank 1 called" in first["text"]
+
+
 def test_temporary_files_change_nothing(large, answer, tmp_path):
     done = large(*ANALYZE, "--memory", "1M", env={"TMPDIR": str(tmp_path)})
     assert (done.stdout, done.stderr, list(tmp_path.iterdir())) == (answer, "", [])

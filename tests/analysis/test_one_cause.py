@@ -44,8 +44,62 @@ def test_waits_that_chance_explains_are_no_finding_unless_they_are_large(trace):
     assert findings(trace, varying(4)) == []
     (trace.folder / "made.sqlite").unlink()
     [finding] = findings(trace, varying(20))
-    assert blame(finding) == ([0, 1], [0, 1], None, None) and "each other" in finding["text"]
+    assert blame(finding) == ([0, 1], [0, 1], None, "solve") and "each other" in finding["text"]
     assert finding["cost_ns"] == ms(20 * STEPS, 2)
+
+
+def test_a_load_that_moves_is_named_and_so_are_those_who_only_wait(trace):
+    """The function just before the call is the same on all ranks, and is not to blame."""
+
+    def work(rank, step):
+        return [("main;front", 30 * (rank == step // 20)), ("main;solve", 40)]
+
+    [turns] = [each for each in findings(trace, work, programs="ppp") if not each["cause"]]
+    assert blame(turns) == ([0, 1], [0, 1, 2], None, "front")
+    assert turns["text"].startswith("Ranks 0-1 waited for each other, and kept rank 2 waiting too")
+
+
+def test_an_imbalance_does_not_also_explain_the_waits_of_chance(trace):
+    def work(rank, step):
+        return [("main;solve", 20 + 5 * rank if step % 2 else 20 + 40 * (rank == 0))]
+
+    [finding] = findings(trace, work)
+    assert blame(finding) == ([0], [1], "work", "solve")
+
+
+def test_a_rank_that_only_hands_out_work_is_not_told_to_rebalance(trace):
+    def work(rank, step):
+        return [("main;solve", 20 * (rank > 0) + 0.1 * (rank == 1 + step % 3))]
+
+    [finding] = findings(trace, work, programs="pppp")
+    assert blame(finding) == ([1, 2, 3], [0], "work", "solve")
+    assert "If it only hands work out, its waits do no harm" in finding["advice"]
+
+
+@pytest.mark.parametrize(
+    "send_line, receive_line, function",
+    [(10, 12, None), (12, 12, None), ("NULL", "NULL", None), (12, 10, "exchange")],
+)
+def test_a_stretch_that_may_leave_a_function_does_not_blame_it(
+    trace, send_line, receive_line, function
+):
+    """Without samples, the work is known only to lie between a receive and the next send."""
+    script = f"""
+        DELETE FROM _sample; DELETE FROM _call_path; DELETE FROM _named_path;
+        INSERT INTO _frame(frame_id, function, file, line, object) VALUES
+            (91, 'main', 'model.c', 3, '/bin/model'),
+            (92, 'exchange', 'model.c', {send_line}, '/bin/model'),
+            (93, 'exchange', 'model.c', {receive_line}, '/bin/model');
+        INSERT INTO _stack(stack_id, caller_id, frame_id) VALUES
+            (91, NULL, 91), (92, 91, 92), (93, 91, 93);
+        INSERT INTO _named_path VALUES (0, 93), (1, 92);
+        WITH RECURSIVE ids(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < {4 * STEPS})
+        INSERT INTO _call_path SELECT id, id % 2 FROM ids"""
+    [finding] = findings(trace, uneven, script=script)
+    assert blame(finding) == ([0], [1], "work", function)
+    assert finding["cause_from_stack"] == finding["cause_to_stack"] == "main;exchange"
+    assert ("further out, such as main" in finding["text"]) == (function is None)
+    assert finding["advice"].endswith("speed up the code between those calls.")
 
 
 def test_ranks_with_even_sums_and_different_work(trace):
@@ -75,6 +129,10 @@ def test_slow_ranks_are_one_cause_only_if_they_are_slow_in_one_place(trace, seco
     "stack, cause, words",
     [
         ("main;save;_IO_file_write;__GI___libc_write", "io", "write less"),
+        ("main;save;__fprintf_chk;__vfprintf_internal", "io", "write less"),
+        ("main;save;_gfortran_st_write", "io", "write less"),
+        ("main;save;_gfortran.so+0x10;__snprintf;__printf_fp_l", "io", "write less"),
+        ("main;save;__snprintf;__vfprintf_internal", "work", "Rebalance"),
         ("main;save;[garbage collection]", "gc", "gc.freeze"),
         ("main;save;__memcpy_avx", "work", "Rebalance"),
     ],
@@ -117,6 +175,27 @@ def test_ranks_with_another_job_are_told_how_many_they_should_be(trace):
     [finding] = findings(trace, work, programs="p" * 8)
     assert blame(finding) == ([7], [*range(7)], "work", "mesh")
     assert "Give it 4 of the 8 ranks instead of 1" in finding["advice"]
+
+
+def test_a_sentence_does_not_list_very_many_ranks(trace):
+    def work(rank, step):
+        return [("main;solve", 10 + 10 * (rank % 2) + 0.01 * (rank == 2 * step + 1))]
+
+    [finding] = findings(trace, work, programs="p" * 40, steps=20, sample_ns=10 * MS)
+    assert finding["cause_ranks"] == [*range(1, 40, 2)]
+    assert finding["text"].startswith("Ranks 1,3,5,7,9,11,13,15,17,19,21,23 and 8 more kept")
+
+
+def test_the_compilers_main_is_no_caller_of_a_fortran_program(trace):
+    script = f"""
+        DELETE FROM _call_path; DELETE FROM _named_path;
+        INSERT INTO _frame(frame_id, function, object) VALUES
+            (91, 'main', '/bin/model'), (92, 'MAIN__', '/bin/model');
+        INSERT INTO _stack(stack_id, caller_id, frame_id) VALUES (91, NULL, 91), (92, 91, 92);
+        INSERT INTO _named_path VALUES (1, 92);
+        INSERT INTO _call_path VALUES ({3 * STEPS}, 1)"""
+    [finding] = findings(trace, uneven, script=script)
+    assert finding["text"].endswith("waited most in MPI_Recv, in MAIN__.")
 
 
 def test_only_the_chosen_time_counts(trace):
