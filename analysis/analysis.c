@@ -69,6 +69,30 @@ int analysis_find_hangs(struct analysis *analysis)
 	return find_differing_roots(&analysis->findings);
 }
 
+/* A program that sleeps between its polls looks like one that works between them. */
+static void tell_of_sparse_polls(struct analysis *analysis)
+{
+	const struct model *model = &analysis->model;
+	const struct thread *worst = model->threads.items;
+
+	vector_for_each(thread, &model->threads)
+		if (analysis->scope.is_chosen[thread->rank] &&
+		    thread->sparse_polls_ns > worst->sparse_polls_ns)
+			worst = thread;
+	if (!worst->sparse_polls_ns ||
+	    100 * (double)worst->sparse_polls_ns <
+		    analysis->findings.threshold_percent * (double)span_ns(worst->life))
+		return;
+	text_list_add(
+		&analysis->findings.limits,
+		format_text(
+			"loops of MPI_Test or MPI_Iprobe with pauses between the calls count as "
+			"work, though they may be waits; rank %lld spent most in them, %s of "
+			"the whole run",
+			(long long)model->ranks.items[worst->rank].number,
+			words_duration(worst->sparse_polls_ns).text));
+}
+
 int analysis_find(struct analysis *analysis, double threshold_percent)
 {
 	struct findings *findings = &analysis->findings;
@@ -82,6 +106,7 @@ int analysis_find(struct analysis *analysis, double threshold_percent)
 	find_delays(analysis);
 	find_gpu_idle(analysis);
 	gains_find(analysis);
+	tell_of_sparse_polls(analysis);
 	if (doubtful_ns)
 		text_list_add(
 			&findings->limits,

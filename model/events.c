@@ -60,6 +60,8 @@ static void load_event(void *state, const struct scanned_event *scanned)
 	loading->last_calls = scanned->calls;
 	if (!is_on_host)
 		return;
+	if (role_is_poll(scanned->role))
+		thread->sparse_polls_ns += scanned->span.end - event->end;
 	if (thread->event_count == 1)
 		thread->first_event = index;
 	else if (index != thread->first_event + thread->event_count - 1 ||

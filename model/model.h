@@ -61,7 +61,9 @@ struct thread {
 	 * start of MPI_Finalize. */
 	struct span active;
 	int64_t work_end; /* the start of an MPI call that never ended, or else the end of `life` */
-	uint32_t finalize; /* its MPI_Finalize */
+	int64_t sparse_polls_ns; /* in loops of MPI polls that are far apart, and so no events' time
+				  */
+	uint32_t finalize;	 /* its MPI_Finalize */
 	bool mostly_awaits_input;
 	/* Its events on the host, by start, are those from `first_event` on, unless it has `order`.
 	 */

@@ -3,6 +3,7 @@
 import pytest
 from analysis.planted import analyze, of_kind
 from analysis.stepped import MS, Stepped
+from stats.runs import event, make
 
 STEPS = 40
 
@@ -196,6 +197,15 @@ def test_the_compilers_main_is_no_caller_of_a_fortran_program(trace):
         INSERT INTO _call_path VALUES ({3 * STEPS}, 1)"""
     [finding] = findings(trace, uneven, script=script)
     assert finding["text"].endswith("waited most in MPI_Recv, in MAIN__.")
+
+
+@pytest.mark.parametrize(
+    "loop_ms, calls, is_told", [(800, 800, True), (10, 10, False), (800, 800_000, False)]
+)
+def test_slow_loops_of_polls_are_a_limit(trace, loop_ms, calls, is_told):
+    make(trace, ("p", [event("mpi", "MPI_Test", 0, loop_ms * MS, count=calls)]), end=1000 * MS)
+    limits = [each for each in analyze(trace, name="made")["limits"] if "MPI_Test" in each]
+    assert ["rank 0 spent most in them, 800 ms" in each for each in limits] == [True] * is_told
 
 
 def test_only_the_chosen_time_counts(trace):
