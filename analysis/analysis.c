@@ -5,6 +5,7 @@
 #include "analysis/replay/replay.h"
 #include "base/failure.h"
 #include "base/words.h"
+#include "model/late_start.h"
 
 enum {
 	MIN_PATIENCE_NS = 1000 * 1000 * 1000,
@@ -113,6 +114,11 @@ int analysis_find(struct analysis *analysis, double threshold_percent)
 			format_text(
 				"waits shorter than the clock error are left out; they add up to %s",
 				words_duration(doubtful_ns).text));
+
+	char *late_start = late_start_warning(&analysis->model);
+
+	if (late_start)
+		text_list_add(&findings->limits, late_start);
 	findings_sort(findings);
 	return 0;
 }

@@ -33,8 +33,10 @@ static int load_processes(struct model *model)
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
 		model->db,
 		"SELECT process_id, p.step, p.rank, l.start, l.end, pid, program, host, world_size, "
-		"end_reason IN ('kill', 'cut-short'), end_reason = 'capture-stopped', clock, error_ns "
-		"FROM _lives l CROSS JOIN processes p USING (process_id) "
+		"end_reason IN ('kill', 'cut-short'), end_reason = 'capture-stopped', clock, error_ns, "
+		"w.time FROM _lives l CROSS JOIN processes p USING (process_id) "
+		"LEFT JOIN (SELECT task_id, min(time) AS time FROM _window WHERE is_open "
+		"GROUP BY task_id) w ON w.task_id = l.task_id "
 		"LEFT JOIN _task_clocks c ON c.task_id = l.task_id ORDER BY 2, 3, 1");
 	int result;
 
@@ -56,6 +58,7 @@ static int load_processes(struct model *model)
 			.was_stopped = sqlite3_column_int(row, 10),
 			.clock_domain = sqlite3_column_int64(row, 11),
 			.clock_error_ns = sqlite3_column_int64(row, 12),
+			.delay_end = database_nullable(row, 13),
 		};
 	}
 	return result;
@@ -198,6 +201,9 @@ static void scan_event(void *state, const int64_t *values)
 		struct thread *thread = &scanning->counted[event.thread];
 		enum role_family family = role_family(event.role);
 
+		if (family != FAMILY_SYSTEM &&
+		    (!thread->own_count || event.span.start < thread->first_own_start))
+			thread->first_own_start = event.span.start;
 		thread->event_count += family != FAMILY_DEVICE_WORK;
 		thread->mpi_count += family == FAMILY_COMMUNICATION;
 		thread->own_count += family != FAMILY_SYSTEM;

@@ -34,6 +34,7 @@ struct process {
 	char *host;
 	struct span life; /* to the last that is known of it */
 	span_set recorded;
+	int64_t delay_end;  /* when its task's window first opened; RECORD_NULL if not known */
 	bool has_world;	    /* it initialised MPI */
 	bool ends_suddenly; /* it was killed, or its log is cut short */
 	bool was_stopped;   /* recording ended before it did */
@@ -51,8 +52,9 @@ struct thread {
 	/* Known once the events are counted. */
 	size_t event_count; /* on the host */
 	size_t mpi_count;
-	size_t own_count; /* the events that are not the system's, with the GPU work that it
-			     launched */
+	size_t own_count;	 /* the events that are not the system's, with the GPU work that it
+				    launched */
+	int64_t first_own_start; /* of those */
 
 	/* The rest is events.h's. */
 	struct span life; /* its process's, from the first time that was recorded */

@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "base/failure.h"
 #include "model/busy.h"
 #include "model/connection.h"
+#include "model/late_start.h"
 
 /* In the order of totals.sql. */
 enum {
@@ -243,6 +245,11 @@ static int make_table(sqlite3 *db, const struct sql_module *table, void *context
 		store_groups(&totals, by_program ? table : &stats_totals[RANK_TOTALS]) < 0 ||
 		(!by_program && store_names(&totals) < 0) || database_run(db, "RELEASE totals") < 0;
 
+	AUTO_FREE char *late_start =
+		has_failed || by_program ? NULL : late_start_warning(&selection->model);
+
+	if (late_start)
+		say("warning: %s: %s", sqlite3_db_filename(db, "main"), late_start);
 	busy_free(&totals.busy);
 	free(totals.groups.items);
 	free(totals.cells.items);

@@ -1,0 +1,9 @@
+/* A call that is under way when --delay ends is not recorded. So until a rank's first event it is
+ * not known whether the rank was in MPI, and that time counts as outside it. */
+#pragma once
+
+#include "model/model.h"
+
+/* Says so if it is more than a twentieth of any rank's recorded time; else NULL. The events must
+ * have been counted. The caller frees it. */
+char *late_start_warning(const struct model *model);
