@@ -82,6 +82,19 @@ def test_a_released_run_passes_through_every_command(released, archive, tmp_path
         assert all(json_keys_of(released, name).values())
 
 
+def test_a_released_run_has_its_iterations_and_can_be_replayed(released, archive):
+    truth = truth_of(archive, "whole")
+    # The program makes two reductions in each round.
+    rounds = sum(each.rank == 0 and each.name == "MPI_Allreduce" for each in truth) // 2
+    query = "SELECT count(*) FROM iterations GROUP BY rank"
+    assert ask(released, "whole", query) == [[str(rounds)]] * 2
+
+    life_ns = max(each.end - each.start for each in truth if each.name == "life")
+    prediction = json.loads(released("predict", "whole", "--format", "json").stdout)
+    assert prediction["replayed_ns"] == pytest.approx(life_ns, rel=0.05)
+    assert "signal 9" in released("predict", "killed", status=2).stderr
+
+
 @pytest.mark.parametrize("name", ["whole", "killed", "threads", "processes", "serial", "osrt"])
 def test_a_released_run_has_each_call_that_its_program_made(released, archive, name):
     made = Counter(each.name for each in truth_of(archive, name) if each.name.startswith("MPI_"))
