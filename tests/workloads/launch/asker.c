@@ -7,9 +7,15 @@
 #define WEAK_NAMES(X)                                                                              \
 	X(MPI_Init)                                                                                \
 	X(PMPI_Send)                                                                               \
-	X(mpi_comm_get_attr_) X(ncclAllReduce) X(GOMP_parallel) X(omp_set_lock) X(ompt_start_tool) \
-		X(GOACC_wait) X(acc_register_library) X(cuptiSubscribe) X(InitializeInjection)     \
-			X(InitializeInjectionNvtx2) X(__isoc23_fscanf) X(close_range)
+	X(mpi_comm_get_attr_)                                                                      \
+	X(ncclAllReduce)                                                                           \
+	X(GOMP_parallel)                                                                           \
+	X(omp_set_lock)                                                                            \
+	X(ompt_start_tool)                                                                         \
+	X(GOACC_wait)                                                                              \
+	X(acc_register_library)                                                                    \
+	X(cuptiSubscribe)                                                                          \
+	X(InitializeInjection) X(InitializeInjectionNvtx2) X(__isoc23_fscanf) X(close_range)
 #define DECLARE(name) void name(void) __attribute__((weak));
 #define TEST(name) printf("weak %s %d\n", #name, (name) != NULL);
 
