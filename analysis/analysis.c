@@ -54,7 +54,7 @@ int analysis_begin(struct analysis *analysis, struct reading *reading, const str
 	if (result < 0)
 		result = fail("cannot analyse the report: %s", failure_message());
 	/* The loop is that of the whole run, whatever time is chosen. */
-	result = result ?: iterations_find(&analysis->iterations, model, needs, NULL)
+	result = result ?: iterations_find(&analysis->iterations, model, needs, filter ? filter->iteration : NULL)
 		?: choose_scope(analysis, filter) ?: measure(analysis, needs, !filter || !filter->time);
 	return result;
 }
@@ -94,6 +94,15 @@ static void tell_of_sparse_polls(struct analysis *analysis)
 			words_duration(worst->sparse_polls_ns).text));
 }
 
+static void find_uneven_iterations(struct analysis *analysis)
+{
+	series_list list = series_find(&analysis->iterations, NULL, analysis->scope.time);
+
+	find_slow_iterations(analysis, &list);
+	find_drift(analysis, &list);
+	series_list_free(&list);
+}
+
 int analysis_find(struct analysis *analysis, double threshold_percent)
 {
 	struct findings *findings = &analysis->findings;
@@ -106,6 +115,7 @@ int analysis_find(struct analysis *analysis, double threshold_percent)
 	find_shared_cores(analysis);
 	find_delays(analysis);
 	find_gpu_idle(analysis);
+	find_uneven_iterations(analysis);
 	gains_find(analysis);
 	tell_of_sparse_polls(analysis);
 	if (doubtful_ns)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
+#include "analysis/iterations/series.h"
 
 /* Calls that could never have ended. A rank that is merely slow is not blamed for a wait below
  * `patience_ns`. */
@@ -21,6 +22,12 @@ void find_delays(struct analysis *analysis);
 
 /* What the host did while a GPU had nothing to do. */
 void find_gpu_idle(struct analysis *analysis);
+
+/* Iterations that take much longer than the usual one. */
+void find_slow_iterations(struct analysis *analysis, const series_list *list);
+
+/* Iterations that get slower as the run goes on. */
+void find_drift(struct analysis *analysis, const series_list *list);
 
 /* The modules of checks.sql. */
 int find_by_sql(struct findings *findings);

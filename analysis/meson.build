@@ -2,13 +2,16 @@ analysis_sources = files(
   'activity.c',
   'analysis.c',
   'causes.c',
+  'contrast.c',
   'core_losses.c',
   'efficiency.c',
   'find_by_sql.c',
   'find_differing_roots.c',
+  'find_drift.c',
   'find_gpu_idle.c',
   'find_hangs.c',
   'find_shared_cores.c',
+  'find_slow_iterations.c',
   'find_standstill.c',
   'findings.c',
   'gains.c',
@@ -30,7 +33,7 @@ foreach name : ['checks', 'tables']
     command: [embed_sql, 'analysis_' + name, '@INPUT@'],
   )
 endforeach
-foreach folder : ['delays', 'iterations', 'predict', 'replay', 'stats', 'status']
+foreach folder : ['delays', 'iterations', 'predict', 'replay', 'scaling', 'stats', 'status']
   subdir(folder)
 endforeach
 

@@ -62,8 +62,7 @@ static bool is_fortran_formatting(const struct stack_frame *frame)
 	       fnmatch("*(_)@(snprintf|strto)*", frame->function, FNM_EXTMATCH) == 0;
 }
 
-/* By the frames that the program's own one called. */
-static enum doing doing_of_stack(const struct stack_frame *stack)
+enum doing doing_of_stack(const struct stack_frame *stack)
 {
 	static const char formatted_calls[] =
 		"@(_gfortran_@(st|transfer)_*|*(_)?(isoc??_)f@(printf|scanf|puts|gets)?(_chk))";

@@ -20,6 +20,9 @@ extern const char *const doing_names[DOINGS];
 /* What a thread does in a call of this role. */
 enum doing doing_of_role(enum role role);
 
+/* The same by a sample: by the frames that the program's own one called. */
+enum doing doing_of_stack(const struct stack_frame *stack);
+
 struct profile_part {
 	uint32_t thread;
 	span_set spans;

@@ -174,7 +174,7 @@ static void fill_iterations(struct filling *filling)
 	}
 }
 
-int tables_make(sqlite3 *db, const struct sql_module *table)
+static int make_table(sqlite3 *db, const struct sql_module *table, void *marker)
 {
 	/* In the order of tables.sql. */
 	static void (*const fillers[])(struct filling *) = {fill_findings, fill_critical_path,
@@ -184,7 +184,8 @@ int tables_make(sqlite3 *db, const struct sql_module *table)
 
 	if (database_run(db, "SAVEPOINT filling") < 0)
 		return -1;
-	if (analysis_begin(&filling.analysis, &(struct reading){.db = db}, NULL) == 0)
+	if (analysis_begin(&filling.analysis, &(struct reading){.db = db},
+			   &(struct filter){.iteration = marker}) == 0)
 		filling.insert = query_create_table(db, table);
 	if (filling.insert)
 		fillers[table - analysis_tables](&filling);
@@ -197,13 +198,12 @@ int tables_make(sqlite3 *db, const struct sql_module *table)
 	return -1;
 }
 
-static int make_offered(sqlite3 *db, const struct sql_module *table, void *unused)
+int tables_make(sqlite3 *db, const struct sql_module *table)
 {
-	(void)unused;
-	return tables_make(db, table);
+	return make_table(db, table, NULL);
 }
 
-void tables_offer(sqlite3 *db)
+void tables_offer(sqlite3 *db, const char *marker)
 {
-	query_offer(db, analysis_tables, make_offered, NULL);
+	query_offer(db, analysis_tables, make_table, (void *)marker);
 }

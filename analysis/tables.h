@@ -14,8 +14,9 @@
 
 extern const struct sql_module analysis_tables[];
 
-/* Has each made as a temporary table when a query on `db` first names it. */
-void tables_offer(sqlite3 *db);
+/* Has each made as a temporary table when a query on `db` first names it. `marker`
+ * is what --iteration gives, or NULL. */
+void tables_offer(sqlite3 *db, const char *marker);
 
 /* `table` is one of analysis_tables. */
 int tables_make(sqlite3 *db, const struct sql_module *table);

@@ -51,6 +51,12 @@ static int take_program(void *context, const char *glob)
 	return 0;
 }
 
+static int take_iteration(void *context, const char *marker)
+{
+	((struct request *)context)->filter.iteration = marker;
+	return 0;
+}
+
 static const struct option_row rows[] = {
 	{"format", 'f', "text|json", take_format, "default text"},
 	{"threshold", 0, "PERCENT", take_threshold,
@@ -58,6 +64,7 @@ static const struct option_row rows[] = {
 	{"time", 0, "FROM/TO", take_time, "only this time, such as 1.5s/2s or 10s/"},
 	{"ranks", 0, "LIST", take_ranks, "only what these ranks caused or lost, such as 0,8-15"},
 	{"program", 0, "GLOB", take_program, "the same for the ranks of these programs"},
+	ITERATION_OPTION(take_iteration),
 	{"memory", 0, "SIZE", take_memory,
 	 "a run that needs more is kept in TMPDIR (default 768M)"},
 };

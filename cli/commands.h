@@ -5,6 +5,13 @@ enum {
 	EXIT_BAD_INPUT = 2,
 };
 
+/* A row of arguments.h, for every subcommand that finds iterations. */
+#define ITERATION_OPTION(take)                                                                     \
+	{                                                                                          \
+		"iteration", 0, "MARKER", take,                                                    \
+			"the range, call, function or FILE:LINE of a time step"                    \
+	}
+
 /* Prints the latest failure as one line, and returns EXIT_BAD_INPUT. */
 int command_failed(void);
 
@@ -15,6 +22,7 @@ int status_main(int argc, char *argv[]);
 int analyze_main(int argc, char *argv[]);
 int predict_main(int argc, char *argv[]);
 int diff_main(int argc, char *argv[]);
+int scaling_main(int argc, char *argv[]);
 int sql_main(int argc, char *argv[]);
 int stats_main(int argc, char *argv[]);
 int view_main(int argc, char *argv[]);

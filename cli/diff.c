@@ -14,6 +14,7 @@ enum {
 struct request {
 	struct printer printer;
 	double limit_percent;
+	const char *iteration;
 };
 
 static int take_format(void *context, const char *name)
@@ -26,8 +27,15 @@ static int take_limit(void *context, const char *text)
 	return parse_percent(text, &((struct request *)context)->limit_percent);
 }
 
+static int take_iteration(void *context, const char *marker)
+{
+	((struct request *)context)->iteration = marker;
+	return 0;
+}
+
 static const struct option_row rows[] = {
 	{"fail-over", 0, "PERCENT", take_limit, "exit with 1 if slower by more, or cut short"},
+	ITERATION_OPTION(take_iteration),
 	{"format", 'f', "table|csv|json", take_format, "default table"},
 };
 
@@ -35,8 +43,9 @@ static int compare(char *const names[], struct request *request)
 {
 	sqlite3 *before = query_open(names[0]);
 	sqlite3 *after = before ? query_open(names[1]) : NULL;
-	int result =
-		after ? diff_print(before, after, request->limit_percent, &request->printer) : -1;
+	int result = after ? diff_print(before, after, request->limit_percent, request->iteration,
+					&request->printer)
+			   : -1;
 
 	sqlite3_close_v2(before);
 	sqlite3_close_v2(after);

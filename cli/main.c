@@ -21,6 +21,7 @@ static const struct {
 	{"analyze", analyze_main, "say why a job was slow, or why it hung"},
 	{"predict", predict_main, "say what a change would gain, or how to split the ranks"},
 	{"diff", diff_main, "show what got slower from one run to another"},
+	{"scaling", scaling_main, "compare runs on several numbers of ranks"},
 	{"sql", sql_main, "query a report"},
 	{"view", view_main, "show a report's timeline in a browser"},
 	{"export", export_main, "write a report for Perfetto, Vampir, a spreadsheet or a mail"},

@@ -14,6 +14,7 @@ command_sources = files(
   'options_system.c',
   'predict.c',
   'profile.c',
+  'scaling.c',
   'sql.c',
   'stats.c',
   'status.c',

@@ -12,6 +12,7 @@
 struct request {
 	struct printer printer;
 	bool wants_schema;
+	const char *iteration;
 };
 
 static int take_format(void *context, const char *name)
@@ -25,8 +26,15 @@ static int take_schema(void *context, const char *value)
 	return 0;
 }
 
+static int take_iteration(void *context, const char *marker)
+{
+	((struct request *)context)->iteration = marker;
+	return 0;
+}
+
 static const struct option_row rows[] = {
 	{"format", 'f', "table|csv|json", take_format, "default table"},
+	ITERATION_OPTION(take_iteration),
 	{"schema", 0, NULL, take_schema, "list the views and their columns, in place of a QUERY"},
 };
 
@@ -81,8 +89,9 @@ static char *read_query(const char *word)
 }
 
 /* Without `word`, prints the schema. */
-static int run(const char *report, const char *word, struct printer *printer)
+static int run(const char *report, const char *word, struct request *request)
 {
+	struct printer *printer = &request->printer;
 	AUTO_FREE char *query = word ? read_query(word) : NULL;
 
 	if (word && !query)
@@ -94,7 +103,7 @@ static int run(const char *report, const char *word, struct printer *printer)
 
 	if (!db)
 		return -1;
-	tables_offer(db);
+	tables_offer(db, request->iteration);
 
 	int result = query ? query_print(db, query, printer)
 			   : query_print_schema(db, analysis_tables, printer);
@@ -122,6 +131,6 @@ int sql_main(int argc, char *argv[])
 		result = fail("give a REPORT and one QUERY in quotes, as in `trace sql report1 "
 			      "\"SELECT * FROM processes\"`");
 	if (result >= 0)
-		result = run(argv[result], argv[result + 1], &request.printer);
+		result = run(argv[result], argv[result + 1], &request);
 	return result < 0 ? command_failed() : 0;
 }

@@ -84,6 +84,12 @@ static int take_nothing(void *context, const char *value)
 	return 0;
 }
 
+static int take_iteration(void *context, const char *marker)
+{
+	filter_of(context)->iteration = marker;
+	return 0;
+}
+
 static const struct option_row rows[] = {
 	{"report", 'r', "NAME,...", take_reports, "which summaries to print"},
 	{"help-reports", 0, NULL, take_list, "list them"},
@@ -93,6 +99,7 @@ static const struct option_row rows[] = {
 	{"program", 0, "GLOB", take_program, "only these programs"},
 	{"time", 0, "FROM/TO", take_time, "only this time, such as 1.5s/2s or 10s/"},
 	{"range", 0, "NAME[@DOMAIN]", take_range, "only what was begun within this NVTX range"},
+	ITERATION_OPTION(take_iteration),
 	{"timeunit", 0, "ns|us|ms|sec", take_unit, "for the reports that have nsys's names"},
 	/* nsys's. A report needs no export, and nothing is printed but the rows. */
 	{"filter-time", 0, "FROM/TO", take_time, NULL},

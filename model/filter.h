@@ -5,10 +5,11 @@
 
 /* As a user gives them; NULL for no limit. */
 struct filter {
-	const char *ranks;   /* 0,8-15 */
-	const char *program; /* a glob */
-	const char *time;    /* FROM/TO, either of which may be left out */
-	const char *range;   /* NAME or NAME@DOMAIN of a range */
+	const char *ranks;     /* 0,8-15 */
+	const char *program;   /* a glob */
+	const char *time;      /* FROM/TO, either of which may be left out */
+	const char *range;     /* NAME or NAME@DOMAIN of a range */
+	const char *iteration; /* the marker of a time step; NULL to have it found */
 };
 
 /* These fail for a filter that is badly written, or that matches nothing. */

@@ -74,25 +74,20 @@ static int64_t fold(struct rhythm *rhythm)
 				rhythm->sequence,
 				rhythm->origin + phase +
 					sample_index(index, count, periods) * rhythm->length);
-		rhythm->works_ns[phase] = quantile_of(works_ns, count, 25);
+		rhythm->works_ns[phase] = quantile_of(works_ns, count, 10);
 		most_ns = most(most_ns, rhythm->works_ns[phase]);
 	}
 	return most_ns;
 }
 
-/* Returns the beats of a period; 0 unless nearly all of its work is whole beats. */
-static int64_t count_beats(struct rhythm *rhythm)
+/* Returns the beats of a period; 0 unless nearly all of its work is whole beats of this length. */
+static int64_t try_beat(struct rhythm *rhythm, int64_t beat_ns)
 {
-	int64_t most_ns = fold(rhythm);
-	int64_t beat_ns = most_ns;
 	int64_t whole_ns = 0;
 	int64_t fitting_ns = 0;
 	int64_t count = 0;
 
-	for (size_t phase = 0; phase < rhythm->length; phase++)
-		if (MAX_BEATS * rhythm->works_ns[phase] > most_ns)
-			beat_ns = least(beat_ns, rhythm->works_ns[phase]);
-	for (size_t phase = 0; beat_ns && phase < rhythm->length; phase++) {
+	for (size_t phase = 0; phase < rhythm->length; phase++) {
 		int64_t ns = rhythm->works_ns[phase];
 		int64_t beats = rhythm->beats[phase] = (ns + beat_ns / 2) / beat_ns;
 
@@ -101,6 +96,24 @@ static int64_t count_beats(struct rhythm *rhythm)
 		count += beats;
 	}
 	return 10 * fitting_ns >= 9 * whole_ns ? count : 0;
+}
+
+/* By the longest stretch of work that will do as the beat. */
+static int64_t count_beats(struct rhythm *rhythm)
+{
+	int64_t most_ns = fold(rhythm);
+	int64_t count = 0;
+
+	for (int64_t beat_ns = most_ns; !count && MAX_BEATS * beat_ns > most_ns;) {
+		int64_t next_ns = 0;
+
+		count = try_beat(rhythm, beat_ns);
+		for (size_t phase = 0; phase < rhythm->length; phase++)
+			if (20 * rhythm->works_ns[phase] < 19 * beat_ns)
+				next_ns = most(next_ns, rhythm->works_ns[phase]);
+		beat_ns = next_ns;
+	}
+	return count;
 }
 
 /* No step makes the same exchange twice, with a beat between. */
@@ -131,23 +144,29 @@ static size_t phase_of(const struct rhythm *rhythm, size_t place)
 	return (place + rhythm->length - rhythm->origin % rhythm->length) % rhythm->length;
 }
 
-static bool has_work_of(const struct rhythm *rhythm, size_t place, size_t phase)
+/* How many of a phase's beats the work before a place is enough for. */
+static int64_t beats_done(const struct rhythm *rhythm, size_t place, size_t phase)
 {
-	return 4 * sequence_work_before_ns(rhythm->sequence, place) >= 3 * rhythm->works_ns[phase];
+	int64_t ns = sequence_work_before_ns(rhythm->sequence, place);
+
+	return least(rhythm->beats[phase],
+		     (4 * ns * rhythm->beats[phase] / rhythm->works_ns[phase] + 1) / 4);
 }
 
 /* Ends the open iteration where the work before a place begins, and opens that work's last one. */
 static void add_beats(struct cut *cut, const struct rhythm *rhythm, size_t place, size_t phase,
-		      struct span *open)
+		      int64_t beats, struct span *open)
 {
 	const struct sequence *sequence = rhythm->sequence;
 	struct span work = {sequence_work_start(sequence, place), sequence_start(sequence, place)};
-	int64_t beats = rhythm->beats[phase];
+	int64_t due_ns = rhythm->works_ns[phase] * beats / rhythm->beats[phase];
 
+	if (!beats)
+		return;
 	if (open->end)
 		cut_add(cut, sequence, (struct span){open->start, work.start});
 	else
-		work.start = most(work.start, work.end - rhythm->works_ns[phase]);
+		work.start = most(work.start, work.end - due_ns);
 	*open = work;
 	for (int64_t beat = 1; beat < beats; beat++) {
 		int64_t next = work.start + span_ns(work) * beat / beats;
@@ -159,20 +178,18 @@ static void add_beats(struct cut *cut, const struct rhythm *rhythm, size_t place
 
 /* The last step may make more calls than the others, as when it writes a restart file: so the work
  * that is due at `due` may come later. */
-static void add_last_beats(struct cut *cut, const struct rhythm *rhythm, size_t due,
-			   struct span *open)
+static size_t place_of_last_work(const struct rhythm *rhythm, size_t due)
 {
 	size_t phase = phase_of(rhythm, due);
 
 	for (size_t place = due;
-	     place <= rhythm->sequence->count && place < due + rhythm->length / 2; place++) {
-		if (has_work_of(rhythm, place, phase)) {
-			add_beats(cut, rhythm, place, phase, open);
-			return;
-		}
-	}
+	     place <= rhythm->sequence->count && place < due + rhythm->length / 2; place++)
+		if (beats_done(rhythm, place, phase) == rhythm->beats[phase])
+			return place;
+	return due;
 }
 
+/* The loop may begin and end within a stretch of work. */
 static void cut_at_beats(struct cut *cut, const struct rhythm *rhythm)
 {
 	struct stretch run = rhythm->run;
@@ -181,21 +198,46 @@ static void cut_at_beats(struct cut *cut, const struct rhythm *rhythm)
 	cut->count = 0;
 	for (size_t place = run.first; place <= run.end; place++) {
 		size_t phase = phase_of(rhythm, place);
+		int64_t beats = rhythm->beats[phase];
+		int64_t done = beats ? beats_done(rhythm, place, phase) : 0;
 
-		if (!rhythm->beats[phase])
-			continue;
-		if (has_work_of(rhythm, place, phase) ||
-		    (open.end && place + rhythm->length / 2 < run.end)) {
-			add_beats(cut, rhythm, place, phase, &open);
-		} else if (open.end) {
-			add_last_beats(cut, rhythm, place, &open);
+		if (open.end && done < beats && place + rhythm->length / 2 >= run.end) {
+			place = place_of_last_work(rhythm, place);
+			add_beats(cut, rhythm, place, phase, beats_done(rhythm, place, phase),
+				  &open);
 			break;
 		}
+		if (beats)
+			add_beats(cut, rhythm, place, phase, open.end ? beats : done, &open);
 	}
 	cut_add(cut, rhythm->sequence, open);
 }
 
-void beats_cut(struct cut *cut, const struct sequence *sequence)
+/* If all fields are exchanged only in even steps, a beat is two steps. No call shows that. But a
+ * program whose time goes into one sleep, or one wait for a device or file, has as many steps as
+ * sleeps. They can be counted only if they last longer than the time between two samples. */
+static int64_t find_steps_a_beat(const struct rhythm *rhythm, int64_t beats)
+{
+	const struct sequence *sequence = rhythm->sequence;
+	size_t periods = (rhythm->run.end - rhythm->origin) / rhythm->length;
+	struct stretch whole = {rhythm->origin - 1, rhythm->origin - 1 + periods * rhythm->length};
+	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
+		sequence->model->db,
+		"SELECT sum(earlier_ns = 0), count(*), sum(period_ns) FROM blocked_samples WHERE process_id = %lld "
+		"AND tid = %lld AND time BETWEEN %lld AND %lld GROUP BY stack_id ORDER BY 3 DESC",
+		(long long)sequence->thread->process_id, (long long)sequence->thread->tid,
+		(long long)sequence_start(sequence, whole.first),
+		(long long)sequence_start(sequence, whole.end));
+
+	if (database_step(row) <= 0 ||
+	    2 * sqlite3_column_int64(row, 2) < sequence_work_ns(sequence, whole) ||
+	    4 * sqlite3_column_int64(row, 1) < 5 * sqlite3_column_int64(row, 0))
+		return 1;
+	beats *= (int64_t)periods;
+	return least(most(1, (sqlite3_column_int64(row, 0) + beats * 2 / 3) / beats), MAX_BEATS);
+}
+
+void beats_cut(struct cut *cut, const struct sequence *sequence, int64_t *steps_a_beat)
 {
 	AUTO_FREE struct rhythm *rhythm = allocate(1, sizeof(*rhythm));
 	struct span span =
@@ -208,6 +250,10 @@ void beats_cut(struct cut *cut, const struct sequence *sequence)
 	int64_t beats = rhythm->length ? count_beats(rhythm) : 0;
 	int64_t periods = beats ? (int64_t)(stretch_length(rhythm->run) / rhythm->length) : 0;
 
-	if (3 * beats * periods > 4 * (int64_t)cut->count && repeats_an_exchange(rhythm))
-		cut_at_beats(cut, rhythm);
+	if (3 * beats * periods <= 4 * (int64_t)cut->count || !repeats_an_exchange(rhythm))
+		return;
+	*steps_a_beat = *steps_a_beat ?: find_steps_a_beat(rhythm, beats);
+	for (size_t phase = 0; phase < rhythm->length; phase++)
+		rhythm->beats[phase] *= *steps_a_beat;
+	cut_at_beats(cut, rhythm);
 }

@@ -5,5 +5,6 @@
 
 #include "analysis/iterations/cut.h"
 
-/* Replaces the cut, if the sequence has such beats and they are more than its iterations. */
-void beats_cut(struct cut *cut, const struct sequence *sequence);
+/* Replaces the cut, if the sequence has such beats and they are more than its iterations.
+ * `*steps_a_beat` is the same for all ranks of a program, and is found if it is 0. */
+void beats_cut(struct cut *cut, const struct sequence *sequence, int64_t *steps_a_beat);

@@ -12,7 +12,6 @@ enum {
 	MAX_STAGES = 4, /* of a step, as in a Runge-Kutta method */
 	MAX_TINY_PERCENT = 25,
 	MAX_SHORT_PERCENT = 8,
-	MIN_VOTES = 3,
 	MIN_COVERED_PERCENT = 15,
 	/* A solver has a short body, and is called often. */
 	MAX_SOLVER_TOKENS = 32,
@@ -99,9 +98,8 @@ static bool is_better(const struct level *level, const struct level *other)
 		return merit(level) > merit(other);
 	if (is_plain != is_other_plain)
 		return is_plain;
-	if ((level->votes >= MIN_VOTES) != (other->votes >= MIN_VOTES))
-		return level->votes > other->votes;
-	return level->count > other->count;
+	return level->count > other->count ? 3 * level->votes >= other->votes
+					   : 3 * other->votes < level->votes;
 }
 
 static bool are_steps(const struct nesting *nesting, const struct level *inner,
@@ -110,7 +108,7 @@ static bool are_steps(const struct nesting *nesting, const struct level *inner,
 	if (nesting->repeats && nesting->usual_work_percent < 10)
 		return false;
 	if (nesting->repeats <= 1 && is_fixed(nesting))
-		return is_better(inner, outer);
+		return is_better(inner, outer) && 8 * inner->usual.work_ns >= outer->usual.work_ns;
 	if (is_fixed(nesting) && is_coupling_period(nesting))
 		return true;
 	if (outer_uniform_percent >= 50 && nesting->uniform_percent < 25)
@@ -120,6 +118,9 @@ static bool are_steps(const struct nesting *nesting, const struct level *inner,
 	if (is_fixed(nesting))
 		return nesting->repeats > MAX_STAGES && !has_large_extras(nesting) &&
 		       (is_even(inner) || !nesting->usual.is_exact);
+	/* A bare likeness of rounds needs the support of many markers. */
+	if (!nesting->usual.is_exact && 2 * inner->votes < outer->votes && !inner->marker.is_cycle)
+		return false;
 	return (is_even(inner) || (nesting->repeats > 2 && inner->votes > 2 * outer->votes)) &&
 	       !is_solver(nesting);
 }

@@ -6,6 +6,7 @@
 
 enum {
 	SAMPLED_GAPS = 15,
+	SAMPLED_ROUNDS = 16,
 	/* Less work than this is too uneven to judge a round by. */
 	MIN_TELLING_WORK_NS = 20 * 1000,
 
@@ -19,6 +20,7 @@ enum {
 struct cutting {
 	const struct sequence *sequence;
 	struct marks marks;
+	enum marks_kind kind;
 	struct usual_round usual;
 	uint64_t usual_mask;
 	uint64_t contexts[CONTEXT_BITS / 64];
@@ -76,6 +78,18 @@ static bool has_little_work(const struct cutting *cutting, struct stretch round,
 	       ratio * sequence_work_ns(cutting->sequence, round) < cutting->usual.work_ns;
 }
 
+/* The shortest of some rounds from the one at `first` on. */
+static struct stretch shortest_round(const struct marks *marks, size_t first)
+{
+	struct stretch shortest = marks_round(marks, first);
+
+	for (size_t index = first; index < first + SAMPLED_ROUNDS && index + 1 < marks->count;
+	     index++)
+		if (stretch_length(marks_round(marks, index)) < stretch_length(shortest))
+			shortest = marks_round(marks, index);
+	return shortest;
+}
+
 /* Whether a round does all that the usual one does. */
 static bool is_whole(const struct cutting *cutting, size_t index)
 {
@@ -87,10 +101,8 @@ static bool is_whole(const struct cutting *cutting, size_t index)
 		return false;
 	if (cutting->usual.is_exact && 2 * stretch_length(round) < usual_length)
 		return false;
-	if (index + 2 < cutting->marks.count && !cutting->usual.is_exact &&
-	    5 * stretch_length(round) <
-		    2 * (size_t)least(usual_length,
-				      stretch_length(marks_round(&cutting->marks, index + 1))))
+	if (!index && !cutting->usual.is_exact &&
+	    2 * stretch_length(round) < stretch_length(shortest_round(&cutting->marks, 1)))
 		return false;
 	return 4 * __builtin_popcountll(missing) <= __builtin_popcountll(cutting->usual_mask);
 }
@@ -192,6 +204,47 @@ static void learn_rounds(struct cutting *cutting)
 	learn_contexts(cutting, cutting->usual.stretch.first, cutting->usual.stretch.end);
 }
 
+/* A marker that spans two iterations has no mark in the first. A whole round then follows its last
+ * mark, and another comes before its first. */
+static bool has_unmarked_first(const struct cutting *cutting, size_t head)
+{
+	const struct marks *marks = &cutting->marks;
+	bool is_exact = cutting->usual.is_exact;
+	struct stretch early = is_exact ? cutting->usual.stretch : shortest_round(marks, 0);
+	struct stretch late =
+		is_exact ? early : shortest_round(marks, before(marks->count - 1, SAMPLED_ROUNDS));
+	size_t lead = before(stretch_length(late), stretch_length(cutting->tail));
+	size_t first = marks->places[0];
+	int64_t head_ns = sequence_work_ns(cutting->sequence,
+					   (struct stretch){before(first, head + 1), first});
+
+	return cutting->kind == MARKS_FOUND &&
+	       lead <= MAX_MARKER_TOKENS + stretch_length(late) / 8 &&
+	       10 * head >= (is_exact ? 8 : 6) * stretch_length(early) + 5 * lead &&
+	       (is_exact ? 2 : 4) * head_ns >= cutting->usual.work_ns;
+}
+
+/* If the loop goes on for a part of a round after the last mark's, the first mark was start-up's,
+ * and the last iteration has none. */
+static void shift_marks(struct cutting *cutting)
+{
+	const struct sequence *sequence = cutting->sequence;
+	struct marks *marks = &cutting->marks;
+	struct stretch usual = cutting->usual.stretch;
+	size_t last = marks->places[marks->count - 1];
+	size_t due = last + stretch_length(usual);
+	size_t end = reach_forwards(
+		cutting, last, (size_t)least(due + stretch_length(usual) - 1, sequence->count));
+
+	if (end <= due || (end == sequence->count && !is_recorded_to_end(sequence)) ||
+	    2 * sequence_work_ns(sequence,
+				 (struct stretch){end - stretch_length(usual) - 1, end - 1}) <
+		    cutting->usual.work_ns)
+		return;
+	marks->places++;
+	marks->places[marks->count - 1] = (uint32_t)due;
+}
+
 static void find_edges(struct cutting *cutting)
 {
 	const struct sequence *sequence = cutting->sequence;
@@ -219,13 +272,8 @@ static void find_edges(struct cutting *cutting)
 	}
 
 	size_t lead = before(stretch_length(late), end - last);
-	int64_t head_ns =
-		sequence_work_ns(sequence, (struct stretch){before(first, head + 1), first});
 
-	/* A marker that spans two iterations has no mark in the first. */
-	cutting->has_unmarked_first = lead <= MAX_MARKER_TOKENS + length / 8 &&
-				      5 * head >= 4 * length + 5 * lead / 2 &&
-				      2 * head_ns >= cutting->usual.work_ns;
+	cutting->has_unmarked_first = has_unmarked_first(cutting, head);
 	cutting->extent = (struct stretch){
 		first - (cutting->has_unmarked_first || !is_exact || head < lead ? head : lead),
 		end};
@@ -242,24 +290,29 @@ static size_t closing_length(const struct cutting *cutting, size_t place, size_t
 	return count;
 }
 
-/* The place after the iteration of a mark: where its round is most like the end of the loop. */
+/* The place after the iteration of a mark: where its round is most like the end of the loop. If the
+ * marker spans two iterations, that is a little after the next mark. */
 static size_t end_place(const struct cutting *cutting, size_t index)
 {
 	struct stretch round = marks_round(&cutting->marks, index);
 	size_t tail = stretch_length(cutting->tail);
 	size_t limit = tail < MAX_CLOSING_TOKENS ? tail : MAX_CLOSING_TOKENS;
-	size_t due = round.first + tail < round.end ? round.first + tail : round.end;
-	size_t best = due;
-	size_t best_length = closing_length(cutting, due, (size_t)least(limit, due - round.first));
+	size_t best = round.first + tail < round.end ? round.first + tail : round.end;
+	size_t best_length =
+		closing_length(cutting, best, (size_t)least(limit, best - round.first));
+	bool is_late = !cutting->usual.is_exact && 2 * tail > stretch_length(round);
 
-	if (best_length == limit && (cutting->usual.is_exact || due == round.end))
-		return due;
-	for (size_t place = round.first + 1; place <= round.end; place++) {
+	if (best_length == limit && !is_late)
+		return best;
+	if (is_late)
+		round.end = (size_t)least(round.end + MAX_MARKER_TOKENS, cutting->sequence->count);
+	for (size_t place = round.end; place > round.first; place--) {
 		size_t length =
 			closing_length(cutting, place, (size_t)least(limit, place - round.first));
 
-		if (length > best_length || (length == best_length && !cutting->usual.is_exact &&
-					     2 * tail > stretch_length(round))) {
+		if (length == limit && is_late)
+			return place;
+		if (length > best_length) {
 			best = place;
 			best_length = length;
 		}
@@ -272,7 +325,7 @@ static size_t end_of_unmarked(const struct cutting *cutting)
 	const uint32_t *marks = cutting->marks.places;
 
 	return (size_t)most((int64_t)cutting->extent.first + 1,
-			    (int64_t)before(marks[0], marks[1] - end_place(cutting, 0)));
+			    (int64_t)before(marks[0] + end_place(cutting, 0), marks[1]));
 }
 
 static int64_t gap_before_ns(const struct sequence *sequence, size_t place)
@@ -339,21 +392,26 @@ static void add_spans(struct cut *cut, const struct cutting *cutting)
 }
 
 void cut_at_marks(struct cut *cut, const struct sequence *sequence, struct marks *marks,
-		  bool is_stated)
+		  enum marks_kind kind)
 {
-	struct cutting cutting = {.sequence = sequence, .marks = *marks};
+	struct cutting cutting = {.sequence = sequence, .marks = *marks, .kind = kind};
 
 	cut->count = 0;
-	if (is_stated)
+	if (kind == MARKS_STATED || (kind == MARKS_GIVEN && marks->count < MIN_ITERATIONS)) {
 		cut_at_stated_marks(cut, sequence, marks);
-	if (is_stated || marks->count < MIN_ITERATIONS)
+		return;
+	}
+	if (marks->count < MIN_ITERATIONS)
 		return;
 	cutting.usual = marks_usual_round(marks, sequence);
 	cutting.usual_mask = sequence_mask(sequence, cutting.usual.stretch);
-	trim(&cutting);
+	if (kind == MARKS_FOUND)
+		trim(&cutting);
 	if (cutting.marks.count < MIN_ITERATIONS)
 		return;
 	learn_rounds(&cutting);
+	if (kind == MARKS_FOUND && cutting.usual.is_exact)
+		shift_marks(&cutting);
 	find_edges(&cutting);
 	add_spans(cut, &cutting);
 }

@@ -7,7 +7,9 @@
 #include "analysis/iterations/beats.h"
 #include "analysis/iterations/choice.h"
 #include "analysis/iterations/cut.h"
+#include "analysis/iterations/given.h"
 #include "analysis/iterations/quantiles.h"
+#include "base/failure.h"
 
 enum {
 	/* A search looks at so many tokens, or at an eighth of the run's events up to the most. */
@@ -26,7 +28,10 @@ struct finding_loops {
 	struct loop *loops;
 	struct sequence sequence;
 	struct marks marks;
-	struct cut cut; /* of the rank at hand; it has what is left of the room for spans */
+	struct given given;   /* all zeros without --iteration */
+	size_t given_count;   /* of the ranks that it has given a loop */
+	int64_t steps_a_beat; /* of the program at hand */
+	struct cut cut;	      /* of the rank at hand; it has what is left of the room for spans */
 };
 
 /* The ranks of a step that run one program. */
@@ -75,9 +80,11 @@ static bool is_main_loop(const struct cut *cut, const struct sequence *sequence)
 		sequence->thread->active.end - least(span.start, sequence_start(sequence, 0));
 	size_t places =
 		sequence_place_at(sequence, span.end) - sequence_place_at(sequence, span.start);
+	/* The first and the last may hold work that is not the loop's. */
+	int64_t count = (int64_t)cut->count;
+	int64_t ns = (cut->spans[count - 1].start - cut->spans->end) / (count - 2) * count;
 
-	return span_ns(span) >= whole_ns / 3 ||
-	       (span_ns(span) >= whole_ns / 50 && 2 * places >= sequence->count);
+	return ns >= whole_ns / 3 || (ns >= whole_ns / 50 && 2 * places >= sequence->count);
 }
 
 /* Returns the number of iterations. */
@@ -88,10 +95,11 @@ static size_t cut_by(struct finding_loops *finding, const struct marker *marker)
 	finding->cut.count = 0;
 	if (marker->length) {
 		marks_find(&finding->marks, sequence, marker, (struct stretch){0, sequence->count});
-		cut_at_marks(&finding->cut, sequence, &finding->marks, marker->is_stated);
+		cut_at_marks(&finding->cut, sequence, &finding->marks,
+			     marker->is_stated ? MARKS_STATED : MARKS_FOUND);
 	}
 	if (sequence->is_coupling && !marker->is_stated)
-		beats_cut(&finding->cut, sequence);
+		beats_cut(&finding->cut, sequence, &finding->steps_a_beat);
 	if (!is_main_loop(&finding->cut, sequence))
 		finding->cut.count = 0;
 	return finding->cut.count;
@@ -194,6 +202,37 @@ static void find_in_follower(struct finding_loops *finding, struct program *prog
 	keep(finding, rank, lead->leader);
 }
 
+/* The rank's thread that is at the given marker most often; 0 if none is. */
+static uint32_t given_thread(const struct finding_loops *finding, uint32_t rank)
+{
+	const struct thread *threads = finding->model->threads.items;
+	size_t count = finding->model->threads.count;
+	const size_t *counts = finding->given.counts;
+	uint32_t best = 0;
+
+	for (size_t thread = COUNT_LEADING(at, count, threads[at].rank < rank);
+	     counts && thread < count && threads[thread].rank == rank; thread++)
+		best = counts[thread] > (best ? counts[best] : 0) ? (uint32_t)thread : best;
+	return best;
+}
+
+static void find_as_given(struct finding_loops *finding, struct program *program, uint32_t rank)
+{
+	sequence_read(&finding->sequence, given_thread(finding, rank));
+
+	bool is_stated = given_find_marks(&finding->marks, &finding->given, &finding->sequence);
+
+	cut_at_marks(&finding->cut, &finding->sequence, &finding->marks,
+		     is_stated ? MARKS_STATED : MARKS_GIVEN);
+	if (!finding->cut.count)
+		return;
+	finding->given_count++;
+	keep(finding, rank,
+	     program->lead && is_in_step(finding->cut.count, program->lead) ? program->lead->leader
+									    : rank);
+	program->lead = program->lead ?: &finding->loops[rank];
+}
+
 static void find_in_rank(struct finding_loops *finding, struct program *program, uint32_t rank)
 {
 	const struct model *model = finding->model;
@@ -273,8 +312,16 @@ static void find_in_program(struct finding_loops *finding, struct program *progr
 {
 	size_t count = program->ranks.count;
 
-	for (size_t index = 0; index < count; index++)
-		find_in_rank(finding, program, program->ranks.items[(index + count / 2) % count]);
+	finding->steps_a_beat = 0;
+	vector_for_each(rank, &program->ranks)
+		if (given_thread(finding, *rank))
+			find_as_given(finding, program, *rank);
+	for (size_t index = 0; index < count; index++) {
+		uint32_t rank = program->ranks.items[(index + count / 2) % count];
+
+		if (!given_thread(finding, rank))
+			find_in_rank(finding, program, rank);
+	}
 	if (program->lead)
 		number_alike(finding, program);
 }
@@ -309,20 +356,28 @@ static uint32_t find_in_step(struct finding_loops *finding, uint32_t first)
 	return rank;
 }
 
-static void find_warm_up(struct loop *loop)
+size_t iterations_warm_up(const struct span *spans, size_t count)
 {
 	int64_t times_ns[SAMPLED_ITERATIONS];
-	size_t count = 0;
+	size_t sampled = 0;
+	size_t slow = 0;
 
-	for (; count < SAMPLED_ITERATIONS && count < loop->count; count++)
-		times_ns[count] = span_ns(loop->iterations[count]);
+	for (; sampled < SAMPLED_ITERATIONS && sampled < count; sampled++)
+		times_ns[sampled] = span_ns(spans[sampled]);
 
-	int64_t usual_ns = median_of(times_ns, count);
+	int64_t usual_ns = median_of(times_ns, sampled);
 
-	while (loop->warm_up_count < MAX_WARM_UP &&
-	       span_ns(loop->iterations[loop->warm_up_count]) > WARM_UP_RATIO * usual_ns)
-		loop->warm_up_count++;
-	loop->steady = (struct span){loop->iterations[loop->warm_up_count].start, loop->span.end};
+	while (slow < MAX_WARM_UP && slow < count &&
+	       span_ns(spans[slow]) > WARM_UP_RATIO * usual_ns)
+		slow++;
+	return slow;
+}
+
+static void find_steady(struct loop *loop)
+{
+	size_t first = iterations_warm_up(loop->iterations, loop->count);
+
+	loop->steady = (struct span){loop->iterations[first].start, loop->span.end};
 }
 
 int iterations_find(struct iterations *iterations, const struct model *model,
@@ -331,7 +386,6 @@ int iterations_find(struct iterations *iterations, const struct model *model,
 	size_t room = 2 * model->event_count;
 	struct finding_loops finding = {.model = model};
 
-	(void)marker;
 	*iterations = (struct iterations){
 		.model = model,
 		.loops = finding.loops = allocate(model->ranks.count, sizeof(struct loop)),
@@ -339,15 +393,37 @@ int iterations_find(struct iterations *iterations, const struct model *model,
 	finding.cut = (struct cut){.spans = iterations->spans, .capacity = room};
 	finding.marks.places = spill_allocate(model->spill, model->event_count, sizeof(uint32_t));
 
-	int result = sequence_begin(&finding.sequence, model, needs);
+	int result = sequence_begin(&finding.sequence, model, needs)
+			     ?: marker ? given_load(&finding.given, model, marker)
+				       : 0;
 
 	for (uint32_t rank = 1; result == 0 && rank < model->ranks.count;)
 		rank = find_in_step(&finding, rank);
 	for (uint32_t rank = 1; rank < model->ranks.count; rank++)
 		if (finding.loops[rank].count)
-			find_warm_up(&finding.loops[rank]);
+			find_steady(&finding.loops[rank]);
+	if (result == 0 && marker && !finding.given_count)
+		result = fail(
+			"--iteration: `%s` is in the report, but was not seen often enough to count iterations by it; "
+			"name a range or call, or record with --call-paths all",
+			marker);
+	given_free(&finding.given);
 	sequence_end(&finding.sequence);
 	spill_free(model->spill, finding.marks.places);
+	return result;
+}
+
+int iterations_load(struct iterations *iterations, struct model *model, sqlite3 *db,
+		    const char *marker)
+{
+	struct reading reading = {.db = db};
+	struct needs needs = {0};
+
+	*iterations = (struct iterations){0};
+
+	int result = model_load_with_events(model, &reading) ?: needs_load(&needs, model, &reading) ?: iterations_find(iterations, model, &needs, marker);
+
+	needs_free(&needs);
 	return result;
 }
 

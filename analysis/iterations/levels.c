@@ -94,13 +94,15 @@ static void count_short_rounds(struct level *level, const struct sequence *seque
 	for (size_t index = first; index < end; index++) {
 		struct stretch round = marks_round(marks, index);
 		int64_t own_length = (int64_t)stretch_length(round);
+		int64_t own_ns = sequence_work_ns(sequence, round) + WORK_NOISE_NS;
+
 		bool tiny = is_tiny(sequence, marks, index);
-		bool lacks_work = own_length != length &&
-				  3 * (sequence_work_ns(sequence, round) + WORK_NOISE_NS) < work_ns;
 
 		level->tiny_count += tiny;
 		if (index >= EDGE_MARKS && index + EDGE_MARKS + 1 < marks->count)
-			level->short_count += tiny || lacks_work || 5 * own_length < 3 * length;
+			level->short_count += tiny || 5 * own_length < 3 * length ||
+					      (own_length < length && 3 * own_ns < work_ns) ||
+					      16 * own_ns < level->usual.work_ns;
 	}
 }
 
@@ -128,13 +130,13 @@ static bool judge(struct level *level, const struct sequence *sequence, const st
 	}
 	if (100 * level->alike_count < MIN_ALIKE_PERCENT * (marks->count - 2))
 		return false;
+	level->usual = marks_usual_round(marks, sequence);
 	for (size_t first = 0, rounds = marks->count - 1; first < rounds;) {
 		size_t end = first + 2 * BLOCK_ROUNDS > rounds ? rounds : first + BLOCK_ROUNDS;
 
 		count_short_rounds(level, sequence, marks, first, end);
 		first = end;
 	}
-	level->usual = marks_usual_round(marks, sequence);
 	return true;
 }
 
@@ -246,7 +248,7 @@ static void consider_long_work(struct search *search, const struct context *cont
 		    4 * above > 3 * (int64_t)context->count || 20 * above_ns < whole_ns)
 			continue;
 		marks_find(search->marks, sequence, &level.marker, search->window);
-		if (judge(&level, sequence, search->marks))
+		if (judge(&level, sequence, search->marks) && level.usual.is_exact)
 			*vector_push(&search->levels) = level;
 	}
 }

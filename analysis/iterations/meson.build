@@ -3,6 +3,7 @@ analysis_sources += files(
   'choice.c',
   'cut.c',
   'cycles.c',
+  'given.c',
   'iterations.c',
   'levels.c',
   'marker.c',
@@ -10,4 +11,5 @@ analysis_sources += files(
   'quantiles.c',
   'ranges.c',
   'sequence.c',
+  'series.c',
 )

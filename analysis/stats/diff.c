@@ -1,5 +1,6 @@
 #include "analysis/stats/diff.h"
 
+#include "analysis/iterations/series.h"
 #include "analysis/stats/stats.h"
 #include "base/failure.h"
 #include "base/words.h"
@@ -84,26 +85,57 @@ static void check_coverage(sqlite3 *const runs[2], const struct coverage parts[2
 	    before, after);
 }
 
-/* Adds the times of the run in `source` to the table `times` of `target`. */
-static int gather(sqlite3 *source, sqlite3 *target, bool is_after, struct coverage *coverage)
+/* What is known of a run before its times are read. */
+static int survey(sqlite3 *db, const char *marker, struct coverage *coverage,
+		  struct run_length *length)
 {
-	AUTO_FINALIZE sqlite3_stmt *insert =
-		database_prepare(target, "INSERT INTO times VALUES (%d, ?, ?, ?, ?, ?)", is_after);
-	AUTO_FINALIZE sqlite3_stmt *row = NULL;
-	const char *sql = sql_of("times");
-	struct selection selection;
-	int result = stats_begin(&selection, source, &(struct filter){0});
+	struct model model;
+	struct iterations iterations;
+	int result = iterations_load(&iterations, &model, db, marker);
 
-	if (!insert || (result == 0 && query_next(source, &sql, &row) < 0))
-		result = -1;
-	while (result == 0 && (result = database_step(row)) > 0) {
-		for (int column = 0; column < sqlite3_column_count(row); column++)
-			sqlite3_bind_value(insert, column + 1, sqlite3_column_value(row, column));
-		result = database_step(insert);
-		sqlite3_reset(insert);
+	if (result == 0) {
+		*coverage = coverage_of(&model);
+		*length = run_length_of(&iterations);
 	}
-	*coverage = coverage_of(&selection.model);
-	selection_free(&selection);
+	iterations_free(&iterations);
+	model_free(&model);
+	return result;
+}
+
+/* Fills the table `times` of `target`. Runs of different lengths give the times of their main
+ * loops, scaled to the shorter one's iterations. */
+static int gather(sqlite3 *const runs[2], const char *marker, sqlite3 *target,
+		  struct printer *printer)
+{
+	struct coverage parts[2];
+	struct run_length lengths[2];
+
+	if (survey(runs[0], marker, &parts[0], &lengths[0]) < 0 ||
+	    survey(runs[1], marker, &parts[1], &lengths[1]) < 0)
+		return -1;
+
+	bool by_iteration = run_lengths_differ(lengths[0], lengths[1]);
+	long long fewer = by_iteration ? least(lengths[0].iterations, lengths[1].iterations) : 1;
+	int result = database_run(target, "INSERT INTO scale VALUES (%lld)", fewer);
+
+	for (int run = 0; result == 0 && run < 2; run++) {
+		AUTO_FREE char *insert =
+			by_iteration
+				? format_text(
+					  "INSERT INTO times SELECT %d, ?, ?, ?, ? * f, CAST(? * f AS INTEGER) FROM (SELECT 1.0 * %lld / %lld AS f)",
+					  run, fewer, (long long)lengths[run].iterations)
+				: format_text("INSERT INTO times VALUES (%d, ?, ?, ?, ?, ?)", run);
+
+		result = stats_copy_rows(runs[run], by_iteration ? lengths[run].span : ALL_TIME,
+					 sql_of("times"), target, insert);
+	}
+	if (by_iteration) {
+		say("the runs have %lld and %lld iterations, so their times for one are compared",
+		    (long long)lengths[0].iterations, (long long)lengths[1].iterations);
+		printer->title = "Time for an iteration, on the rank that spent most in each";
+	} else {
+		check_coverage(runs, parts);
+	}
 	return result;
 }
 
@@ -135,8 +167,7 @@ static int check_events(sqlite3 *db)
 	return 0;
 }
 
-/* Warns of what the run lacks. Returns 1 if it was cut short; else 0, or -1. */
-static int check_wholeness(sqlite3 *db)
+int diff_warn_of_flaws(sqlite3 *db)
 {
 	AUTO_FINALIZE sqlite3_stmt *flaw = database_prepare(db, "%s", sql_of("flaws"));
 	int result = check_events(db) < 0 ? -1 : database_step(flaw);
@@ -151,25 +182,21 @@ static int check_wholeness(sqlite3 *db)
 	return is_cut_short;
 }
 
-int diff_print(sqlite3 *before, sqlite3 *after, double limit_percent, struct printer *printer)
+int diff_print(sqlite3 *before, sqlite3 *after, double limit_percent, const char *marker,
+	       struct printer *printer)
 {
 	sqlite3 *db = NULL;
-	struct coverage parts[2];
 
 	printer->with_units = true;
 	printer->row_limit = TABLE_ROWS;
 	printer->title = "Time on the rank that spent most in each";
 	sqlite3_open(":memory:", &db);
 
-	int is_cut_short = check_wholeness(before) < 0 ? -1 : check_wholeness(after);
+	int is_cut_short = diff_warn_of_flaws(before) < 0 ? -1 : diff_warn_of_flaws(after);
 	bool has_failed =
 		is_cut_short < 0 || database_run(must_have(db), "%s", sql_of("tables")) < 0 ||
-		gather(before, db, false, &parts[0]) < 0 || gather(after, db, true, &parts[1]) < 0;
-
-	if (!has_failed)
-		check_coverage((sqlite3 *[]){before, after}, parts);
-	has_failed = has_failed || query_print(db, sql_of("changes"), printer) < 0 ||
-		     printer_finish(printer) < 0;
+		gather((sqlite3 *[]){before, after}, marker, db, printer) < 0 ||
+		query_print(db, sql_of("changes"), printer) < 0 || printer_finish(printer) < 0;
 
 	int result = has_failed ? -1 : limit_percent < 0 ? 0 : judge(db, limit_percent);
 

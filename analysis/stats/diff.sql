@@ -25,6 +25,8 @@ GROUP BY function;
 -- module tables: Where both runs' times meet
 BEGIN;
 CREATE TABLE times (is_after, source, name, family, count, ns);
+-- How many iterations the times are of, if they are shown for one; else 1.
+CREATE TABLE scale (iterations);
 CREATE VIEW changes AS
 SELECT *, ifnull(after_ns, 0) - ifnull(before_ns, 0) AS change_ns,
        100.0 * (after_ns - before_ns) / before_ns AS percent
@@ -41,13 +43,19 @@ WHERE family != 'function'
           (SELECT max(ns) / 100 FROM times WHERE family = 'run');
 
 -- module changes: The run, then the largest changes
-SELECT before_ns, after_ns, change_ns, round(percent, 1) AS change_percent, before_count,
-       after_count, source, name
-FROM changes ORDER BY source != 'run', abs(change_ns) DESC, name;
+SELECT before_ns / iterations AS before_ns, after_ns / iterations AS after_ns,
+       change_ns / iterations AS change_ns, round(percent, 1) AS change_percent,
+       CASE WHEN source = 'run' THEN 1 WHEN iterations = 1 THEN before_count
+            ELSE round(before_count / iterations, 2) END AS before_count,
+       CASE WHEN source = 'run' THEN 1 WHEN iterations = 1 THEN after_count
+            ELSE round(after_count / iterations, 2) END AS after_count, source,
+       iif(iterations > 1 AND source = 'run', '(one iteration)', name) AS name
+FROM changes c, scale ORDER BY source != 'run', abs(c.change_ns) DESC, c.name;
 
 -- module verdict: The largest change that is over the limit, and too large to be noise
-SELECT CASE source WHEN 'run' THEN 'the run' ELSE name END, before_ns, after_ns
-FROM changes, (SELECT before_ns AS run_ns FROM changes WHERE source = 'run'),
+SELECT CASE source WHEN 'run' THEN iif(iterations > 1, 'an iteration', 'the run') ELSE name END,
+       before_ns / iterations, after_ns / iterations
+FROM changes, scale, (SELECT before_ns AS run_ns FROM changes WHERE source = 'run'),
      (SELECT sum(before_ns) AS gpu_ns FROM changes WHERE family = 'device-work')
 WHERE percent > ?1 AND family NOT IN ('edge', 'function')
   AND change_ns > CASE WHEN family = 'device-work' THEN gpu_ns / 100

@@ -1,6 +1,15 @@
-analysis_sources += files('diff.c', 'nsys_totals.c', 'path_totals.c', 'selection.c', 'stats.c', 'totals.c')
+analysis_sources += files(
+  'diff.c',
+  'iteration_totals.c',
+  'nsys_totals.c',
+  'path_totals.c',
+  'selection.c',
+  'stats.c',
+  'totals.c',
+)
 foreach name, inputs : {
   'diff': ['diff.sql'],
+  'iteration_totals': ['iteration_totals.sql'],
   'path_totals': ['path_totals.sql'],
   'reports': ['reports.sql', 'system.sql', 'nsys.sql'],
   'totals': ['totals.sql'],

@@ -15,6 +15,13 @@ SELECT step, count(*) AS ranks, max(wall_ns) AS wall_ns, min(mpi_ns) AS mpi_min_
        sum(kernel_ns) / count(*) AS kernel_mean_ns, program
 FROM program_totals GROUP BY step, program ORDER BY step, min(rank), program;
 
+-- module iterations: Time for an iteration of each program's main loop, with its spread and drift
+SELECT step, ranks, iterations, loop_ns, loop_ns / iterations AS mean_ns, min_ns, median_ns, p95_ns,
+       max_ns, deviation_ns,
+       round(100.0 * (late_ns - early_ns) / early_ns, 1) AS drift_percent, startup_ns, shutdown_ns,
+       first_rank, program
+FROM iteration_totals ORDER BY step, first_rank;
+
 -- module calls default: Time in each call
 SELECT total_ns, calls, mean_ns, min_ns, max_ns, unfinished, ranks, rank_min_ns, rank_mean_ns,
        rank_max_ns, max_rank, source, name, standby_ns

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/stats/iteration_totals.h"
 #include "analysis/stats/nsys_totals.h"
 #include "analysis/stats/path_totals.h"
 #include "analysis/stats/totals.h"
@@ -95,6 +96,30 @@ int stats_begin(struct selection *selection, sqlite3 *db, const struct filter *f
 		if (database_run(db, "%s", view->sql) < 0)
 			return -1;
 	return 0;
+}
+
+int stats_copy_rows(sqlite3 *source, struct span within, const char *query, sqlite3 *target,
+		    const char *insert)
+{
+	AUTO_FINALIZE sqlite3_stmt *copy = database_prepare(target, "%s", insert);
+	AUTO_FINALIZE sqlite3_stmt *row = NULL;
+	AUTO_FREE char *time =
+		format_text("%lld/%lld", (long long)most(0, within.start), (long long)within.end);
+	struct selection selection;
+	int result =
+		stats_begin(&selection, source,
+			    &(struct filter){.time = within.end == ALL_TIME.end ? NULL : time});
+
+	if (!copy || (result == 0 && query_next(source, &query, &row) < 0))
+		result = -1;
+	while (result == 0 && (result = database_step(row)) > 0) {
+		for (int column = 0; column < sqlite3_column_count(row); column++)
+			sqlite3_bind_value(copy, column + 1, sqlite3_column_value(row, column));
+		result = database_step(copy);
+		sqlite3_reset(copy);
+	}
+	selection_free(&selection);
+	return result;
 }
 
 /* The query, with each column "X (ns)" in the other unit. The caller frees it. */
@@ -201,6 +226,9 @@ static int run(sqlite3 *db, const struct stats_request *request, struct printer 
 		if (report->flags & MODULE_DEFAULT)
 			add_report(&defaults, report, report->name);
 	if (nsys_totals) {
+		struct iteration_choice choice = {&selection, request->filter.iteration};
+
+		iteration_totals_offer(&choice);
 		result = run_reports(db, request->reports.count ? request : &defaults, printer,
 				     base);
 		nsys_totals_free(nsys_totals);

@@ -34,3 +34,7 @@ int stats_write(sqlite3 *db, const struct stats_request *request, enum print_for
 
 /* As selection_load(), and gives `db` the tables of totals.sql and the views of views.sql. */
 int stats_begin(struct selection *selection, sqlite3 *db, const struct filter *filter);
+
+/* Runs a query of those on the time `within` of `source`, and has each row inserted in `target`. */
+int stats_copy_rows(sqlite3 *source, struct span within, const char *query, sqlite3 *target,
+		    const char *insert);

@@ -9,6 +9,7 @@ COMMANDS = [
     ["stats", "{}"],
     ["analyze", "{}"],
     ["predict", "{}"],
+    ["scaling", "{}", "whole"],
     ["status", "{}"],
     ["diff", "whole", "{}"],
     ["export", "{}", "--type", "perfetto", "-o", "out"],

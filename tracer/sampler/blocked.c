@@ -70,6 +70,7 @@ static void write_row(struct watched_process *process, struct watched_thread *th
 	naming_add(&(struct sighting){.ticks = history->seen_ticks,
 				      .pid = (uint32_t)process->space.pid,
 				      .is_blocked = true,
+				      .earlier_ns = history->written_ns,
 				      .sample = {.tid = thread->own_tid,
 						 .period_ns = history->unwritten_ns}},
 		   &callers);

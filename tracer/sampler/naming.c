@@ -66,7 +66,8 @@ static void write_sighting(struct sighting sighting, const struct callers *calle
 	else if (sighting.is_blocked)
 		outlet_write(sighting.pid, now_ticks,
 			     FACT_BLOCKED_SAMPLE(.tid = sighting.sample.tid, .stack_id = id,
-						 .period_ns = sighting.sample.period_ns));
+						 .period_ns = sighting.sample.period_ns,
+						 .earlier_ns = sighting.earlier_ns));
 	else
 		outlet_write(sighting.pid, now_ticks, FACT_AT_SAMPLE(&sighting.sample));
 }

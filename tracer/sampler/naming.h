@@ -14,6 +14,7 @@ struct sighting {
 	bool is_in_kernel;
 	bool is_blocked;
 	bool is_python_alone;
+	int64_t earlier_ns; /* of a blocked one, as in its record */
 	struct record_sample sample;
 };
 

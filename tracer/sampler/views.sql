@@ -41,9 +41,10 @@ CROSS JOIN stacks k ON k.stack_id = s.stack_id;
 -- `time` at which it was last seen. [stacks.md](stacks.md) explains them.
 --   cpu: Always NULL
 --   period_ns: The wall time that the sample stands for
+--   earlier_ns: What the earlier rows of the same sleep stand for; 0 in its first
 CREATE VIEW blocked_samples AS
 SELECT p.process_id, p.step, p.rank, p.pid, s.tid, s.time, k.function, k.stack, k.file, k.line,
-       k.object, NULL AS cpu, s.period_ns, s.stack_id
+       k.object, NULL AS cpu, s.period_ns, s.stack_id, s.earlier_ns
 FROM _blocked_sample s
 CROSS JOIN _processes p ON p.process_id = s.process_id
 CROSS JOIN stacks k ON k.stack_id = s.stack_id;

@@ -66,7 +66,7 @@ int route_sql(struct request *request)
 	if (!db)
 		return -1;
 	query_guard(db);
-	tables_offer(db);
+	tables_offer(db, NULL);
 	sqlite3_limit(db, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
 	sqlite3_limit(db, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, MAX_PATTERN_BYTES);
 	deadline_watch(db, &request->session->deadline_ns);

@@ -1,0 +1,116 @@
+/* Iterations that get slower as the run goes on. So do all when a machine gets busier, so they must
+ * be seen to do more, or else slow down all the way. */
+#include "analysis/contrast.h"
+#include "analysis/finders.h"
+#include "base/words.h"
+
+enum {
+	MIN_ITERATIONS = 4 * SERIES_FIFTHS,
+	MIN_DRIFT_PERCENT = 20,
+	MAX_TOLD = 3,
+};
+
+struct trend {
+	int64_t medians_ns[SERIES_FIFTHS];
+	int64_t excess_ns; /* in all, over the first fifth's pace */
+	bool has_setback;
+	bool is_even; /* each fifth has a fair part of the rise */
+};
+
+static struct trend trend_of(const struct series *series)
+{
+	struct trend trend = {.is_even = true};
+	const int64_t *medians_ns = trend.medians_ns;
+
+	for (size_t fifth = 0; fifth < SERIES_FIFTHS; fifth++)
+		trend.medians_ns[fifth] = series_fifth_ns(series, fifth);
+
+	int64_t rise_ns = medians_ns[SERIES_FIFTHS - 1] - medians_ns[0];
+
+	for (size_t fifth = 1; fifth < SERIES_FIFTHS; fifth++) {
+		size_t first = series_fifth(series, fifth);
+		size_t end = series_fifth(series, fifth + 1);
+		int64_t step_ns = medians_ns[fifth] - medians_ns[fifth - 1];
+
+		trend.excess_ns += (medians_ns[fifth] - medians_ns[0]) * (int64_t)(end - first);
+		trend.has_setback |= 4 * step_ns < -rise_ns;
+		/* A busy machine leaves some steps as quick as they were. */
+		trend.is_even &= 10 * step_ns > rise_ns &&
+				 series_quantile_ns(series, first, end, 10) >
+					 series_quantile_ns(series, series_fifth(series, fifth - 1),
+							    first, 10) +
+						 rise_ns / 10;
+	}
+	return trend;
+}
+
+static struct contrast contrast_ends(struct analysis *analysis, const struct series *series)
+{
+	AUTO_FREE uint8_t *kinds = allocate(series->count, sizeof(*kinds));
+
+	for (size_t index = series_fifth(series, 0); index < series_fifth(series, 1); index++)
+		kinds[index] = ITERATION_USUAL;
+	for (size_t index = series_fifth(series, SERIES_FIFTHS - 1); index < series->count; index++)
+		kinds[index] = ITERATION_ODD;
+	return contrast_find(analysis, series, kinds);
+}
+
+static void tell(struct analysis *analysis, struct finding *finding, const struct trend *trend,
+		 const struct contrast *contrast)
+{
+	struct findings *findings = &analysis->findings;
+	int64_t early_ns = trend->medians_ns[0];
+	int64_t late_ns = trend->medians_ns[SERIES_FIFTHS - 1];
+	AUTO_FREE char *who = findings_who(findings, finding->step, &contrast->ranks);
+	AUTO_FREE char *cost = findings_cost_words(findings, finding);
+
+	contrast_blame(finding, contrast);
+	finding->text = format_text(
+		"Steps get slower as the run goes on, from %s in its first fifth to %s in its last. "
+		"They take %.1f times as long%s, on %s. That costs %s.",
+		words_duration(early_ns).text, words_duration(late_ns).text,
+		(double)late_ns / (double)most(early_ns, 1), contrast->place, who, cost);
+	finding->advice = copy_text(
+		contrast->ranks.count < finding->ranks.count
+			? "Work gathers on some ranks; balance it anew during the run."
+			: "Look for what grows with each step: a list that is searched, a mesh, or a solver's iterations.");
+	findings_add(findings, finding);
+}
+
+static bool find_in_series(struct analysis *analysis, const struct series *series)
+{
+	struct trend trend = trend_of(series);
+
+	if (trend.has_setback || 100 * trend.medians_ns[SERIES_FIFTHS - 1] <
+					 (100 + MIN_DRIFT_PERCENT) * trend.medians_ns[0])
+		return false;
+
+	struct finding finding = contrast_finding(analysis, series, "drift");
+	struct contrast contrast = {0};
+
+	finding.cost_ns = trend.excess_ns * (int64_t)finding.ranks.count;
+	finding.worst =
+		(struct span){series->iterations[series_fifth(series, SERIES_FIFTHS - 1)].start,
+			      series_span(series).end};
+	if (findings_matter(&analysis->findings, &finding))
+		contrast = contrast_ends(analysis, series);
+
+	/* What the ranks only wait for is another finding's. */
+	bool is_real = contrast.excess_ns > 0 && 3 * contrast.own_ns >= contrast.excess_ns &&
+		       (trend.is_even || 2 * contrast.shown_ns >= contrast.excess_ns);
+
+	if (is_real)
+		tell(analysis, &finding, &trend, &contrast);
+	contrast_free(&contrast);
+	finding_free(&finding);
+	return is_real;
+}
+
+void find_drift(struct analysis *analysis, const series_list *list)
+{
+	int told = 0;
+
+	vector_for_each(series, list)
+		if (series->count >= MIN_ITERATIONS && told < MAX_TOLD)
+			told += find_in_series(analysis, series);
+}

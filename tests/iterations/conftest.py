@@ -1,0 +1,1 @@
+from predict.conftest import blank, written  # noqa: F401
