@@ -254,17 +254,24 @@ static bool is_new_function(const struct contrasting *in, const struct function 
 	       NEW_RATIO * function->whole.ns[ITERATION_USUAL] < in->sampled.ns[ITERATION_USUAL];
 }
 
+static int64_t new_function_ns(const struct contrasting *in)
+{
+	int64_t ns = 0;
+
+	vector_for_each(function, &in->functions)
+		if (is_seen(function) && is_new_function(in, function))
+			ns = most(ns, excess_ns(in, &function->whole));
+	return ns;
+}
+
 /* The function that only the odd iterations call, and the innermost that it calls for nearly all of
  * that time. Failing those, the one whose own time grew most. */
 static void choose_functions(const struct contrasting *in, int64_t own_ns,
 			     const struct function **outer, const struct function **inner)
 {
-	int64_t new_ns = 0;
+	int64_t new_ns = new_function_ns(in);
 
 	*outer = *inner = NULL;
-	vector_for_each(function, &in->functions)
-		if (is_seen(function) && is_new_function(in, function))
-			new_ns = most(new_ns, excess_ns(in, &function->whole));
 	vector_for_each(function, &in->functions) {
 		if (!is_seen(function))
 			continue;
@@ -402,7 +409,7 @@ static int64_t shown_ns(const struct contrasting *in)
 	bool is_sure = (double)(sampled_ns * in->counts[ITERATION_ODD]) > 2 * sqrt(in->variance);
 
 	/* A call that every iteration makes is also where a thread may lose its core. */
-	return most(most(is_sure ? sampled_ns : 0, excess_ns(in, &in->on_device)),
+	return most(most(is_sure ? sampled_ns : new_function_ns(in), excess_ns(in, &in->on_device)),
 		    name && in->by_name[name].ns[ITERATION_USUAL] == 0
 			    ? excess_ns(in, &in->by_name[name])
 			    : 0);

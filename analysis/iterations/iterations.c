@@ -135,13 +135,18 @@ static uint32_t thread_at_hand(const struct finding_loops *finding)
 
 static void keep(struct finding_loops *finding, uint32_t rank, uint32_t leader)
 {
+	const struct sequence *sequence = &finding->sequence;
 	struct cut *cut = &finding->cut;
+	struct span span = span_of_cut(cut);
 
 	finding->loops[rank] = (struct loop){.iterations = cut->spans,
 					     .count = cut->count,
 					     .thread = thread_at_hand(finding),
 					     .leader = leader};
-	finding->loops[rank].span = span_of_cut(cut);
+	finding->loops[rank].span = span;
+	finding->loops[rank].work_ns =
+		sequence_work_ns(sequence, (struct stretch){sequence_place_at(sequence, span.start),
+							    sequence_place_at(sequence, span.end)});
 	cut->spans += cut->count;
 	cut->capacity -= cut->count;
 }

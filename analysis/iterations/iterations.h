@@ -22,6 +22,7 @@ struct loop {
 	struct span span; /* of them all: start-up comes before, and shut-down after */
 	/* The same without the first iterations, if those are much slower: lazy start-up. */
 	struct span steady;
+	int64_t work_ns; /* within `span`, outside MPI and waits for the GPU */
 	uint32_t thread; /* which runs it */
 	uint32_t leader; /* the rank by which it is numbered */
 };

@@ -1,5 +1,6 @@
 #include "analysis/iterations/series.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "analysis/iterations/quantiles.h"
@@ -142,6 +143,8 @@ struct run_length run_length_of(const struct iterations *iterations)
 	for (size_t rank = 1; rank < iterations->model->ranks.count; rank++) {
 		const struct loop *loop = &iterations->loops[rank];
 
+		length.ranks += loop->count > 0;
+		length.work_ns += loop->work_ns;
 		if (loop->count)
 			length.span = (struct span){least(length.span.start, loop->span.start),
 						    most(length.span.end, loop->span.end)};
@@ -150,13 +153,21 @@ struct run_length run_length_of(const struct iterations *iterations)
 	return length;
 }
 
-/* If the runs have about as many events in all, their loops were merely cut at different periods.
- */
+/* Two runs may also have been cut at different periods, as when one has a single rank and so makes
+ * few calls. So their iterations must be more alike than their whole loops are: in their calls, or
+ * in their work if the ranks differ. */
 bool run_lengths_differ(struct run_length one, struct run_length other)
 {
 	int64_t fewer = least(one.iterations, other.iterations);
 
-	return fewer >= MIN_COMPARED_ITERATIONS &&
-	       llabs(one.iterations - other.iterations) > 1 + fewer / 50 &&
-	       50 * llabs(one.events - other.events) > one.events;
+	if (fewer < MIN_COMPARED_ITERATIONS ||
+	    llabs(one.iterations - other.iterations) <= 1 + fewer / 50)
+		return false;
+
+	double growth = log((double)other.iterations / (double)one.iterations);
+	double work_growth = log((double)most(1, other.work_ns) / (double)most(1, one.work_ns));
+	double event_growth = log((double)most(1, other.events) / (double)most(1, one.events));
+	double evidence = one.ranks == other.ranks ? event_growth : work_growth;
+
+	return fabs(evidence - growth) < fabs(evidence);
 }

@@ -43,6 +43,8 @@ static inline struct span series_span(const struct series *series)
 struct run_length {
 	int64_t iterations;
 	int64_t loop_ns;
+	int64_t ranks;	  /* that have a loop */
+	int64_t work_ns;  /* summed over them */
 	struct span span; /* of all its loops */
 	int64_t events;	  /* of those series' first ranks, within them */
 };

@@ -31,6 +31,7 @@ def test_diff_compares_runs_of_different_lengths_by_iteration(trace, written):
     for name, times_ms in {"(one iteration)": (54, 64), "solving": (40, 50)}.items():
         found = rows[name]["before_ns"] / MS, rows[name]["after_ns"] / MS
         assert found == pytest.approx(times_ms, rel=0.01)
+    assert "read_mesh" not in rows
     assert rows["MPI_Allreduce"]["after_count"] == 2
     assert "went from 40.0 ms to 50.0 ms" in (
         trace("diff", before, after, "--fail-over", "10", status=1).stderr
@@ -82,3 +83,9 @@ def test_scaling_refuses_what_it_cannot_compare(trace, written, blank):
     assert "two reports or more" in trace("scaling", report, status=2).stderr
     assert "all these runs have 2 ranks" in trace("scaling", report, report, status=2).stderr
     assert "has no MPI calls" in trace("scaling", report, blank, status=2).stderr
+
+
+def test_a_run_with_fewer_calls_is_not_taken_for_a_shorter_one(trace, written):
+    alone = spmd(lambda _: [work(900), reduce()] * 5, ranks=1)
+    runs, _ = scaling(trace, written(alone, "alone"), written(model()))
+    assert [row["time_ns"] / MS for row in runs] == pytest.approx([4500, 3000], rel=0.01)
