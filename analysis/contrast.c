@@ -11,6 +11,7 @@
 enum {
 	/* Something is new in the odd iterations if they have so many times as much of it. */
 	NEW_RATIO = 5,
+	MAX_STRETCHES = 16,
 	/* A long sleep is one row, but is known as well as if it had been sampled this often. */
 	MAX_CHANCE_NS = 25 * 1000 * 1000,
 };
@@ -467,6 +468,84 @@ void contrast_blame(struct finding *finding, const struct contrast *contrast)
 	finding->cause = doing_names[contrast->doing];
 	if (contrast->frame)
 		finding_take_place(finding, contrast->frame, contrast->frame->line);
+}
+
+/* Adds the stretches outside MPI to `stretches`, if that is not NULL, and returns their time. */
+static int64_t read_work(struct activity_reader *reader, struct span rest, span_set *stretches)
+{
+	struct activity now;
+	int64_t ns = 0;
+
+	while (activity_next(reader, &rest, &now)) {
+		if (model_is_mpi(reader->model, now.call))
+			continue;
+		ns += span_ns(now.span);
+		if (stretches)
+			span_set_append(stretches, now.span);
+	}
+	return ns;
+}
+
+/* Where in the iteration the excess lies is not known, so each of its long stretches gives a part.
+ */
+static void add_excess(struct finding *finding, uint32_t rank, const span_set *stretches,
+		       int64_t work_ns, int64_t excess_ns)
+{
+	int64_t long_ns = 0;
+
+	vector_for_each(stretch, stretches)
+		long_ns += MAX_STRETCHES * span_ns(*stretch) >= work_ns ? span_ns(*stretch) : 0;
+
+	double part = fmin(1, (double)excess_ns / (double)(long_ns ?: work_ns));
+
+	vector_for_each(stretch, stretches)
+		if (!long_ns || MAX_STRETCHES * span_ns(*stretch) >= work_ns)
+			*vector_push(&finding->excess) = (struct excess){
+				{stretch->end - llround(part * (double)span_ns(*stretch)),
+				 stretch->end},
+				rank};
+}
+
+static void add_excess_of_rank(struct finding *finding, const struct contrasting *in, uint32_t rank)
+{
+	const struct loop *loop = &in->analysis->iterations.loops[rank];
+	struct activity_reader reader = {.model = &in->analysis->model, .thread = loop->thread};
+	span_set stretches = {0};
+	int64_t usual_ns = 0;
+	int64_t count = 0;
+
+	for (size_t index = 0; index < in->series->count; index++) {
+		if (in->kinds[index] == ITERATION_USUAL) {
+			usual_ns += read_work(&reader, span_of(in, loop, index), NULL);
+			count++;
+		}
+	}
+	usual_ns /= most(1, count);
+	activity_rewind(&reader);
+	for (size_t index = 0; index < in->series->count; index++) {
+		if (in->kinds[index] != ITERATION_ODD)
+			continue;
+		stretches.count = 0;
+
+		int64_t work_ns = read_work(&reader, span_of(in, loop, index), &stretches);
+
+		if (work_ns > usual_ns)
+			add_excess(finding, rank, &stretches, work_ns, work_ns - usual_ns);
+	}
+	free(stretches.items);
+	activity_reader_free(&reader);
+}
+
+void contrast_add_excess(struct finding *finding, struct analysis *analysis,
+			 const struct series *series, const uint8_t *kinds)
+{
+	const struct contrasting in = {.analysis = analysis, .series = series, .kinds = kinds};
+
+	/* Taking work from the host would shorten neither the GPU's nor a transfer. */
+	if (finding->cause != doing_names[DOING_GPU] &&
+	    finding->cause != doing_names[DOING_NETWORK])
+		vector_for_each(rank, &series->ranks)
+			add_excess_of_rank(finding, &in, *rank);
 }
 
 void contrast_free(struct contrast *contrast)

@@ -33,4 +33,8 @@ struct finding contrast_finding(const struct analysis *analysis, const struct se
 				const char *kind);
 void contrast_blame(struct finding *finding, const struct contrast *contrast);
 
+/* Tells the finding which work the odd iterations would lack if they were usual, for its gain. */
+void contrast_add_excess(struct finding *finding, struct analysis *analysis,
+			 const struct series *series, const uint8_t *kinds);
+
 void contrast_free(struct contrast *contrast);

@@ -44,27 +44,30 @@ static struct trend trend_of(const struct series *series)
 	return trend;
 }
 
-static struct contrast contrast_ends(struct analysis *analysis, const struct series *series)
+/* The first fifth is usual, and those from `odd_fifth` on are odd. The caller frees it. */
+static uint8_t *kinds_of(const struct series *series, size_t odd_fifth)
 {
-	AUTO_FREE uint8_t *kinds = allocate(series->count, sizeof(*kinds));
+	uint8_t *kinds = allocate(series->count, sizeof(*kinds));
 
 	for (size_t index = series_fifth(series, 0); index < series_fifth(series, 1); index++)
 		kinds[index] = ITERATION_USUAL;
-	for (size_t index = series_fifth(series, SERIES_FIFTHS - 1); index < series->count; index++)
+	for (size_t index = series_fifth(series, odd_fifth); index < series->count; index++)
 		kinds[index] = ITERATION_ODD;
-	return contrast_find(analysis, series, kinds);
+	return kinds;
 }
 
-static void tell(struct analysis *analysis, struct finding *finding, const struct trend *trend,
-		 const struct contrast *contrast)
+static void tell(struct analysis *analysis, const struct series *series, struct finding *finding,
+		 const struct trend *trend, const struct contrast *contrast)
 {
 	struct findings *findings = &analysis->findings;
 	int64_t early_ns = trend->medians_ns[0];
 	int64_t late_ns = trend->medians_ns[SERIES_FIFTHS - 1];
 	AUTO_FREE char *who = findings_who(findings, finding->step, &contrast->ranks);
 	AUTO_FREE char *cost = findings_cost_words(findings, finding);
+	AUTO_FREE uint8_t *kinds = kinds_of(series, 1);
 
 	contrast_blame(finding, contrast);
+	contrast_add_excess(finding, analysis, series, kinds);
 	finding->text = format_text(
 		"Steps get slower as the run goes on, from %s in its first fifth to %s in its last. "
 		"They take %.1f times as long%s, on %s. That costs %s.",
@@ -86,6 +89,7 @@ static bool find_in_series(struct analysis *analysis, const struct series *serie
 		return false;
 
 	struct finding finding = contrast_finding(analysis, series, "drift");
+	AUTO_FREE uint8_t *kinds = kinds_of(series, SERIES_FIFTHS - 1);
 	struct contrast contrast = {0};
 
 	finding.cost_ns = trend.excess_ns * (int64_t)finding.ranks.count;
@@ -93,14 +97,14 @@ static bool find_in_series(struct analysis *analysis, const struct series *serie
 		(struct span){series->iterations[series_fifth(series, SERIES_FIFTHS - 1)].start,
 			      series_span(series).end};
 	if (findings_matter(&analysis->findings, &finding))
-		contrast = contrast_ends(analysis, series);
+		contrast = contrast_find(analysis, series, kinds);
 
 	/* What the ranks only wait for is another finding's. */
 	bool is_real = contrast.excess_ns > 0 && 3 * contrast.own_ns >= contrast.excess_ns &&
 		       (trend.is_even || 2 * contrast.shown_ns >= contrast.excess_ns);
 
 	if (is_real)
-		tell(analysis, &finding, &trend, &contrast);
+		tell(analysis, series, &finding, &trend, &contrast);
 	contrast_free(&contrast);
 	finding_free(&finding);
 	return is_real;

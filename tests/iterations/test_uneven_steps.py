@@ -42,6 +42,7 @@ def test_every_tenth_step_is_named_with_its_function(trace, written):
     assert "in write_restart" in found["text"]
     assert (found["cause"], found["cause_ranks"], found["ranks"]) == ("io", [0], [0, 1, 2])
     assert found["cost_ns"] == pytest.approx(3 * 10 * 26 * MS, rel=0.01)
+    assert found["gain_ns"] == pytest.approx(10 * 26 * MS, rel=0.01)
     assert len(ask(trace, "sql", "paper", found["query"])) == STEPS
 
 
@@ -95,6 +96,7 @@ def test_drift_is_named_with_its_function(trace, written):
     assert found["cause_ranks"] == [1]
     assert "from 12.0 ms in its first fifth to 28.0 ms in its last" in found["text"]
     assert found["cost_ns"] == pytest.approx(3 * 20 * (4 + 8 + 12 + 16) * MS, rel=0.02)
+    assert found["gain_ns"] == pytest.approx(20 * (4 + 8 + 12 + 16) * MS, rel=0.02)
 
 
 def test_only_the_chosen_time_counts(trace, written):

@@ -21,8 +21,7 @@ DELETE FROM _events WHERE name_id IN (SELECT name_id FROM names WHERE family = '
 
 def print_row(trace: str, report: Path, title: str) -> None:
     own = report.with_name("own.sqlite")
-    own.unlink(missing_ok=True)
-    sampling = ["-t", "none", "-s", "cpu", "--sampling-frequency", 2000, "-f", "true", "-o", own]
+    sampling = ["-t", "none", "-s", "cpu", "--sampling-frequency", 2000, "-f", "-o", own]
     cost_of(trace, *sampling, "--", trace, "analyze", report)
     with contextlib.closing(sqlite3.connect(own)) as db:
         all_ns, ns = db.execute(SHARES).fetchone()
