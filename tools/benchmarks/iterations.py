@@ -4,6 +4,7 @@ goes by samples of the command itself, on generated runs with their ranges and w
 
 import argparse
 import contextlib
+import shutil
 import sqlite3
 import tempfile
 from pathlib import Path
@@ -11,8 +12,9 @@ from pathlib import Path
 from analysis import cost_of, generate
 
 SHARES = """
-SELECT total(period_ns), total(period_ns * (stack GLOB '*;iterations_find*' OR stack GLOB '*;series_find*'
-    OR stack GLOB '*;find_slow_iterations*' OR stack GLOB '*;find_drift*')) FROM samples
+SELECT total(period_ns),
+       total(period_ns * (stack GLOB '*;iterations_find*' OR stack GLOB '*;find_uneven_iter*'))
+FROM samples
 """
 UNANNOTATE = """
 DELETE FROM _events WHERE name_id IN (SELECT name_id FROM names WHERE family = 'annotation')
@@ -22,7 +24,9 @@ DELETE FROM _events WHERE name_id IN (SELECT name_id FROM names WHERE family = '
 def print_row(trace: str, report: Path, title: str) -> None:
     own = report.with_name("own.sqlite")
     sampling = ["-t", "none", "-s", "cpu", "--sampling-frequency", 2000, "-f", "-o", own]
-    cost_of(trace, *sampling, "--", trace, "analyze", report)
+    # `trace` does not record itself, but it does a copy.
+    copy = shutil.copy(shutil.which(trace) or trace, report.with_name("analyser"))
+    cost_of(trace, *sampling, "--", copy, "analyze", report)
     with contextlib.closing(sqlite3.connect(own)) as db:
         all_ns, ns = db.execute(SHARES).fetchone()
     if not ns:
