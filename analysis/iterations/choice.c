@@ -12,6 +12,7 @@ enum {
 	MAX_STAGES = 4, /* of a step, as in a Runge-Kutta method */
 	MAX_TINY_PERCENT = 25,
 	MAX_SHORT_PERCENT = 8,
+	MANY_NEW_TOKENS = 8, /* more than output makes, and fewer than a loss and an optimizer */
 	MIN_COVERED_PERCENT = 15,
 	/* A solver has a short body, and is called often. */
 	MAX_SOLVER_TOKENS = 32,
@@ -46,6 +47,8 @@ static bool has_large_extras(const struct nesting *nesting)
 	int64_t length = (int64_t)stretch_length(nesting->usual.stretch);
 
 	if (nesting->extra_tokens > nesting->repeats * most(length, 4))
+		return true;
+	if (nesting->usual_work_percent < 60 && nesting->new_tokens >= MANY_NEW_TOKENS)
 		return true;
 	if (nesting->usual_work_percent < 50 && 2 * nesting->extra_tokens >= 3 * most(length, 4))
 		return true;

@@ -122,6 +122,25 @@ static void add_outer_round(struct survey *survey, struct stretch whole, struct 
 		100 * usual_ns / most(1, usual_ns + most(0, extra_ns));
 }
 
+static size_t count_new_tokens(const struct sequence *sequence, struct stretch inner,
+			       struct stretch outer)
+{
+	struct map tokens = {0};
+
+	for (size_t place = inner.first; place < inner.end; place++)
+		map_at(&tokens, &sequence->tokens[place], sizeof(uint32_t));
+
+	size_t known = tokens.count;
+
+	for (size_t place = outer.first; place < outer.end; place++)
+		map_at(&tokens, &sequence->tokens[place], sizeof(uint32_t));
+
+	size_t count = tokens.count - known;
+
+	map_clear(&tokens);
+	return count;
+}
+
 struct nesting nesting_of(const struct sequence *sequence, const struct marks *inner,
 			  const struct marks *outer)
 {
@@ -148,6 +167,8 @@ struct nesting nesting_of(const struct sequence *sequence, const struct marks *i
 	return (struct nesting){
 		.usual = survey.usual,
 		.outer_count = rounds,
+		.new_tokens = count_new_tokens(sequence, survey.usual.stretch,
+					       marks_round(outer, rounds / 2)),
 		.repeats = repeats,
 		.extra_tokens = median_of(survey.extra_tokens, count),
 		.seam_percent = median_of(survey.seams, count),

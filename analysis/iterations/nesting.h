@@ -8,6 +8,8 @@
 struct nesting {
 	struct usual_round usual; /* of the inner level */
 	size_t outer_count;
+	size_t new_tokens; /* the different ones that a usual outer round has, and the inner lacks
+			    */
 
 	/* Medians over the outer rounds. */
 	int64_t repeats;

@@ -183,6 +183,19 @@ def test_ranges_with_numbers_are_one_loop(trace):
     assert counts(trace, "made") == {"train": {30}}
 
 
+@pytest.mark.parametrize("layers", [4, 6, 24])
+def test_the_layers_of_a_network_are_no_steps(trace, layers):
+    layer = [(f"layer_call{at % 11}", 10) for at in range(20)]
+    rest = [("loss", 10), ("mean", 10), ("backward", 10), ("adam0", 400 * layers)]
+    step = [("copy", 100), *layer * layers, *rest, *[(f"adam{at}", 10) for at in range(1, 7)]]
+    events, now = [], 0
+    for name, gap_us in step * 20:
+        now += gap_us * 1000 + 5000
+        events.append(event("cuda", name, now - 5000, now))
+    make(trace, ("train", events), end=now + MS)
+    assert counts(trace, "made") == {"train": {20}}
+
+
 @pytest.fixture(scope="module")
 def stepper(prefix, workloads, tmp_path_factory):
     """Runs of 30 steps of 5 sweeps."""
