@@ -15,6 +15,9 @@ struct summing {
 	struct span within;
 	struct map numbers; /* by the two stacks, from 1 */
 	VECTOR(struct stretch) stretches;
+	/* By the later stack and the earlier call's name. */
+	struct map counts;     /* of the stretches that have both paths */
+	struct map half_known; /* the time of those that lack the earlier one */
 };
 
 static uint32_t call_before(const struct model *model, uint32_t event)
@@ -110,9 +113,38 @@ static void add_stretch(struct summing *in, const int64_t stacks[2], const uint3
 		*vector_push(&in->stretches) = stretch;
 		*number = (int64_t)in->stretches.count;
 	}
+	int64_t end[] = {stacks[1], events[calls[0]].name};
+
+	++*map_at(&in->counts, end, sizeof(end));
+	in->stretches.items[*number - 1].count++;
 	in->stretches.items[*number - 1].ns +=
 		sign * span_overlap((struct span){events[calls[0]].end, events[calls[1]].start},
 				    in->within);
+}
+
+static void add_half_known(struct summing *in, int64_t stack, uint32_t before, uint32_t call,
+			   int sign)
+{
+	const struct event *events = in->analysis->model.events;
+	int64_t end[] = {stack, events[before].name};
+
+	*map_at(&in->half_known, end, sizeof(end)) +=
+		sign *
+		span_overlap((struct span){events[before].end, events[call].start}, in->within);
+}
+
+/* Where calls are many, few have a path. A stretch whose start has none is taken to have begun
+ * where those with the same end did, in the same proportions. */
+static void share_out_half_known(struct summing *in)
+{
+	vector_for_each(stretch, &in->stretches) {
+		int64_t end[] = {stretch->to ? stretch->to->stack_id : 0, stretch->from_name};
+		const int64_t *ns = map_find(&in->half_known, end, sizeof(end));
+		const int64_t *count = map_find(&in->counts, end, sizeof(end));
+
+		if (ns && count)
+			stretch->ns += *ns / *count * stretch->count;
+	}
 }
 
 static void add_rank(struct summing *in, uint32_t rank, int sign)
@@ -145,8 +177,13 @@ static void add_rank(struct summing *in, uint32_t rank, int sign)
 		stacks[1] = sqlite3_column_int64(path, 1);
 		calls[0] = calls[1];
 		calls[1] = call;
-		if (calls[0] && calls[0] == call_before(model, call))
+
+		uint32_t before = call_before(model, call);
+
+		if (before && before == calls[0])
 			add_stretch(in, stacks, calls, sign);
+		else if (before)
+			add_half_known(in, stacks[1], before, call, sign);
 	}
 }
 
@@ -160,6 +197,7 @@ struct stretch stretch_find(struct analysis *analysis, uint32_t rank, uint32_t o
 
 	add_rank(&in, rank, 1);
 	add_rank(&in, other, -1);
+	share_out_half_known(&in);
 	for (int pass = 0; pass < 2; pass++) {
 		vector_for_each(stretch, &in.stretches) {
 			AUTO_FREE char *name = stretch->caller
@@ -182,6 +220,8 @@ struct stretch stretch_find(struct analysis *analysis, uint32_t rank, uint32_t o
 	best.ns = best_ns;
 	map_clear(&by_caller);
 	map_clear(&in.numbers);
+	map_clear(&in.counts);
+	map_clear(&in.half_known);
 	free(in.stretches.items);
 	return best;
 }

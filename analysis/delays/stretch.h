@@ -10,6 +10,7 @@ struct stretch {
 	uint32_t to_name;
 	const struct stack_frame *caller; /* the innermost function of the program that has both */
 	bool may_leave; /* `caller` may have returned between the calls, and been called again */
+	int64_t count;	/* of the times that both its paths were taken */
 	int64_t ns;	/* in all such stretches of that function */
 };
 

@@ -1,5 +1,7 @@
 """One cause is one finding, with the right cost, place and advice, on made-up runs."""
 
+import re
+
 import pytest
 from analysis.planted import analyze, of_kind
 from analysis.stepped import MS, Stepped
@@ -96,8 +98,11 @@ def test_a_stretch_that_may_leave_a_function_does_not_blame_it(
         INSERT INTO _named_path VALUES (0, 93), (1, 92);
         WITH RECURSIVE ids(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM ids WHERE id < {4 * STEPS})
         INSERT INTO _call_path SELECT id, id % 2 FROM ids"""
+    # Nine in ten of the receives have no path, as when calls are many.
+    script += " WHERE id % 2 OR id % 20 = 2"
     [finding] = findings(trace, uneven, script=script)
     assert blame(finding) == ([0], [1], "work", function)
+    assert float(re.search(r"paths show (\d+) ms", finding["text"])[1]) * MS == ms(10 * STEPS, 2)
     assert finding["cause_from_stack"] == finding["cause_to_stack"] == "main;exchange"
     assert ("further out, such as main" in finding["text"]) == (function is None)
     assert finding["advice"].endswith("speed up the code between those calls.")
