@@ -52,7 +52,7 @@ struct contrasting {
 static int64_t mean_ns(const struct contrasting *in, const struct tally *tally,
 		       enum iteration_kind kind)
 {
-	return tally->ns[kind] / in->counts[kind];
+	return tally->ns[kind] / most(1, in->counts[kind]);
 }
 
 static int64_t excess_ns(const struct contrasting *in, const struct tally *tally)
@@ -245,7 +245,8 @@ static uint32_t choose_name(const struct contrasting *in, bool must_be_new)
 
 static bool is_seen(const struct function *function)
 {
-	return function->samples >= 3 || function->whole.ns[ITERATION_ODD] >= 3 * MAX_CHANCE_NS;
+	return function->samples >= 3 ||
+	       function->whole.ns[ITERATION_ODD] >= INT64_C(3) * MAX_CHANCE_NS;
 }
 
 /* The callers of all the work also grow with it. */

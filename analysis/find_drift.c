@@ -11,7 +11,7 @@ enum {
 };
 
 struct trend {
-	int64_t medians_ns[SERIES_FIFTHS];
+	int64_t paces_ns[SERIES_FIFTHS];
 	int64_t excess_ns; /* in all, over the first fifth's pace */
 	bool has_setback;
 	bool is_even; /* each fifth has a fair part of the rise */
@@ -20,19 +20,19 @@ struct trend {
 static struct trend trend_of(const struct series *series)
 {
 	struct trend trend = {.is_even = true};
-	const int64_t *medians_ns = trend.medians_ns;
+	const int64_t *paces_ns = trend.paces_ns;
 
 	for (size_t fifth = 0; fifth < SERIES_FIFTHS; fifth++)
-		trend.medians_ns[fifth] = series_fifth_ns(series, fifth);
+		trend.paces_ns[fifth] = series_fifth_ns(series, fifth);
 
-	int64_t rise_ns = medians_ns[SERIES_FIFTHS - 1] - medians_ns[0];
+	int64_t rise_ns = paces_ns[SERIES_FIFTHS - 1] - paces_ns[0];
 
 	for (size_t fifth = 1; fifth < SERIES_FIFTHS; fifth++) {
 		size_t first = series_fifth(series, fifth);
 		size_t end = series_fifth(series, fifth + 1);
-		int64_t step_ns = medians_ns[fifth] - medians_ns[fifth - 1];
+		int64_t step_ns = paces_ns[fifth] - paces_ns[fifth - 1];
 
-		trend.excess_ns += (medians_ns[fifth] - medians_ns[0]) * (int64_t)(end - first);
+		trend.excess_ns += (paces_ns[fifth] - paces_ns[0]) * (int64_t)(end - first);
 		trend.has_setback |= 4 * step_ns < -rise_ns;
 		/* A busy machine leaves some steps as quick as they were. */
 		trend.is_even &= 10 * step_ns > rise_ns &&
@@ -60,8 +60,8 @@ static void tell(struct analysis *analysis, const struct series *series, struct 
 		 const struct trend *trend, const struct contrast *contrast)
 {
 	struct findings *findings = &analysis->findings;
-	int64_t early_ns = trend->medians_ns[0];
-	int64_t late_ns = trend->medians_ns[SERIES_FIFTHS - 1];
+	int64_t early_ns = trend->paces_ns[0];
+	int64_t late_ns = trend->paces_ns[SERIES_FIFTHS - 1];
 	AUTO_FREE char *who = findings_who(findings, finding->step, &contrast->ranks);
 	AUTO_FREE char *cost = findings_cost_words(findings, finding);
 	AUTO_FREE uint8_t *kinds = kinds_of(series, 1);
@@ -84,8 +84,8 @@ static bool find_in_series(struct analysis *analysis, const struct series *serie
 {
 	struct trend trend = trend_of(series);
 
-	if (trend.has_setback || 100 * trend.medians_ns[SERIES_FIFTHS - 1] <
-					 (100 + MIN_DRIFT_PERCENT) * trend.medians_ns[0])
+	if (trend.has_setback ||
+	    100 * trend.paces_ns[SERIES_FIFTHS - 1] < (100 + MIN_DRIFT_PERCENT) * trend.paces_ns[0])
 		return false;
 
 	struct finding finding = contrast_finding(analysis, series, "drift");

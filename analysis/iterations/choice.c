@@ -142,8 +142,8 @@ static bool is_within(const struct sequence *sequence, const struct level *level
 static bool have_same_period(const struct level *one, const struct level *other)
 {
 	return 10 * llabs((int64_t)one->count - (int64_t)other->count) <= (int64_t)one->count ||
-	       (are_near(stretch_length(one->usual.stretch),
-			 stretch_length(other->usual.stretch)) &&
+	       (are_near((int64_t)stretch_length(one->usual.stretch),
+			 (int64_t)stretch_length(other->usual.stretch)) &&
 		are_near(one->usual.work_ns, other->usual.work_ns));
 }
 

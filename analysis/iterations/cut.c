@@ -187,6 +187,11 @@ static bool is_recorded_to_end(const struct sequence *sequence)
 					      sequence->thread->active.end >= process->life.end);
 }
 
+static size_t smaller(size_t one, size_t other)
+{
+	return one < other ? one : other;
+}
+
 static size_t before(size_t place, size_t distance)
 {
 	return place > distance ? place - distance : 0;
@@ -200,7 +205,8 @@ static void learn_rounds(struct cutting *cutting)
 	size_t ending = marks->places[marks->count - 1 - edge];
 
 	learn_contexts(cutting, marks->places[1], marks->places[edge] + CONTEXT);
-	learn_contexts(cutting, most(marks->places[1], (int64_t)before(ending, 2 * CONTEXT)), last);
+	learn_contexts(cutting,
+		       most(marks->places[1], (int64_t)before(ending, 2 * (size_t)CONTEXT)), last);
 	learn_contexts(cutting, cutting->usual.stretch.first, cutting->usual.stretch.end);
 }
 
@@ -233,8 +239,8 @@ static void shift_marks(struct cutting *cutting)
 	struct stretch usual = cutting->usual.stretch;
 	size_t last = marks->places[marks->count - 1];
 	size_t due = last + stretch_length(usual);
-	size_t end = reach_forwards(
-		cutting, last, (size_t)least(due + stretch_length(usual) - 1, sequence->count));
+	size_t end = reach_forwards(cutting, last,
+				    smaller(due + stretch_length(usual) - 1, sequence->count));
 
 	if (end <= due || (end == sequence->count && !is_recorded_to_end(sequence)) ||
 	    2 * sequence_work_ns(sequence,
@@ -298,17 +304,15 @@ static size_t end_place(const struct cutting *cutting, size_t index)
 	size_t tail = stretch_length(cutting->tail);
 	size_t limit = tail < MAX_CLOSING_TOKENS ? tail : MAX_CLOSING_TOKENS;
 	size_t best = round.first + tail < round.end ? round.first + tail : round.end;
-	size_t best_length =
-		closing_length(cutting, best, (size_t)least(limit, best - round.first));
+	size_t best_length = closing_length(cutting, best, smaller(limit, best - round.first));
 	bool is_late = !cutting->usual.is_exact && 2 * tail > stretch_length(round);
 
 	if (best_length == limit && !is_late)
 		return best;
 	if (is_late)
-		round.end = (size_t)least(round.end + MAX_MARKER_TOKENS, cutting->sequence->count);
+		round.end = smaller(round.end + MAX_MARKER_TOKENS, cutting->sequence->count);
 	for (size_t place = round.end; place > round.first; place--) {
-		size_t length =
-			closing_length(cutting, place, (size_t)least(limit, place - round.first));
+		size_t length = closing_length(cutting, place, smaller(limit, place - round.first));
 
 		if (length == limit && is_late)
 			return place;

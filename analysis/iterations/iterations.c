@@ -347,9 +347,10 @@ static uint32_t find_in_step(struct finding_loops *finding, uint32_t first)
 		int64_t *number =
 			map_at(&numbers, ranks[rank].program, strlen(ranks[rank].program));
 
-		if (!*number)
+		if (!*number || !programs.count) {
 			*vector_push(&programs) = (struct program){0};
-		*number = *number ?: (int64_t)programs.count;
+			*number = (int64_t)programs.count;
+		}
 		*vector_push(&programs.items[*number - 1].ranks) = rank;
 	}
 	vector_for_each(program, &programs) {

@@ -132,7 +132,8 @@ static bool judge(struct level *level, const struct sequence *sequence, const st
 		return false;
 	level->usual = marks_usual_round(marks, sequence);
 	for (size_t first = 0, rounds = marks->count - 1; first < rounds;) {
-		size_t end = first + 2 * BLOCK_ROUNDS > rounds ? rounds : first + BLOCK_ROUNDS;
+		size_t end =
+			first + 2 * (size_t)BLOCK_ROUNDS > rounds ? rounds : first + BLOCK_ROUNDS;
 
 		count_short_rounds(level, sequence, marks, first, end);
 		first = end;
@@ -158,7 +159,8 @@ static bool number_contexts(struct search *search, size_t length)
 		if (!slots[slot]) {
 			if (search->contexts.count == MAX_CONTEXTS)
 				return false;
-			*vector_push(&search->contexts) = (struct context){key, 0, at, at};
+			search->contexts.items[search->contexts.count++] =
+				(struct context){key, 0, at, at};
 			slots[slot] = (uint16_t)search->contexts.count;
 		}
 
@@ -277,6 +279,7 @@ level_list levels_find(const struct sequence *sequence, struct stretch window, s
 	AUTO_FREE uint32_t *next = allocate(stretch_length(window), sizeof(*next));
 	struct search search = {sequence, window, marks, .numbers = numbers, .next = next};
 
+	search.contexts.items = allocate(MAX_CONTEXTS, sizeof(struct context));
 	for (size_t length = 1; length <= MAX_MARKER_TOKENS && number_contexts(&search, length);
 	     length *= 2) {
 		vector_for_each(context, &search.contexts) {

@@ -102,7 +102,7 @@ static void add_outer_round(struct survey *survey, struct stretch whole, struct 
 	for (size_t index = first; index < end; index++) {
 		struct stretch round = marks_round(survey->inner, index);
 
-		if (!are_near(stretch_length(round), length) || index + 1 == end)
+		if (!are_near((int64_t)stretch_length(round), (int64_t)length) || index + 1 == end)
 			extra_ns += sequence_work_ns(sequence, round) - usual->work_ns;
 		others_length += seam_length;
 		seam_length = (int64_t)stretch_length(round);

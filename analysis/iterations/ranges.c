@@ -41,7 +41,7 @@ static tally_list tally_ranges(const struct sequence *sequence, struct stretch w
 		const struct event *range = &sequence->model->events[sequence->events[place]];
 		int64_t *number = map_at(&numbers, &sequence->tokens[place], sizeof(uint32_t));
 
-		if (!*number) {
+		if (!*number || !tallies.count) {
 			*vector_push(&tallies) = (struct tally){.token = sequence->tokens[place],
 								.extent.first = place,
 								.span.start = range->start};

@@ -106,7 +106,7 @@ size_t series_fifth(const struct series *series, size_t fifth)
 int64_t series_fifth_ns(const struct series *series, size_t fifth)
 {
 	return series_quantile_ns(series, series_fifth(series, fifth),
-				  series_fifth(series, fifth + 1), 50);
+				  series_fifth(series, fifth + 1), 25);
 }
 
 static void add_length(struct run_length *length, const struct iterations *iterations,

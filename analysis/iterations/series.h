@@ -31,7 +31,8 @@ int64_t series_quantile_ns(const struct series *series, size_t first, size_t end
  * count. */
 size_t series_fifth(const struct series *series, size_t fifth);
 
-/* The median iteration of a fifth; 0 if that is empty. Drift is the last one's over the first's. */
+/* The pace of a fifth; 0 if that is empty. Drift is the last one's over the first's. It is the
+ * lower quartile, since the median jumps about if every other iteration is slow. */
 int64_t series_fifth_ns(const struct series *series, size_t fifth);
 
 static inline struct span series_span(const struct series *series)

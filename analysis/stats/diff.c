@@ -107,8 +107,8 @@ static int survey(sqlite3 *db, const char *marker, struct coverage *coverage,
 static int gather(sqlite3 *const runs[2], const char *marker, sqlite3 *target,
 		  struct printer *printer)
 {
-	struct coverage parts[2];
-	struct run_length lengths[2];
+	struct coverage parts[2] = {0};
+	struct run_length lengths[2] = {0};
 
 	if (survey(runs[0], marker, &parts[0], &lengths[0]) < 0 ||
 	    survey(runs[1], marker, &parts[1], &lengths[1]) < 0)

@@ -10,7 +10,7 @@ CREATE TEMP TABLE iteration_totals (
     p95_ns,        -- 95% of them take no longer
     max_ns,
     deviation_ns,  -- the standard deviation
-    early_ns,      -- the median of the first fifth
+    early_ns,      -- the lower quartile of the first fifth
     late_ns,       -- and of the last
     startup_ns,
     shutdown_ns,

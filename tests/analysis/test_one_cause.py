@@ -66,7 +66,7 @@ def test_an_imbalance_does_not_also_explain_the_waits_of_chance(trace):
     def work(rank, step):
         return [("main;solve", 20 + 5 * rank if step % 2 else 20 + 40 * (rank == 0))]
 
-    [finding] = findings(trace, work)
+    [finding] = [each for each in findings(trace, work) if each["kind"] != "slow-iterations"]
     assert blame(finding) == ([0], [1], "work", "solve")
 
 

@@ -74,6 +74,13 @@ def test_a_machine_that_gets_busy_is_no_drift(trace, written):
     assert findings(trace, written(model(lambda _, step: [work(9, None)] * (step > 60)))) == []
 
 
+@pytest.mark.parametrize("steps", [35, 40, 45])
+def test_steps_that_alternate_are_no_drift(trace, written, steps):
+    run = model(lambda _, step: [work(30, "main;radiation")] * (step % 2), steps)
+    [found] = findings(trace, written(run))
+    assert found["text"].startswith("Every 2nd step takes 4.0 times as long")
+
+
 def test_waiting_for_another_program_makes_no_slow_step(trace, written):
     def fast():
         for step in range(1, STEPS + 1):
@@ -94,7 +101,7 @@ def test_drift_is_named_with_its_function(trace, written):
     [found] = findings(trace, written(model(growth)))
     assert (found["kind"], found["cause_function"]) == ("drift", "search_history")
     assert found["cause_ranks"] == [1]
-    assert "from 12.0 ms in its first fifth to 28.0 ms in its last" in found["text"]
+    assert "from 11.0 ms in its first fifth to 27.0 ms in its last" in found["text"]
     assert found["cost_ns"] == pytest.approx(3 * 20 * (4 + 8 + 12 + 16) * MS, rel=0.02)
     assert found["gain_ns"] == pytest.approx(20 * (4 + 8 + 12 + 16) * MS, rel=0.02)
 
@@ -112,4 +119,4 @@ def test_stats_gives_the_spread_and_the_drift(trace, written):
     for name, ms in expected.items():
         assert row[f"{name}_ns"] == pytest.approx(ms * MS, rel=0.02), name
     [row] = ask(trace, "stats", written(model(growth)), "-r", "iterations")
-    assert row["drift_percent"] == pytest.approx(100 * 16 / 12, abs=2)
+    assert row["drift_percent"] == pytest.approx(100 * 16 / 11, abs=2)
