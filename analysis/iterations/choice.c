@@ -118,6 +118,11 @@ static bool are_steps(const struct nesting *nesting, const struct level *inner,
 		return false;
 	if (is_even(inner) && is_rebuilt(nesting))
 		return true;
+	/* Rounds that differ in nothing but their time are steps, of which some are slow. */
+	if (outer->marker.min_work_ns && !inner->marker.min_work_ns && is_even(inner) &&
+	    nesting->usual.is_exact && !nesting->extra_tokens &&
+	    stretch_length(nesting->usual.stretch) > 1)
+		return true;
 	if (is_fixed(nesting))
 		return nesting->repeats > MAX_STAGES && !has_large_extras(nesting) &&
 		       (is_even(inner) || !nesting->usual.is_exact);
