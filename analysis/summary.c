@@ -40,6 +40,12 @@ static void print_shell_word(FILE *file, const char *word)
 	fputs(quote, file);
 }
 
+/* Its gain is that of leaving the work out, which is more than spreading it gives. */
+static bool is_extra_work(const struct finding *finding)
+{
+	return finding->cause && strcmp(finding->cause, doing_names[DOING_WORK]) == 0;
+}
+
 void summary_print_findings(FILE *file, const struct analysis *analysis, const char *report)
 {
 	const struct findings *findings = &analysis->findings;
@@ -57,8 +63,8 @@ void summary_print_findings(FILE *file, const struct analysis *analysis, const c
 		putc('\n', file);
 		words_print_wrapped(file, "   ", finding->text);
 		if (finding->has_gain)
-			fprintf(file, "   Gain: without it, the run would be %s shorter.\n",
-				words_duration(finding->gain_ns).text);
+			fprintf(file, "   Gain: without %s, the run would be %s shorter.\n",
+				is_extra_work(finding) ? "that extra work" : "it", words_duration(finding->gain_ns).text);
 		words_print_wrapped(file, "   Try: ", finding->advice);
 		if (!report)
 			continue;

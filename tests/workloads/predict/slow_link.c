@@ -16,7 +16,7 @@ static long long now_us(void)
 
 ssize_t writev(int file, const struct iovec *parts, int count)
 {
-	for (long long due = now_us() + atoll(getenv("LINK_DELAY_US")); now_us() < due;)
+	for (long long due = now_us() + atoll(getenv("LINK_DELAY_US") ?: "0"); now_us() < due;)
 		;
 	return syscall(SYS_writev, file, parts, count);
 }
