@@ -64,7 +64,8 @@ void summary_print_findings(FILE *file, const struct analysis *analysis, const c
 		words_print_wrapped(file, "   ", finding->text);
 		if (finding->has_gain)
 			fprintf(file, "   Gain: without %s, the run would be %s shorter.\n",
-				is_extra_work(finding) ? "that extra work" : "it", words_duration(finding->gain_ns).text);
+				is_extra_work(finding) ? "that extra work" : "it",
+				words_duration(finding->gain_ns).text);
 		words_print_wrapped(file, "   Try: ", finding->advice);
 		if (!report)
 			continue;

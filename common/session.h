@@ -17,7 +17,9 @@
 #include "common/settings.h"
 #include "common/ticks.h"
 
-#define SESSION_MAGIC UINT64_C(0x3273736573637274) /* "trcsess2" */
+/* "trcsess2", and the size, so that another release's session is not misread if `trace` is upgraded
+ * under a job. */
+#define SESSION_MAGIC (UINT64_C(0x3273736573637274) + sizeof(struct session))
 #define SESSION_CONTROL_FILE "control"
 
 /* How often the recorder writes what it has, and so about the most that a SIGKILL loses. */

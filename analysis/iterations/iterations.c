@@ -23,7 +23,7 @@ enum {
 	SAMPLED_ITERATIONS = 31,
 };
 
-struct finding_loops {
+struct loop_search {
 	const struct model *model;
 	struct loop *loops;
 	struct sequence sequence;
@@ -88,32 +88,32 @@ static bool is_main_loop(const struct cut *cut, const struct sequence *sequence)
 }
 
 /* Returns the number of iterations. */
-static size_t cut_by(struct finding_loops *finding, const struct marker *marker)
+static size_t cut_by(struct loop_search *search, const struct marker *marker)
 {
-	const struct sequence *sequence = &finding->sequence;
+	const struct sequence *sequence = &search->sequence;
 
-	finding->cut.count = 0;
+	search->cut.count = 0;
 	if (marker->length) {
-		marks_find(&finding->marks, sequence, marker, (struct stretch){0, sequence->count});
-		cut_at_marks(&finding->cut, sequence, &finding->marks,
+		marks_find(&search->marks, sequence, marker, (struct stretch){0, sequence->count});
+		cut_at_marks(&search->cut, sequence, &search->marks,
 			     marker->is_stated ? MARKS_STATED : MARKS_FOUND);
 	}
 	if (sequence->is_coupling && !marker->is_stated)
-		beats_cut(&finding->cut, sequence, &finding->steps_a_beat);
-	if (!is_main_loop(&finding->cut, sequence))
-		finding->cut.count = 0;
-	return finding->cut.count;
+		beats_cut(&search->cut, sequence, &search->steps_a_beat);
+	if (!is_main_loop(&search->cut, sequence))
+		search->cut.count = 0;
+	return search->cut.count;
 }
 
 /* Around the middle of the thread's time, or of the leader's loop. */
-static struct marker search(struct finding_loops *finding, const struct program *program)
+static struct marker search_marker(struct loop_search *search, const struct program *program)
 {
-	const struct sequence *sequence = &finding->sequence;
+	const struct sequence *sequence = &search->sequence;
 	const struct loop *lead = program->lead;
 	int64_t period_ns = 0;
 	struct span span = {sequence_start(sequence, 0), sequence->thread->active.end};
 	int64_t length =
-		least(most(MIN_WINDOW, (int64_t)finding->model->event_count / 8), MAX_WINDOW);
+		least(most(MIN_WINDOW, (int64_t)search->model->event_count / 8), MAX_WINDOW);
 
 	if (lead) {
 		span = lead->span;
@@ -125,26 +125,26 @@ static struct marker search(struct finding_loops *finding, const struct program 
 	size_t middle = sequence_place_at(sequence, span.start + span_ns(span) / 2);
 
 	return choose_marker(sequence, window_around(sequence, middle, (size_t)length), period_ns,
-			     &finding->marks);
+			     &search->marks);
 }
 
-static uint32_t thread_at_hand(const struct finding_loops *finding)
+static uint32_t thread_at_hand(const struct loop_search *search)
 {
-	return (uint32_t)(finding->sequence.thread - finding->model->threads.items);
+	return (uint32_t)(search->sequence.thread - search->model->threads.items);
 }
 
-static void keep(struct finding_loops *finding, uint32_t rank, uint32_t leader)
+static void keep(struct loop_search *search, uint32_t rank, uint32_t leader)
 {
-	const struct sequence *sequence = &finding->sequence;
-	struct cut *cut = &finding->cut;
+	const struct sequence *sequence = &search->sequence;
+	struct cut *cut = &search->cut;
 	struct span span = span_of_cut(cut);
 
-	finding->loops[rank] = (struct loop){.iterations = cut->spans,
-					     .count = cut->count,
-					     .thread = thread_at_hand(finding),
-					     .leader = leader};
-	finding->loops[rank].span = span;
-	finding->loops[rank].work_ns =
+	search->loops[rank] = (struct loop){.iterations = cut->spans,
+					    .count = cut->count,
+					    .thread = thread_at_hand(search),
+					    .leader = leader};
+	search->loops[rank].span = span;
+	search->loops[rank].work_ns =
 		sequence_work_ns(sequence, (struct stretch){sequence_place_at(sequence, span.start),
 							    sequence_place_at(sequence, span.end)});
 	cut->spans += cut->count;
@@ -161,13 +161,13 @@ static bool is_recorded_whole(const struct model *model, uint32_t thread)
 
 /* Ranks that run in step make the same number of steps. If a rank's own calls hide a few of them,
  * it gets the leader's. */
-static void follow(struct finding_loops *finding, const struct loop *lead)
+static void follow(struct loop_search *search, const struct loop *lead)
 {
-	struct cut *cut = &finding->cut;
+	struct cut *cut = &search->cut;
 
 	if (cut->count == lead->count || lead->count > cut->capacity ||
-	    !is_recorded_whole(finding->model, lead->thread) ||
-	    !is_recorded_whole(finding->model, thread_at_hand(finding)) ||
+	    !is_recorded_whole(search->model, lead->thread) ||
+	    !is_recorded_whole(search->model, thread_at_hand(search)) ||
 	    10 * span_overlap(span_of_cut(cut), lead->span) < 9 * span_ns(lead->span))
 		return;
 	memcpy(cut->spans, lead->iterations, lead->count * sizeof(*cut->spans));
@@ -185,34 +185,34 @@ static bool is_in_step(size_t count, const struct loop *lead)
 	return miss_of(count, lead) <= EDGE_ITERATIONS + (int64_t)lead->count / 50;
 }
 
-static void find_in_follower(struct finding_loops *finding, struct program *program, uint32_t rank)
+static void find_in_follower(struct loop_search *search, struct program *program, uint32_t rank)
 {
 	const struct loop *lead = program->lead;
 	struct marker *markers = program->markers;
-	size_t first_count = cut_by(finding, &markers[0]);
+	size_t first_count = cut_by(search, &markers[0]);
 
-	if (!is_in_step(first_count, lead) && !is_in_step(cut_by(finding, &markers[1]), lead)) {
-		struct marker own = search(finding, program);
+	if (!is_in_step(first_count, lead) && !is_in_step(cut_by(search, &markers[1]), lead)) {
+		struct marker own = search_marker(search, program);
 
-		if (miss_of(cut_by(finding, &own), lead) < miss_of(first_count, lead))
+		if (miss_of(cut_by(search, &own), lead) < miss_of(first_count, lead))
 			markers[1] = own;
-		else if (!cut_by(finding, &markers[0]))
+		else if (!cut_by(search, &markers[0]))
 			return;
 	}
-	if (!is_in_step(finding->cut.count, lead)) {
-		keep(finding, rank, rank);
+	if (!is_in_step(search->cut.count, lead)) {
+		keep(search, rank, rank);
 		return;
 	}
-	follow(finding, lead);
-	keep(finding, rank, lead->leader);
+	follow(search, lead);
+	keep(search, rank, lead->leader);
 }
 
 /* The rank's thread that is at the given marker most often; 0 if none is. */
-static uint32_t given_thread(const struct finding_loops *finding, uint32_t rank)
+static uint32_t given_thread(const struct loop_search *search, uint32_t rank)
 {
-	const struct thread *threads = finding->model->threads.items;
-	size_t count = finding->model->threads.count;
-	const size_t *counts = finding->given.counts;
+	const struct thread *threads = search->model->threads.items;
+	size_t count = search->model->threads.count;
+	const size_t *counts = search->given.counts;
 	uint32_t best = 0;
 
 	for (size_t thread = COUNT_LEADING(at, count, threads[at].rank < rank);
@@ -221,38 +221,38 @@ static uint32_t given_thread(const struct finding_loops *finding, uint32_t rank)
 	return best;
 }
 
-static void find_as_given(struct finding_loops *finding, struct program *program, uint32_t rank)
+static void find_as_given(struct loop_search *search, struct program *program, uint32_t rank)
 {
-	sequence_read(&finding->sequence, given_thread(finding, rank));
+	sequence_read(&search->sequence, given_thread(search, rank));
 
-	bool is_stated = given_find_marks(&finding->marks, &finding->given, &finding->sequence);
+	bool is_stated = given_find_marks(&search->marks, &search->given, &search->sequence);
 
-	cut_at_marks(&finding->cut, &finding->sequence, &finding->marks,
+	cut_at_marks(&search->cut, &search->sequence, &search->marks,
 		     is_stated ? MARKS_STATED : MARKS_GIVEN);
-	if (!finding->cut.count)
+	if (!search->cut.count)
 		return;
-	finding->given_count++;
-	keep(finding, rank,
-	     program->lead && is_in_step(finding->cut.count, program->lead) ? program->lead->leader
-									    : rank);
-	program->lead = program->lead ?: &finding->loops[rank];
+	search->given_count++;
+	keep(search, rank,
+	     program->lead && is_in_step(search->cut.count, program->lead) ? program->lead->leader
+									   : rank);
+	program->lead = program->lead ?: &search->loops[rank];
 }
 
-static void find_in_rank(struct finding_loops *finding, struct program *program, uint32_t rank)
+static void find_in_rank(struct loop_search *search, struct program *program, uint32_t rank)
 {
-	const struct model *model = finding->model;
+	const struct model *model = search->model;
 
-	sequence_read(&finding->sequence, loop_thread(model, &model->ranks.items[rank]));
-	if (finding->sequence.count < MIN_ITERATIONS - 1)
+	sequence_read(&search->sequence, loop_thread(model, &model->ranks.items[rank]));
+	if (search->sequence.count < MIN_ITERATIONS - 1)
 		return;
 	if (program->lead) {
-		find_in_follower(finding, program, rank);
+		find_in_follower(search, program, rank);
 		return;
 	}
-	program->markers[0] = search(finding, program);
-	if (cut_by(finding, &program->markers[0])) {
-		keep(finding, rank, rank);
-		program->lead = &finding->loops[rank];
+	program->markers[0] = search_marker(search, program);
+	if (cut_by(search, &program->markers[0])) {
+		keep(search, rank, rank);
+		program->lead = &search->loops[rank];
 	}
 }
 
@@ -282,26 +282,26 @@ static int64_t head_start(const struct loop *loop, const struct loop *lead)
 
 /* Ranks whose records begin with their loops count alike by themselves. A window may open in
  * different iterations; then all begin with the first that all have. */
-static void number_alike(const struct finding_loops *finding, const struct program *program)
+static void number_alike(const struct loop_search *search, const struct program *program)
 {
 	const struct loop *lead = program->lead;
 	AUTO_FREE int64_t *shifts = allocate(program->ranks.count, sizeof(*shifts));
 	int64_t latest = 0;
 
 	for (size_t index = 0; index < program->ranks.count; index++) {
-		const struct loop *loop = &finding->loops[program->ranks.items[index]];
+		const struct loop *loop = &search->loops[program->ranks.items[index]];
 
 		if (loop->leader != lead->leader)
 			continue;
 
-		const struct process *process = model_process_of(finding->model, loop->thread);
+		const struct process *process = model_process_of(search->model, loop->thread);
 		bool is_from_start = process->recorded.items->start <= process->life.start;
 
 		if (!is_from_start || (loop->count != lead->count && !process->ends_suddenly))
 			latest = least(latest, shifts[index] = head_start(loop, lead));
 	}
 	for (size_t index = 0; index < program->ranks.count; index++) {
-		struct loop *loop = &finding->loops[program->ranks.items[index]];
+		struct loop *loop = &search->loops[program->ranks.items[index]];
 		size_t dropped = (size_t)least(shifts[index] - latest, (int64_t)loop->count - 1);
 
 		if (loop->leader != lead->leader)
@@ -313,28 +313,28 @@ static void number_alike(const struct finding_loops *finding, const struct progr
 }
 
 /* The leader is from the middle, since the first rank often has more to do than the others. */
-static void find_in_program(struct finding_loops *finding, struct program *program)
+static void find_in_program(struct loop_search *search, struct program *program)
 {
 	size_t count = program->ranks.count;
 
-	finding->steps_a_beat = 0;
+	search->steps_a_beat = 0;
 	vector_for_each(rank, &program->ranks)
-		if (given_thread(finding, *rank))
-			find_as_given(finding, program, *rank);
+		if (given_thread(search, *rank))
+			find_as_given(search, program, *rank);
 	for (size_t index = 0; index < count; index++) {
 		uint32_t rank = program->ranks.items[(index + count / 2) % count];
 
-		if (!given_thread(finding, rank))
-			find_in_rank(finding, program, rank);
+		if (!given_thread(search, rank))
+			find_in_rank(search, program, rank);
 	}
 	if (program->lead)
-		number_alike(finding, program);
+		number_alike(search, program);
 }
 
 /* Returns the rank after the step's last. */
-static uint32_t find_in_step(struct finding_loops *finding, uint32_t first)
+static uint32_t find_in_step(struct loop_search *search, uint32_t first)
 {
-	const struct model *model = finding->model;
+	const struct model *model = search->model;
 	const struct rank *ranks = model->ranks.items;
 	VECTOR(struct program) programs = {0};
 	struct map numbers = {0};
@@ -354,7 +354,7 @@ static uint32_t find_in_step(struct finding_loops *finding, uint32_t first)
 		*vector_push(&programs.items[*number - 1].ranks) = rank;
 	}
 	vector_for_each(program, &programs) {
-		find_in_program(finding, program);
+		find_in_program(search, program);
 		free(program->ranks.items);
 	}
 	free(programs.items);
@@ -390,32 +390,32 @@ int iterations_find(struct iterations *iterations, const struct model *model,
 		    const struct needs *needs, const char *marker)
 {
 	size_t room = 2 * model->event_count;
-	struct finding_loops finding = {.model = model};
+	struct loop_search search = {.model = model};
 
 	*iterations = (struct iterations){
 		.model = model,
-		.loops = finding.loops = allocate(model->ranks.count, sizeof(struct loop)),
+		.loops = search.loops = allocate(model->ranks.count, sizeof(struct loop)),
 		.spans = spill_allocate(model->spill, room, sizeof(struct span))};
-	finding.cut = (struct cut){.spans = iterations->spans, .capacity = room};
-	finding.marks.places = spill_allocate(model->spill, model->event_count, sizeof(uint32_t));
+	search.cut = (struct cut){.spans = iterations->spans, .capacity = room};
+	search.marks.places = spill_allocate(model->spill, model->event_count, sizeof(uint32_t));
 
-	int result = sequence_begin(&finding.sequence, model, needs)
-			     ?: marker ? given_load(&finding.given, model, marker)
+	int result = sequence_begin(&search.sequence, model, needs)
+			     ?: marker ? given_load(&search.given, model, marker)
 				       : 0;
 
 	for (uint32_t rank = 1; result == 0 && rank < model->ranks.count;)
-		rank = find_in_step(&finding, rank);
+		rank = find_in_step(&search, rank);
 	for (uint32_t rank = 1; rank < model->ranks.count; rank++)
-		if (finding.loops[rank].count)
-			find_steady(&finding.loops[rank]);
-	if (result == 0 && marker && !finding.given_count)
+		if (search.loops[rank].count)
+			find_steady(&search.loops[rank]);
+	if (result == 0 && marker && !search.given_count)
 		result = fail(
 			"--iteration: `%s` is in the report, but was not seen often enough to count iterations by it; "
 			"name a range or call, or record with --call-paths all",
 			marker);
-	given_free(&finding.given);
-	sequence_end(&finding.sequence);
-	spill_free(model->spill, finding.marks.places);
+	given_free(&search.given);
+	sequence_end(&search.sequence);
+	spill_free(model->spill, search.marks.places);
 	return result;
 }
 

@@ -27,13 +27,13 @@ struct speeding {
 	choice as_call;
 	choice named; /* also where no leading lane has the event */
 
-	/* Of the lane in hand: what is faster within each piece of time, in order. */
-	VECTOR(struct piece {
+	/* Of the lane in hand: what is faster within each portion of time, in order. */
+	VECTOR(struct portion {
 		struct span span;
 		double scale;
 	})
-	pieces;
-	size_t next_piece;
+	portions;
+	size_t next_portion;
 };
 
 static double scale_of(const speed_up_list *list, choice chosen)
@@ -132,7 +132,7 @@ static void gather_edges(struct speeding *speeding, const struct thread *thread,
 	}
 }
 
-static void find_pieces(struct speeding *speeding, uint32_t lane)
+static void find_portions(struct speeding *speeding, uint32_t lane)
 {
 	const struct lanes *lanes = &speeding->subject->replay.lanes;
 	const struct model *model = lanes->model;
@@ -140,7 +140,7 @@ static void find_pieces(struct speeding *speeding, uint32_t lane)
 	edge_list edges = {0};
 	choice open = 0;
 
-	speeding->pieces.count = speeding->next_piece = 0;
+	speeding->portions.count = speeding->next_portion = 0;
 	if (!speeding->named || lane >= model->threads.count)
 		return;
 	if (!lanes->list.items[lane].launch && lanes->of_thread[lane] == lane &&
@@ -154,7 +154,7 @@ static void find_pieces(struct speeding *speeding, uint32_t lane)
 		qsort(edges.items, edges.count, sizeof(*edges.items), by_time);
 	vector_for_each(edge, &edges) {
 		if (open && edge->time > edge[-1].time)
-			*vector_push(&speeding->pieces) = (struct piece){
+			*vector_push(&speeding->portions) = (struct portion){
 				{edge[-1].time, edge->time}, scale_of(speeding->list, open)};
 		for (choice rest = edge->chosen; rest; rest &= rest - 1) {
 			int index = __builtin_ctzll(rest);
@@ -169,27 +169,29 @@ static void find_pieces(struct speeding *speeding, uint32_t lane)
 
 static double scale_at(const struct speeding *speeding, int64_t time)
 {
-	const struct piece *pieces = speeding->pieces.items;
-	size_t at = COUNT_LEADING(index, speeding->pieces.count, pieces[index].span.end <= time);
+	const struct portion *portions = speeding->portions.items;
+	size_t at =
+		COUNT_LEADING(index, speeding->portions.count, portions[index].span.end <= time);
 
-	return at < speeding->pieces.count && pieces[at].span.start <= time ? pieces[at].scale : 1;
+	return at < speeding->portions.count && portions[at].span.start <= time ? portions[at].scale
+										: 1;
 }
 
 static void speed_stretch(void *state, uint32_t lane, const struct stretch *stretch)
 {
 	struct speeding *speeding = state;
-	const struct piece *pieces = speeding->pieces.items;
-	size_t count = speeding->pieces.count;
+	const struct portion *portions = speeding->portions.items;
+	size_t count = speeding->portions.count;
 	double added_ns = 0;
 
 	(void)lane;
-	while (speeding->next_piece < count &&
-	       pieces[speeding->next_piece].span.end <= stretch->work.start)
-		speeding->next_piece++;
-	for (size_t at = speeding->next_piece;
-	     at < count && pieces[at].span.start < stretch->work.end; at++)
-		added_ns += (double)span_overlap(pieces[at].span, stretch->work) *
-			    (pieces[at].scale - 1);
+	while (speeding->next_portion < count &&
+	       portions[speeding->next_portion].span.end <= stretch->work.start)
+		speeding->next_portion++;
+	for (size_t at = speeding->next_portion;
+	     at < count && portions[at].span.start < stretch->work.end; at++)
+		added_ns += (double)span_overlap(portions[at].span, stretch->work) *
+			    (portions[at].scale - 1);
 	if (added_ns != 0)
 		changes_add(speeding->changes, &speeding->subject->replay.lanes, stretch->slot,
 			    added_ns);
@@ -224,8 +226,8 @@ static void speed_events(struct speeding *speeding, float *values)
 	const struct lanes *lanes = &subject->replay.lanes;
 
 	for (uint32_t lane = 1; lane < lanes->list.count; lane++) {
-		find_pieces(speeding, lane);
-		if (speeding->pieces.count) {
+		find_portions(speeding, lane);
+		if (speeding->portions.count) {
 			lanes_visit(lanes, lane, speed_stretch, speeding);
 			speed_launched_work(speeding, lane);
 		}
@@ -375,6 +377,6 @@ int speed_ups_apply(struct changes *changes, struct subject *subject, const spee
 	int result = subject_study(subject)
 			     ?: choose_names(&speeding) ?: speed_all(&speeding, assumptions, error);
 
-	free(speeding.pieces.items);
+	free(speeding.portions.items);
 	return result;
 }

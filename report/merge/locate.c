@@ -75,7 +75,7 @@ bool report_exists(const char *name)
 
 	AUTO_FREE char *run_id = place.folder ? run_folder_id(AT_FDCWD, place.folder) : NULL;
 	AUTO_CLOSE sqlite3 *db = run_id ? NULL : report_open_lightly(place.file);
-	bool exists = run_id || db || path_is_log(place.file);
+	bool exists = run_id || db || (place.file && path_is_log(place.file));
 
 	report_place_free(&place);
 	return exists;

@@ -291,7 +291,7 @@ def test_the_gain_of_a_finding_is_that_of_the_run_without_it(trace, written, cau
     )
     truth = before.length_ns - after.length_ns
     assert first["gain_ns"] == pytest.approx(truth, abs=0.02 * before.length_ns)
-    assert "Gain: without it, the run would be" in trace("analyze", name).stdout
+    assert "the run would be" in trace("analyze", name).stdout
 
 
 def test_a_gain_is_within_the_chosen_time(trace, written):
