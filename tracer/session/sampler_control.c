@@ -19,6 +19,7 @@
 
 /* Waits are counted in turns, so that a job that is suspended meanwhile loses none. */
 enum {
+	POLL_US = 200,
 	MAX_TURNS = 60 * NS_PER_S / TURN_NS,
 	MAX_DEAF_TURNS = 2 * NS_PER_S / TURN_NS,
 };
@@ -101,12 +102,16 @@ void sampler_start(struct session *session, const char *session_folder, const ch
 	close(ready[0]);
 }
 
-/* Returns false once it has ended, or if there is none. */
+/* Returns false once it has ended, or if there is none. A timed lock would go by the wall clock,
+ * which may be set meanwhile. */
 static bool sampler_await(struct session *session, int64_t timeout_ns)
 {
-	struct timespec deadline = timespec_from_ns(clock_ns(CLOCK_REALTIME) + timeout_ns);
-	int result = pthread_mutex_timedlock(&session->sampler.alive, &deadline);
+	int64_t deadline_ns = host_ns() + timeout_ns;
+	int result;
 
+	while ((result = pthread_mutex_trylock(&session->sampler.alive)) == EBUSY &&
+	       host_ns() < deadline_ns)
+		usleep(POLL_US);
 	if (result == EOWNERDEAD) {
 		pthread_mutex_consistent(&session->sampler.alive);
 		note(session, SEVERITY_ERROR, "sampler-died",
@@ -114,7 +119,7 @@ static bool sampler_await(struct session *session, int64_t timeout_ns)
 	}
 	if (result == 0 || result == EOWNERDEAD)
 		pthread_mutex_unlock(&session->sampler.alive);
-	return result == ETIMEDOUT;
+	return result == EBUSY;
 }
 
 bool sampler_is_running(struct session *session)
