@@ -133,6 +133,8 @@ static bool are_steps(const struct nesting *nesting, const struct level *inner,
 	       !is_solver(nesting);
 }
 
+/* Goes by the work of the main level's like rounds, not by its extent: calls that start-up also
+ * makes stretch that over all the work between the two. */
 static bool is_within(const struct sequence *sequence, const struct level *level,
 		      const struct level *main)
 {
@@ -140,7 +142,7 @@ static bool is_within(const struct sequence *sequence, const struct level *level
 				 least((int64_t)level->extent.end, (int64_t)main->extent.end)};
 
 	return shared.first < shared.end &&
-	       2 * sequence_work_ns(sequence, shared) >= sequence_work_ns(sequence, main->extent) &&
+	       2 * sequence_work_ns(sequence, shared) >= main->covered_ns &&
 	       100 * level->covered_ns >= MIN_COVERED_PERCENT * main->covered_ns;
 }
 
@@ -152,17 +154,38 @@ static bool have_same_period(const struct level *one, const struct level *other)
 		are_near(one->usual.work_ns, other->usual.work_ns));
 }
 
-/* Leaves the levels of the loop that does the most work, and the best one for each period. */
-static void narrow(level_list *levels, const struct sequence *sequence)
+/* A level of the loop that does the most work. A host that only feeds a GPU does little of its own,
+ * so a loop with most of the calls and most of the GPU's work comes first. */
+static struct level main_level(const level_list *levels, const struct sequence *sequence,
+			       struct stretch window)
+{
+	struct level longest = {0};
+	struct level busiest = {0};
+
+	vector_for_each(level, levels) {
+		if (is_ragged(level))
+			continue;
+		if (level->covered_ns >= longest.covered_ns)
+			longest = *level;
+		if (level->covered_places >= busiest.covered_places)
+			busiest = *level;
+	}
+	if (2 * busiest.covered_places <= stretch_length(window) ||
+	    is_within(sequence, &busiest, &longest))
+		return longest;
+	return 2 * sequence_gpu_ns(sequence, busiest.extent) > sequence_gpu_ns(sequence, window)
+		       ? busiest
+		       : longest;
+}
+
+/* Leaves the levels of the main loop, and the best one for each period. */
+static void narrow(level_list *levels, const struct sequence *sequence, struct stretch window)
 {
 	AUTO_FREE bool *is_dropped = allocate(levels->count, sizeof(bool));
 	struct level *items = levels->items;
-	struct level main = {0};
+	struct level main = main_level(levels, sequence, window);
 	size_t kept = 0;
 
-	vector_for_each(level, levels)
-		if (!is_ragged(level) && level->covered_ns >= main.covered_ns)
-			main = *level;
 	for (size_t index = 0; index < levels->count; index++) {
 		is_dropped[index] =
 			is_ragged(&items[index]) || !is_within(sequence, &items[index], &main);
@@ -226,7 +249,7 @@ struct marker choose_marker(const struct sequence *sequence, struct stretch wind
 
 	level_list levels = levels_find(sequence, window, marks);
 
-	narrow(&levels, sequence);
+	narrow(&levels, sequence, window);
 	marker = (struct marker){0};
 	if (levels.count)
 		marker = (level_of_period(&levels, sequence, period_ns)

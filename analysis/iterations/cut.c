@@ -2,6 +2,8 @@
  * ends, since start-up often does a part of what a step does, and shut-down seldom. */
 #include "analysis/iterations/cut.h"
 
+#include <string.h>
+
 #include "analysis/iterations/quantiles.h"
 
 enum {
@@ -15,6 +17,7 @@ enum {
 	EDGE_ROUNDS = 3, /* from which the contexts are learnt */
 	MAX_CLOSING_TOKENS = 64,
 	MAX_FIRST_EXTRA_TOKENS = 64,
+	MIN_TELLING_NAMES = 8, /* fewer may come in a round's order by chance */
 };
 
 struct cutting {
@@ -105,6 +108,49 @@ static bool is_whole(const struct cutting *cutting, size_t index)
 	    2 * stretch_length(round) < stretch_length(shortest_round(&cutting->marks, 1)))
 		return false;
 	return 4 * __builtin_popcountll(missing) <= __builtin_popcountll(cutting->usual_mask);
+}
+
+/* Whether the usual round can be known even with other calls among its own. */
+static bool is_telling(const struct cutting *cutting)
+{
+	return cutting->usual.is_exact &&
+	       __builtin_popcountll(cutting->usual_mask) >= MIN_TELLING_NAMES;
+}
+
+/* The last place from which all of `wanted` occurs in order within a stretch, among other tokens.
+ * The stretch's end if there is none. */
+static size_t start_of_scattered(const struct sequence *sequence, struct stretch wanted,
+				 struct stretch within)
+{
+	for (size_t place = within.end; stretch_length(wanted) && place-- > within.first;)
+		if (sequence->tokens[place] == sequence->tokens[wanted.end - 1] &&
+		    --wanted.end == wanted.first)
+			return place;
+	return within.end;
+}
+
+/* A rare call amid the marker's, such as one that takes memory, hides a mark. Its round then has
+ * all of the usual one twice. */
+static void add_hidden_marks(struct cutting *cutting)
+{
+	struct marks *marks = &cutting->marks;
+	struct stretch usual = cutting->usual.stretch;
+	AUTO_FREE uint32_t *places = allocate(marks->count, sizeof(*places));
+	struct marks found = {memcpy(places, marks->places, marks->count * sizeof(*places)),
+			      marks->count};
+
+	marks->count = 1;
+	for (size_t index = 0; index + 1 < found.count; index++) {
+		struct stretch round = marks_round(&found, index);
+		struct stretch earlier = {round.first, round.first};
+
+		if (stretch_length(round) >= 2 * stretch_length(usual))
+			earlier.end = start_of_scattered(cutting->sequence, usual, round);
+		if (earlier.end < round.end &&
+		    start_of_scattered(cutting->sequence, usual, earlier) < earlier.end)
+			marks->places[marks->count++] = (uint32_t)earlier.end;
+		marks->places[marks->count++] = (uint32_t)round.end;
+	}
 }
 
 /* Keeps the marks from the first two whole rounds to the last two, except for those that follow
@@ -251,6 +297,18 @@ static void shift_marks(struct cutting *cutting)
 	marks->places[marks->count - 1] = (uint32_t)due;
 }
 
+/* A first iteration that loads code and takes memory as it goes has other calls among the `lead`
+ * that come before a mark. Returns how many tokens it has before its own; 0 if it lacks some. */
+static size_t lazy_lead(const struct cutting *cutting, size_t lead)
+{
+	size_t end = cutting->usual.stretch.end;
+	size_t first = cutting->marks.places[0];
+	struct stretch within = {before(first, 4 * lead + MAX_FIRST_EXTRA_TOKENS), first};
+
+	return first -
+	       start_of_scattered(cutting->sequence, (struct stretch){end - lead, end}, within);
+}
+
 static void find_edges(struct cutting *cutting)
 {
 	const struct sequence *sequence = cutting->sequence;
@@ -280,9 +338,11 @@ static void find_edges(struct cutting *cutting)
 	size_t lead = before(stretch_length(late), end - last);
 
 	cutting->has_unmarked_first = has_unmarked_first(cutting, head);
-	cutting->extent = (struct stretch){
-		first - (cutting->has_unmarked_first || !is_exact || head < lead ? head : lead),
-		end};
+	if (cutting->has_unmarked_first || !is_exact)
+		lead = head;
+	else if (head < lead)
+		lead = (is_telling(cutting) ? lazy_lead(cutting, lead) : 0) ?: head;
+	cutting->extent = (struct stretch){first - lead, end};
 }
 
 /* How many tokens before a place are those that end the tail, up to `limit`. */
@@ -409,6 +469,8 @@ void cut_at_marks(struct cut *cut, const struct sequence *sequence, struct marks
 		return;
 	cutting.usual = marks_usual_round(marks, sequence);
 	cutting.usual_mask = sequence_mask(sequence, cutting.usual.stretch);
+	if (kind == MARKS_FOUND && is_telling(&cutting))
+		add_hidden_marks(&cutting);
 	if (kind == MARKS_FOUND)
 		trim(&cutting);
 	if (cutting.marks.count < MIN_ITERATIONS)

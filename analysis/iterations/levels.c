@@ -125,6 +125,7 @@ static bool judge(struct level *level, const struct sequence *sequence, const st
 
 		level->extent = (struct stretch){
 			level->alike_count++ ? level->extent.first : like.first, round.end};
+		level->covered_places += stretch_length(round);
 		level->covered_ns += least(sequence_work_ns(sequence, round),
 					   MAX_TIME_RATIO * sequence_work_ns(sequence, like));
 	}

@@ -20,6 +20,7 @@ struct level {
 	/* Of its rounds that are like one of the two before: */
 	size_t alike_count;
 	struct stretch extent;
+	size_t covered_places;
 	int64_t covered_ns; /* their work, without what is out of line with those two */
 };
 

@@ -287,6 +287,25 @@ bool sequence_is_coupled(const struct sequence *sequence, struct stretch stretch
 	return false;
 }
 
+int64_t sequence_gpu_ns(const struct sequence *sequence, struct stretch stretch)
+{
+	const struct model *model = sequence->model;
+	uint32_t thread = (uint32_t)(sequence->thread - model->threads.items);
+	int64_t start = sequence_start(sequence, stretch.first);
+	int64_t end = sequence_start(sequence, stretch.end);
+	int64_t ns = 0;
+
+	vector_for_each(work, &model->gpu_work) {
+		const struct event *event = &model->events[work->event];
+		int64_t launched = model->events[work->launch ?: work->event].start;
+
+		if (model_same_process(model, thread, event->thread) && launched >= start &&
+		    launched < end)
+			ns += event->end - event->start;
+	}
+	return ns;
+}
+
 size_t sequence_place_at(const struct sequence *sequence, int64_t time)
 {
 	return COUNT_LEADING(place, sequence->count, sequence_start(sequence, place) < time);

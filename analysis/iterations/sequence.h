@@ -48,6 +48,9 @@ bool sequence_has_same_shapes(const struct sequence *sequence, struct stretch on
 /* Whether a call of the stretch exchanged with another program. */
 bool sequence_is_coupled(const struct sequence *sequence, struct stretch stretch);
 
+/* The time of the GPU work that any thread of the process launched during the stretch. */
+int64_t sequence_gpu_ns(const struct sequence *sequence, struct stretch stretch);
+
 /* How many places start before `time`. */
 size_t sequence_place_at(const struct sequence *sequence, int64_t time);
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from harness import ROOT, Tracer
-from iterations.loops import counts, halo, spmd
+from iterations.loops import counts, findings, halo, spmd
 from predict.paper import MS, PaperRun, receive, reduce, send, work
 from stats.runs import ask, event, make
 
@@ -194,6 +194,53 @@ def test_the_layers_of_a_network_are_no_steps(trace, layers):
         events.append(event("cuda", name, now - 5000, now))
     make(trace, ("train", events), end=now + MS)
     assert counts(trace, "made") == {"train": {20}}
+
+
+def training(trace, script):
+    """Makes a report of calls, each with the us of work before it and the us that it takes.
+    Returns when each name first starts."""
+    events, starts, now = [], {}, 0
+    for name, work_us, own_us in script:
+        start = now + work_us * 1000
+        now = start + own_us * 1000
+        starts.setdefault(name, start)
+        events.append(event("cuda", name, start, now))
+        if name.startswith("forward"):
+            events.append(event("gpu", "convolve", now, now + 5000))
+    make(trace, ("train", events), end=now + MS)
+    return starts
+
+
+def training_steps():
+    """As PyTorch's on a GPU. The first loads its kernels. Every 10th reads the loss, and so waits
+    for the work of all ten; the first of those takes memory for it."""
+    kernels = [f"forward{at}" for at in range(7)] * 6 + [f"update{at}" for at in range(11)]
+    for step in range(STEPS):
+        yield "cudaMemcpyAsync", 50, 5
+        for at, kernel in enumerate(kernels):
+            if step == 0 and kernel not in kernels[:at]:
+                yield "cuLibraryLoadData", 10_000, 5000
+            # Another thread launches the backward pass meanwhile.
+            yield kernel, 2000 if kernel == "update0" else 15, 5
+        if step == 9:
+            yield "cudaHostAlloc", 50, 5
+        if step % 10 == 9:
+            yield from [("cudaMemcpyAsync", 50, 5), ("cudaStreamSynchronize", 1, 40_000)]
+
+
+def test_a_long_start_up_with_calls_of_the_loop_is_left_out(trace):
+    weights = [("cudaMemcpyAsync", 20, 5), ("cudaStreamSynchronize", 1, 5)] * 12
+    starts = training(trace, [*weights, ("cudaHostAlloc", 4_000_000, 5), *training_steps()])
+    rows = ask(trace, "sql", "made", "SELECT * FROM iterations")
+    assert len(rows) == STEPS
+    assert starts["cudaHostAlloc"] < rows[0]["start"] <= starts["forward0"]
+    assert findings(trace, "made") == []
+
+
+def test_the_loop_that_feeds_the_gpu_beats_a_longer_one_of_start_up(trace):
+    shards = [("cudaMalloc", 200_000, 5), ("cudaMemcpy", 20, 5)] * 20
+    training(trace, [*shards, *training_steps()])
+    assert counts(trace, "made") == {"train": {STEPS}}
 
 
 @pytest.fixture(scope="module")
