@@ -21,11 +21,12 @@ static void add_loss(struct core_loss *losses, const struct scope *scope, const 
 	int64_t waited_ns = sqlite3_column_int64(row, 4);
 	int64_t ready_ns = sqlite3_column_int64(row, 3) + waited_ns;
 
-	if (rank->main_process != index || !process->first_thread || !span_ns(span) ||
-	    ready_ns <= 0)
+	if ((rank->main_process && rank->main_process != index) || !span_ns(span) || ready_ns <= 0)
 		return;
 
-	struct span counted = span_common(span, model->threads.items[rank->main_thread].active);
+	struct span counted =
+		span_common(span, rank->main_thread ? model->threads.items[rank->main_thread].active
+						    : process->life);
 	double lost_ns = (double)waited_ns * (double)span_set_ns(&process->recorded, counted) /
 			 (double)span_ns(span);
 	/* MPI spins while it waits, so all of a wait is time in which the thread was ready. */

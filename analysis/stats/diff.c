@@ -26,6 +26,7 @@ struct coverage {
 	int64_t life_ns;
 	struct span extent;
 	bool is_partial;
+	bool ends_suddenly;
 };
 
 static struct coverage coverage_of(const struct model *model)
@@ -46,10 +47,17 @@ static struct coverage coverage_of(const struct model *model)
 						    recorded->items[recorded->count - 1].end};
 		}
 	}
-	vector_for_each(process, &model->processes)
+	vector_for_each(process, &model->processes) {
 		best.is_partial |=
 			span_set_ns(&process->recorded, ALL_TIME) < span_ns(process->life);
+		best.ends_suddenly |= process->has_world && process->ends_suddenly;
+	}
 	return best;
+}
+
+static bool is_whole(struct coverage coverage)
+{
+	return !coverage.is_partial && !coverage.ends_suddenly;
 }
 
 static char *coverage_words(sqlite3 *db, struct coverage coverage)
@@ -114,7 +122,9 @@ static int gather(sqlite3 *const runs[2], const char *marker, sqlite3 *target,
 	    survey(runs[1], marker, &parts[1], &lengths[1]) < 0)
 		return -1;
 
-	bool by_iteration = run_lengths_differ(lengths[0], lengths[1]);
+	/* The length of a window says nothing of the run's, and a hang lies outside the loop. */
+	bool by_iteration = is_whole(parts[0]) && is_whole(parts[1]) &&
+			    run_lengths_differ(lengths[0], lengths[1]);
 	long long fewer = by_iteration ? least(lengths[0].iterations, lengths[1].iterations) : 1;
 	int result = database_run(target, "INSERT INTO scale VALUES (%lld)", fewer);
 

@@ -20,6 +20,11 @@ def analyze(trace, *options, name="report1"):
     return answer
 
 
+def of_the_program(answer):
+    """The findings, but for the true one that other work on this machine took the ranks' cores."""
+    return [finding for finding in answer["findings"] if finding["kind"] != "shared-core"]
+
+
 def sql(trace, query, name="report1"):
     return json.loads(trace("sql", name, query, "--format", "json").stdout)
 

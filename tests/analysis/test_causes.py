@@ -1,7 +1,7 @@
 """The cause of a wait, in programs without annotations."""
 
 import pytest
-from analysis.planted import analyze, edited, of_kind, verdict
+from analysis.planted import analyze, edited, of_kind, of_the_program, verdict
 from harness import ROOT, need, run
 from sample.allowed import need_perf
 from stats.runs import event, make
@@ -74,7 +74,7 @@ def test_a_slow_transfer_is_nobodys_fault(trace, comes_back_ms, ends_ms, size, b
 def test_samples_name_the_function_that_the_slow_rank_has_more_of(trace, job):
     need_perf(trace)
     trace("-o", "sampled", *job, "work")
-    first = analyze(trace, name="sampled")["findings"][0]
+    first = of_the_program(analyze(trace, name="sampled"))[0]
     assert (first["cause_ranks"], first["cause"]) == ([0], "work")
     source = ROOT / "tests/workloads/analysis/unannotated.c"
     assert (first["cause_function"], first["cause_file"]) == ("extra_work", str(source))

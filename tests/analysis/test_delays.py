@@ -160,6 +160,7 @@ def test_a_stranger_on_a_ranks_core(planted, trace):
     assert stranger.pid in dict(rivals)
     answer = analyze(trace)
     [finding] = [finding for finding in of_kind(answer, "shared-core") if 1 in finding["ranks"]]
-    assert finding["cost_ns"] >= dict(rivals)[stranger.pid] > 0
+    # The two work alike, so rank 1 was late by what it lost.
+    assert finding["cost_ns"] >= 0.9 * planted.waited_for(1, [0]) > 0
     [delay, *_] = of_kind(answer, "collective-wait")
     assert delay["cause_ranks"] == [1] and f"(pid {rivals[0][0]})" in delay["text"]

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from analysis.planted import analyze
+from analysis.planted import analyze, of_the_program
 from harness import need
 
 # Rank 0 gets four fifths of the box. `timer sync` makes LAMMPS time its waits apart from its work.
@@ -46,7 +46,7 @@ def test_an_uneven_decomposition(trace, workloads):
     )
     waited_ns = sum(late - early for late, early in zip(slow, fast, strict=True))
     answer = analyze(trace)
-    first = answer["findings"][0]
+    first = of_the_program(answer)[0]
     balance = answer["efficiency"][0]["load_balance"]
     print(f"LAMMPS: {most - least:.3f} s, {mean / most:.3f}; waited {waited_ns / 1e9:.3f} s")
     print(f"trace:  {first['cost_ns'] / 1e9:.3f} s, {balance:.3f}")

@@ -7,7 +7,7 @@ import os
 import re
 
 import pytest
-from analysis.planted import analyze
+from analysis.planted import analyze, of_the_program
 from applications.cases import Gromacs, Lammps, Mpi4py, Oasis, OpenFoam
 from harness import Tracer, run
 from sample.allowed import need_perf
@@ -34,7 +34,7 @@ WAITS_IN = {"lammps": "Verlet::run", "openfoam": "GAMGSolver::solve", "mpi4py": 
 
 def traced(trace, case, before=()):
     output = run([*before, trace.path, *case.command], trace.folder, env=case.env, timeout=600)
-    return analyze(trace)["findings"], case.timers(output.stdout)
+    return of_the_program(analyze(trace)), case.timers(output.stdout)
 
 
 def loop_s(make, folder):

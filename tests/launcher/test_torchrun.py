@@ -100,4 +100,4 @@ def test_run_path_is_a_warning(site, workloads):
     site.mock(workloads, "bin/torchrun")
     site.write("train.py")
     said = site.run("trace torchrun --nproc-per-node 1 --run-path train.py").stderr
-    assert "warning: with --run-path" in said
+    assert "warning: rank 0: with --run-path" in said

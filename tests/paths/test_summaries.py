@@ -23,6 +23,7 @@ def traced(prefix, workloads, tmp_path_factory):
     program = workloads.build("paths/loops.c", compiler=MPICH.tool("mpicc"))
     for name, ranks, scene in (("waits", 2, "waits"), ("bursts", 1, "even_bursts")):
         trace("-o", name, *MPICH.launch(ranks, program, scene))
+    trace("-o", "longer", *MPICH.launch(1, program, "even_bursts"), env={"MORE_WORK": "1"})
     trace("-o", "unsampled", "-s", "none", program, "even_bursts")
     return trace
 
@@ -65,7 +66,7 @@ def test_diff_names_the_function_that_grew(traced):
     def functions(*runs):
         return [row for row in ask(traced, "diff", *runs) if row["source"] == "function"]
 
-    first = functions("bursts", "waits")[0]
+    first = functions("bursts", "longer")[0]
     assert first["name"] == "work"
     assert first["change_ns"] == pytest.approx(WORK_NS - 40 * 3e6, rel=0.35)
     assert functions("unsampled", "waits") == []

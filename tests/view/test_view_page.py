@@ -143,7 +143,7 @@ def test_a_query_leads_to_the_timeline(page, view, story):
 
 
 def test_flame_graphs(page, view, story, trace, subject):
-    page.open(view(story).url, tab="flame")
+    page.open(view(story).url, tab="flame", flame="events")
     step, refine = (page.element("#flames button", name).rect for name in ("step", "refine"))
     total = "SELECT sum(duration) FROM events WHERE name = ?"
     share = story.value(total, "refine") / story.value(total, "step")
@@ -221,7 +221,7 @@ def test_hostile_names_stay_text_in_the_flame_graph_and_both_overviews(page, vie
     program.chmod(0o755)
     trace("-o", "<img>", program, "push", markup, "tick", 1)
     trace("export", "<img>", "-o", "overview.html")
-    page.open(view(trace.report("<img>")).url, tab="flame")
+    page.open(view(trace.report("<img>")).url, tab="flame", flame="events")
     page.await_text("#flames button", markup)
     for url in (view(trace.report("<img>")).url, (trace.folder / "overview.html").as_uri()):
         page.open(url)

@@ -1,5 +1,6 @@
 /* Loops of work and MPI calls, for one rank or two. A test finds a call's line by its comment. */
 #include <mpi.h>
+#include <stdlib.h>
 
 #include "../scenes.h"
 
@@ -84,7 +85,7 @@ FUNCTION void even_bursts(void)
 	for (int round = 0; round < ROUNDS; round++) {
 		for (int call = 0; call < 200; call++)
 			exchange(1);
-		work(0.003);
+		work(getenv("MORE_WORK") ? 0.012 : 0.003);
 	}
 }
 
