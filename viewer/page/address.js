@@ -38,7 +38,11 @@ export function set(changes) {
     else values.set(name, String(value));
   }
   clearTimeout(timer);
-  timer = window.setTimeout(() => history.replaceState(null, "", `#${values}`), WRITE_DELAY_MS);
+  // The address may change in the meantime, just before "hashchange" tells of it.
+  const before = location.hash;
+  timer = window.setTimeout(() => {
+    if (location.hash === before) history.replaceState(null, "", `#${values}`);
+  }, WRITE_DELAY_MS);
 }
 
 /** @param {() => void} follow is called when a link, the history or the user changes the address */
