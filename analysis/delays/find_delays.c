@@ -89,6 +89,11 @@ static bool belongs(const struct telling *in, const struct debt *debt)
 		in->ranks[debt->key.victim].step == in->ranks[delay->victim].step);
 }
 
+static int64_t owed_by(const struct telling *in, const struct debt *debt)
+{
+	return debt->cost_ns + (in->delay.is_mutual ? 0 : debt->latency_ns);
+}
+
 static void sum_losses(struct telling *in)
 {
 	struct delay *delay = &in->delay;
@@ -100,7 +105,7 @@ static void sum_losses(struct telling *in)
 		if (!belongs(in, debt))
 			continue;
 		(debt->key.class == DEBT_STUCK ? delay->lost_ns : in->owed_ns)[debt->key.victim] +=
-			debt->cost_ns;
+			owed_by(in, debt);
 		delay->kind_ns[debt->key.kind] += debt->cost_ns;
 		delay->last_end = most(delay->last_end, debt->last_end);
 	}
@@ -214,12 +219,12 @@ static void settle_debts(struct telling *in, const struct finding *finding)
 				      ? 1
 				      : (double)in->paid_ns[key->victim] /
 						(double)most(in->owed_ns[key->victim], 1);
-		int64_t ns = llround(part * (double)debt->cost_ns);
+		int64_t ns = llround(part * (double)owed_by(in, debt));
 		int64_t passed_on_ns = llround(part * (double)debt->passed_on_ns);
 		struct example example = debt->worst;
 
 		debt->is_told = true;
-		debt->cost_ns -= ns;
+		debt->cost_ns -= least(ns, debt->cost_ns);
 		debt->passed_on_ns -= passed_on_ns;
 		if (!delay->lost_ns[key->victim])
 			continue;

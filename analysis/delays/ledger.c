@@ -4,6 +4,11 @@
 #include "analysis/rank_waits.h"
 #include "base/map.h"
 
+enum {
+	/* What a call takes beyond this after its wait is the transfer of data. */
+	MAX_LATENCY_NS = 20 * 1000,
+};
+
 struct summing {
 	const struct analysis *analysis;
 	struct rank_waits *rank_waits;
@@ -54,8 +59,12 @@ static void charge(void *state, const struct wait *wait, struct share share)
 		return;
 
 	struct debt *debt = debt_of(in, wait, share);
+	int64_t latency_ns = in->analysis->model.events[wait->event].end - wait_end(wait);
 
 	debt->cost_ns += ns;
+	if (latency_ns <= MAX_LATENCY_NS && debt->key.class == DEBT_LATE &&
+	    2 * ns > wait_length_ns(wait))
+		debt->latency_ns += latency_ns;
 	debt->passed_on_ns += is_direct ? 0 : ns;
 	debt->last_end = wait_end(wait);
 	example_keep_better(&debt->worst, (struct example){wait, ns, is_direct});

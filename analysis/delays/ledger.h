@@ -27,6 +27,8 @@ struct debt {
 		       */
 	int64_t cost_ns;
 	int64_t passed_on_ns; /* of that, in waits for ranks that were held up themselves */
+	/* After those waits, until the late message had come. The late rank finds its own there. */
+	int64_t latency_ns;
 	int64_t last_end;
 	struct example worst;
 };

@@ -144,7 +144,9 @@ def test_a_higher_eager_limit_makes_it_faster(tmp_path, cluster):
 def test_balanced_coupled_models_have_no_finding_of_waits(trace, cluster):
     case = Oasis(trace.folder, is_eager=True, work_ms=(80, 120))
     on_three_nodes(cluster, case, trace.folder, [trace.path])
-    assert [each["text"] for each in analyze(trace)["findings"] if each["kind"] in WAITS] == []
+    # At start-up one rank does compute the weights while the others wait.
+    waits = [each for each in analyze(trace)["findings"] if each["kind"] in WAITS]
+    assert [each["text"] for each in waits if each["phase"] != "start-up"] == []
 
 
 @slow

@@ -42,7 +42,7 @@ def compiled(source: Path, folder: Path, *flags: str) -> Path:
 
 def set_up(folder: Path, steps: int) -> list[str]:
     """Writes the input of the tests' case, and gives its command with the witness in each rank."""
-    command = [sys.executable, "-c", SET_UP, str(folder), str(steps)]
+    command = ["/usr/bin/python3", "-c", SET_UP, str(folder), str(steps)]
     words = subprocess.check_output(command, cwd=HERE.parents[1] / "tests", text=True).splitlines()
     witness = compiled(HERE / "cpu_share/witness.c", folder, "-shared", "-fPIC")
     return [
