@@ -213,6 +213,16 @@ def test_slow_loops_of_polls_are_a_limit(trace, loop_ms, calls, is_told):
     assert ["rank 0 spent most in them, 800 ms" in each for each in limits] == [True] * is_told
 
 
+def test_the_others_are_not_left_a_large_prime_number_of_ranks(trace):
+    """3 ranks for 35 ms and 13 for 150 ms would be best on paper."""
+
+    def work(rank, step):
+        return [("main;mesh", 35) if rank == 15 else ("main;pairs", 10)]
+
+    [finding] = findings(trace, work, programs="p" * 16)
+    assert "Give it 4 of the 16 ranks instead of 1, which saves up to" in finding["advice"]
+
+
 def test_only_the_chosen_time_counts(trace):
     def work(rank, step):
         return [("main;solve", 10), (f"main;part{rank}", 10 * (rank == (step >= STEPS // 2)))]
