@@ -103,10 +103,15 @@ static double time_at(const struct growth *growth, int64_t ranks)
 	const struct growth_point *points = growth->points.items;
 	size_t count = growth->points.count;
 	size_t above = COUNT_LEADING(index, count, points[index].ranks < ranks);
-	struct growth_point from = points[above ? above - 1 : 0];
-	double slope = above && above < count ? (from.ns - points[above].ns) /
-							(per_rank(from) - per_rank(points[above]))
-					      : parallel_ns(growth, from);
+
+	/* Noise must not promise that fewer ranks would do as well. */
+	if (!above)
+		return points->ns * (double)points->ranks / (double)ranks;
+
+	struct growth_point from = points[above - 1];
+	double slope = above < count ? (from.ns - points[above].ns) /
+					       (per_rank(from) - per_rank(points[above]))
+				     : parallel_ns(growth, from);
 
 	return from.ns + slope * (1 / (double)ranks - per_rank(from));
 }

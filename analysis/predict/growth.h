@@ -3,7 +3,8 @@
  * Its own time is that of a replay in which the other components take none, so it has its serial
  * parts, its imbalance and its messages, and none of its waits for the others. From one run, all of
  * its work is taken to scale linearly. From several, time is a straight line in 1 / ranks, which is
- * Amdahl's law: from one measured size to the next, and on beyond them.
+ * Amdahl's law: from one measured size to the next, and on beyond the largest. Below the smallest,
+ * all of the time is taken to grow.
  */
 #pragma once
 

@@ -133,7 +133,7 @@ static void add_split(json_t *all, const struct split *split)
 			json_object_set_new(ranks, name, json_integer(split->ranks[index]));
 	}
 	json_object_set_new(all, "split", ranks);
-	json_object_set_new(all, "multi_prog", texts_json(&lines));
+	json_object_set_new(all, "multi_prog", lines.count > 1 ? texts_json(&lines) : json_array());
 	text_list_free(&lines);
 }
 

@@ -21,7 +21,11 @@ static uint32_t leading_thread(const struct model *model, uint32_t process)
 			     ?: order_of((int64_t)threads[other].own_count,
 					 (int64_t)threads[best].own_count)) > 0)
 			best = other;
-	return best;
+
+	/* A helper may make more calls, as PyTorch's backward thread does, but lives for less. */
+	bool is_initial = threads[first].tid == model->processes.items[process].pid;
+
+	return !threads[best].mpi_count && is_initial && threads[first].own_count ? first : best;
 }
 
 static uint32_t find_init(const struct model *model, const struct thread *thread)

@@ -177,6 +177,15 @@ def test_another_run_shows_the_serial_parts(trace, written):
     assert "ocean takes about 120 ms + 1.20 s / ranks" in " ".join(answer["assumptions"])
 
 
+def test_below_the_measured_sizes_all_time_is_taken_to_grow(trace, written):
+    """A fit to noisy runs may have no slope, and would promise that one rank does as well."""
+    names = written(coupled((4, 2, 2))), written(coupled((6, 2, 2)), "other")
+    answer = predict(trace, names[0], "--split", "ocean=1", "--with", names[1])
+    three_more_serial_parts_ns = 3 * 120e6
+    cautious_ns = coupled((1, 2, 2)).length_ns + three_more_serial_parts_ns
+    assert answer["predicted_ns"] == pytest.approx(cautious_ns, rel=0.02)
+
+
 def test_the_split_is_printed_for_multi_prog(trace, written):
     said = trace("predict", written(coupled((2, 2, 2))), "--split", "ocean=4,ice=1").stdout
     assert "  0-3 ./ocean in.nml\n  4-5 ./air in.nml\n  6 ./ice in.nml\n" in said
