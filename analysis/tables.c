@@ -9,7 +9,7 @@
 #include "model/connection.h"
 
 struct filling {
-	struct analysis analysis;
+	struct analysis *analysis;
 	sqlite3_stmt *insert;
 	int column;
 	bool has_failed;
@@ -41,7 +41,7 @@ static void end_row(struct filling *filling)
 /* Puts its step and its number, and returns its program. */
 static const char *put_rank(struct filling *filling, uint32_t thread)
 {
-	const struct model *model = &filling->analysis.model;
+	const struct model *model = &filling->analysis->model;
 	const struct rank *rank = &model->ranks.items[model->threads.items[thread].rank];
 
 	put_integer(filling, thread ? rank->step : RECORD_NULL);
@@ -58,9 +58,9 @@ static char *json_array_of(const rank_set *ranks)
 
 static void fill_findings(struct filling *filling)
 {
-	const struct findings *findings = &filling->analysis.findings;
+	const struct findings *findings = &filling->analysis->findings;
 
-	filling->has_failed = analysis_find(&filling->analysis, DEFAULT_THRESHOLD_PERCENT) < 0;
+	filling->has_failed = analysis_find(filling->analysis, DEFAULT_THRESHOLD_PERCENT) < 0;
 	vector_for_each(finding, &findings->list) {
 		AUTO_FREE char *ranks = json_array_of(&finding->ranks);
 		AUTO_FREE char *causes = json_array_of(&finding->cause_ranks);
@@ -93,7 +93,7 @@ static void fill_findings(struct filling *filling)
 static void put_segment(void *state, const struct path_segment *segment)
 {
 	struct filling *filling = state;
-	const struct model *model = &filling->analysis.model;
+	const struct model *model = &filling->analysis->model;
 
 	put_rank(filling, segment->thread);
 	put_integer(filling, model->threads.items[segment->thread].process_id);
@@ -112,13 +112,13 @@ static void put_segment(void *state, const struct path_segment *segment)
 
 static void fill_critical_path(struct filling *filling)
 {
-	path_visit(&filling->analysis.model, &filling->analysis.waits, put_segment, filling);
+	path_visit(&filling->analysis->model, &filling->analysis->waits, put_segment, filling);
 }
 
 static void put_share(void *state, const struct wait *wait, struct share share)
 {
 	struct filling *filling = state;
-	const struct model *model = &filling->analysis.model;
+	const struct model *model = &filling->analysis->model;
 
 	put_integer(filling, model_event_id(model, wait->event));
 	put_text(filling, wait_kind_names[wait->kind]);
@@ -133,12 +133,12 @@ static void put_share(void *state, const struct wait *wait, struct share share)
 
 static void fill_wait_causes(struct filling *filling)
 {
-	causes_visit(&filling->analysis.model, &filling->analysis.waits, put_share, filling);
+	causes_visit(&filling->analysis->model, &filling->analysis->waits, put_share, filling);
 }
 
 static void fill_efficiency(struct filling *filling)
 {
-	vector_for_each(row, &filling->analysis.efficiency) {
+	vector_for_each(row, &filling->analysis->efficiency) {
 		put_integer(filling, row->step);
 		put_text(filling, row->program);
 		put_integer(filling, row->ranks);
@@ -157,9 +157,9 @@ static void fill_efficiency(struct filling *filling)
 
 static void fill_iterations(struct filling *filling)
 {
-	for (uint32_t rank = 1; rank < filling->analysis.model.ranks.count; rank++) {
-		const struct rank *own = &filling->analysis.model.ranks.items[rank];
-		const struct loop *loop = &filling->analysis.iterations.loops[rank];
+	for (uint32_t rank = 1; rank < filling->analysis->model.ranks.count; rank++) {
+		const struct rank *own = &filling->analysis->model.ranks.items[rank];
+		const struct loop *loop = &filling->analysis->iterations.loops[rank];
 
 		for (size_t index = 0; index < loop->count; index++) {
 			put_integer(filling, own->step);
@@ -174,33 +174,55 @@ static void fill_iterations(struct filling *filling)
 	}
 }
 
-static int make_table(sqlite3 *db, const struct sql_module *table, void *marker)
+int tables_make_from(struct analysis *analysis, const struct sql_module *table)
 {
 	/* In the order of tables.sql. */
 	static void (*const fillers[])(struct filling *) = {fill_findings, fill_critical_path,
 							    fill_wait_causes, fill_efficiency,
 							    fill_iterations};
-	struct filling filling = {0};
+	sqlite3 *db = analysis->model.db;
 
 	if (database_run(db, "SAVEPOINT filling") < 0)
 		return -1;
-	if (analysis_begin(&filling.analysis, &(struct reading){.db = db},
-			   &(struct filter){.iteration = marker}) == 0)
-		filling.insert = query_create_table(db, table);
+
+	struct filling filling = {analysis, query_create_table(db, table), 0, false};
+
 	if (filling.insert)
 		fillers[table - analysis_tables](&filling);
 	filling.has_failed |= !filling.insert;
 	sqlite3_finalize(filling.insert);
-	analysis_end(&filling.analysis);
 	if (!filling.has_failed)
 		return database_run(db, "RELEASE filling");
 	sqlite3_exec(db, "ROLLBACK TO filling; RELEASE filling", NULL, NULL, NULL);
 	return -1;
 }
 
+static int make_tables(sqlite3 *db, const struct sql_module *first, size_t count,
+		       const char *marker)
+{
+	struct analysis analysis;
+	int result = analysis_begin(&analysis, &(struct reading){.db = db},
+				    &(struct filter){.iteration = marker});
+
+	for (const struct sql_module *table = first; result == 0 && count-- && table->name; table++)
+		result = tables_make_from(&analysis, table);
+	analysis_end(&analysis);
+	return result;
+}
+
+static int make_table(sqlite3 *db, const struct sql_module *table, void *marker)
+{
+	return make_tables(db, table, 1, marker);
+}
+
 int tables_make(sqlite3 *db, const struct sql_module *table)
 {
 	return make_table(db, table, NULL);
+}
+
+int tables_make_all(sqlite3 *db)
+{
+	return make_tables(db, analysis_tables, SIZE_MAX, NULL);
 }
 
 void tables_offer(sqlite3 *db, const char *marker)

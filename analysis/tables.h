@@ -20,3 +20,10 @@ void tables_offer(sqlite3 *db, const char *marker);
 
 /* `table` is one of analysis_tables. */
 int tables_make(sqlite3 *db, const struct sql_module *table);
+
+/* Makes them all, from one analysis. */
+int tables_make_all(sqlite3 *db);
+
+/* Makes one from an analysis that has begun. For `findings`, it calls analysis_find(). */
+struct analysis;
+int tables_make_from(struct analysis *analysis, const struct sql_module *table);

@@ -39,7 +39,8 @@ static int take_time(void *request, const char *value)
 }
 
 static const struct option_row options[] = {
-	{"type", 't', "TYPE", take_type, "perfetto, otf2, json, csv or html (default: by PATH)"},
+	{"type", 't', "TYPE", take_type,
+	 "perfetto, otf2, json, csv, html or sqlite (default: by PATH)"},
 	{"output", 'o', "PATH", take_output,
 	 "the file, or - for standard output; for otf2 a folder"},
 	{"force-overwrite", 'f', NULL, take_force, "replace an earlier export"},

@@ -144,7 +144,13 @@ int chrome_write(const struct tracks *tracks, FILE *out)
 
 	int result = notes_begin(&chrome->notes);
 
-	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
+	fputs("{\"displayTimeUnit\":\"ns\",", out);
+	/* Holistic Trace Analysis takes a file for a rank, and needs the blank before the number.
+	 */
+	if (tracks->ranks.count == 1)
+		fprintf(out, "\"distributedInfo\":{\"rank\": %lld},",
+			(long long)tracks->ranks.items[0]->number);
+	fputs("\"traceEvents\":[", out);
 	vector_for_each(track, &tracks->list)
 		if (result == 0)
 			result = write_track(chrome, track);

@@ -1,6 +1,5 @@
 /* The `events` view as CSV, with each event's program, host and GPU stream. */
 #include "base/progress.h"
-#include "base/rank_list.h"
 #include "export/formats.h"
 #include "model/printer.h"
 
@@ -22,28 +21,12 @@ static int tell_progress(void *context)
 	return 0;
 }
 
-static int list_processes(const struct tracks *tracks)
-{
-	int result = database_run(tracks->db,
-				  "CREATE TEMP TABLE csv_processes (process_id INTEGER PRIMARY KEY,"
-				  " last_seen);"
-				  "CREATE INDEX temp.csv_work ON track_gpu_work (event_id)");
-
-	vector_for_each(process, &tracks->model.processes)
-		if (result == 0 && process->rank &&
-		    rank_list_has(tracks->excerpt.ranks,
-				  tracks->model.ranks.items[process->rank].number))
-			result = database_run(tracks->db,
-					      "INSERT INTO csv_processes VALUES (%lld, %lld)",
-					      (long long)process->id, (long long)process->life.end);
-	return result;
-}
-
 int csv_write(const struct tracks *tracks, FILE *out)
 {
 	struct csv csv = {.printer = {.file = out, .format = PRINT_CSV}};
 
-	if (list_processes(tracks) < 0)
+	if (tracks_list_processes(tracks) < 0 ||
+	    database_run(tracks->db, "CREATE INDEX temp.csv_work ON track_gpu_work (event_id)") < 0)
 		return -1;
 
 	AUTO_FINALIZE sqlite3_stmt *events = database_prepare(
@@ -51,7 +34,7 @@ int csv_write(const struct tracks *tracks, FILE *out)
 		"SELECT e.event_id, e.step, e.rank, p.host, p.program, e.pid, e.tid,"
 		" nullif(w.device, -1) AS device, nullif(w.stream, -1) AS stream, e.source, e.kind,"
 		" e.name, e.start, e.end, e.duration, e.count "
-		"FROM events e CROSS JOIN csv_processes c ON c.process_id = e.process_id"
+		"FROM events e CROSS JOIN excerpt_processes c ON c.process_id = e.process_id"
 		" CROSS JOIN processes p ON p.process_id = e.process_id"
 		" LEFT JOIN track_gpu_work w ON w.event_id = e.event_id "
 		"WHERE e.start <= %lld AND coalesce(e.end, c.last_seen) >= %lld",

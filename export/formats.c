@@ -13,20 +13,31 @@
 #include "common/choice.h"
 #include "model/open.h"
 #include "report/merge/locate.h"
+#include "report/store/pages.h"
+#include "report/store/report.h"
 
 #define ANCHOR_SUFFIX ".otf2"
 #define USUAL_ARCHIVE_NAME "traces"
-#define TYPE_CHOICE "--type perfetto, otf2, json, csv or html"
+#define TYPE_CHOICE "--type perfetto, otf2, json, csv, html or sqlite"
+
+enum {
+	AT_APPLICATION_ID = 68, /* in a database's header */
+};
 
 static const struct format {
 	const char *type;
 	const char *suffix;
-	int (*write)(const struct tracks *tracks, FILE *out); /* NULL for the archive */
+	int (*write)(const struct tracks *tracks, FILE *out);
+	/* In place of `write`, for a format that is no stream. The archive has neither. */
+	int (*write_named)(const struct tracks *tracks, const char *path);
 	bool is_binary;
 } formats[] = {
-	{"perfetto", ".pftrace", perfetto_write, true}, {"otf2", ANCHOR_SUFFIX, NULL, true},
-	{"json", ".json", chrome_write, false},		{"csv", ".csv", csv_write, false},
-	{"html", ".html", html_write, false},
+	{"perfetto", ".pftrace", .write = perfetto_write, .is_binary = true},
+	{"otf2", ANCHOR_SUFFIX, .is_binary = true},
+	{"json", ".json", .write = chrome_write},
+	{"csv", ".csv", .write = csv_write},
+	{"html", ".html", .write = html_write},
+	{"sqlite", ".sqlite", .write_named = sqlite_write, .is_binary = true},
 };
 
 /* An OTF2 archive's parts. Readers open the last, so it is the last to get its name. */
@@ -64,17 +75,19 @@ static bool is_stream(const char *path)
 	       (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
+/* Other than one that was exported. */
 static bool is_database(const char *path)
 {
 	static const char magic[] = "SQLite format 3";
-	char head[sizeof(magic)] = "";
+	uint8_t head[FILE_HEADER_BYTES] = "";
 	FILE *file = fopen(path, "rbe");
 
-	if (file && fread(head, 1, sizeof(head), file) != sizeof(head))
+	if (file && fread(head, 1, sizeof(head), file) < sizeof(magic))
 		*head = '\0';
 	if (file)
 		fclose(file);
-	return memcmp(head, magic, sizeof(magic)) == 0;
+	return memcmp(head, magic, sizeof(magic)) == 0 &&
+	       big_endian_get(head + AT_APPLICATION_ID, 4) != EXPORT_APPLICATION_ID;
 }
 
 static int check_file(const char *path, bool overwrite)
@@ -137,7 +150,9 @@ static int check_output(const struct export_request *request, const struct forma
 		return fail("the name after -o is empty; give a path");
 	if (!is_stream(path) && access(folder, W_OK | X_OK) != 0)
 		return fail_to_write(path);
-	if (!format->write)
+	if (format->write_named && is_stream(path))
+		return fail("a database cannot be written to a pipe; give -o a file");
+	if (!format->write && !format->write_named)
 		return check_archive(request);
 	if (format->is_binary && strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
 		return fail("this format is not for a terminal; give -o a file");
@@ -159,6 +174,20 @@ static int write_file(const struct tracks *tracks, const struct format *format, 
 	if (fclose(out) != 0 && result == 0)
 		result = fail_to_write(path);
 	if (result == 0 && scratch && rename(scratch, path) != 0)
+		result = fail_to_write(path);
+	scratch_remove(scratch);
+	return result;
+}
+
+static int write_named_file(const struct tracks *tracks, const struct format *format,
+			    const char *path)
+{
+	const char *scratch = scratch_beside(path);
+	int result = format->write_named(tracks, scratch);
+
+	if (result < 0)
+		fail("cannot write %s: %s", path, failure_message());
+	else if (rename(scratch, path) != 0)
 		result = fail_to_write(path);
 	scratch_remove(scratch);
 	return result;
@@ -216,8 +245,9 @@ int export_report(const char *report, const struct export_request *request)
 		result = fail("the run lasts %.9g s, and --time is outside it",
 			      (double)tracks.end / 1e9);
 	if (result == 0)
-		result = format->write ? write_file(&tracks, format, request->path)
-				       : write_archive(&tracks, request->path);
+		result = format->write	       ? write_file(&tracks, format, request->path)
+			 : format->write_named ? write_named_file(&tracks, format, request->path)
+					       : write_archive(&tracks, request->path);
 	progress_end();
 	tracks_free(&tracks);
 	sqlite3_close_v2(db);

@@ -22,5 +22,8 @@ int chrome_write(const struct tracks *tracks, FILE *out);
 int csv_write(const struct tracks *tracks, FILE *out);
 int html_write(const struct tracks *tracks, FILE *out);
 
+/* Makes a database at the temporary `path`. */
+int sqlite_write(const struct tracks *tracks, const char *path);
+
 /* Fills the temporary `folder` with NAME.otf2, NAME.def and NAME/. */
 int otf2_write(const struct tracks *tracks, const char *folder, const char *name);

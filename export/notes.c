@@ -8,8 +8,8 @@
 #include "model/messages.h"
 
 const char *const argument_names[ARGUMENT_COUNT] = {
-	"event_id",   "calls",	      "bytes",	     "send_to",	      "send_tag",
-	"send_bytes", "receive_from", "receive_tag", "receive_bytes",
+	"event_id",	"calls",       "bytes",		"send_to", "send_tag", "send_bytes",
+	"receive_from", "receive_tag", "receive_bytes", "device",  "stream",   "correlation",
 };
 
 int notes_begin(struct notes *notes)
@@ -32,7 +32,7 @@ static int add_flow(struct notes *notes, struct arrow arrow, int64_t other_event
 
 	if (other_event == RECORD_NULL)
 		return 0;
-	if (*excerpt->ranks || excerpt->from > INT64_MIN || excerpt->to < INT64_MAX) {
+	if (!excerpt_is_whole(excerpt)) {
 		int result = database_look_up(notes->event, other_event);
 		int64_t end = result > 0 ? database_nullable(notes->event, 2) : 0;
 
@@ -79,9 +79,16 @@ int notes_read(struct notes *notes, const struct track *track, const struct walk
 	if (result == 0 && track->kind == TRACK_STREAM)
 		result = device_work_read(notes->tracks->db, &notes->work, event->event_id, &work);
 	notes->arguments[ARGUMENT_BYTES] = work.bytes;
+	notes->arguments[ARGUMENT_CORRELATION] = work.launch_event;
+	if (track->kind == TRACK_STREAM && track->device >= 0) {
+		notes->arguments[ARGUMENT_DEVICE] = track->device;
+		notes->arguments[ARGUMENT_STREAM] = track->stream;
+	}
 	vector_for_each(arrow, &notes->arrows.found) {
 		if (result < 0)
 			break;
+		if (arrow->end == ARROW_LAUNCH)
+			notes->arguments[ARGUMENT_CORRELATION] = event->event_id;
 		if (arrow->end == ARROW_LAUNCH)
 			result = add_flow(notes, *arrow, arrow->number);
 		else if (arrow->end == ARROW_WORK)

@@ -15,6 +15,10 @@ enum argument {
 	ARGUMENT_RECEIVE_FROM,
 	ARGUMENT_RECEIVE_TAG,
 	ARGUMENT_RECEIVE_BYTES,
+	/* Under PyTorch's names, which Holistic Trace Analysis asks for. */
+	ARGUMENT_DEVICE,
+	ARGUMENT_STREAM,
+	ARGUMENT_CORRELATION, /* the launch's event id, on it and on its work */
 	ARGUMENT_COUNT,
 };
 

@@ -293,6 +293,12 @@ int otf2_write(const struct tracks *tracks, const char *folder, const char *name
 			result = write_track(&writing, track);
 	if (otf2_mpi_finish(otf2, result == 0) < 0)
 		result = -1;
+	/* Readers refuse an archive without a location. */
+	if (result == 0 && !otf2->locations)
+		otf2_close_location(otf2, otf2_open_location(otf2), "no events",
+				    OTF2_LOCATION_TYPE_CPU_THREAD,
+				    otf2_location_group(otf2, "no events", OTF2_ROOT_NODE,
+							OTF2_UNDEFINED_LOCATION_GROUP));
 	if (result == 0) {
 		OTF2_Archive_CloseEvtFiles(otf2->archive);
 		OTF2_Archive_CloseDefFiles(otf2->archive);

@@ -109,15 +109,7 @@ sqlite3_stmt *query_create_table(sqlite3 *db, const struct sql_module *table)
 {
 	if (database_run(db, "%s", table->sql) < 0)
 		return NULL;
-
-	AUTO_FINALIZE sqlite3_stmt *all =
-		database_prepare(db, "SELECT * FROM temp.%s", table->name);
-	sqlite3_str *marks = sqlite3_str_new(db);
-
-	for (int column = 0; column < sqlite3_column_count(all); column++)
-		sqlite3_str_appendall(marks, column ? ",?" : "?");
-	return database_prepare(db, "INSERT INTO temp.%s VALUES (%z)", table->name,
-				sqlite3_str_finish(marks));
+	return database_prepare_insert(db, "temp", table->name);
 }
 
 /* Adds the cure to SQLite's latest error. */

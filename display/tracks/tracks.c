@@ -298,6 +298,24 @@ int tracks_survey(struct tracks *tracks, sqlite3 *db, struct excerpt excerpt)
 	return result;
 }
 
+int tracks_list_processes(const struct tracks *tracks)
+{
+	int result = database_run(tracks->db, "CREATE TEMP TABLE excerpt_processes"
+					      " (process_id INTEGER PRIMARY KEY, rank, last_seen)");
+
+	vector_for_each(process, &tracks->model.processes) {
+		int64_t rank = tracks->model.ranks.items[process->rank].number;
+
+		if (result == 0 && process->rank && rank_list_has(tracks->excerpt.ranks, rank))
+			result = database_run(
+				tracks->db,
+				"INSERT INTO excerpt_processes VALUES (%lld, %lld, %lld)",
+				(long long)process->id, (long long)rank,
+				(long long)process->life.end);
+	}
+	return result;
+}
+
 void tracks_free(struct tracks *tracks)
 {
 	vector_for_each(track, &tracks->list)

@@ -13,6 +13,11 @@ struct excerpt {
 
 #define WHOLE_REPORT ((struct excerpt){INT64_MIN, INT64_MAX, ""})
 
+static inline bool excerpt_is_whole(const struct excerpt *excerpt)
+{
+	return !*excerpt->ranks && excerpt->from == INT64_MIN && excerpt->to == INT64_MAX;
+}
+
 enum track_kind {
 	TRACK_THREAD,
 	TRACK_RANGES, /* a thread's ranges that need not nest in its calls */
@@ -64,6 +69,9 @@ struct tracks {
  */
 int tracks_survey(struct tracks *tracks, sqlite3 *db, struct excerpt excerpt);
 void tracks_free(struct tracks *tracks);
+
+/* Makes the temporary table excerpt_processes (process_id, rank, last_seen). */
+int tracks_list_processes(const struct tracks *tracks);
 
 static inline const char *tracks_host(const struct tracks *tracks, const struct rank *rank)
 {

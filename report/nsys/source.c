@@ -33,6 +33,7 @@ bool is_nsys_export(const char *path)
 
 	return sqlite3_step(id) == SQLITE_ROW &&
 	       sqlite3_column_int(id, 0) != REPORT_APPLICATION_ID &&
+	       sqlite3_column_int(id, 0) != EXPORT_APPLICATION_ID &&
 	       has_column(db, "main", "StringIds", "value");
 }
 

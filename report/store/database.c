@@ -175,6 +175,18 @@ int diagnose_merge(sqlite3 *db, struct diagnostic diagnostic, const char *format
 	return result;
 }
 
+sqlite3_stmt *database_prepare_insert(sqlite3 *db, const char *schema, const char *table)
+{
+	AUTO_FINALIZE sqlite3_stmt *all =
+		database_prepare(db, "SELECT * FROM %s.%s", schema, table);
+	sqlite3_str *marks = sqlite3_str_new(db);
+
+	for (int column = 0; column < sqlite3_column_count(all); column++)
+		sqlite3_str_appendall(marks, column ? ",?" : "?");
+	return database_prepare(db, "INSERT INTO %s.%s VALUES (%z)", schema, table,
+				sqlite3_str_finish(marks));
+}
+
 int database_insert(sqlite3_stmt *insert, int first, const int64_t *values, size_t count)
 {
 	for (size_t index = 0; index < count; index++)

@@ -52,6 +52,9 @@ int64_t database_nullable(sqlite3_stmt *statement, int column);
 /* Binds RECORD_NULL as NULL. */
 void database_bind_nullable(sqlite3_stmt *statement, int parameter, int64_t value);
 
+/* A statement that inserts a row of parameters into the table. */
+sqlite3_stmt *database_prepare_insert(sqlite3 *db, const char *schema, const char *table);
+
 /* Binds the values, in that way, from parameter `first` on; runs the statement; and resets it. */
 int database_insert(sqlite3_stmt *insert, int first, const int64_t *values, size_t count);
 

@@ -275,6 +275,10 @@ static int check_format(sqlite3 *db, const char *path)
 	bool readable = database_integer(db, &application, "PRAGMA application_id") == 0 &&
 			database_integer(db, &format, "PRAGMA user_version") == 0;
 
+	if (application == EXPORT_APPLICATION_ID)
+		return fail(
+			"%s is an export, which is for other tools; give the report that it was made from",
+			path);
 	if (readable ? application != REPORT_APPLICATION_ID : sqlite3_errcode(db) == SQLITE_NOTADB)
 		return fail("%s is not a trace report; give the NAME of a run, its NAME.sqlite or "
 			    "its NAME.ranks",

@@ -12,6 +12,7 @@
 enum {
 	REPORT_FORMAT = 1,		    /* PRAGMA user_version */
 	REPORT_APPLICATION_ID = 0x54524345, /* "TRCE" */
+	EXPORT_APPLICATION_ID = 0x54524358, /* "TRCX": the tables that `trace export` writes */
 };
 
 struct report_draft {

@@ -11,7 +11,7 @@ import pytest
 from harness import finish, wait_until
 from processes import signal_job
 
-NAMES = ["out.pftrace", "out.json", "out.csv", "out.otf2"]
+NAMES = ["out.pftrace", "out.json", "out.csv", "out.otf2", "out.sqlite"]
 
 
 def heed_ctrl_c():
@@ -65,11 +65,13 @@ def test_progress_shows_only_on_a_terminal(trace, generated):
     [
         ([], "-o PATH"),
         (["-o", "out"], "give --type"),
-        (["-o", "out", "--type", "svg"], "give --type"),
+        (["-o", "out", "--type", "png"], "give --type"),
         (["-o", "missing/out.csv"], "another path"),
         (["-o", ".", "--type", "csv"], "is a folder"),
         (["-o", "-", "--type", "otf2"], "several files"),
         (["-o", "{report}", "--type", "csv", "-f"], "is a report"),
+        (["-o", "{report}", "-f"], "is a report"),
+        (["-o", "-", "--type", "sqlite"], "give -o a file"),
         (["-o", "out.csv", "--ranks", "7"], "none of the ranks"),
         (["-o", "out.csv", "--ranks", "a"], "0,8-15"),
         (["-o", "out.csv", "--time", "2s/1s"], "2s/1s"),

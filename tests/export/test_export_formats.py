@@ -161,3 +161,30 @@ def test_html_has_the_findings_and_needs_no_other_file(trace, story):
     [first, *_] = json.loads(trace("analyze", story.path, "--format", "json").stdout)["findings"]
     assert first["text"] in html.unescape(page) and f"{MESSAGES} point-to-point" in page
     assert not re.search(r"<(script|link|img)|href=|url\(", page)
+
+
+def test_json_has_what_holistic_trace_analysis_asks_for(trace, halo):
+    text = trace("export", halo.path, "-t", "json", "-o", "-", "--ranks", "1").stdout
+    assert re.search(r'"rank":\s+(\d+)', text)[1] == "1"
+    slices = [each["args"] for each in json.loads(text)["traceEvents"] if each["ph"] == "X"]
+    work = [
+        (each["event_id"], each["device"], each["stream"], each["correlation"])
+        for each in slices
+        if "stream" in each
+    ]
+    assert work and sorted(work) == halo.rows(
+        "SELECT event_id, device, stream, launch_event FROM gpu_work WHERE rank = 1 ORDER BY 1"
+    )
+    launches = {each["event_id"] for each in slices if each.get("correlation") == each["event_id"]}
+    assert launches == {launch for *_, launch in work}
+
+
+def test_the_exports_of_a_report_without_events_open(trace):
+    trace("-t", "none", "-s", "none", "-o", "empty", "true")
+    for name in ("out.pftrace", "out.json", "out.csv", "out.otf2", "out.sqlite", "out.html"):
+        trace("export", "empty", "-o", name)
+    for name in ("out.pftrace", "out.json"):
+        assert perfetto.ask(trace.folder / name, FAULTS, "SELECT * FROM slice") == [[], []]
+    assert read_csv(trace.folder / "out.csv") == []
+    assert "ENTER" not in print_otf2(trace, "out.otf2")
+    assert Report(trace.folder / "out.sqlite").column("SELECT program FROM processes") == ["true"]

@@ -2,12 +2,11 @@
 
 import contextlib
 import os
-import re
 import sqlite3
 import time
 
 import pytest
-from harness import ROOT, need, run
+from harness import need, run
 from stats.runs import ask, insert, recorded
 
 MESSAGES = "SELECT src_rank, dst_rank, tag, bytes, send_start, recv_end FROM messages"
@@ -259,8 +258,8 @@ def test_bad_input(trace, words, cure):
 def test_gpu_work_survives_a_round_trip_through_nsys_tables(trace, name):
     need("sqlite3")
     recorded(trace, name).path.rename(trace.folder / "run.sqlite")
-    [recipe] = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/nsys.md").read_text(), re.S)
-    run(["sh", "-c", recipe], trace.folder)
+    trace("export", "run", "-o", "tables.sqlite")
+    run(["sqlite3", "tables.sqlite", "PRAGMA application_id = 0"], trace.folder)  # as nsys has it
     trace("merge", "tables.sqlite", "-o", "again")
     for query in (
         """SELECT rank, name, symbol, duration, start - launch_start, range_name, device_uuid,

@@ -61,7 +61,7 @@ def describe_tables(path: Path) -> dict[str, tuple[Description, list[str]]]:
     tables = {}
     _, *parts = HEADING.split(path.read_text(encoding="ascii"))
     for name, summary, sql in zip(parts[::4], parts[2::4], parts[3::4]):
-        columns = re.findall(r"^ +(\w+),? *(?:-- (.*))?$", sql, re.MULTILINE)
+        columns = re.findall(r"^ +(\w+)(?: TEXT)?,? *(?:-- (.*))?$", sql, re.MULTILINE)
         meanings: Meanings = {(column,): meaning for column, meaning in columns if meaning}
         tables[name] = Description(f"{summary}.", meanings), [column for column, _ in columns]
     return tables
