@@ -4,6 +4,7 @@
 
 enum {
 	MAX_ID = 1 << 28, /* of a process or thread */
+	INITIAL_THREAD_WEIGHT = 8,
 };
 
 static void set_index(index_list *list, int64_t id, size_t index)
@@ -212,7 +213,16 @@ static void scan_event(void *state, const int64_t *values)
 		scanning->visit(scanning->state, &event);
 }
 
-/* Whether a thread has a better claim to stand for its rank than an earlier one. */
+/* A helper may make more calls than the thread that runs the loop, as PyTorch's autograd does. */
+static int64_t weighted_count(const struct model *model, uint32_t index)
+{
+	const struct thread *thread = &model->threads.items[index];
+	bool is_initial = thread->tid == model_process_of(model, index)->pid;
+
+	return (int64_t)thread->own_count * (is_initial ? INITIAL_THREAD_WEIGHT : 1);
+}
+
+/* Whether a thread has a better claim to stand for its process or rank than an earlier one. */
 static bool outranks(const struct model *model, uint32_t index, uint32_t earlier)
 {
 	const struct thread *one = &model->threads.items[index];
@@ -222,7 +232,7 @@ static bool outranks(const struct model *model, uint32_t index, uint32_t earlier
 
 	return (order_of(process->has_world, rival->has_world)
 			?: order_of((int64_t)one->mpi_count, (int64_t)other->mpi_count)
-			?: order_of((int64_t)one->own_count, (int64_t)other->own_count)
+			?: order_of(weighted_count(model, index), weighted_count(model, earlier))
 			?: order_of(process->first_thread == index, rival->first_thread == earlier)
 			?: order_of((int64_t)one->event_count, (int64_t)other->event_count)) > 0;
 }
@@ -231,7 +241,11 @@ static void choose_mains(struct model *model)
 {
 	for (uint32_t index = 1; index < model->threads.count; index++) {
 		struct rank *rank = &model->ranks.items[model->threads.items[index].rank];
+		struct process *process =
+			&model->processes.items[model->threads.items[index].process];
 
+		if (!process->main_thread || outranks(model, index, process->main_thread))
+			process->main_thread = index;
 		if (!rank->main_thread || outranks(model, index, rank->main_thread))
 			rank->main_thread = index;
 	}

@@ -30,6 +30,7 @@ struct process {
 	int64_t pid;
 	uint32_t rank;
 	uint32_t first_thread; /* its initial one, if that recorded; the others follow */
+	uint32_t main_thread;  /* known once the events are counted; 0 if it has no thread */
 	char *program;
 	char *host;
 	struct span life; /* to the last that is known of it */

@@ -41,17 +41,6 @@ struct program {
 	struct marker markers[2]; /* the leader's, and the latest that another rank needed */
 };
 
-/* PyTorch launches more kernels from its autograd thread than from the one that runs the loop. */
-static uint32_t loop_thread(const struct model *model, const struct rank *rank)
-{
-	const struct thread *main = &model->threads.items[rank->main_thread];
-	uint32_t initial = model->processes.items[main->process].first_thread;
-
-	return !main->mpi_count && 8 * model->threads.items[initial].own_count > main->own_count
-		       ? initial
-		       : rank->main_thread;
-}
-
 static struct stretch window_around(const struct sequence *sequence, size_t middle, size_t length)
 {
 	if (length >= sequence->count)
@@ -240,9 +229,7 @@ static void find_as_given(struct loop_search *search, struct program *program, u
 
 static void find_in_rank(struct loop_search *search, struct program *program, uint32_t rank)
 {
-	const struct model *model = search->model;
-
-	sequence_read(&search->sequence, loop_thread(model, &model->ranks.items[rank]));
+	sequence_read(&search->sequence, search->model->ranks.items[rank].main_thread);
 	if (search->sequence.count < MIN_ITERATIONS - 1)
 		return;
 	if (program->lead) {

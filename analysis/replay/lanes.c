@@ -10,24 +10,6 @@ void lanes_begin(struct lanes *lanes, const struct model *model)
 	}
 }
 
-static uint32_t leading_thread(const struct model *model, uint32_t process)
-{
-	const struct thread *threads = model->threads.items;
-	uint32_t first = model->processes.items[process].first_thread;
-	uint32_t best = first;
-
-	for (uint32_t other = first; first && model_same_process(model, first, other); other++)
-		if ((order_of((int64_t)threads[other].mpi_count, (int64_t)threads[best].mpi_count)
-			     ?: order_of((int64_t)threads[other].own_count,
-					 (int64_t)threads[best].own_count)) > 0)
-			best = other;
-
-	/* A helper may make more calls, as PyTorch's backward thread does, but lives for less. */
-	bool is_initial = threads[first].tid == model->processes.items[process].pid;
-
-	return !threads[best].mpi_count && is_initial && threads[first].own_count ? first : best;
-}
-
 static uint32_t find_init(const struct model *model, const struct thread *thread)
 {
 	for (size_t position = 0; thread->mpi_count && position < thread->event_count; position++) {
@@ -92,7 +74,7 @@ static void lead_process(struct lanes *lanes, uint32_t index)
 {
 	const struct model *model = lanes->model;
 	const struct process *process = &model->processes.items[index];
-	uint32_t lead = leading_thread(model, index);
+	uint32_t lead = process->main_thread;
 
 	if (!process->recorded.count)
 		return;
@@ -163,7 +145,7 @@ void lanes_lead(struct lanes *lanes)
 		has_events |= thread->own_count > 0;
 	}
 	for (uint32_t process = 1; has_mpi && process < model->processes.count; process++)
-		if (model->threads.items[leading_thread(model, process)].mpi_count)
+		if (model->threads.items[model->processes.items[process].main_thread].mpi_count)
 			lead_process(lanes, process);
 	for (uint32_t rank = 1; rank < model->ranks.count; rank++) {
 		const struct thread *main =
