@@ -45,6 +45,7 @@ bool gains_advise_split(struct analysis *analysis, uint32_t rank, uint32_t other
 		return false;
 	if (!gains->has_sought_split) {
 		gains->has_sought_split = true;
+		subject_take_loops(subject, &analysis->iterations);
 		split_begin(&gains->split, subject);
 		gains->has_split =
 			split_choose_best(&gains->split, NULL, &gains->split_gain_ns) == 0;

@@ -6,7 +6,6 @@
 enum {
 	/* A rank that waits for so much of its time has no work to speak of. */
 	IDLE_PERCENT = 90,
-	MAX_PRIME_RANKS = 11,
 };
 
 static const char *program_of(const struct analysis *analysis, uint32_t rank)
@@ -19,20 +18,10 @@ static bool is_coupled(const struct analysis *analysis, const struct delay *dela
 	return !model_same_program(&analysis->model, delay->cause, delay->victim);
 }
 
-/* A grid cannot be cut well for a large prime number of ranks, and some programs refuse to try. */
-static bool is_large_prime(int64_t ranks)
-{
-	for (int64_t factor = 2; factor * factor <= ranks; factor++)
-		if (ranks % factor == 0)
-			return false;
-	return ranks > MAX_PRIME_RANKS;
-}
-
 static char *advice_for_split(const struct analysis *analysis, const struct delay *delay,
 			      const struct advised_split *split, const char *who, const char *what)
 {
 	struct short_text gain = words_duration(split->gain_ns);
-	bool needs_one_more = is_large_prime(split->total_ranks - split->ranks);
 
 	if (!split->gain_ns)
 		return format_text(
@@ -42,10 +31,9 @@ static char *advice_for_split(const struct analysis *analysis, const struct dela
 	if (split->is_for_groups && split->ranks != split->old_ranks)
 		return format_text(
 			"The work of %s is of another kind than the others'. Give it %lld of "
-			"the %lld ranks instead of %lld, which saves %s%s if it scales linearly; or speed up %s.",
-			who, (long long)split->ranks + needs_one_more,
-			(long long)split->total_ranks, (long long)split->old_ranks,
-			needs_one_more ? "up to " : "", gain.text, what);
+			"the %lld ranks instead of %lld, which saves %s if it scales linearly; or speed up %s.",
+			who, (long long)split->ranks, (long long)split->total_ranks,
+			(long long)split->old_ranks, gain.text, what);
 	return format_text("Give %s, which saves %s if they scale linearly; or speed up %s.",
 			   split->words, gain.text, what);
 }

@@ -23,8 +23,9 @@ static double length_with(const struct subject *run, uint32_t component, double 
 			       : own == component					? scale
 											: 0;
 	}
-	return (double)replay_length_ns(&run->replay, &(struct changes){.work_scales = scales},
-					NULL);
+	return (double)replay_length_ns(
+		&run->replay,
+		&(struct changes){.work_scales = scales, .scaled_times = run->scaled_times}, NULL);
 }
 
 static void add_point(struct growth *growth, int64_t ranks, double ns)
@@ -125,6 +126,15 @@ double growth_scale(const struct growth *growth, int64_t ranks)
 	double ns = growth->own_ns * time_at(growth, ranks) / time_at(growth, growth->ranks);
 
 	return fmax(NO_WORK, (ns - growth->calls_ns) / fmax(1, growth->own_ns - growth->calls_ns));
+}
+
+double growth_stretch(const struct growth *growth, int64_t ranks)
+{
+	double nearest = fabs(log((double)ranks / (double)growth->ranks));
+
+	vector_for_each(point, &growth->points)
+		nearest = fmin(nearest, fabs(log((double)ranks / (double)point->ranks)));
+	return exp(nearest);
 }
 
 char *growth_words(const struct growth *growth, const char *name)

@@ -35,5 +35,8 @@ static inline bool growth_is_fitted(const struct growth *growth)
 /* By how much the work of the replayed ranks is multiplied, to stand for so many. */
 double growth_scale(const struct growth *growth, int64_t ranks);
 
+/* The factor, 1 or more, between so many ranks and the nearest number that was measured. */
+double growth_stretch(const struct growth *growth, int64_t ranks);
+
 /* The caller frees it. */
 char *growth_words(const struct growth *growth, const char *name);

@@ -7,6 +7,7 @@ analysis_sources += files(
   'sampled_savings.c',
   'speed_up.c',
   'split.c',
+  'split_error.c',
   'subject.c',
   'support.c',
   'work_samples.c',

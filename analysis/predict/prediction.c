@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "analysis/iterations/series.h"
 #include "analysis/predict/balance.h"
+#include "analysis/predict/split_error.h"
 #include "analysis/predict/support.h"
 #include "base/failure.h"
 #include "base/words.h"
@@ -11,7 +13,7 @@
 /* What makes up the range. One run differs from the next by a part of its length, and by more of
  * the time in which MPI starts and ends, or a rank lacks its core. A change is known to within a
  * part of itself: closely for work that is made faster, and less so where the replay only stands
- * for another run. */
+ * for another run. split_error.c has the doubts of a split. */
 #define DOUBT_OF_RUN 0.04
 #define DOUBT_OF_DISTURBANCE 0.75
 #define DOUBT_OF_LAUNCH 0.25
@@ -35,18 +37,44 @@ static int open_run(struct opened_run *run, const char *report)
 static void close_run(struct opened_run *run)
 {
 	subject_end(&run->subject);
+	iterations_free(&run->iterations);
 	needs_free(&run->needs);
 	model_free(&run->model);
 	sqlite3_close_v2(run->reading.db);
 }
 
-static int learn_from(struct split *split, const char *report)
+static int study_for_split(struct opened_run *run)
 {
-	struct opened_run other = {0};
-	int result = open_run(&other, report) ?: subject_study(&other.subject);
+	if (subject_study(&run->subject) < 0 ||
+	    iterations_find(&run->iterations, &run->model, &run->needs, NULL) < 0)
+		return -1;
+	subject_take_loops(&run->subject, &run->iterations);
+	return 0;
+}
 
-	if (result == 0 && growths_measure(split->growths, split->subject, &other.subject) < 0)
+static int check_same_length(const struct opened_run *base, const struct opened_run *other)
+{
+	struct run_length one = run_length_of(&base->iterations);
+	struct run_length two = run_length_of(&other->iterations);
+
+	if (run_lengths_differ(one, two))
+		return fail("it has %lld steps, and %s has %lld; give runs of the same length",
+			    (long long)two.iterations, base->reading.report,
+			    (long long)one.iterations);
+	return 0;
+}
+
+static int learn_from(struct prediction *prediction, const char *report)
+{
+	struct split *split = &prediction->split;
+	struct opened_run other = {0};
+	int result = open_run(&other, report) ?: study_for_split(&other);
+
+	if (result == 0 && (growths_measure(split->growths, split->subject, &other.subject) < 0 ||
+			    check_same_length(&prediction->run, &other) < 0))
 		result = fail("--with %s: %s", report, failure_message());
+	if (result == 0)
+		split_note_run(split, &other.subject);
 	close_run(&other);
 	return result;
 }
@@ -66,6 +94,13 @@ static void word_split(struct prediction *prediction, bool has_other_runs)
 			text_list_add(&prediction->assumptions,
 				      growth_words(&split->growths[index],
 						   components->list.items[index].name));
+	if (run_length_of(&prediction->run.iterations).iterations)
+		text_list_add(
+			&prediction->assumptions,
+			copy_text(
+				has_other_runs
+					? "Start-up and shut-down take as long as in the runs with the most similar splits."
+					: "Only the main loop scales. Start-up and shut-down take as long as they did."));
 	text_list_add(
 		&prediction->assumptions,
 		copy_text(has_other_runs
@@ -81,7 +116,7 @@ static int change_split(struct prediction *prediction, struct changes *changes,
 	struct subject *subject = &prediction->run.subject;
 	struct split *split = &prediction->split;
 
-	if (subject_study(subject) < 0)
+	if (study_for_split(&prediction->run) < 0)
 		return -1;
 	split_begin(split, subject);
 	if (wishes->split && split_read(split, wishes->split) < 0)
@@ -89,12 +124,12 @@ static int change_split(struct prediction *prediction, struct changes *changes,
 	if (wishes->other_runs.count && growths_measure(split->growths, subject, subject) < 0)
 		return -1;
 	vector_for_each(report, &wishes->other_runs)
-		if (learn_from(split, *report) < 0)
+		if (learn_from(prediction, *report) < 0)
 			return -1;
 	prediction->is_best_split = wishes->wants_best_split;
 	if (wishes->wants_best_split && split_choose_best(split, changes, NULL) < 0)
 		return -1;
-	changes->work_scales = split_work_scales(split);
+	split_apply(split, changes);
 	word_split(prediction, wishes->other_runs.count);
 	return 0;
 }
@@ -145,14 +180,33 @@ static void conclude(struct prediction *prediction, const struct changes *change
 {
 	const struct subject *subject = &prediction->run.subject;
 	const struct replay *replay = &subject->replay;
-	int64_t gain_ns = replay_gain_ns(replay, changes);
-	int64_t predicted_ns = most(0, replay->measured_ns - gain_ns);
+	struct split_error split = {0};
+	/* The part of the gain that `doubt` is about: all but the split's. */
+	int64_t gain_ns = 0;
+	int64_t length_ns = replay->replayed_ns;
+	struct changes others = *changes;
+
+	others.work_scales = NULL;
+	if (doubt > 0)
+		gain_ns =
+			replay->replayed_ns - (length_ns = replay_length_ns(replay, &others, NULL));
+	if (prediction->split.subject && !split_is_unchanged(&prediction->split)) {
+		AUTO_FREE int64_t *path_ns =
+			allocate(subject->model->ranks.count, sizeof(*path_ns));
+
+		length_ns = replay_length_ns(replay, changes, path_ns);
+		split = split_error_of(&prediction->split, changes, path_ns);
+	}
+
+	int64_t predicted_ns = most(0, replay->measured_ns - replay->replayed_ns + length_ns +
+					       llround(split.known_ns));
 	double disturbed = (double)subject->disturbed_ns / (double)replay->measured_ns;
 	const double doubts_ns[] = {
 		DOUBT_OF_RUN * (double)predicted_ns,
 		DOUBT_OF_DISTURBANCE * disturbed * (double)predicted_ns,
 		DOUBT_OF_LAUNCH * (double)launch_ns(&replay->lanes),
 		doubt * (double)gain_ns,
+		split.doubt_ns,
 		(double)(replay->replayed_ns - replay->measured_ns),
 	};
 	double margin_ns = 0;
@@ -193,9 +247,9 @@ int prediction_make(struct prediction *prediction, const char *report, const str
 	if (result == 0)
 		conclude(prediction, &changes,
 			 hypot(STANDARD_ERRORS * sampling_error,
-			       wishes->wants_balance || has_network || has_split
-				       ? DOUBT_OF_MODEL
-				       : DOUBT_OF_SPEED_UP));
+			       wishes->wants_balance || has_network ? DOUBT_OF_MODEL
+			       : wishes->speed_ups.count	    ? DOUBT_OF_SPEED_UP
+								    : 0));
 	changes_free(&changes, &subject->replay.lanes);
 	return result;
 }

@@ -20,6 +20,7 @@ struct opened_run {
 	struct reading reading;
 	struct model model;
 	struct needs needs;
+	struct iterations iterations; /* only for a split */
 	struct subject subject;
 };
 

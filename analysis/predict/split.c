@@ -11,6 +11,7 @@ enum {
 	MAX_REPLAYS = 24,
 	/* How many splits are held against the bounds in one go. */
 	MAX_CANDIDATES = 20000,
+	MAX_PRIME_RANKS = 11,
 };
 
 /* Of the run's length. */
@@ -33,8 +34,9 @@ void split_begin(struct split *split, const struct subject *subject)
 {
 	size_t count = subject->components.list.count;
 
-	*split = (struct split){subject, allocate(count, sizeof(*split->growths)),
-				allocate(count, sizeof(*split->ranks))};
+	*split = (struct split){.subject = subject,
+				.growths = allocate(count, sizeof(*split->growths)),
+				.ranks = allocate(count, sizeof(*split->ranks))};
 	for (size_t index = 1; index < count; index++)
 		split->ranks[index] = split->growths[index].ranks =
 			subject->components.list.items[index].size;
@@ -44,8 +46,26 @@ void split_free(struct split *split)
 {
 	for (size_t index = 0; split->growths && index < count_of(split); index++)
 		free(split->growths[index].points.items);
+	vector_for_each(run, &split->runs)
+		free(run->ranks);
+	free(split->runs.items);
 	free(split->growths);
 	free(split->ranks);
+}
+
+void split_note_run(struct split *split, const struct subject *run)
+{
+	const struct component *own = split->subject->components.list.items;
+	int64_t *ranks = allocate(count_of(split), sizeof(*ranks));
+
+	for (uint32_t index = 1; index < count_of(split); index++)
+		ranks[index] = is_part(split, index)
+				       ? run->components.list
+						 .items[components_named(&run->components,
+									 own[index].name)]
+						 .size
+				       : own[index].size;
+	*vector_push(&split->runs) = (struct measured_split){ranks, run->replay.measured_ns};
 }
 
 /* Takes over `list`. */
@@ -104,7 +124,7 @@ bool split_is_unchanged(const struct split *split)
 	return true;
 }
 
-double *split_work_scales(const struct split *split)
+void split_apply(const struct split *split, struct changes *changes)
 {
 	size_t count = split->subject->model->ranks.count;
 	double *scales = allocate(count, sizeof(*scales));
@@ -114,7 +134,9 @@ double *split_work_scales(const struct split *split)
 
 		scales[rank] = own ? growth_scale(&split->growths[own], split->ranks[own]) : 1;
 	}
-	return scales;
+	free(changes->work_scales);
+	changes->work_scales = scales;
+	changes->scaled_times = split->subject->scaled_times;
 }
 
 char *split_words(const struct split *split)
@@ -180,10 +202,9 @@ static void try_out(struct search *search, struct choice *choice)
 	struct bound *bound = &search->bounds[search->bound_count++];
 
 	adopt(search, choice);
-	search->changes.work_scales = split_work_scales(search->split);
+	split_apply(search->split, &search->changes);
 	choice->ns = bound->fixed_ns =
 		(double)replay_length_ns(&subject->replay, &search->changes, path_ns);
-	free(search->changes.work_scales);
 	for (size_t part = 0; part < search->part_count; part++) {
 		double ns = 0;
 
@@ -212,6 +233,29 @@ static double lower_bound_ns(const struct search *search, const struct choice *c
 	return longest_ns;
 }
 
+static bool is_large_prime(int64_t ranks)
+{
+	for (int64_t factor = 2; factor * factor <= ranks; factor++)
+		if (ranks % factor == 0)
+			return false;
+	return ranks > MAX_PRIME_RANKS;
+}
+
+/* A grid cannot be cut well for a large prime number of ranks, and a program that divides its own
+ * ranks into groups may refuse to try, as GROMACS does. */
+static bool can_be_run(const struct search *search, const struct choice *choice)
+{
+	for (size_t part = 0; part < search->part_count; part++) {
+		const struct component *component =
+			&search->split->subject->components.list.items[search->parts[part]];
+
+		if (component->is_group && choice->ranks[part] != component->size &&
+		    is_large_prime(choice->ranks[part]))
+			return false;
+	}
+	return true;
+}
+
 /* The lowest of the splits in which each part but the last is within `reach` strides of `from`. */
 static struct choice lowest_near(const struct search *search, struct choice from, int64_t reach,
 				 int64_t stride)
@@ -231,7 +275,8 @@ static struct choice lowest_near(const struct search *search, struct choice from
 			choice.ranks[last] -= choice.ranks[part];
 			fewest = least(fewest, least(choice.ranks[part], choice.ranks[last]));
 		}
-		if (fewest >= 1 && (choice.ns = lower_bound_ns(search, &choice)) < best.ns)
+		if (fewest >= 1 && (choice.ns = lower_bound_ns(search, &choice)) < best.ns &&
+		    can_be_run(search, &choice))
 			best = choice;
 	}
 	return best;
@@ -292,6 +337,7 @@ int split_choose_best(struct split *split, const struct changes *changes, int64_
 		try_out(&search, &next);
 		best = next.ns < best.ns ? next : best;
 	}
+	free(search.changes.work_scales);
 	if (best.ns > own.ns * (1 - WORTH_A_CHANGE))
 		best = own;
 	adopt(&search, &best);

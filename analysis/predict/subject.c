@@ -23,8 +23,19 @@ int subject_study(struct subject *subject)
 	return 0;
 }
 
+void subject_take_loops(struct subject *subject, const struct iterations *iterations)
+{
+	size_t count = subject->model->ranks.count;
+
+	subject->scaled_times = allocate(count, sizeof(*subject->scaled_times));
+	for (size_t rank = 0; rank < count; rank++)
+		subject->scaled_times[rank] =
+			iterations->loops[rank].count ? iterations->loops[rank].steady : ALL_TIME;
+}
+
 void subject_end(struct subject *subject)
 {
+	free(subject->scaled_times);
 	components_free(&subject->components);
 	work_samples_free(&subject->samples);
 	text_list_free(&subject->assumptions);

@@ -1,6 +1,7 @@
 /* A run about which predictions are made. It must stay where it is. */
 #pragma once
 
+#include "analysis/iterations/iterations.h"
 #include "analysis/predict/components.h"
 #include "analysis/replay/replay.h"
 
@@ -15,6 +16,10 @@ struct subject {
 	bool is_studied;
 	struct work_samples samples;
 	struct components components;
+
+	/* By rank, after subject_take_loops(): when its work depends on the number of ranks. That
+	 * is its main loop, or all the time if it has none. */
+	struct span *scaled_times;
 };
 
 /* Fails, with the reason, for a run that supports no prediction. Call subject_end() even then. */
@@ -22,5 +27,7 @@ int subject_begin(struct subject *subject, const struct model *model, const stru
 
 /* Reads the samples, and finds the components; once. */
 int subject_study(struct subject *subject);
+
+void subject_take_loops(struct subject *subject, const struct iterations *iterations);
 
 void subject_end(struct subject *subject);

@@ -11,9 +11,10 @@ struct changes {
 	float *added_ns;  /* by slot (lanes.h) */
 	float *call_cuts; /* by event: the part that an MPI call loses of its time without waits */
 	double *work_scales; /* by rank, for its host and its GPU. With 0, its calls take no time */
-	bool *progresses;    /* by rank: its transfers go on while it is outside MPI */
-	bool *never_late;    /* by rank: no call waits for it any more */
-	struct span when;    /* those two hold for the calls that began in this time */
+	const struct span *scaled_times; /* by rank: when those hold. They stay the caller's */
+	bool *progresses;		 /* by rank: its transfers go on while it is outside MPI */
+	bool *never_late;		 /* by rank: no call waits for it any more */
+	struct span when;		 /* those two hold for the calls that began in this time */
 	struct network network;
 };
 
@@ -26,6 +27,17 @@ static inline int64_t changes_length_ns(const struct changes *changes, struct sp
 	if (added_ns == 0)
 		return span_ns(span);
 	return most(0, span_ns(span) + (added_ns < 0x1p60 ? (int64_t)added_ns : END_OF_TIME));
+}
+
+/* Of a span's new length, the part that lies within a time. */
+static inline int64_t changes_part_ns(int64_t length_ns, struct span span, struct span within)
+{
+	int64_t ns = span_overlap(span, within);
+
+	return ns == span_ns(span)
+		       ? length_ns
+		       : least(length_ns,
+			       (int64_t)((double)length_ns * (double)ns / (double)span_ns(span)));
 }
 
 void changes_add(struct changes *changes, const struct lanes *lanes, size_t slot, double ns);

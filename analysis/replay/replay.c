@@ -5,9 +5,14 @@
 
 #define NOT_REACHED INT64_MIN
 
+enum {
+	/* The processor cannot see ahead by itself in so many lanes at once. */
+	PREFETCHED = 16,
+};
+
 /* How the critical path leads to a moment. */
 struct trail {
-	int64_t work_ns; /* along all of it */
+	int64_t work_ns; /* along all of it, of the work that `work_scales` are about */
 	uint32_t from;	 /* the call at which it last left another lane */
 } __attribute__((packed, aligned(4)));
 
@@ -15,6 +20,7 @@ struct runner {
 	struct walk walk;
 	int64_t time;
 	double scale;
+	struct span scaled; /* when `scale` holds */
 	struct trail trail;
 	bool is_on_stack;
 };
@@ -57,6 +63,7 @@ struct run {
 		int64_t all; /* of the process's work up to it */
 	} * work_ends;
 	uint32_t *work_done; /* by process */
+	bool is_errand_done; /* by the lane that is running, which goes on while it can */
 };
 
 static int64_t start_of(const struct run *run, uint32_t event)
@@ -69,9 +76,19 @@ static int64_t scaled_ns(int64_t ns, double scale)
 	return scale == 1 ? ns : (int64_t)(fmin((double)ns * scale, (double)END_OF_TIME) + 0.5);
 }
 
-static int64_t changed_ns(const struct run *run, struct span span, size_t slot, double scale)
+static double scale_at(const struct runner *runner, int64_t time)
 {
-	return scaled_ns(changes_length_ns(run->changes, span, slot), scale);
+	return time >= runner->scaled.start && time < runner->scaled.end ? runner->scale : 1;
+}
+
+static void do_work(const struct run *run, struct runner *runner, const struct stretch *stretch)
+{
+	int64_t whole_ns = changes_length_ns(run->changes, stretch->work, stretch->slot);
+	int64_t part_ns = changes_part_ns(whole_ns, stretch->work, runner->scaled);
+	int64_t new_part_ns = scaled_ns(part_ns, runner->scale);
+
+	runner->time = least(END_OF_TIME, runner->time + whole_ns - part_ns + new_part_ns);
+	runner->trail.work_ns += new_part_ns;
 }
 
 /* Moves `*arrival` on to the start of `other`, or returns `other` if its lane must run first. */
@@ -80,6 +97,9 @@ static uint32_t await(const struct run *run, uint32_t other, struct arrival *arr
 	if (!other)
 		return 0;
 	if (!run->starts[other]) {
+		if (run->is_errand_done)
+			return other;
+
 		uint32_t lane = run->lanes->of_thread[run->model->events[other].thread];
 
 		return run->runners[lane].is_on_stack ? 0 : other;
@@ -128,6 +148,8 @@ static uint32_t await_needs(const struct run *run, uint32_t event, struct arriva
 						 ? need_awaits(&run->replay->transfers, event, need)
 						 : need_awaits_data(model, run->needs, event, need);
 
+		__builtin_prefetch(&run->needs->list[least(need - run->needs->list + PREFETCHED,
+							   (int64_t)run->needs->count)]);
 		if (is_spared(run, run->changes->never_late, event,
 			      awaited.call ?: awaited.straggler))
 			continue;
@@ -149,7 +171,8 @@ static uint32_t await_needs(const struct run *run, uint32_t event, struct arriva
 }
 
 /* Runs the process's GPU work up to `last`. Returns a launch that has to be reached first, or 0. */
-static uint32_t await_work(const struct run *run, uint32_t process, uint32_t last, double scale)
+static uint32_t await_work(const struct run *run, const struct runner *runner, uint32_t process,
+			   uint32_t last)
 {
 	const struct streams *streams = &run->replay->streams;
 	struct work_end *ends = run->work_ends;
@@ -173,10 +196,14 @@ static uint32_t await_work(const struct run *run, uint32_t process, uint32_t las
 					     queued->queue_delay_ns);
 		else if (!launch.call)
 			start = event->start;
-		ends[work].own =
-			least(END_OF_TIME,
-			      start + changed_ns(run, (struct span){event->start, event->end},
-						 own->event, scale));
+		ends[work].own = least(
+			END_OF_TIME,
+			start + scaled_ns(changes_length_ns(run->changes,
+							    (struct span){event->start, event->end},
+							    own->event),
+					  scale_at(runner,
+						   run->model->events[own->launch ?: own->event]
+							   .start)));
 		ends[work].all =
 			most(ends[work].own, work > first ? ends[work - 1].all : NOT_REACHED);
 	}
@@ -204,7 +231,7 @@ static uint32_t pass_device_wait(const struct run *run, struct runner *runner,
 {
 	struct device_wait wait = run->replay->streams.waits[stretch->step];
 	uint32_t process = model_thread(run->model, stretch->step)->process;
-	uint32_t missing = await_work(run, process, wait.work, runner->scale);
+	uint32_t missing = await_work(run, runner, process, wait.work);
 
 	if (missing)
 		return missing;
@@ -222,7 +249,7 @@ static double call_scale(const struct run *run, const struct runner *runner, uin
 {
 	const float *cuts = run->changes->call_cuts;
 
-	if (runner->scale == 0)
+	if (scale_at(runner, run->model->events[call].start) == 0)
 		return 0;
 	return cuts ? 1 - cuts[call] : 1;
 }
@@ -274,39 +301,46 @@ static uint32_t pass(const struct run *run, struct runner *runner, const struct 
 	}
 }
 
+static void reach(const struct run *run, const struct runner *runner, uint32_t step)
+{
+	size_t ahead = (size_t)least((int64_t)step + PREFETCHED, (int64_t)run->model->event_count);
+
+	run->starts[step] = runner->time - NOT_REACHED;
+	if (run->trails)
+		run->trails[step] = runner->trail;
+	__builtin_prefetch(&run->model->events[ahead]);
+	__builtin_prefetch(&run->starts[ahead]);
+	if (run->changes->added_ns)
+		__builtin_prefetch(&run->changes->added_ns[ahead]);
+}
+
 /* Returns an event that another lane has to reach first, or 0 when the errand is done. */
-static uint32_t run_errand(const struct run *run, struct errand errand)
+static uint32_t run_errand(struct run *run, struct errand errand)
 {
 	struct runner *runner = &run->runners[errand.lane];
 
+	run->is_errand_done = false;
 	for (struct stretch stretch; walk_look(run->lanes, &runner->walk, &stretch);
 	     walk_pass(run->lanes, &runner->walk, &stretch)) {
 		/* A lane may come back to a step that it has reached. */
 		if (!stretch.step || !run->starts[stretch.step]) {
-			int64_t work_ns =
-				changed_ns(run, stretch.work, stretch.slot, runner->scale);
-
-			runner->time = least(END_OF_TIME, runner->time + work_ns);
-			runner->trail.work_ns += work_ns;
+			do_work(run, runner, &stretch);
 			if (!stretch.step)
 				continue;
-			run->starts[stretch.step] = runner->time - NOT_REACHED;
-			if (run->trails)
-				run->trails[stretch.step] = runner->trail;
+			reach(run, runner, stretch.step);
 		}
-		if (stretch.step == errand.event)
-			return 0;
+		run->is_errand_done |= stretch.step == errand.event;
 
 		int64_t time = runner->time;
 		uint32_t missing = pass(run, runner, &stretch, &time);
 
 		if (missing)
-			return missing;
+			return run->is_errand_done ? 0 : missing;
 		assert(time >= runner->time);
 		runner->time = least(END_OF_TIME, time);
 	}
 	/* A damaged report can make a call need something that is no lane's step. */
-	if (errand.event)
+	if (errand.event && !run->is_errand_done)
 		run->starts[errand.event] = run->model->events[errand.event].start - NOT_REACHED;
 	return 0;
 }
@@ -323,11 +357,13 @@ static void run_lanes(struct run *run)
 	run->runners = allocate(lanes->list.count, sizeof(*run->runners));
 	for (uint32_t lane = 0; lane < lanes->list.count; lane++) {
 		struct walk walk = walk_begin(lanes, lane);
+		uint32_t rank = lanes->list.items[lane].thread.rank;
 
 		run->runners[lane] = (struct runner){
 			.walk = walk,
 			.time = walk.time,
-			.scale = scales ? scales[lanes->list.items[lane].thread.rank] : 1};
+			.scale = scales ? scales[rank] : 1,
+			.scaled = scales ? run->changes->scaled_times[rank] : ALL_TIME};
 	}
 	for (uint32_t lane = 1; lane < lanes->list.count; lane++) {
 		stack[0] = (struct errand){lane, 0};
@@ -382,11 +418,12 @@ static void note_finish(const struct run *run, uint32_t index, struct finish *fi
 	bool is_first = !finish->last_lane;
 
 	for (enum lane_slot part = 0; part < LANE_SLOTS; part++) {
-		int64_t end = part == SLOT_LAST
-				      ? run->runners[index].time
-				      : parts[part].end - span_ns(parts[part]) +
-						changed_ns(run, parts[part],
-							   lanes_slot(run->lanes, index, part), 1);
+		int64_t end =
+			part == SLOT_LAST
+				? run->runners[index].time
+				: parts[part].end - span_ns(parts[part]) +
+					  changes_length_ns(run->changes, parts[part],
+							    lanes_slot(run->lanes, index, part));
 
 		if (is_first || parts[part].end > finish->real[part])
 			finish->real[part] = parts[part].end;

@@ -6,8 +6,8 @@
  * to the end of the GPU work that it waits for (streams.h).
  *
  * A lane runs until it needs a call that another lane has not reached. It is then put on a stack,
- * and the other runs as far as that call. So each event and each need is passed once, and the cost
- * is linear, in 8 bytes an event.
+ * and the other runs as far as that call, and on until it would have to wait. So each event is
+ * passed once, and the cost is linear, in 8 bytes an event.
  *
  * Invariants:
  *   - A lane's clock never goes back. On the ideal network it is never later than the real one.
@@ -38,7 +38,7 @@ int replay_begin(struct replay *replay, const struct model *model, const struct 
 void replay_end(struct replay *replay);
 
 /* The run's length with the changes. Unless it is NULL, `path_work_ns` gets by rank how much of its
- * work lies on the critical path. */
+ * scaled work lies on the critical path. */
 int64_t replay_length_ns(const struct replay *replay, const struct changes *changes,
 			 int64_t *path_work_ns);
 

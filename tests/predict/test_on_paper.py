@@ -6,6 +6,7 @@ import pytest
 from analysis.planted import analyze, edited
 from predict.jobs import COUPLED, predict
 from predict.paper import MS, PaperRun, receive, reduce, send, work
+from stats.runs import event, make
 
 
 def spmd(script, ranks=4, **network):
@@ -64,17 +65,26 @@ def coupled(split, has_serial_parts=True, in_turn=True):
     return PaperRun([(name, script(name, rank, size)) for rank, (name, size) in enumerate(ranks)])
 
 
-def two_groups(solvers, heavy=1):
+def two_groups(solvers, heavy=1, ranks=6, fft=48, serial=0, plan=0, steps=40):
+    """Each rank of the second group first plans, and has a `serial` part in each step."""
+
     def script(rank):
-        for _ in range(40):
+        if plan:
+            yield from [work(plan, "main;run;pme_only;plan")] * (rank >= solvers)
+            yield from map(send, range(rank)) if rank == ranks - 1 else [receive(ranks - 1)]
+        for _ in range(steps):
             if rank < solvers:
-                share = 1 + (heavy - 1) * (1, -1, 0, 0)[rank]
+                share = {0: heavy, 1: 2 - heavy}.get(rank, 1)
                 yield work(share * 120 / solvers, "main;run;do_md;forces")
             else:
-                yield work(48 / (6 - solvers), "main;run;pme_only;fft")
+                yield work(serial + fft / (ranks - solvers), "main;run;pme_only;fft")
             yield reduce()
 
-    return spmd(script, 6)
+    return spmd(script, ranks)
+
+
+def groups_option(solvers, others):
+    return "--split", f"model:do_md={solvers},model:pme_only={others}"
 
 
 UNEVEN = (4, 20, 4, 4)
@@ -186,6 +196,48 @@ def test_below_the_measured_sizes_all_time_is_taken_to_grow(trace, written):
     assert answer["predicted_ns"] == pytest.approx(cautious_ns, rel=0.02)
 
 
+def test_start_up_does_not_scale_with_the_ranks(trace, written):
+    answer = predict(trace, written(two_groups(2, plan=500)), *groups_option(5, 1))
+    assert answer["predicted_ns"] == pytest.approx(two_groups(5, plan=500).length_ns, rel=0.01)
+
+
+def test_the_range_widens_with_the_distance_from_the_run(trace, written):
+    """It allows for a serial part of about a tenth."""
+    name = written(two_groups(8, ranks=16, fft=240, serial=3))
+    widths = []
+    for others in (7, 4, 1):
+        answer = predict(trace, name, *groups_option(8, others))
+        truth = two_groups(8, ranks=8 + others, fft=240, serial=3).length_ns
+        assert answer["low_ns"] <= truth <= answer["high_ns"]
+        widths.append(answer["high_ns"] / answer["predicted_ns"] - 1)
+    assert widths[0] < 0.05 < widths[1] < 0.1 < widths[2]
+
+
+def test_an_imbalance_may_not_outlast_a_new_split(trace, written):
+    answer = predict(trace, written(two_groups(2, heavy=1.4)), *groups_option(3, 3))
+    assert answer["low_ns"] <= two_groups(3).length_ns < 0.8 * answer["predicted_ns"]
+
+
+def test_a_split_that_was_run_is_predicted_as_it_was_measured(trace, written):
+    other = two_groups(4, plan=900)
+    names = written(two_groups(2, plan=300)), written(other, "other")
+    answer = predict(trace, names[0], *groups_option(4, 2), "--with", names[1])
+    assert answer["predicted_ns"] == pytest.approx(other.length_ns, rel=EXACT)
+
+
+def test_a_run_of_another_length_is_refused(trace, written):
+    names = written(two_groups(2)), written(two_groups(4, steps=80), "other")
+    done = trace("predict", names[0], "--best-split", "--with", names[1], status=2)
+    assert "it has 80 steps, and paper has 40" in done.stderr
+
+
+def test_no_group_gets_a_large_prime_number_of_ranks(trace, written):
+    """13 and 3 would be best."""
+    name = written(two_groups(8, ranks=16, fft=27))
+    assert predict(trace, name, "--best-split")["split"] == {"model:do_md": 12, "model:pme_only": 4}
+    assert "Give it 12 of the 16 ranks" in analyze(trace, name=name)["findings"][0]["advice"]
+
+
 def test_the_split_is_printed_for_multi_prog(trace, written):
     said = trace("predict", written(coupled((2, 2, 2))), "--split", "ocean=4,ice=1").stdout
     assert "  0-3 ./ocean in.nml\n  4-5 ./air in.nml\n  6 ./ice in.nml\n" in said
@@ -256,6 +308,24 @@ def test_the_wait_for_a_core_is_not_taken_for_sleep(trace, written):
     )
     answer = predict(trace, edited(report, trace, script), "--speed-up", "solve=2")
     assert answer["predicted_ns"] == pytest.approx(stencil([4] * 4, 8).length_ns, rel=SAMPLED)
+
+
+@pytest.mark.parametrize("first_calls, other_calls, main", [(20, 60, "first"), (3, 60, "other")])
+def test_the_thread_that_is_replayed(trace, first_calls, other_calls, main):
+    """PyTorch's backward pass makes more calls than the initial thread, which runs the loop. But an
+    initial thread that does next to nothing has left the work to another."""
+    events = [event("nvtx", "first", at * 10 * MS, at * 10 * MS + MS) for at in range(first_calls)]
+    events += [event("nvtx", "other", at * 3 * MS, at * 3 * MS + MS) for at in range(other_calls)]
+    script = (
+        "INSERT INTO _threads (process_id, tid) SELECT process_id, 78 FROM _processes;"
+        "UPDATE _events SET thread_id = (SELECT max(thread_id) FROM _threads) "
+        "WHERE name_id = (SELECT name_id FROM _names WHERE name = 'other')"
+    )
+    name = edited(make(trace, ("train", events), end=200 * MS), trace, script)
+    calls = {"first": first_calls, "other": other_calls}
+    answer = predict(trace, name, "--speed-up", f"{main}=inf")
+    assert answer["predicted_ns"] == (200 - calls.pop(main)) * MS
+    assert "main one" in trace("predict", name, "--speed-up", f"{min(calls)}=2", status=2).stderr
 
 
 def relay(is_at_once=False):
