@@ -19,6 +19,8 @@ int profile_main(int argc, char *argv[]);
 int doctor_main(int argc, char *argv[]);
 int merge_main(int argc, char *argv[]);
 int status_main(int argc, char *argv[]);
+int start_main(int argc, char *argv[]);
+int stop_main(int argc, char *argv[]);
 int analyze_main(int argc, char *argv[]);
 int predict_main(int argc, char *argv[]);
 int diff_main(int argc, char *argv[]);

@@ -16,6 +16,8 @@ static const struct {
 } commands[] = {
 	{"profile", profile_main, "run a command and record it; the word may be left out"},
 	{"status", status_main, "show where each rank of a running or hung job is"},
+	{"start", start_main, "start recording on all ranks of a running job"},
+	{"stop", stop_main, "stop recording there, and let the job run on"},
 	{"merge", merge_main, "make one report of the ranks' files"},
 	{"stats", stats_main, "sum up a report"},
 	{"analyze", analyze_main, "say why a job was slow, or why it hung"},

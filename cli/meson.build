@@ -1,6 +1,7 @@
 command_sources = files(
   'analyze.c',
   'arguments.c',
+  'control.c',
   'diff.c',
   'doctor.c',
   'doctor_gpu.c',

@@ -76,6 +76,12 @@ static int take_delay(void *context, const char *time)
 	return parse_duration(time, &settings_of(context)->delay_ns);
 }
 
+static int take_start_later(void *context, const char *value)
+{
+	settings_of(context)->starts_later = switch_is_on(value);
+	return 0;
+}
+
 static int take_duration(void *context, const char *time)
 {
 	return parse_duration(time, &settings_of(context)->duration_ns);
@@ -242,6 +248,7 @@ static const struct option_row options[] = {
 	{"delay", 'y', "TIME", take_delay, "start to record after this time"},
 	{"duration", 'd', "TIME", take_duration, "record for this long"},
 	{"kill", 0, "SIGNAL", take_kill, "then send sigterm, sigkill or a number"},
+	{"start-later", 'Y', NULL, take_start_later, "record no events until `trace start`"},
 	{"keep-last", 0, "TIME", take_keep_last, "keep only the end, such as 90s or 5m"},
 	{"max-size", 0, "SIZE", take_max_size, "stop when a rank's report reaches, say, 200M"},
 	{"no-merge", 0, NULL, take_no_merge, "leave the logs, to free the allocation at once"},

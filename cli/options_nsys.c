@@ -82,7 +82,6 @@ static const struct foreign_flag {
 	{"session-new", 0, VALUE, NULL, NULL},
 	{"show-output", 'w', SWITCH, ",true,", "redirect the program's output yourself"},
 	{"start-frame-index", 0, VALUE, NULL, NULL},
-	{"start-later", 'Y', SWITCH, ",false,", "give --delay or --capture-range"},
 	{"stop-on-exit", 'x', SWITCH, ",true,", "recording ends with the program"},
 	{"trace-fork-before-exec", 0, SWITCH, ",true,false,", NULL},
 	{"vulkan-gpu-workload", 0, VALUE, ",none,false,", NULL},

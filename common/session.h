@@ -76,7 +76,9 @@ struct overflow_folder {
 enum {
 	PAUSED_FOR_GOOD = 1,
 	PAUSED_FOR_DELAY = 2,
-	PAUSED_FOR_INNER = 4, /* outside the window of an inner `trace` */
+	PAUSED_FOR_INNER = 4,	/* outside the window of an inner `trace` */
+	PAUSED_BY_ORDER = 8,	/* by --start-later or `trace stop` */
+	PAUSE_WILL_SWITCH = 16, /* no cause: from `switch_ticks` on, PAUSED_BY_ORDER is inverted */
 };
 
 struct session {
@@ -109,6 +111,7 @@ struct session {
 	_Atomic int32_t open_ranges;
 	_Atomic int32_t inner_windows; /* while there is one, it replaces the task's delay */
 	_Atomic int32_t command_pid;   /* 0 unless it runs */
+	_Atomic uint64_t switch_ticks;
 
 	alignas(64) _Atomic uint32_t doorbell;
 	_Atomic uint64_t callers;   /* streams that want draining; the recorder clears it */
@@ -142,10 +145,22 @@ bool session_supervisor_is_gone(struct session *session);
  * task. Safe in a signal handler and after vfork. */
 void session_post(struct session *session, uint32_t image, struct fact fact);
 
-/* Whether neither a delay nor an inner `trace` keeps capture off. */
+/* The bits of `paused` that keep capture off at this moment. */
+static inline uint32_t session_pause_causes(const struct session *session)
+{
+	uint32_t paused = session->paused;
+
+	if (!(paused & PAUSE_WILL_SWITCH))
+		return paused;
+	if (ticks_read(session->use_counter) >= session->switch_ticks)
+		paused ^= PAUSED_BY_ORDER;
+	return paused ^ PAUSE_WILL_SWITCH;
+}
+
+/* Whether no delay, order or inner `trace` keeps capture off. */
 static inline bool session_window_is_open(const struct session *session)
 {
-	return !(session->paused & (PAUSED_FOR_DELAY | PAUSED_FOR_INNER));
+	return !(session->paused & (PAUSED_FOR_DELAY | PAUSED_FOR_INNER | PAUSED_BY_ORDER));
 }
 
 void session_notify_sampler(struct session *session, const struct image_notice *notice);

@@ -94,9 +94,11 @@ struct settings {
 	uint64_t ring_bytes;
 	uint64_t max_bytes;   /* 0: no cap */
 	int64_t keep_last_ns; /* 0: keep everything */
+	int64_t stall_ns;     /* of --save-on-stall; 0 without */
 	int64_t delay_ns;
 	int64_t duration_ns; /* 0: to the end */
 	int32_t kill_signal; /* sent when the duration is over; 0: none */
+	bool starts_later;
 	bool drop_when_full;
 	bool wait_for_all;
 	bool leave_logs;

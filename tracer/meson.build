@@ -1,5 +1,5 @@
 tracer_sources = []
-foreach folder : ['launchers', 'probes', 'recorder', 'session', 'task']
+foreach folder : ['control', 'launchers', 'probes', 'recorder', 'session', 'task']
   subdir(folder)
 endforeach
 

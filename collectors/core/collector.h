@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 #include "common/codes.h"
-#include "common/settings.h"
+#include "common/session.h"
 #include "common/sources.h"
 #include "common/ticks.h"
 #include "records.h"
@@ -43,6 +43,9 @@ static inline uint64_t ticks_now(void)
 	return ticks_read(trace_core_gate.use_counter);
 }
 
+/* session_pause_causes(), out of line. */
+EXPORTED uint32_t trace_core_pause_causes(void);
+
 /* Whether new events are recorded. Ends, details, facts and `complete` records are regardless. */
 static inline bool capture_is_on(void)
 {
@@ -50,9 +53,13 @@ static inline bool capture_is_on(void)
 	uint32_t task = atomic_load_explicit(trace_core_gate.task_paused, memory_order_relaxed);
 	uint32_t own = atomic_load_explicit(&trace_core_gate.process_paused, memory_order_relaxed);
 
-	return likely(!(task | own)) ||
-	       (!task && own == PAUSED_OUTSIDE_RANGE &&
-		atomic_load_explicit(trace_core_gate.task_open_ranges, memory_order_relaxed) > 0);
+	if (likely(!(task | own)))
+		return true;
+	if (unlikely(task & PAUSE_WILL_SWITCH))
+		task = trace_core_pause_causes();
+	return !task && (!own || (own == PAUSED_OUTSIDE_RANGE &&
+				  atomic_load_explicit(trace_core_gate.task_open_ranges,
+						       memory_order_relaxed) > 0));
 }
 
 /* Sets or lifts one cause's pause of this process, for all sources. */

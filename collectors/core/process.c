@@ -199,6 +199,11 @@ static void start_tracing(void)
 	trace_core_gate.task_paused = &program.session->paused;
 }
 
+uint32_t trace_core_pause_causes(void)
+{
+	return session_pause_causes(program.session);
+}
+
 static void join_session(void)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how getauxval returns a string. */

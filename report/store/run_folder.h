@@ -4,6 +4,7 @@
  *	step-N		the same for each launch, whose number is claimed by creating it
  *	seen/		an empty file for each name that --select was tried on
  *	clocks/		where the clock probes meet
+ *	control/	where `trace start` and its kin reach the job
  *	started/	a file for each task that finds its step by itself
  *	running/	without an outer `trace`, a file for each task that has not ended
  */
@@ -20,6 +21,7 @@
 #define RUN_STEP RUN_STATE "/step-"
 #define RUN_SEEN RUN_STATE "/seen"
 #define RUN_CLOCKS RUN_STATE "/clocks"
+#define RUN_CONTROL RUN_STATE "/control"
 /* The stem of the files of the outermost `trace`'s own command. */
 #define LOCAL_STEM "local"
 #define PLAN_MAGIC UINT64_C(0x316e616c70637274) /* "trcplan1" */

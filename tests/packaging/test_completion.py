@@ -34,7 +34,7 @@ def complete(prefix, tmp_path):
 @pytest.mark.parametrize(
     "line, words",
     [
-        ("sta", ["stats", "status"]),
+        ("sta", ["start", "stats", "status"]),
         ("--vers", ["--version"]),
         ("--dry", ["--dry-run"]),
         ("profile -f -o name --dry", ["--dry-run"]),

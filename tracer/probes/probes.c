@@ -7,7 +7,6 @@
  */
 #include "tracer/probes/probes.h"
 
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -17,6 +16,7 @@
 #include "report/clock/domain.h"
 #include "tracer/probes/exchange.h"
 #include "tracer/probes/prober_lock.h"
+#include "tracer/session/helper_thread.h"
 
 enum {
 	NO_SLOT = ADDRESS_FILE_SLOTS,
@@ -37,7 +37,7 @@ struct clock_probes {
 	struct session *session;
 	char *folder;
 	/* The thread's own. */
-	struct prober_lock lock;
+	struct host_group lock;
 	struct exchange exchange;
 	int own_slot;
 	bool secret_is_settled;
@@ -164,7 +164,7 @@ static void *run_prober(void *argument)
 		probe(probes);
 		exchange_close(&probes->exchange);
 	}
-	prober_lock_release(&probes->lock);
+	host_group_leave(&probes->lock);
 	return NULL;
 }
 
@@ -174,21 +174,6 @@ static void free_probes(struct clock_probes *probes)
 		close(probes->stop_descriptor);
 	free(probes->folder);
 	free(probes);
-}
-
-/* Signals are the recorder's business. */
-static bool start_thread(struct clock_probes *probes)
-{
-	sigset_t all;
-	sigset_t former;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &former);
-
-	bool started = pthread_create(&probes->thread, NULL, run_prober, probes) == 0;
-
-	pthread_sigmask(SIG_SETMASK, &former, NULL);
-	return started;
 }
 
 struct clock_probes *clock_probes_start(struct session *session, const char *meeting_folder)
@@ -201,7 +186,8 @@ struct clock_probes *clock_probes_start(struct session *session, const char *mee
 	probes->session = session;
 	probes->folder = copy_text(meeting_folder);
 	probes->stop_descriptor = eventfd(0, EFD_CLOEXEC);
-	if (probes->stop_descriptor >= 0 && start_thread(probes))
+	if (probes->stop_descriptor >= 0 &&
+	    helper_thread_start(&probes->thread, run_prober, probes))
 		return probes;
 	free_probes(probes);
 	return NULL;

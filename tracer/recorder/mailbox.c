@@ -102,6 +102,7 @@ static void on_program_seen(struct recorder *recorder, const uint64_t *record)
 static void take_fact(struct recorder *recorder, const uint64_t *record)
 {
 	struct record_ring_created created;
+	struct record_clock_probe probe;
 
 	switch (record_type(*record)) {
 	case TYPE_PROGRAM_SEEN:
@@ -119,6 +120,10 @@ static void take_fact(struct recorder *recorder, const uint64_t *record)
 		return;
 	case TYPE_LAUNCH:
 		recorder->launches++;
+		break;
+	case TYPE_CLOCK_PROBE:
+		if (FACT_READ(CLOCK_PROBE, record, &probe))
+			dispatcher_set_probe(recorder->orders.dispatcher, &probe);
 		break;
 	case TYPE_CHILD_ENDED:
 		break;

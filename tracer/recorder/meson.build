@@ -4,6 +4,7 @@ tracer_sources += files(
   'log_queue.c',
   'mailbox.c',
   'namer_link.c',
+  'orders.c',
   'recorder.c',
   'schedule.c',
   'stream.c',

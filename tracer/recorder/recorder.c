@@ -1,5 +1,6 @@
 /* The recorder's loop. It sleeps until a ring is filling, a fact is posted or a period is over. */
 #include <string.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "base/failure.h"
@@ -39,6 +40,14 @@ static void add_opening_facts(struct recorder *recorder)
 	log_queue_add_fact(&recorder->log, 0, recorder->recording->start.ticks,
 			   FACT_WINDOW(.is_open = session_window_is_open(recorder->session)));
 	add_cost(recorder);
+}
+
+uint64_t recorder_ticks_at(const struct recorder *recorder, int64_t at_ns)
+{
+	struct clock_reading now = clock_reading_take(recorder->session->use_counter);
+	double ns_per_tick = clock_ns_per_tick(recorder->recording->start, now);
+
+	return now.ticks + (uint64_t)(int64_t)((double)(at_ns - now.host_ns) / ns_per_tick);
 }
 
 void recorder_discard_from_now(struct recorder *recorder, enum stop_reason reason)
@@ -86,9 +95,11 @@ static void take_facts(struct recorder *recorder)
 	namer_exchange(recorder);
 	if (recorder->log_is_wanted && !had_log)
 		recorder_write(recorder);
-	if (needs_probes(recorder) && !had_probes)
-		recorder->probes =
-			clock_probes_start(recorder->session, recorder->recording->meeting_folder);
+	if (!needs_probes(recorder) || had_probes)
+		return;
+	recorder->probes =
+		clock_probes_start(recorder->session, recorder->recording->meeting_folder);
+	recorder->orders.dispatcher = dispatcher_start(recorder->session);
 }
 
 static void drain_streams(struct recorder *recorder, bool all)
@@ -165,6 +176,7 @@ static void end_period(struct recorder *recorder, int64_t *written_ns)
 		add_vitals(recorder, image);
 	drain_streams(recorder, true);
 	add_totals(recorder);
+	orders_mark_snapshot(recorder, now_ns);
 	if (log_queue_has_news(&recorder->log) || now_ns - *written_ns >= HEARTBEAT_NS) {
 		recorder_write(recorder);
 		*written_ns = now_ns;
@@ -278,6 +290,9 @@ void recorder_run(const struct recording *recording)
 		if (atomic_load(&session->finish_requested))
 			break;
 		take_facts(&recorder);
+
+		int64_t switch_ns = orders_run(&recorder);
+
 		drain_streams(&recorder, false);
 		if (host_ns() >= period_end_ns) {
 			if (session_supervisor_is_gone(session)) {
@@ -289,15 +304,16 @@ void recorder_run(const struct recording *recording)
 		}
 
 		int64_t due_ns = schedule_run(&schedule, &recorder);
-		int64_t sleep_ns = (due_ns < period_end_ns ? due_ns : period_end_ns) - host_ns();
+		int64_t sleep_ns = MIN(MIN(due_ns, switch_ns), period_end_ns) - host_ns();
 
 		if (sleep_ns > 0)
 			futex_wait(&session->doorbell, doorbell, sleep_ns);
 	}
 	sampler_stop(session, write_what_came, &recorder);
-	atomic_store(&session->paused, 1);
+	atomic_fetch_or(&session->paused, PAUSED_FOR_GOOD);
 	atomic_store(&session->finished, 1);
 	take_facts(&recorder);
+	orders_finish(&recorder);
 	if (recorder.log_is_wanted)
 		write_last_records(&recorder);
 	clock_probes_stop(recorder.probes);

@@ -49,22 +49,18 @@ static void kill_programs(struct recorder *recorder)
 
 static void start_trim(struct recorder *recorder)
 {
-	const struct clock_reading *start = &recorder->recording->start;
-	struct clock_reading now = clock_reading_take(recorder->session->use_counter);
-	int64_t run_ns = now.host_ns - start->host_ns;
-	double old_share = 1 - (double)recorder->session->settings.keep_last_ns / (double)run_ns;
+	int64_t cut_ns = host_ns() - recorder->session->settings.keep_last_ns;
 
-	if (old_share > 0)
-		log_queue_trim(&recorder->log,
-			       start->ticks +
-				       (uint64_t)(old_share * (double)(now.ticks - start->ticks)));
+	if (cut_ns > recorder->recording->start.host_ns)
+		log_queue_trim(&recorder->log, recorder_ticks_at(recorder, cut_ns));
 }
 
 /* Once capture has stopped, trimming would only eat what was kept. */
 static bool trims(const struct schedule *schedule, const struct recorder *recorder)
 {
 	return recorder->session->settings.keep_last_ns && !schedule->has_ended &&
-	       !recorder->discarding_since_ns;
+	       !recorder->discarding_since_ns && !(recorder->session->paused & PAUSED_BY_ORDER) &&
+	       host_ns() >= recorder->orders.holds_trims_until_ns;
 }
 
 /* An inner `trace` may change the delay at any time, but capture that has ended stays off. */
@@ -120,34 +116,28 @@ int64_t schedule_run(struct schedule *schedule, struct recorder *recorder)
 	return INT64_MAX;
 }
 
-static void add_note(struct recorder *recorder, enum severity severity, int64_t source,
-		     const char *code, const char *message)
-{
-	recorder_add(recorder, 0,
-		     FACT_NOTE(.severity = severity, .source = source, .lost = RECORD_NULL,
-			       .code = code, .message = message));
-}
-
 static void tell_of_delay(const struct schedule *schedule, struct recorder *recorder)
 {
 	if (schedule->has_begun || schedule->was_overridden)
-		add_note(recorder, SEVERITY_INFO, RECORD_NULL, PAUSED_CODE,
-			 "recording was off until --delay was over");
+		recorder_note(recorder, SEVERITY_INFO, RECORD_NULL, PAUSED_CODE,
+			      "recording was off until --delay was over");
 	else
-		add_note(recorder, SEVERITY_WARNING, EVERY_SOURCE, "ended-before-delay",
-			 "the program ended before --delay was over, so nothing was recorded; give "
-			 "a shorter delay");
+		recorder_note(
+			recorder, SEVERITY_WARNING, EVERY_SOURCE, "ended-before-delay",
+			"the program ended before --delay was over, so nothing was recorded; give "
+			"a shorter delay");
 }
 
 static void tell_of_range(struct recorder *recorder)
 {
 	if (recorder->session->ranges_opened || recorder->launches)
-		add_note(recorder, SEVERITY_INFO, RECORD_NULL, PAUSED_CODE,
-			 "recording was off outside the --capture-range");
+		recorder_note(recorder, SEVERITY_INFO, RECORD_NULL, PAUSED_CODE,
+			      "recording was off outside the --capture-range");
 	else
-		add_note(recorder, SEVERITY_WARNING, EVERY_SOURCE, "range-never-opened",
-			 "nothing was recorded: the program never reached the cudaProfilerStart or "
-			 "the NVTX range that --capture-range waits for");
+		recorder_note(
+			recorder, SEVERITY_WARNING, EVERY_SOURCE, "range-never-opened",
+			"nothing was recorded: the program never reached the cudaProfilerStart or "
+			"the NVTX range that --capture-range waits for");
 }
 
 void schedule_finish(const struct schedule *schedule, struct recorder *recorder)

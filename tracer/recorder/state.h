@@ -2,10 +2,12 @@
 #pragma once
 
 #include "base/map.h"
+#include "common/codes.h"
 #include "common/ring.h"
 #include "tracer/recorder/budget.h"
 #include "tracer/recorder/log_queue.h"
 #include "tracer/recorder/namer_link.h"
+#include "tracer/recorder/orders.h"
 #include "tracer/recorder/recorder.h"
 
 /* The recorder's own copy of what it must not take from memory that the program can write. */
@@ -56,6 +58,7 @@ struct recorder {
 	struct record_task_total reported_total;
 	struct clock_probes *probes;
 	struct namer_link namer;
+	struct orders orders;
 
 	bool log_is_wanted;
 	bool has_image;
@@ -69,7 +72,16 @@ static inline void recorder_add(struct recorder *recorder, uint32_t image, struc
 	log_queue_add_fact(&recorder->log, image, ticks_read(recorder->session->use_counter), fact);
 }
 
+static inline void recorder_note(struct recorder *recorder, enum severity severity, int64_t source,
+				 const char *code, const char *message)
+{
+	recorder_add(recorder, 0,
+		     FACT_NOTE(.severity = severity, .source = source, .lost = RECORD_NULL,
+			       .code = code, .message = message));
+}
+
 /* recorder.c */
+uint64_t recorder_ticks_at(const struct recorder *recorder, int64_t at_ns);
 void recorder_write(struct recorder *recorder);
 void recorder_discard_from_now(struct recorder *recorder, enum stop_reason reason);
 

@@ -93,7 +93,7 @@ static void add_core_wait(struct recorder *recorder, struct live_image *image)
 	now.cpu_ns = strtoll(next, &next, 10);
 	now.waited_ns = strtoll(next, &next, 10);
 	image->core_times = now;
-	if (then.ticks && !recorder->session->paused &&
+	if (then.ticks && !session_pause_causes(recorder->session) &&
 	    CORE_WAIT_RATIO * (now.waited_ns - then.waited_ns) > now.host_ns - then.host_ns)
 		recorder_add(recorder, image->number,
 			     FACT_CORE_WAIT(.start = then.ticks, .cpu_ns = now.cpu_ns - then.cpu_ns,
@@ -107,6 +107,6 @@ void add_vitals(struct recorder *recorder, struct live_image *image)
 	add_changed_binding(recorder, image);
 	add_core_wait(recorder, image);
 	if (samples_are_asked_for(&recorder->session->settings.system) &&
-	    !recorder->session->paused)
+	    !session_pause_causes(recorder->session))
 		add_memory(recorder, image);
 }

@@ -48,7 +48,7 @@ static void *relay_doorbell(void *unused)
 static bool may_pause(const struct settings *settings)
 {
 	return settings->capture.trigger != CAPTURE_ALWAYS || settings->delay_ns ||
-	       settings->duration_ns;
+	       settings->duration_ns || settings->starts_later;
 }
 
 static void run(struct perf_set *events)

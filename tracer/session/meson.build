@@ -1,5 +1,6 @@
 tracer_sources += files(
   'clock_reading.c',
+  'host_group.c',
   'installation.c',
   'pid_namespace.c',
   'relay.c',

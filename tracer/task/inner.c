@@ -185,6 +185,11 @@ static void set_pause(struct session *session, uint32_t cause, bool is_paused)
 	session_post(session, 0, FACT_WINDOW(.is_open = session_window_is_open(session)));
 }
 
+static bool starts_later_itself(const struct inner *inner)
+{
+	return inner->settings->starts_later && !inner->before.starts_later;
+}
+
 /* Nothing of the task comes after its command, so there is nothing to put back. */
 static _Noreturn void become_command(const struct inner *inner)
 {
@@ -193,6 +198,8 @@ static _Noreturn void become_command(const struct inner *inner)
 
 	if (changes_delay && inner->settings->delay_ns)
 		set_pause(session, PAUSED_FOR_DELAY, true);
+	if (starts_later_itself(inner))
+		set_pause(session, PAUSED_BY_ORDER, true);
 	session->settings = session->task_settings = *inner->settings;
 	if (changes_delay && !inner->settings->delay_ns)
 		set_pause(session, PAUSED_FOR_DELAY, false);
@@ -231,6 +238,8 @@ static int enter(struct inner *inner)
 			     "an inner `trace` sampled in another way, so the task has no samples or "
 			     "backtraces after it; give the options to the outer `trace`");
 	}
+	if (starts_later_itself(inner))
+		set_pause(session, PAUSED_BY_ORDER, true);
 	if (inner->has_window && inner->settings->delay_ns)
 		set_pause(session, PAUSED_FOR_INNER, true);
 	if (inner->has_window) {
@@ -267,6 +276,8 @@ static void leave(const struct inner *inner)
 	session->settings = next;
 	if (next.capture.trigger == CAPTURE_ALWAYS)
 		close_ranges(session);
+	if (starts_later_itself(inner) && !next.starts_later)
+		set_pause(session, PAUSED_BY_ORDER, false);
 	if (inner->has_window) {
 		session->inner_windows--;
 		set_pause(session, PAUSED_FOR_INNER, false);

@@ -35,6 +35,7 @@ static int plan_launch(const struct open_session *open, const struct launcher *l
 	plan->launcher = launcher_number(launcher);
 	plan->wraps_every_task = true;
 	inner_settings_here(open, &plan->settings);
+	plan->settings.starts_later = session_pause_causes(open->session) & PAUSED_BY_ORDER;
 	snprintf(plan->settings.choice, sizeof(plan->settings.choice), "%s", choice);
 	return 0;
 }

@@ -35,10 +35,10 @@ int simulated_eventfd(unsigned count, int flags)
 }
 
 REPLACE(prober_lock_acquire);
-bool simulated_prober_lock_acquire(struct prober_lock *lock, uint64_t name, struct session *session,
+bool simulated_prober_lock_acquire(struct host_group *lock, uint64_t name, struct session *session,
 				   int stop)
 {
-	*lock = (struct prober_lock){.listener = -1};
+	*lock = (struct host_group){.listener = -1};
 	return true;
 }
 

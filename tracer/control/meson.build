@@ -1,0 +1,6 @@
+tracer_sources += files(
+  'commander.c',
+  'control_files.c',
+  'dispatcher.c',
+  'instant.c',
+)
