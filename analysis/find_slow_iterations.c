@@ -11,7 +11,6 @@
 enum {
 	MIN_ITERATIONS = 10,
 	BLOCK_ITERATIONS = 32, /* the usual time is that of a block, since it may drift */
-	USUAL_PERCENT = 40,    /* not the median, since every other one may be slow */
 	SLOW_PERCENT = 130,
 	IRREGULAR_SLOW_PERCENT = 200,
 	NEIGHBOURS = 8, /* a period is sought among the distances to so many slow ones */
@@ -55,7 +54,7 @@ static void find_usual(struct slowness *in)
 		size_t end = first + 2 * (size_t)BLOCK_ITERATIONS > count
 				     ? count
 				     : first + BLOCK_ITERATIONS;
-		int64_t ns = series_quantile_ns(in->series, first, end, USUAL_PERCENT);
+		int64_t ns = series_quantile_ns(in->series, first, end, SERIES_USUAL_PERCENT);
 
 		while (first < end)
 			in->usual_ns[first++] = ns;
@@ -181,7 +180,8 @@ static char *subject_words(const struct slowness *in, size_t period, struct find
 	return format_text(
 		"%s %.1f times as long as the usual %s", which,
 		(double)median_of(ratios, count) / 100,
-		words_duration(series_quantile_ns(series, 0, series->count, USUAL_PERCENT)).text);
+		words_duration(series_quantile_ns(series, 0, series->count, SERIES_USUAL_PERCENT))
+			.text);
 }
 
 /* Returns whether the odd iterations made a finding. */

@@ -14,6 +14,7 @@
 #include "common/hash.h"
 #include "display/index/analysis_results.h"
 #include "display/index/index.h"
+#include "display/index/sample_lanes.h"
 #include "display/tracks/arrows.h"
 #include "model/open.h"
 #include "report/store/report.h"
@@ -24,7 +25,7 @@
 
 enum {
 	/* Raise it when the files' contents change. */
-	CACHE_FORMAT = 4,
+	CACHE_FORMAT = 5,
 	PAGE_BYTES = 16 * 1024,
 };
 
@@ -124,7 +125,8 @@ static int fill_index(const struct cache *cache, sqlite3 *db)
 	struct tracks tracks = {0};
 	bool is_filled = database_run(db, "BEGIN") == 0 &&
 			 tracks_survey(&tracks, db, WHOLE_REPORT) == 0 &&
-			 arrows_build(&tracks, "main") == 0 && index_build(&tracks, "main") == 0;
+			 arrows_build(&tracks, "main") == 0 && index_build(&tracks, "main") == 0 &&
+			 sample_lanes_build(db) == 0;
 
 	(void)cache;
 	tracks_free(&tracks);
@@ -133,7 +135,8 @@ static int fill_index(const struct cache *cache, sqlite3 *db)
 
 static int fill_analysis(const struct cache *cache, sqlite3 *db)
 {
-	if (attach(db, cache->index, "tracks") < 0 || index_add_findings(db, "main") < 0)
+	if (attach(db, cache->index, "tracks") < 0 || index_add_findings(db, "main") < 0 ||
+	    index_add_waits_and_loops(db, "main") < 0)
 		return -1;
 	return index_add_critical_path(db, "main");
 }

@@ -20,8 +20,14 @@ page = files(
   'page/tooltip.js',
   'page/words.js',
 )
+schema = custom_target('schema',
+  input: [files('../analysis/tables.sql'), declarations],
+  output: 'schema.json',
+  command: [python, '-B', files('../tools/generate/schema_json.py'), '@OUTPUT@', '@INPUT@'],
+  depend_files: files('../tools/generate/descriptions.py'),
+)
 viewer_sources = [custom_target('page',
-  input: page,
+  input: [page, schema],
   output: 'page.c',
   command: [embed_assets, 'page_file_named', '@INPUT@'],
 )]
@@ -29,12 +35,18 @@ viewer_sources = [custom_target('page',
 viewer_sources += files('cache.c', 'viewer.c')
 viewer_sources += files(
   'routes/activity.c',
+  'routes/durations.c',
   'routes/events.c',
   'routes/flame.c',
+  'routes/iterations.c',
+  'routes/matches.c',
   'routes/names.c',
+  'routes/ranks.c',
   'routes/report.c',
   'routes/routes.c',
+  'routes/rows.c',
   'routes/sql.c',
+  'routes/stack.c',
   'routes/timeline.c',
 )
 

@@ -6,6 +6,8 @@
 
 enum {
 	SERIES_FIFTHS = 5,
+	/* The quantile of a usual iteration: not the median, since every other one may be slow. */
+	SERIES_USUAL_PERCENT = 40,
 };
 
 struct series {

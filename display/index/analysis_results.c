@@ -2,6 +2,8 @@
 
 #include "analysis/tables.h"
 #include "display/index/lane.h"
+#include "display/index/loops.h"
+#include "display/index/wait_times.h"
 
 int index_add_findings(sqlite3 *db, const char *schema)
 {
@@ -45,4 +47,16 @@ int index_add_critical_path(sqlite3 *db, const char *schema)
 	if (!insert || tables_make(db, module_named(analysis_tables, "critical_path")) < 0)
 		return -1;
 	return write_path(db, insert);
+}
+
+int index_add_waits_and_loops(sqlite3 *db, const char *schema)
+{
+	struct analysis analysis;
+	bool is_added = analysis_begin(&analysis, &(struct reading){.db = db}, NULL) == 0 &&
+			database_run(db, "SAVEPOINT adding") == 0 &&
+			wait_times_build(&analysis, schema) == 0 &&
+			loops_build(&analysis, schema) == 0;
+
+	analysis_end(&analysis);
+	return is_added ? database_run(db, "RELEASE adding") : -1;
 }

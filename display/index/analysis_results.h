@@ -10,3 +10,6 @@
 /* Both make their tables in `schema`. The path needs an index on `db`. */
 int index_add_findings(sqlite3 *db, const char *schema);
 int index_add_critical_path(sqlite3 *db, const char *schema);
+
+/* The tables of wait_times.h and loops.h. */
+int index_add_waits_and_loops(sqlite3 *db, const char *schema);

@@ -39,6 +39,7 @@ enum lane_row {
 	ROW_STALLS = MAX_ROWS,
 	ROW_CRITICAL_PATH,
 	ROW_UNRECORDED, /* of a process, with its first track */
+	ROW_SAMPLES,	/* see sample_lanes.h */
 	ROWS_A_TRACK = 256,
 };
 
@@ -67,6 +68,8 @@ struct lane_writer;
 
 /* Makes the table in `schema`, and returns the statement that writers need. */
 sqlite3_stmt *lanes_create(sqlite3 *db, const char *schema);
+/* The same for a table that is there. */
+sqlite3_stmt *lanes_prepare_insert(sqlite3 *db, const char *schema);
 
 struct lane_writer *lane_writer_new(sqlite3_stmt *insert, int64_t lane);
 /* An event that starts before the last one's end is cut to start there. */

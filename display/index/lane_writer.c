@@ -41,6 +41,11 @@ sqlite3_stmt *lanes_create(sqlite3 *db, const char *schema)
 		    "CREATE INDEX %s.view_block_order ON view_pages (lane, end) WHERE level = %d",
 		    schema, schema, schema, BLOCK_LEVEL) < 0)
 		return NULL;
+	return lanes_prepare_insert(db, schema);
+}
+
+sqlite3_stmt *lanes_prepare_insert(sqlite3 *db, const char *schema)
+{
 	return database_prepare(db, "INSERT INTO %s.view_pages VALUES (?, ?, ?, ?, ?, ?)", schema);
 }
 

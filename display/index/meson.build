@@ -5,9 +5,12 @@ display_sources += files(
   'lane_reader.c',
   'lane_writer.c',
   'layout.c',
+  'loops.c',
   'matrix.c',
   'name_totals.c',
   'piece.c',
   'rank_times.c',
+  'sample_lanes.c',
   'sums.c',
+  'wait_times.c',
 )

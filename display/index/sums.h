@@ -10,6 +10,13 @@ struct time_split {
 	int64_t lane_ns[RANK_LANES];
 };
 
+static inline int64_t sums_computing_ns(const struct time_split *split)
+{
+	const int64_t *ns = split->lane_ns;
+
+	return most(0, split->recorded_ns - ns[RANK_IN_MPI] - ns[RANK_IN_CUDA] + ns[RANK_IN_BOTH]);
+}
+
 int sums_split(const struct layout *layout, struct lane_reader *reader, size_t rank_id,
 	       int64_t from, int64_t to, struct time_split *split);
 

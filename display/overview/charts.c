@@ -61,13 +61,6 @@ static double percent(int64_t part, int64_t whole)
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static int64_t computing_ns(const struct time_split *split)
-{
-	const int64_t *ns = split->lane_ns;
-
-	return most(0, split->recorded_ns - ns[RANK_IN_MPI] - ns[RANK_IN_CUDA] + ns[RANK_IN_BOTH]);
-}
-
 static struct time_split mean_of(const struct time_split *splits, size_t count)
 {
 	struct time_split mean = {0};
@@ -102,7 +95,7 @@ static void put_split(FILE *out, const struct time_split *split, const struct sp
 		int64_t ns;
 		int64_t drawn_ns;
 	} parts[] = {
-		{"compute", "computing", computing_ns(split), computing_ns(split)},
+		{"compute", "computing", sums_computing_ns(split), sums_computing_ns(split)},
 		{"cuda", "in CUDA calls", ns[RANK_IN_CUDA], ns[RANK_IN_CUDA] - ns[RANK_IN_BOTH]},
 		{"mpi", "in MPI", ns[RANK_IN_MPI], ns[RANK_IN_MPI]}};
 	int64_t left_ns = 0;

@@ -14,6 +14,7 @@ enum {
 	/* Most views find an event by its key. One that has to search is not waited for. */
 	VIEW_TIME_LIMIT_NS = 300 * 1000 * 1000,
 	MAX_VIEW_ROWS = 100,
+	MAX_RELATED = 100,
 	PLACE_END = 4, /* a column of prepare_place() */
 };
 
@@ -47,7 +48,6 @@ static sqlite3_stmt *prepare_place(sqlite3 *db)
 static int gathering_begin(struct gathering *gathering, struct request *request)
 {
 	*gathering = (struct gathering){.request = request,
-
 					.place = prepare_place(request->session->db)};
 	return gathering->place ? 0 : -1;
 }
@@ -193,6 +193,100 @@ int route_arrows(struct request *request)
 	return result;
 }
 
+/* Ties to other events, besides arrows. Each query takes an event's id, and gives the other's id,
+ * which may be NULL, then a rank_id, then a time. */
+static const struct relation {
+	const char *word;
+	enum {
+		OF_ANY,
+		OF_ANALYSED,
+		OF_UNFINISHED,
+		OF_CONSTRUCT,
+		EVENT_SORTS,
+	} events;
+	const char *sql;
+} relations[] = {
+	{"waited-for", OF_ANALYSED,
+	 "SELECT late_event, NULL, end - start FROM view_waits WHERE event_id = ?1 ORDER BY 3 DESC"},
+	{"needs", OF_UNFINISHED,
+	 "WITH calls AS (SELECT * FROM blocked_calls LIMIT -1) "
+	 "SELECT min(peer.event_id), rank_id, NULL FROM calls own"
+	 " JOIN view_ranks r ON r.step = own.peer_step AND r.rank = own.peer_rank"
+	 " LEFT JOIN calls peer ON peer.step = r.step AND peer.rank = r.rank"
+	 " WHERE own.event_id = ?1 GROUP BY rank_id"},
+	{"operation", OF_ANY,
+	 "SELECT operation_event, NULL, NULL FROM gpu_work"
+	 " WHERE event_id = ?1 AND operation_event != launch_event"},
+	{"range", OF_ANY,
+	 "SELECT range_event, NULL, NULL FROM gpu_work WHERE event_id = ?1 AND range_event"},
+	{"work", OF_CONSTRUCT,
+	 "SELECT event_id, NULL, NULL FROM gpu_work WHERE operation_event = ?1"
+	 " AND launch_event != ?1"},
+};
+
+/* Writes the key `short_name` too. */
+static int put_event_name(struct request *request, int64_t event_id)
+{
+	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
+		request->session->db,
+		"SELECT name, role FROM raw_events JOIN names USING (name_id) WHERE event_id = ?");
+
+	if (database_look_up(row, event_id) < 0)
+		return -1;
+	putc(',', request->out);
+	reply_name(request->out, database_text(row, 0), database_text(row, 1), INT32_MAX);
+	return 0;
+}
+
+static int put_relation(struct gathering *gathering, const struct relation *relation,
+			int64_t event_id, bool *has_items)
+{
+	struct request *request = gathering->request;
+	AUTO_FINALIZE sqlite3_stmt *row =
+		database_prepare(request->session->db, "%s LIMIT %d", relation->sql, MAX_RELATED);
+	int result = database_look_up(row, event_id);
+
+	for (; result > 0; result = database_step(row)) {
+		int64_t other = database_nullable(row, 0);
+
+		reply_comma(request->out, has_items);
+		fprintf(request->out, "{\"relation\":\"%s\"", relation->word);
+		put_number(request->out, "rank_id", database_nullable(row, 1));
+		put_number(request->out, "wait_ns", database_nullable(row, 2));
+		if (put_place(gathering, "place", other) < 0 || put_event_name(request, other) < 0)
+			return -1;
+		putc('}', request->out);
+	}
+	return result;
+}
+
+static int put_related(struct gathering *gathering, int64_t event_id, bool has_ended)
+{
+	struct request *request = gathering->request;
+	bool has_items = false;
+	int64_t is_construct;
+
+	if (database_integer(request->session->db, &is_construct,
+			     "SELECT role = %Q FROM raw_events JOIN names USING (name_id)"
+			     " WHERE event_id = %lld",
+			     role_word(ROLE_CONSTRUCT), (long long)event_id) < 0)
+		return -1;
+
+	const bool applies[EVENT_SORTS] = {[OF_ANY] = true,
+					   [OF_ANALYSED] =
+						   request->analysis.state == ANALYSIS_READY,
+					   [OF_UNFINISHED] = !has_ended,
+					   [OF_CONSTRUCT] = is_construct};
+
+	fputs(",\"related\":[", request->out);
+	for (size_t index = 0; index < COUNT_OF(relations); index++)
+		if (applies[relations[index].events] &&
+		    put_relation(gathering, &relations[index], event_id, &has_items) < 0)
+			return -1;
+	putc(']', request->out);
+	return 0;
+}
+
 /* Writes "VIEW":[rows] if the view has rows for the event, and "VIEW":null if it took too long. */
 static int put_view(struct request *request, const char *view, int64_t event_id, bool *has_items)
 {
@@ -277,14 +371,18 @@ static int put_event(struct gathering *gathering, int64_t event_id)
 		fail("there is no event %lld", (long long)event_id);
 		return request_not_found(request);
 	}
+
+	bool has_ended =
+		result > 0 && database_nullable(gathering->place, PLACE_END) != RECORD_NULL;
+
 	if (result < 0 || gather_arrows(gathering, &(struct piece){.event_id = event_id}) < 0)
 		return -1;
 	putc('{', request->out);
 	if (put_arrows(gathering) < 0 || put_place(gathering, "place", event_id) < 0 ||
-	    put_counted_time(request, event_id) < 0)
+	    put_counted_time(request, event_id) < 0 || put_event_name(request, event_id) < 0 ||
+	    put_related(gathering, event_id, has_ended) < 0)
 		return -1;
-	return put_views(request, event_id,
-			 database_nullable(gathering->place, PLACE_END) != RECORD_NULL);
+	return put_views(request, event_id, has_ended);
 }
 
 int route_event(struct request *request)

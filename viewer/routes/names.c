@@ -1,7 +1,7 @@
 /* The routes that go by events' names: the next event of some names, and their totals. */
 #include "viewer/routes/routes.h"
 
-#include "display/index/sums.h"
+#include "base/rank_list.h"
 
 enum {
 	MAX_LISTED_NAMES = 500,
@@ -14,14 +14,16 @@ static bool is_before(const struct piece *one, const struct piece *other)
 }
 
 /* Each match narrows the span in which the other lanes are searched. */
-static int find_nearest(struct request *request, const struct lane_search *search,
-			struct piece *best)
+static int find_nearest(struct request *request, const char *rank_ids,
+			const struct lane_search *search, struct piece *best)
 {
 	const struct layout *layout = request->layout;
 	struct lane_reader *reader = &request->session->lanes;
 
 	vector_for_each(track, &layout->tracks) {
-		for (int row = 0; track->kind != TRACK_COUNTER && row < track->rows; row++) {
+		if (track->kind == TRACK_COUNTER || !rank_list_has(rank_ids, track->rank_id))
+			continue;
+		for (int row = 0; row < track->rows; row++) {
 			int64_t limit = search->is_backward ? INT64_MIN : INT64_MAX;
 			int64_t bound = best->event_id ? best->start : limit;
 			struct lane_section section;
@@ -42,14 +44,66 @@ static int find_nearest(struct request *request, const struct lane_search *searc
 	return 0;
 }
 
+struct counting {
+	struct request *request;
+	const byte_list *names;
+	const struct piece *match;
+	int64_t calls; /* before the match */
+};
+
+static int count_total(void *context, const struct name_total *total)
+{
+	struct counting *counting = context;
+
+	counting->calls += name_is_among(counting->names, total->name_id) ? total->calls : 0;
+	return 0;
+}
+
+static int uncount_later(void *context, const struct piece *event)
+{
+	struct counting *counting = context;
+
+	if (name_is_among(counting->names, event->name_id) && !is_before(event, counting->match))
+		counting->calls -= 1 + event->folded;
+	return 0;
+}
+
+/* The row ends with the events that start with the match, of which only some come before it. */
+static int count_row(void *context, const struct row_section *row)
+{
+	struct counting *counting = context;
+	struct lane_reader *reader = &counting->request->session->lanes;
+	struct lane_section last;
+
+	if (lane_tally(reader, &row->events, count_total, counting) < 0 ||
+	    lane_locate(reader, row->events.lane, row->events.to, row->events.to, &last) < 0)
+		return -1;
+	return lane_read(reader, &last, 0, (struct piece_sink){uncount_later, counting});
+}
+
+static int put_number(struct request *request, const char *rank_ids, const byte_list *names,
+		      const struct piece *match)
+{
+	struct counting counting = {request, names, match, 0};
+	int result = rows_visit(request, (struct row_choice){"", rank_ids},
+				(struct span){INT64_MIN, match->start}, count_row, &counting);
+
+	fprintf(request->out, ",\"number\":%lld", (long long)counting.calls + 1);
+	return result;
+}
+
 int route_search(struct request *request)
 {
 	byte_list names = {0};
 	struct lane_search search = {.names = &names};
 	struct piece best = {0};
 	int64_t is_backward = 0;
+	int64_t is_counted = 0;
+	const char *rank_ids;
 
-	if (request_integer(request, "backward", 0, 1, &is_backward) < 0)
+	if (request_integer(request, "backward", 0, 1, &is_backward) < 0 ||
+	    request_integer(request, "count", 0, 1, &is_counted) < 0 ||
+	    request_list(request, "rank_ids", &rank_ids) < 0)
 		return -1;
 	search.is_backward = is_backward;
 	search.start = is_backward ? INT64_MAX : INT64_MIN;
@@ -60,11 +114,14 @@ int route_search(struct request *request)
 	int result = request_names(request, &names);
 
 	if (result == 0 && names.count)
-		result = find_nearest(request, &search, &best);
+		result = find_nearest(request, rank_ids, &search, &best);
 	if (best.event_id)
-		fprintf(request->out, "{\"event_id\":%lld}", (long long)best.event_id);
+		fprintf(request->out, "{\"event_id\":%lld", (long long)best.event_id);
 	else
-		fputs("{\"event_id\":null}", request->out);
+		fputs("{\"event_id\":null", request->out);
+	if (result == 0 && best.event_id && is_counted)
+		result = put_number(request, rank_ids, &names, &best);
+	putc('}', request->out);
 	free(names.items);
 	return result;
 }
@@ -72,7 +129,7 @@ int route_search(struct request *request)
 static int put_totals(struct request *request, const struct name_totals *totals)
 {
 	AUTO_FINALIZE sqlite3_stmt *name = database_prepare(
-		request->session->db, "SELECT name, source FROM names WHERE name_id = ?");
+		request->session->db, "SELECT name, source, role FROM names WHERE name_id = ?");
 	size_t listed =
 		totals->names.count < MAX_LISTED_NAMES ? totals->names.count : MAX_LISTED_NAMES;
 	FILE *out = request->out;
@@ -88,8 +145,9 @@ static int put_totals(struct request *request, const struct name_totals *totals)
 
 		if (result < 0)
 			return -1;
-		fprintf(out, "%s{\"name\":", index ? "," : "");
-		reply_text(out, result ? database_text(name, 0) : OTHER_NAMES);
+		fprintf(out, "%s{\"name_id\":%lld,", index ? "," : "", (long long)total->name_id);
+		reply_name(out, result ? database_text(name, 0) : OTHER_NAMES,
+			   result ? database_text(name, 2) : "", INT32_MAX);
 		fputs(",\"source\":", out);
 		reply_text(out, result ? database_text(name, 1) : "");
 		fprintf(out,
@@ -104,18 +162,12 @@ static int put_totals(struct request *request, const struct name_totals *totals)
 
 int route_statistics(struct request *request)
 {
-	struct sums_question question = {.from = INT64_MIN, .to = INT64_MAX};
+	struct sums_question question;
 	struct name_totals totals = {0};
 	byte_list names = {0};
-	struct window window;
 
-	if (request_window(request, &window) < 0 ||
-	    request_list(request, "rank_ids", &question.rank_ids) < 0)
+	if (request_question(request, &question) < 0)
 		return -1;
-	if (window.from > request->layout->start)
-		question.from = window.from;
-	if (window.to < request->layout->end)
-		question.to = window.to;
 	question.names = *request_text(request, "text") ? &names : NULL;
 
 	int result = question.names ? request_names(request, &names) : 0;

@@ -35,7 +35,7 @@ int route_report(struct request *request)
 		 "SELECT rank_id, step, rank, program, host, start, end, recorded_ns FROM view_ranks"},
 		{"tracks",
 		 "SELECT track_id, rank_id, pid, program, kind, name, unit, is_of_host, length,"
-		 " rows, hidden FROM view_tracks"},
+		 " rows, hidden, track_id IN view_sampled AS has_samples FROM view_tracks"},
 		{"losses", "SELECT rank_id, code, message, lost, d.start, d.end FROM diagnostics d"
 			   " LEFT JOIN view_ranks USING (step, rank)"
 			   " WHERE d.start IS NOT NULL AND (lost OR code IN"

@@ -5,6 +5,7 @@
 
 #include "base/failure.h"
 #include "base/rank_list.h"
+#include "base/short_name.h"
 #include "base/words.h"
 #include "model/printer.h"
 
@@ -35,6 +36,15 @@ static const struct route routes[] = {
 	{"statistics", JSON, false, route_statistics},
 	{"flame", JSON, false, route_flame},
 	{"sql", JSON, true, route_sql},
+	{"csv", "text/csv; charset=utf-8", true, route_csv},
+	{"samples", JSON, false, route_samples},
+	{"stack", JSON, false, route_stack},
+	{"matches", JSON, false, route_matches},
+	{"durations", JSON, false, route_durations},
+	{"ranks", JSON, false, route_ranks},
+	{"waits", JSON, false, route_waits},
+	{"iterations", JSON, false, route_iterations},
+	{"iteration", JSON, false, route_iteration},
 };
 
 const struct route *route_named(const char *name)
@@ -124,6 +134,47 @@ int request_window(struct request *request, struct window *window)
 	return 0;
 }
 
+int64_t window_time_at(const struct window *window, int64_t pixel)
+{
+	int64_t length = window->to - window->from;
+
+	return window->from + length / window->width * pixel +
+	       length % window->width * pixel / window->width;
+}
+
+int64_t window_pixel_at(const struct window *window, int64_t time)
+{
+	double share = (double)(least(most(time, window->from), window->to) - window->from) /
+		       (double)most(1, window->to - window->from);
+
+	return least((int64_t)(share * (double)window->width), window->width - 1);
+}
+
+int request_question(struct request *request, struct sums_question *question)
+{
+	struct window window;
+
+	*question = (struct sums_question){.from = INT64_MIN, .to = INT64_MAX};
+	if (request_window(request, &window) < 0)
+		return -1;
+	if (window.from > request->layout->start)
+		question->from = window.from;
+	if (window.to < request->layout->end)
+		question->to = window.to;
+	return request_list(request, "rank_ids", &question->rank_ids);
+}
+
+int request_needs_analysis(struct request *request)
+{
+	if (request->analysis.state == ANALYSIS_READY)
+		return 0;
+	if (request->analysis.state == ANALYSIS_FAILED)
+		fail("this needs the analysis, which failed: %s", request->analysis.failure);
+	else
+		fail("this is not known until the analysis is ready; see the overview");
+	return request_not_found(request);
+}
+
 int request_names(struct request *request, byte_list *names)
 {
 	AUTO_FINALIZE sqlite3_stmt *name = database_prepare(
@@ -145,6 +196,31 @@ void reply_text(FILE *out, const char *text)
 	AUTO_FREE char *quoted = words_json(text);
 
 	fputs(quoted, out);
+}
+
+static void reply_start_of(FILE *out, const char *text, int most_bytes)
+{
+	size_t length = strnlen(text, (size_t)most_bytes);
+
+	/* Not within a character. */
+	while (length && (text[length] & 0xc0) == 0x80)
+		length--;
+
+	AUTO_FREE char *start = format_text("%.*s", (int)length, text);
+
+	reply_text(out, start);
+}
+
+void reply_name(FILE *out, const char *name, const char *role, int most_bytes)
+{
+	bool is_kernel = strcmp(role, role_word(ROLE_KERNEL)) == 0 ||
+			 strcmp(role, role_word(ROLE_COMMUNICATION_KERNEL)) == 0;
+	AUTO_FREE char *shortened = is_kernel ? short_name(name, "") : NULL;
+
+	fputs("\"name\":", out);
+	reply_start_of(out, name, most_bytes);
+	fputs(",\"short_name\":", out);
+	reply_start_of(out, shortened ?: name, most_bytes);
 }
 
 void reply_integers(FILE *out, const int64_t *values, size_t count)

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "display/index/sums.h"
+#include "viewer/routes/rows.h"
 #include "viewer/viewer.h"
 
 struct request {
@@ -44,6 +46,15 @@ int route_search(struct request *request);
 int route_statistics(struct request *request);
 int route_flame(struct request *request);
 int route_sql(struct request *request);
+int route_csv(struct request *request);
+int route_samples(struct request *request);
+int route_stack(struct request *request);
+int route_matches(struct request *request);
+int route_durations(struct request *request);
+int route_ranks(struct request *request);
+int route_waits(struct request *request);
+int route_iterations(struct request *request);
+int route_iteration(struct request *request);
 
 /* Reading a request. */
 
@@ -71,12 +82,25 @@ struct window {
 
 int request_window(struct request *request, struct window *window);
 
+/* The time at the left edge of a pixel. */
+int64_t window_time_at(const struct window *window, int64_t pixel);
+/* The pixel that is nearest to a time. */
+int64_t window_pixel_at(const struct window *window, int64_t time);
+
+/* The parameters `from`, `to` and `rank_ids`. Nothing is cut at an end of the run. */
+int request_question(struct request *request, struct sums_question *question);
+
+/* Fails unless the session has the analysis. */
+int request_needs_analysis(struct request *request);
+
 /* The names that contain the parameter `text`, in any case of ASCII letters. Free `names`. */
 int request_names(struct request *request, byte_list *names);
 
 /* Writing JSON. */
 
 void reply_text(FILE *out, const char *text);
+/* Writes the keys `name` and `short_name`. Only a kernel's short name differs: it has no types. */
+void reply_name(FILE *out, const char *name, const char *role, int most_bytes);
 /* Quicker than fprintf(), for rows of numbers. */
 void reply_integers(FILE *out, const int64_t *values, size_t count);
 /* An integer that JavaScript cannot hold exactly becomes a string. */

@@ -13,6 +13,8 @@ enum {
 	 * arguments' lengths. This still holds a row with a name and a symbol of the longest. */
 	MAX_VALUE_BYTES = 128 * 1024,
 	MAX_PATTERN_BYTES = 1000,
+	MAX_CSV_BYTES = 64 * 1024 * 1024,
+	STEPS_BETWEEN_CHECKS = 100,
 };
 
 static int put_result(FILE *out, sqlite3_stmt *statement)
@@ -59,20 +61,48 @@ static int put_results(FILE *out, sqlite3 *db, const char *sql)
 	}
 }
 
-int route_sql(struct request *request)
+static sqlite3 *connect_guarded(struct request *request)
 {
 	sqlite3 *db = model_open_file(request->viewer->cache.report);
 
 	if (!db)
-		return -1;
+		return NULL;
 	query_guard(db);
 	tables_offer(db, NULL);
 	sqlite3_limit(db, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
 	sqlite3_limit(db, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, MAX_PATTERN_BYTES);
+	return db;
+}
+
+int route_sql(struct request *request)
+{
+	AUTO_CLOSE sqlite3 *db = connect_guarded(request);
+
+	if (!db)
+		return -1;
 	deadline_watch(db, &request->session->deadline_ns);
+	return put_results(request->out, db, request->body) < 0 ? request_is_bad(request) : 0;
+}
 
-	int result = put_results(request->out, db, request->body);
+static int is_too_much(void *context)
+{
+	const struct request *request = context;
 
-	sqlite3_close_v2(db);
-	return result < 0 ? request_is_bad(request) : 0;
+	return ftell(request->out) > MAX_CSV_BYTES ||
+	       deadline_in(0) > request->session->deadline_ns;
+}
+
+int route_csv(struct request *request)
+{
+	AUTO_CLOSE sqlite3 *db = connect_guarded(request);
+	struct printer printer = {.file = request->out, .format = PRINT_CSV};
+
+	if (!db)
+		return -1;
+	sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, is_too_much, request);
+	if (query_print(db, request->body, &printer) == 0)
+		return printer_finish(&printer);
+	if (ftell(request->out) > MAX_CSV_BYTES)
+		fail("the rows come to over 64 MiB; `trace sql --format csv` has no limit");
+	return request_is_bad(request);
 }

@@ -111,13 +111,35 @@ static int put_track(struct drawing *drawing, const struct indexed_track *track)
 	return 0;
 }
 
-static int put_names(struct drawing *drawing)
+static int put_samples(struct drawing *drawing, const struct indexed_track *track)
+{
+	struct request *request = drawing->request;
+	int64_t track_id = track - request->layout->tracks.items;
+
+	fprintf(request->out, "{\"track_id\":%lld,\"pieces\":", (long long)track_id);
+	if (put_lane(drawing, &request->session->lanes, lane_id(track_id, ROW_SAMPLES)) < 0)
+		return -1;
+	putc('}', request->out);
+	return 0;
+}
+
+static void put_name(FILE *out, sqlite3_stmt *row)
+{
+	putc('{', out);
+	reply_name(out, database_text(row, 0), database_text(row, 1), SHOWN_NAME_LENGTH);
+	for (int column = 1; column < sqlite3_column_count(row); column++) {
+		fprintf(out, ",\"%s\":", sqlite3_column_name(row, column));
+		reply_value(out, row, column);
+	}
+	putc('}', out);
+}
+
+/* `columns` is SQL from the name, its role and any more columns, up to the table's name. */
+static int put_names(struct drawing *drawing, const char *columns)
 {
 	FILE *out = drawing->request->out;
-	AUTO_FINALIZE sqlite3_stmt *name = database_prepare(
-		drawing->request->session->db,
-		"SELECT substr(name, 1, %d) AS name, source, kind, family FROM names WHERE name_id = ?",
-		SHOWN_NAME_LENGTH);
+	AUTO_FINALIZE sqlite3_stmt *name = database_prepare(drawing->request->session->db,
+							    "SELECT %s WHERE name_id = ?", columns);
 	bool has_items = false;
 
 	fputs("],\"names\":{", out);
@@ -129,14 +151,16 @@ static int put_names(struct drawing *drawing)
 		if (result) {
 			reply_comma(out, &has_items);
 			fprintf(out, "\"%lld\":", (long long)used->name_id);
-			reply_object(out, name);
+			put_name(out, name);
 		}
 	}
 	fputs("}}", out);
 	return 0;
 }
 
-int route_timeline(struct request *request)
+static int put_tracks(struct request *request,
+		      int (*put)(struct drawing *drawing, const struct indexed_track *track),
+		      const char *name_columns)
 {
 	struct drawing drawing = {.request = request};
 	const char *track_ids;
@@ -151,12 +175,22 @@ int route_timeline(struct request *request)
 		if (result < 0 || !rank_list_has(track_ids, track - request->layout->tracks.items))
 			continue;
 		reply_comma(request->out, &has_items);
-		result = put_track(&drawing, track);
+		result = put(&drawing, track);
 	}
 	if (result == 0)
-		result = put_names(&drawing);
+		result = put_names(&drawing, name_columns);
 	name_totals_clear(&drawing.names);
 	return result;
+}
+
+int route_timeline(struct request *request)
+{
+	return put_tracks(request, put_track, "name, role, source, kind, family FROM names");
+}
+
+int route_samples(struct request *request)
+{
+	return put_tracks(request, put_samples, "name, '' AS role FROM view_functions");
 }
 
 int route_critical_path(struct request *request)
@@ -168,10 +202,8 @@ int route_critical_path(struct request *request)
 	if (request_window(request, &drawing.window) < 0 ||
 	    request_list(request, "rank_ids", &rank_ids) < 0)
 		return -1;
-	if (request->analysis.state != ANALYSIS_READY) {
-		fail("there is no critical path until the analysis is ready");
-		return request_not_found(request);
-	}
+	if (request_needs_analysis(request) < 0)
+		return -1;
 	fputs("{\"tracks\":[", request->out);
 	vector_for_each(track, &request->layout->tracks) {
 		long long track_id = track - request->layout->tracks.items;
