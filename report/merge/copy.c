@@ -9,32 +9,53 @@ static inline bool is_own_id(const struct placed_input *input, enum column_type 
 	return id > 0 && id <= input->last_ids[type];
 }
 
-int copy_row(struct loader *loader, struct placed_input *input, const struct scanner *scanner)
+/* What copying does to the rows of a table. */
+struct copying {
+	struct placed_input *input;
+	struct row_batch *batch;
+	bool shifts_key; /* and changes nothing else */
+	int change_count;
+	struct change {
+		int index;
+		enum column_type type;
+	} changes[MAX_TABLE_COLUMNS];
+};
+
+static void plan_copying(struct copying *copying, struct loader *loader, struct placed_input *input,
+			 const struct table *table)
 {
-	const struct column *columns = scanner->table->columns;
-	const union cell *from = scanner->cells;
-	int count = scanner->table->column_count;
+	const struct column *columns = table->columns;
 
-	if (columns->type == COLUMN_EVENT && !is_own_id(input, COLUMN_EVENT, from->integer))
-		return 0;
+	copying->input = input;
+	copying->batch = loader_batch(loader, table);
+	copying->change_count = 0;
+	for (int index = 0; index < table->column_count; index++)
+		if (columns[index].type != COLUMN_INT && columns[index].type != COLUMN_REAL)
+			copying->changes[copying->change_count++] =
+				(struct change){index, columns[index].type};
+	copying->shifts_key =
+		copying->change_count == 1 && columns->is_key && columns->type == COLUMN_EVENT;
+}
 
-	struct row_batch *batch = loader_batch(loader, scanner->table);
-	union cell *to = row_batch_add(batch);
+static inline int change_row(const struct copying *copying, const union cell *from, union cell *to)
+{
+	struct placed_input *input = copying->input;
+	const struct change *end = copying->changes + copying->change_count;
 	bool lacks_name = false;
 
-	for (int index = 0; index < count; index++) {
-		enum column_type type = columns[index].type;
+	for (const struct change *change = copying->changes; change < end; change++) {
+		enum column_type type = change->type;
+		int index = change->index;
 		int64_t value = from[index].integer;
 
-		if (type == COLUMN_TEXT) {
-			to[index].text = copy_text(from[index].text);
-			continue;
-		}
-		if (type >= COLUMN_INT || value == RECORD_NULL) {
-			/* It stays as it is. */
-		} else if ((int)type < ID_KINDS) {
+		if ((int)type < ID_KINDS) {
 			value = is_own_id(input, type, value) ? value + input->id_bases[type]
 							      : RECORD_NULL;
+		} else if (type == COLUMN_TEXT) {
+			to[index].text = copy_text(from[index].text);
+			continue;
+		} else if (value == RECORD_NULL) {
+			continue;
 		} else if (type == COLUMN_NAME) {
 			lacks_name |= (uint64_t)value - 1 >= input->name_count;
 			value = lacks_name ? RECORD_NULL : input->name_ids[value - 1];
@@ -49,16 +70,45 @@ int copy_row(struct loader *loader, struct placed_input *input, const struct sca
 		}
 		to[index].integer = value;
 	}
-	return batch->failed ? -1 : lacks_name ? fail("an event has no name") : 0;
+	return lacks_name ? fail("an event has no name") : 0;
+}
+
+static inline int copy_as_planned(const struct copying *copying, const struct scanner *scanner)
+{
+	const struct table *table = scanner->table;
+	const union cell *from = scanner->cells;
+	int result = 0;
+
+	if (table->columns->type == COLUMN_EVENT &&
+	    !is_own_id(copying->input, COLUMN_EVENT, from->integer))
+		return 0;
+	if (copying->shifts_key)
+		loader_add_scanned(copying->batch, scanner, copying->input->id_bases[COLUMN_EVENT]);
+	else
+		result = change_row(copying, from,
+				    memcpy(row_batch_add(copying->batch), from,
+					   (size_t)table->column_count * sizeof(*from)));
+	return copying->batch->failed ? -1 : result;
+}
+
+int copy_row(struct loader *loader, struct placed_input *input, const struct scanner *scanner)
+{
+	struct copying copying;
+
+	plan_copying(&copying, loader, input, scanner->table);
+	return copy_as_planned(&copying, scanner);
 }
 
 int copy_table(struct loader *loader, struct placed_input *input, const struct table *table)
 {
 	AUTO_CLOSE_SCANNER struct scanner scanner = scanner_open(input->tables, table);
-	int result = 0;
+	struct copying copying;
+	int result = scanner_next(&scanner);
 
-	while (result == 0 && (result = scanner_next(&scanner)) > 0)
-		result = copy_row(loader, input, &scanner);
+	if (result > 0)
+		plan_copying(&copying, loader, input, table);
+	while (result > 0)
+		result = copy_as_planned(&copying, &scanner) ?: scanner_next(&scanner);
 	return result;
 }
 

@@ -24,6 +24,7 @@
 #include <assert.h>
 
 #include "base/failure.h"
+#include "report/store/integer_rows.h"
 #include "report/store/report.h"
 #include "report/store/row_format.h"
 #include "report/store/tree_writer.h"
@@ -31,6 +32,8 @@
 struct loaded_table {
 	struct row_batch batch; /* first, so that its sink finds the rest */
 	struct tree_writer *tree;
+	struct open_page *leaf;
+	bool has_only_integers;
 	row_bytes row;
 	/* The temporary table of the rows that came out of order. */
 	char *stray_name;
@@ -83,25 +86,49 @@ static int add_stray(struct loaded_table *loaded, const union cell *cells)
 	return loaded->strays.failed ? -1 : 0;
 }
 
+/* Writes rows straight into the open leaf for as long as it takes them. Returns the next row. */
+static const union cell *fill_leaf(struct loaded_table *loaded, const union cell *cells,
+				   const union cell *end)
+{
+	struct open_page leaf = *loaded->leaf;
+	size_t width = (size_t)loaded->batch.table->column_count;
+	bool has_key = loaded->batch.table->columns->is_key;
+
+	for (; cells < end; cells += width) {
+		int64_t key = has_key ? cells->integer : leaf.last_key + 1;
+
+		if (!leaf_takes(&leaf, key, INTEGER_ROW_ROOM(width)))
+			break;
+		leaf_add(&leaf, key, integer_row_put(leaf.first_cell, cells, width, has_key));
+	}
+	*loaded->leaf = leaf;
+	return cells;
+}
+
+static int write_row(struct loaded_table *loaded, const union cell *cells)
+{
+	const struct table *table = loaded->batch.table;
+	int64_t key = table->columns->is_key ? cells->integer : loaded->leaf->last_key + 1;
+
+	if (key <= loaded->leaf->last_key)
+		return add_stray(loaded, cells);
+	row_encode(table, cells, &loaded->row);
+	return tree_append(loaded->tree, key, loaded->row.items, loaded->row.count);
+}
+
 static int write_rows(struct row_batch *batch)
 {
 	struct loaded_table *loaded = (struct loaded_table *)batch;
-	const struct table *table = batch->table;
-	const union cell *cells = batch->cells;
-	int result = 0;
+	ptrdiff_t width = batch->table->column_count;
+	const union cell *end = batch->cells + batch->count * width;
 
-	for (int row = 0; result == 0 && row < batch->count; row++, cells += table->column_count) {
-		int64_t last_key = tree_last_key(loaded->tree);
-		int64_t key = table->columns->is_key ? cells->integer : last_key + 1;
-
-		if (key <= last_key) {
-			result = add_stray(loaded, cells);
-			continue;
-		}
-		row_encode(table, cells, &loaded->row);
-		result = tree_append(loaded->tree, key, loaded->row.items, loaded->row.count);
+	for (const union cell *cells = batch->cells; cells < end; cells += width) {
+		if (loaded->has_only_integers && (cells = fill_leaf(loaded, cells, end)) == end)
+			break;
+		if (write_row(loaded, cells) < 0)
+			return -1;
 	}
-	return result;
+	return 0;
 }
 
 static int start_tree(struct loader *loader, struct loaded_table *loaded)
@@ -112,6 +139,8 @@ static int start_tree(struct loader *loader, struct loaded_table *loaded)
 
 	assert(root && has_rows <= 0);
 	loaded->tree = tree_writer_new(&loader->file.pages, root);
+	loaded->leaf = tree_open_leaf(loaded->tree);
+	loaded->has_only_integers = has_only_integers(table);
 	loaded->batch.sink = write_rows;
 	return has_rows;
 }
@@ -130,24 +159,54 @@ struct row_batch *loader_batch(struct loader *loader, const struct table *table)
 	return &loaded->batch;
 }
 
+/* The batch is empty. */
+static inline int append_stored(struct loaded_table *loaded, const struct tree_row *row)
+{
+	struct open_page *leaf = loaded->leaf;
+	int64_t key = loaded->batch.table->columns->is_key ? row->key : leaf->last_key + 1;
+
+	if (leaf_takes(leaf, key, row->size)) {
+		leaf_add(leaf, key, memcpy(leaf->first_cell - row->size, row->bytes, row->size));
+		return 0;
+	}
+	return key > leaf->last_key ? tree_append(loaded->tree, key, row->bytes, row->size)
+				    : pages_damaged();
+}
+
+void loader_add_scanned(struct row_batch *batch, const struct scanner *scanner, int64_t key_shift)
+{
+	struct loaded_table *loaded = (struct loaded_table *)batch;
+	struct tree_row row = scanner->row;
+	bool has_key = batch->table->columns->is_key;
+
+	if (batch->count && scanner->is_integer_row)
+		row_batch_flush(batch);
+	row.key += key_shift;
+	if (scanner->is_integer_row && loaded->tree && !batch->failed &&
+	    (!has_key || row.key > loaded->leaf->last_key)) {
+		batch->failed = append_stored(loaded, &row) < 0;
+		return;
+	}
+
+	union cell *cells = row_batch_add_copy(batch, scanner->cells);
+
+	if (has_key)
+		cells->integer = row.key;
+}
+
 int loader_append_all(struct loader *loader, const struct table_file *file,
 		      const struct table *table)
 {
 	AUTO_CLOSE_SCANNER struct scanner scanner = scanner_open(file, table);
+	struct loaded_table *loaded = &loader->tables[table - catalog_tables];
 	struct tree_row row;
 	int result = scanner.tree ? tree_next(scanner.tree, &row) : 0;
 
 	assert(!loader->is_nameless);
 	if (result > 0 && row_batch_flush(loader_batch(loader, table)) < 0)
 		return -1;
-	for (struct tree_writer *tree = loader->tables[table - catalog_tables].tree; result > 0;) {
-		int64_t key = table->columns->is_key ? row.key : tree_last_key(tree) + 1;
-
-		if (key <= tree_last_key(tree))
-			return pages_damaged();
-		result = tree_append(tree, key, row.bytes, row.size)
-				 ?: tree_next(scanner.tree, &row);
-	}
+	while (result > 0)
+		result = append_stored(loaded, &row) ?: tree_next(scanner.tree, &row);
 	return result;
 }
 

@@ -19,8 +19,10 @@ enum {
 	PAGE_NUMBER_BYTES = 4,
 	CELL_OFFSET_BYTES = 2,
 	KEY_MAX_BYTES = 9,
-	/* After each buffer, so that a number is read or written before its bounds are checked. */
-	SLACK_BYTES = 32,
+	/* A row up to this size stays whole in its leaf, however small the pages. */
+	SHORT_ROW_BYTES = 400,
+	/* After each buffer, so that a short row is read before its bounds are checked. */
+	SLACK_BYTES = SHORT_ROW_BYTES + 32,
 };
 
 enum page_kind {
@@ -120,10 +122,20 @@ static inline uint8_t *page_varint_put(uint8_t *out, uint64_t value)
 	return out + bytes;
 }
 
+/* For a value of up to eight bytes. Returns its start. */
+static inline uint8_t *page_varint_put_before(uint8_t *out, uint64_t value)
+{
+	*--out = value & 0x7f;
+	while (value >>= 7)
+		*--out = (uint8_t)(value | 0x80);
+	return out;
+}
+
 static inline uint64_t page_varint_take(const uint8_t **in)
 {
 	uint64_t value = 0;
 
+#pragma GCC unroll 8
 	for (int index = 1; index < KEY_MAX_BYTES; index++) {
 		uint8_t byte = *(*in)++;
 

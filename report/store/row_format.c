@@ -2,26 +2,7 @@
 
 #include <math.h>
 
-/* Codes 1 to 6 are integers. */
-enum value_code {
-	CODE_NULL = 0,
-	CODE_REAL = 7,
-	CODE_ZERO = 8,
-	CODE_ONE = 9,
-	CODE_TEXT = 13, /* plus twice the length */
-};
-
-static const uint8_t bytes_of_code[CODE_ONE + 1] = {0, 1, 2, 3, 4, 6, 8, 8, 0, 0};
-static const uint8_t code_of_bytes[sizeof(int64_t) + 1] = {0, 1, 2, 3, 4, 5, 5, 6, 6};
-
-static inline uint8_t integer_code(int64_t value)
-{
-	if ((uint64_t)value <= 1)
-		return (uint8_t)(CODE_ZERO + value);
-	if (value == RECORD_NULL)
-		return CODE_NULL;
-	return code_of_bytes[(63 - __builtin_clrsbll(value)) / 8 + 1];
-}
+#include "report/store/integer_rows.h"
 
 static uint64_t text_code(const char *text)
 {
@@ -79,7 +60,7 @@ static inline int64_t integer_at(const uint8_t *in, uint64_t code)
 	size_t bytes = bytes_of_code[code];
 
 	if (bytes)
-		return (int64_t)big_endian_get(in, sizeof(int64_t)) >> (64 - 8 * bytes);
+		return integer_of_bytes(in, bytes);
 	return code == CODE_NULL ? RECORD_NULL : (int64_t)code - CODE_ZERO;
 }
 

@@ -1,6 +1,7 @@
 #include "report/store/scanner.h"
 
 #include "report/store/columns.h"
+#include "report/store/integer_rows.h"
 #include "report/store/row_format.h"
 
 enum {
@@ -76,7 +77,8 @@ struct scanner scanner_open(const struct table_file *file, const struct table *t
 	uint32_t root = table_file_root(file, table);
 
 	return (struct scanner){.table = table,
-				.tree = root ? tree_reader_new(&file->pages, root) : NULL};
+				.tree = root ? tree_reader_new(&file->pages, root) : NULL,
+				.has_only_integers = has_only_integers(table)};
 }
 
 void scanner_close(struct scanner *scanner)
@@ -87,28 +89,30 @@ void scanner_close(struct scanner *scanner)
 	tree_reader_free(scanner->tree);
 }
 
-static int take_row(struct scanner *scanner, int found, const struct tree_row *row)
+static inline int take_row(struct scanner *scanner, int found)
 {
-	return found > 0 ? row_decode(scanner->table, row, scanner->cells) ?: 1 : found;
+	const struct table *table = scanner->table;
+
+	if (found <= 0)
+		return found;
+	scanner->is_integer_row =
+		scanner->has_only_integers &&
+		integer_row_take(&scanner->row, scanner->cells, (size_t)table->column_count,
+				 table->columns->is_key);
+	return scanner->is_integer_row ? 1 : row_decode(table, &scanner->row, scanner->cells) ?: 1;
 }
 
 int scanner_next(struct scanner *scanner)
 {
-	struct tree_row row;
-
-	return scanner->tree ? take_row(scanner, tree_next(scanner->tree, &row), &row) : 0;
+	return scanner->tree ? take_row(scanner, tree_next(scanner->tree, &scanner->row)) : 0;
 }
 
 int scanner_last(struct scanner *scanner)
 {
-	struct tree_row row;
-
-	return scanner->tree ? take_row(scanner, tree_last(scanner->tree, &row), &row) : 0;
+	return scanner->tree ? take_row(scanner, tree_last(scanner->tree, &scanner->row)) : 0;
 }
 
 int scanner_find(struct scanner *scanner, int64_t key)
 {
-	struct tree_row row;
-
-	return scanner->tree ? take_row(scanner, tree_find(scanner->tree, key, &row), &row) : 0;
+	return scanner->tree ? take_row(scanner, tree_find(scanner->tree, key, &scanner->row)) : 0;
 }

@@ -118,7 +118,7 @@ static int enter_page(struct tree_reader *tree, struct level *level, uint32_t nu
 	return 0;
 }
 
-/* An offset past the page gives the page's end, where read_row() and enter_page() find fault. */
+/* An offset past the page gives the page's end, where accept_row() and enter_page() find fault. */
 static inline const uint8_t *cell_at(const struct tree_reader *tree, const struct level *level,
 				     uint32_t index)
 {
@@ -175,26 +175,40 @@ static int read_long_row(struct tree_reader *tree, struct tree_row *row, size_t 
 	return 1;
 }
 
-/* Reads the leaf's next row. */
-static inline int read_row(struct tree_reader *tree, struct tree_row *row)
+__attribute__((noinline)) static int complete_row(struct tree_reader *tree, struct tree_row *row)
 {
-	struct level *leaf = tree->leaf;
-	const uint8_t *cell = cell_at(tree, leaf, leaf->next_cell++);
-
-	row->size = page_varint_take(&cell);
-	row->key = tree->last_key = (int64_t)page_varint_take(&cell);
-	row->bytes = cell;
-
 	size_t local = pages_local_bytes(tree->pages, row->size);
 	size_t pointer_bytes = local < row->size ? PAGE_NUMBER_BYTES : 0;
 
-	if ((size_t)(cell - leaf->page) + local + pointer_bytes > tree->pages->usable_bytes)
+	if ((size_t)(row->bytes - tree->leaf->page) + local + pointer_bytes >
+	    tree->pages->usable_bytes)
 		return pages_damaged();
 	return pointer_bytes ? read_long_row(tree, row, local) : 1;
 }
 
+/* Starts on a row of the leaf. Only its key may be used before accept_row(). */
+static inline __attribute__((always_inline)) void peek_row(const struct tree_reader *tree,
+							   uint32_t index, struct tree_row *row)
+{
+	const uint8_t *cell = cell_at(tree, tree->leaf, index);
+	size_t size = page_varint_take(&cell);
+	int64_t key = (int64_t)page_varint_take(&cell);
+
+	*row = (struct tree_row){key, cell, size};
+}
+
+static inline int accept_row(struct tree_reader *tree, uint32_t index, struct tree_row *row)
+{
+	tree->leaf->next_cell = index + 1;
+	tree->last_key = row->key;
+	if (row->size <= SHORT_ROW_BYTES &&
+	    (size_t)(row->bytes - tree->leaf->page) + row->size <= tree->pages->usable_bytes)
+		return 1;
+	return complete_row(tree, row);
+}
+
 /* Returns 1 if there is a further leaf with rows, 0 if not, or -1. */
-static int enter_next_leaf(struct tree_reader *tree)
+__attribute__((noinline)) static int enter_next_leaf(struct tree_reader *tree)
 {
 	struct level *level = tree->leaf ?: tree->levels;
 
@@ -217,14 +231,15 @@ static int enter_next_leaf(struct tree_reader *tree)
 
 int tree_next(struct tree_reader *tree, struct tree_row *row)
 {
-	int64_t before = tree->last_key;
-	int result = tree->leaf && tree->leaf->next_cell < tree->leaf->cell_count
-			     ? 1
-			     : enter_next_leaf(tree);
+	int found = tree->leaf && tree->leaf->next_cell < tree->leaf->cell_count
+			    ? 1
+			    : enter_next_leaf(tree);
 
-	if (result <= 0 || (result = read_row(tree, row)) < 0)
-		return result;
-	return row->key > before ? 1 : pages_damaged();
+	if (found <= 0)
+		return found;
+	peek_row(tree, tree->leaf->next_cell, row);
+	return row->key > tree->last_key ? accept_row(tree, tree->leaf->next_cell, row)
+					 : pages_damaged();
 }
 
 /* The first cell whose key is not less, or else the cell count. */
@@ -272,13 +287,17 @@ int tree_last(struct tree_reader *tree, struct tree_row *row)
 		return -1;
 	if (!tree->leaf->cell_count)
 		return 0;
-	tree->leaf->next_cell = tree->leaf->cell_count - 1;
-	return read_row(tree, row);
+	peek_row(tree, tree->leaf->cell_count - 1, row);
+	return accept_row(tree, tree->leaf->cell_count - 1, row);
 }
 
-static inline bool has_key_at(const struct tree_reader *tree, uint64_t index, int64_t key)
+static inline __attribute__((always_inline)) bool
+peek_key(const struct tree_reader *tree, uint64_t index, int64_t key, struct tree_row *row)
 {
-	return index < tree->leaf->cell_count && key_at(tree, tree->leaf, (uint32_t)index) == key;
+	if (index >= tree->leaf->cell_count)
+		return false;
+	peek_row(tree, (uint32_t)index, row);
+	return row->key == key;
 }
 
 /* As search_page(), but it first tries the place after the last row that was read. */
@@ -293,21 +312,26 @@ static inline uint32_t search_leaf(const struct tree_reader *tree, int64_t key)
 	return search_page(tree, leaf, key);
 }
 
-int tree_find(struct tree_reader *tree, int64_t key, struct tree_row *row)
+__attribute__((noinline)) static int search_tree(struct tree_reader *tree, int64_t key,
+						 struct tree_row *row)
 {
 	if ((!tree->leaf || key <= tree->leaf_keys[0] || key > tree->leaf_keys[1]) &&
 	    enter_leaf_of(tree, key) < 0)
 		return -1;
 
-	struct level *leaf = tree->leaf;
-	/* Where it is if the keys have no gaps. */
-	uint64_t index = leaf->next_cell + ((uint64_t)key - (uint64_t)tree->last_key) - 1;
+	uint32_t index = search_leaf(tree, key);
 
-	if (!has_key_at(tree, index, key)) {
-		index = search_leaf(tree, key);
-		if (!has_key_at(tree, index, key))
-			return 0;
-	}
-	leaf->next_cell = (uint32_t)index;
-	return read_row(tree, row);
+	return peek_key(tree, index, key, row) ? accept_row(tree, index, row) : 0;
+}
+
+int tree_find(struct tree_reader *tree, int64_t key, struct tree_row *row)
+{
+	if (!tree->leaf)
+		return search_tree(tree, key, row);
+
+	/* Where it is if the keys have no gaps. */
+	uint64_t index = tree->leaf->next_cell + ((uint64_t)key - (uint64_t)tree->last_key) - 1;
+
+	return peek_key(tree, index, key, row) ? accept_row(tree, (uint32_t)index, row)
+					       : search_tree(tree, key, row);
 }

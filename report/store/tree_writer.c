@@ -26,7 +26,6 @@
  */
 #include "report/store/tree_writer.h"
 
-#include <assert.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
@@ -45,44 +44,47 @@ struct child {
 struct tree_writer {
 	struct page_file *pages;
 	uint32_t root;
-	int64_t last_key;
 	VECTOR(struct child) children; /* the full pages, level after level */
 
 	uint8_t *run; /* full pages, and then the open one */
 	uint32_t run_pages;
-	uint8_t *page;
-	uint8_t *next_offset;
-	uint8_t *first_cell;
-	uint32_t cell_count;
+	struct open_page page;
 };
+
+static size_t header_bytes(const struct open_page *page)
+{
+	return page->start[AT_KIND] == PAGE_LEAF ? LEAF_HEADER_BYTES : INNER_HEADER_BYTES;
+}
+
+static size_t cell_count(const struct open_page *page)
+{
+	return ((size_t)(page->next_offset - page->start) - header_bytes(page)) / CELL_OFFSET_BYTES;
+}
 
 static void open_page(struct tree_writer *tree, enum page_kind kind)
 {
+	struct open_page *page = &tree->page;
+
 	assert(tree->run_pages < RUN_BYTES / tree->pages->page_bytes);
-	tree->page = tree->run + (size_t)tree->run_pages * tree->pages->page_bytes;
-	memset(tree->page, 0, tree->pages->page_bytes);
-	tree->page[AT_KIND] = kind;
-	tree->next_offset =
-		tree->page + (kind == PAGE_LEAF ? LEAF_HEADER_BYTES : INNER_HEADER_BYTES);
-	tree->first_cell = tree->page + tree->pages->usable_bytes;
-	tree->cell_count = 0;
+	page->start = tree->run + (size_t)tree->run_pages * tree->pages->page_bytes;
+	page->first_cell = page->start + tree->pages->usable_bytes;
+	memset(page->start, 0, INNER_HEADER_BYTES);
+	memset(page->first_cell, 0, tree->pages->page_bytes - tree->pages->usable_bytes);
+	page->start[AT_KIND] = kind;
+	page->next_offset = page->start + header_bytes(page);
 }
 
-static inline uint8_t *add_cell(struct tree_writer *tree, size_t bytes)
+static uint8_t *add_cell(struct tree_writer *tree, size_t bytes)
 {
-	assert(bytes + CELL_OFFSET_BYTES <= (size_t)(tree->first_cell - tree->next_offset));
-	tree->first_cell -= bytes;
-	big_endian_put(tree->next_offset, (uint64_t)(tree->first_cell - tree->page),
-		       CELL_OFFSET_BYTES);
-	tree->next_offset += CELL_OFFSET_BYTES;
-	tree->cell_count++;
-	return tree->first_cell;
+	page_add_cell(&tree->page, tree->page.first_cell - bytes);
+	return tree->page.first_cell;
 }
 
-static void fill_header(struct tree_writer *tree)
+static void complete_page(const struct open_page *page)
 {
-	big_endian_put(tree->page + AT_CELL_COUNT, tree->cell_count, 2);
-	big_endian_put(tree->page + AT_FIRST_CELL, (uint64_t)(tree->first_cell - tree->page), 2);
+	big_endian_put(page->start + AT_CELL_COUNT, cell_count(page), 2);
+	big_endian_put(page->start + AT_FIRST_CELL, (uint64_t)(page->first_cell - page->start), 2);
+	memset(page->next_offset, 0, (size_t)(page->first_cell - page->next_offset));
 }
 
 static int write_run(struct tree_writer *tree)
@@ -108,8 +110,8 @@ static int write_run(struct tree_writer *tree)
 
 static int close_page(struct tree_writer *tree, int64_t last_key)
 {
-	assert(tree->cell_count);
-	fill_header(tree);
+	assert(cell_count(&tree->page));
+	complete_page(&tree->page);
 	*vector_push(&tree->children) = (struct child){0, last_key};
 	return ++tree->run_pages == RUN_BYTES / tree->pages->page_bytes ? write_run(tree) : 0;
 }
@@ -126,9 +128,9 @@ struct tree_writer *tree_writer_new(struct page_file *pages, uint32_t root)
 	return tree;
 }
 
-int64_t tree_last_key(const struct tree_writer *tree)
+struct open_page *tree_open_leaf(struct tree_writer *tree)
 {
-	return tree->last_key;
+	return &tree->page;
 }
 
 /* Each page starts with the number of the next. The first one's goes to `pointer`. */
@@ -159,9 +161,10 @@ int tree_append(struct tree_writer *tree, int64_t key, const uint8_t *row, size_
 	size_t cell_bytes = page_varint_bytes(bytes) + page_varint_bytes((uint64_t)key) + local +
 			    (local < bytes ? PAGE_NUMBER_BYTES : 0);
 
-	assert(key > tree->last_key && tree->page[AT_KIND] == PAGE_LEAF);
-	if ((size_t)(tree->first_cell - tree->next_offset) < cell_bytes + CELL_OFFSET_BYTES) {
-		int result = close_page(tree, tree->last_key);
+	assert(key > tree->page.last_key && tree->page.start[AT_KIND] == PAGE_LEAF);
+	if ((size_t)(tree->page.first_cell - tree->page.next_offset) <
+	    cell_bytes + CELL_OFFSET_BYTES) {
+		int result = close_page(tree, tree->page.last_key);
 
 		open_page(tree, PAGE_LEAF);
 		if (result < 0)
@@ -171,7 +174,7 @@ int tree_append(struct tree_writer *tree, int64_t key, const uint8_t *row, size_
 	uint8_t *out = page_varint_put(add_cell(tree, cell_bytes), bytes);
 
 	out = mempcpy(page_varint_put(out, (uint64_t)key), row, local);
-	tree->last_key = key;
+	tree->page.last_key = key;
 	return local < bytes ? write_overflow(tree->pages, row + local, bytes - local, out) : 0;
 }
 
@@ -189,7 +192,7 @@ static void fill_inner_page(struct tree_writer *tree, size_t first, size_t end)
 		big_endian_put(cell, child->page, PAGE_NUMBER_BYTES);
 		page_varint_put(cell + PAGE_NUMBER_BYTES, key);
 	}
-	big_endian_put(tree->page + AT_LAST_CHILD, last->page, PAGE_NUMBER_BYTES);
+	big_endian_put(tree->page.start + AT_LAST_CHILD, last->page, PAGE_NUMBER_BYTES);
 }
 
 /* Leaves the root as the open page. Children are shared out evenly, since no page may have only
@@ -220,10 +223,10 @@ static int add_inner_levels(struct tree_writer *tree)
 int tree_complete(struct tree_writer *tree)
 {
 	if (tree->children.count &&
-	    (close_page(tree, tree->last_key) ?: add_inner_levels(tree)) < 0)
+	    (close_page(tree, tree->page.last_key) ?: add_inner_levels(tree)) < 0)
 		return -1;
-	fill_header(tree);
-	return pages_write(tree->pages, tree->root, 1, tree->page);
+	complete_page(&tree->page);
+	return pages_write(tree->pages, tree->root, 1, tree->page.start);
 }
 
 void tree_writer_free(struct tree_writer *tree)
