@@ -53,7 +53,8 @@ static inline uint64_t take_varint_within(const uint8_t **in, size_t room)
 /* For a buffer that has VARINT_MAX_BYTES to spare at its end. */
 static inline uint64_t take_varint(const uint8_t **in)
 {
-	return take_varint_within(in, VARINT_MAX_BYTES);
+	return __builtin_expect(**in < 0x80, 1) ? *(*in)++
+						: take_varint_within(in, VARINT_MAX_BYTES);
 }
 
 static inline uint64_t take_difference(const uint8_t **in, uint64_t *before)

@@ -20,12 +20,21 @@ struct event_name {
 	int64_t color;
 };
 
+/* What is worked out once for a type of record. Each mask has a bit for each field. */
+struct record_plan {
+	const struct record_kind *kind; /* NULL until the type is first met */
+	struct row_batch *batch;	/* NULL if the type has no table */
+	uint64_t labels;		/* are stored with the name */
+	uint64_t translated;		/* mean something else in the log than in the report */
+};
+
 struct conversion {
 	sqlite3 *db;
 	struct log_reader *log;
 	struct log_summary summary;
 	int64_t step;
 	struct loader *loader;
+	struct record_plan plans[RECORD_TYPES];
 	struct row_batch late_ends; /* of events whose rows were already written */
 	bool has_late_ends;
 	int64_t *id_bases; /* by stream: an event's id is this plus its serial number */

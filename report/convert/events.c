@@ -42,6 +42,7 @@ struct stream_state {
 	struct conversion *conversion;
 	struct log_cursor cursor;
 	struct row_batch *events;
+	int64_t id_base;
 	uint32_t image;
 	int64_t thread_id;
 	uint64_t definitions;
@@ -90,19 +91,41 @@ static uint64_t field_word(const struct column *field, const uint64_t *word, con
 	return field->type == COLUMN_INT || field->type > COLUMN_DOMAIN ? (uint64_t)RECORD_NULL : 0;
 }
 
-static int64_t event_name_id(struct stream_state *state, const struct record_kind *kind,
-			     const uint64_t *record, const uint64_t *fields)
+static bool are_same_labels(struct name_labels one, const struct name_labels *other)
 {
+	return one.type == other->type && one.domain_definition == other->domain_definition &&
+	       one.category == other->category && one.color == other->color;
+}
+
+static void make_plan(struct conversion *conversion, uint32_t type)
+{
+	const struct record_kind *kind = &catalog_records[type];
+	struct record_plan *plan = &conversion->plans[type];
+
+	plan->kind = kind;
+	if (kind->form > FORM_BUILTIN && kind->form < FORM_SIGNAL && kind->table >= 0)
+		plan->batch = conversion_batch(conversion, &catalog_tables[kind->table]);
+	for (int index = 0; index < kind->field_count; index++) {
+		enum column_type field = kind->fields[index].type;
+
+		plan->labels |= (uint64_t)is_label(&kind->fields[index]) << index;
+		plan->translated |= (uint64_t)(field == COLUMN_TIME || field == COLUMN_EVENT ||
+					       field == COLUMN_TEXT)
+				    << index;
+	}
+}
+
+static inline int64_t event_name_id(struct stream_state *state, const struct record_plan *plan,
+				    const uint64_t *record, const uint64_t *fields)
+{
+	const struct record_kind *kind = plan->kind;
 	struct stream_text *text = text_of(state, record_subject(*record));
 	const struct stream_text *domain = state->texts.items;
 	struct name_labels labels = {record_type(*record), 0, RECORD_NULL, RECORD_NULL};
 
-	for (int index = 0; index < kind->field_count; index++) {
+	for (uint64_t left = plan->labels; left; left &= left - 1) {
+		int index = __builtin_ctzll(left);
 		const struct column *field = &kind->fields[index];
-
-		if (!is_label(field))
-			continue;
-
 		uint64_t word = field_word(field, fields + index, record + record_words(*record));
 
 		if (field->type == COLUMN_DOMAIN)
@@ -113,7 +136,7 @@ static int64_t event_name_id(struct stream_state *state, const struct record_kin
 			labels.color = (int64_t)word;
 	}
 	labels.domain_definition = domain->definition;
-	if (!text->last_name_id || memcmp(&labels, &text->last_labels, sizeof(labels)) != 0) {
+	if (!text->last_name_id || !are_same_labels(labels, &text->last_labels)) {
 		text->last_labels = labels;
 		text->last_name_id =
 			name_id(state->conversion,
@@ -123,43 +146,74 @@ static int64_t event_name_id(struct stream_state *state, const struct record_kin
 	return text->last_name_id;
 }
 
-static union cell value_cell(struct conversion *conversion, enum column_type type, uint64_t word)
+/* As conversion_event_id(), but quick for a recent event of this stream. */
+static inline int64_t event_id_of(const struct stream_state *state, uint32_t stream,
+				  uint64_t serial)
+{
+	int64_t id = state->id_base + (int64_t)serial;
+
+	if (stream == state->cursor.stream && serial &&
+	    state->window[serial & state->window_mask].event_id == id)
+		return id;
+	return conversion_event_id(state->conversion, event_ref_make(stream, serial));
+}
+
+static inline union cell value_cell(struct stream_state *state, enum column_type type,
+				    uint64_t word)
 {
 	if (type == COLUMN_TIME)
-		return (union cell){.integer = conversion_ns(conversion, word)};
+		return (union cell){.integer = conversion_ns(state->conversion, word)};
 	if (type == COLUMN_EVENT)
-		return (union cell){.integer = conversion_event_id(conversion, word)};
+		return (union cell){
+			.integer = event_id_of(state, event_stream(word), event_serial(word))};
 	return (union cell){.integer = (int64_t)word};
 }
 
-static union cell *new_row_of(struct stream_state *state, const struct record_kind *kind)
+static inline union cell field_cell(struct stream_state *state, enum column_type type,
+				    uint64_t word)
 {
-	return row_batch_add(conversion_batch(state->conversion, &catalog_tables[kind->table]));
+	return type == COLUMN_TEXT ? text_cell(text_of(state, word)->chars)
+				   : value_cell(state, type, word);
 }
 
-static void add_fields(struct stream_state *state, const struct record_kind *kind, int64_t event_id,
-		       const uint64_t *fields, const uint64_t *end)
+static void fill_each_field(struct stream_state *state, const struct record_kind *kind,
+			    union cell *cell, const uint64_t *fields, const uint64_t *end)
 {
-	if (kind->table < 0)
-		return;
-
-	union cell *cell = new_row_of(state, kind);
-
-	cell++->integer = event_id;
 	for (int index = 0; index < kind->field_count; index++) {
 		const struct column *field = &kind->fields[index];
-		uint64_t word = field_word(field, fields + index, end);
 
-		if (field->type == COLUMN_TEXT)
-			*cell++ = text_cell(text_of(state, word)->chars);
-		else if (!is_label(field))
-			*cell++ = value_cell(state->conversion, field->type, word);
+		if (!is_label(field))
+			*cell++ = field_cell(state, field->type,
+					     field_word(field, fields + index, end));
 	}
 }
 
-static void add_fact(struct stream_state *state, const struct record_kind *kind,
+static inline void add_fields(struct stream_state *state, const struct record_plan *plan,
+			      int64_t event_id, const uint64_t *fields, const uint64_t *end)
+{
+	if (!plan->batch)
+		return;
+
+	const struct record_kind *kind = plan->kind;
+	union cell *cell = row_batch_add(plan->batch);
+
+	cell++->integer = event_id;
+	if (plan->labels || end - fields < kind->field_count) {
+		fill_each_field(state, kind, cell, fields, end);
+		return;
+	}
+	memcpy(cell, fields, (size_t)kind->field_count * sizeof(*fields));
+	for (uint64_t left = plan->translated; left; left &= left - 1) {
+		int index = __builtin_ctzll(left);
+
+		cell[index] = field_cell(state, kind->fields[index].type, fields[index]);
+	}
+}
+
+static void add_fact(struct stream_state *state, const struct record_plan *plan,
 		     const uint64_t *record)
 {
+	const struct record_kind *kind = plan->kind;
 	struct conversion *conversion = state->conversion;
 	union cell values[RECORD_MAX_FIELDS];
 	struct fact fact = {.field_count = (uint32_t)kind->field_count, .fields = values};
@@ -167,14 +221,14 @@ static void add_fact(struct stream_state *state, const struct record_kind *kind,
 
 	for (int index = 0; index < kind->field_count; index++)
 		fact.text_mask |= (uint64_t)(kind->fields[index].type == COLUMN_TEXT) << index;
-	if (kind->table < 0 || !fact_unpack(record, fact))
+	if (!plan->batch || !fact_unpack(record, fact))
 		return;
 	if (kind->owner == OF_PID && !(image = image_of_pid(conversion, image, record[1]))) {
 		conversion->unowned_samples += record_type(*record) == TYPE_SAMPLE;
 		return;
 	}
 
-	union cell *cell = new_row_of(state, kind);
+	union cell *cell = row_batch_add(plan->batch);
 
 	if (kind->owner == OF_TASK)
 		cell++->integer = 1;
@@ -190,12 +244,12 @@ static void add_fact(struct stream_state *state, const struct record_kind *kind,
 		if ((uint64_t)index >= record[2])
 			word = field_word(field, record, record);
 		*cell++ = field->type == COLUMN_TEXT ? text_cell(values[index].text)
-						     : value_cell(conversion, field->type, word);
+						     : value_cell(state, field->type, word);
 	}
 }
 
 /* Inserts the rows up to this serial number. */
-static void retire(struct stream_state *state, uint64_t serial)
+static inline void retire(struct stream_state *state, uint64_t serial)
 {
 	for (; state->oldest_serial <= serial && state->oldest_serial <= state->newest_serial;
 	     state->oldest_serial++) {
@@ -215,9 +269,10 @@ static void saw_time(struct conversion *conversion, int64_t ns)
 		conversion->last_event_ns = ns;
 }
 
-static void add_event(struct stream_state *state, const struct record_kind *kind,
+static void add_event(struct stream_state *state, const struct record_plan *plan,
 		      const uint64_t *record)
 {
+	const struct record_kind *kind = plan->kind;
 	struct conversion *conversion = state->conversion;
 	uint64_t serial = state->cursor.serial;
 	const uint64_t *fields = record + (kind->form == FORM_COMPLETE ? COMPLETE_LEAD_WORDS : 2);
@@ -234,9 +289,9 @@ static void add_event(struct stream_state *state, const struct record_kind *kind
 	struct event_row *row = &state->window[serial & state->window_mask];
 
 	*row = (struct event_row){
-		.event_id = conversion->id_bases[state->cursor.stream] + (int64_t)serial,
+		.event_id = state->id_base + (int64_t)serial,
 		.thread_id = state->thread_id,
-		.name_id = event_name_id(state, kind, record, fields),
+		.name_id = event_name_id(state, plan, record, fields),
 		.start = conversion_ns(conversion, record[1]),
 		.duration = kind->form == FORM_MARK ? 0 : RECORD_NULL,
 		.count = 1,
@@ -249,20 +304,16 @@ static void add_event(struct stream_state *state, const struct record_kind *kind
 	}
 	saw_time(conversion, row->start);
 	conversion->events++;
-	add_fields(state, kind, row->event_id, fields, end);
+	add_fields(state, plan, row->event_id, fields, end);
 }
 
 /* The id of the event that a part names by its distance, or RECORD_NULL. */
-static int64_t near_event_id(const struct stream_state *state, const uint64_t *record)
+static inline int64_t near_event_id(const struct stream_state *state, const uint64_t *record)
 {
-	uint64_t serial = state->cursor.serial - record_subject(*record);
-	int64_t id = state->conversion->id_bases[state->cursor.stream] + (int64_t)serial;
-
 	if (record_subject(*record) >= state->cursor.serial)
 		return RECORD_NULL;
-	if (state->window[serial & state->window_mask].event_id == id)
-		return id;
-	return conversion_event_id(state->conversion, event_ref_make(state->cursor.stream, serial));
+	return event_id_of(state, state->cursor.stream,
+			   state->cursor.serial - record_subject(*record));
 }
 
 static void add_far_end(struct stream_state *state, int64_t event_id, int64_t end_ns)
@@ -278,7 +329,7 @@ static void add_far_end(struct stream_state *state, int64_t event_id, int64_t en
 	cell[2].integer = end_ns;
 }
 
-static void end_event(struct stream_state *state, const uint64_t *record, int64_t count)
+static inline void end_event(struct stream_state *state, const uint64_t *record, int64_t count)
 {
 	int64_t id = near_event_id(state, record);
 	int64_t end_ns = conversion_ns(state->conversion, record[1]);
@@ -319,28 +370,30 @@ static void take_builtin(struct stream_state *state, const uint64_t *record)
 
 static void take_record(struct stream_state *state, const uint64_t *record)
 {
-	const struct record_kind *kind = &catalog_records[record_type(*record)];
+	const struct record_plan *plan = &state->conversion->plans[record_type(*record)];
 	struct record_thread thread;
 	int64_t event_id;
 
-	switch (kind->form) {
+	if (!plan->kind)
+		make_plan(state->conversion, record_type(*record));
+	switch (plan->kind->form) {
 	case FORM_BUILTIN:
 		take_builtin(state, record);
 		break;
 	case FORM_BEGIN:
 	case FORM_MARK:
 	case FORM_COMPLETE:
-		add_event(state, kind, record);
+		add_event(state, plan, record);
 		break;
 	case FORM_DETAIL:
 	case FORM_ROW:
 		event_id = near_event_id(state, record);
 		if (event_id != RECORD_NULL)
-			add_fields(state, kind, event_id, record + 1,
+			add_fields(state, plan, event_id, record + 1,
 				   record + record_words(*record));
 		break;
 	case FORM_FACT:
-		add_fact(state, kind, record);
+		add_fact(state, plan, record);
 		break;
 	case FORM_SIGNAL:
 		if (record_type(*record) == TYPE_OSRT_PENDING)
@@ -367,6 +420,7 @@ void convert_stream(struct conversion *conversion, uint32_t stream)
 	state->window = allocate(state->window_mask + 1, sizeof(*state->window));
 	*vector_push(&state->texts) = (struct stream_text){0};
 	state->conversion = conversion;
+	state->id_base = conversion->id_bases[stream];
 	state->cursor = log_cursor_at(conversion->log, stream);
 	state->events = conversion_batch(conversion, catalog_table("_events"));
 	while (!conversion->failed && !state->events->failed && (record = log_next(&state->cursor)))

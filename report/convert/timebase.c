@@ -1,5 +1,7 @@
 #include "report/convert/timebase.h"
 
+#include <math.h>
+
 #include "common/record.h"
 #include "common/ticks.h"
 
@@ -19,13 +21,28 @@ void timebase_add(struct timebase *timebase, uint64_t ticks, int64_t host_ns)
 
 	struct time_knot *knot = vector_push(&timebase->knots);
 
+	timebase->segment_ticks = 0;
 	*knot = (struct time_knot){ticks, host_ns, 1};
 	if (count)
 		knot->ns_per_tick = knot[-1].ns_per_tick =
 			(double)(host_ns - knot[-1].host_ns) / (double)(ticks - knot[-1].ticks);
 }
 
-int64_t timebase_ns(struct timebase *timebase, uint64_t ticks)
+/* Only a segment that needs none of timebase_search()'s guards is kept. */
+static void enter_segment(struct timebase *timebase, size_t at)
+{
+	const struct time_knot *knot = &timebase->knots.items[at];
+	uint64_t ticks = at + 1 < timebase->knots.count ? knot[1].ticks - knot->ticks : 0;
+	bool is_plain = knot->ticks && ticks <= INT64_MAX &&
+			fabs((double)ticks * knot->ns_per_tick) < FARTHEST_NS;
+
+	timebase->current = at;
+	timebase->segment = *knot;
+	timebase->segment.host_ns -= timebase->knots.items->host_ns;
+	timebase->segment_ticks = is_plain ? ticks : 0;
+}
+
+int64_t timebase_search(struct timebase *timebase, uint64_t ticks)
 {
 	const struct time_knot *knots = timebase->knots.items;
 	size_t at = timebase->current;
@@ -36,11 +53,11 @@ int64_t timebase_ns(struct timebase *timebase, uint64_t ticks)
 		at--;
 	while (at + 1 < timebase->knots.count && ticks >= knots[at + 1].ticks)
 		at++;
-	timebase->current = at;
+	enter_segment(timebase, at);
 
 	double since_ns = (double)(int64_t)(ticks - knots[at].ticks) * knots[at].ns_per_tick;
 
 	if (since_ns > FARTHEST_NS || since_ns < -FARTHEST_NS)
 		since_ns = since_ns > 0 ? FARTHEST_NS : -FARTHEST_NS;
-	return knots[at].host_ns - knots[0].host_ns + (int64_t)since_ns;
+	return timebase->segment.host_ns + (int64_t)since_ns;
 }

@@ -10,11 +10,16 @@ enum {
 	BLOCK_BYTES = 16 * 1024,
 	BLOCK_TRIPS = 1024,
 	SIDE_WORDS = sizeof(struct side) / sizeof(uint64_t),
-	SIDE_MAX_BYTES = SIDE_WORDS * VARINT_MAX_BYTES,
+	SIDE_MAX_BYTES = sizeof(uint16_t) + SIDE_WORDS * VARINT_MAX_BYTES,
 };
 
-/* Whole, the sides would take more disk than the report. So each word of one is stored as its
- * difference from that word of the side before. */
+union side_words {
+	struct side side;
+	uint64_t words[SIDE_WORDS];
+};
+
+/* Whole, the sides would take more disk than the report. So one is stored as a mask of the words
+ * that differ from those of the side before, and then their differences. */
 struct block {
 	int count;
 	size_t size;
@@ -26,6 +31,7 @@ struct filling {
 	sqlite3 *comms;
 	sqlite3_stmt *insert;
 	int bucket_count;
+	bool keeps_times;     /* which serve only to fit clocks to each other */
 	struct block *blocks; /* the unstored end of each bucket */
 	struct placed_input *input;
 	bool failed;
@@ -61,16 +67,35 @@ static int insert_blob(sqlite3_stmt *insert, const void *bytes, size_t size)
 	return result;
 }
 
-static void pack_side(struct block *block, const struct side *side)
+static inline void pack_side(struct block *block, const struct side *side)
 {
-	uint64_t words[SIDE_WORDS];
-	uint8_t *out = block->bytes + block->size;
+	const uint64_t *words = ((const union side_words *)side)->words;
+	uint8_t *start = block->bytes + block->size;
+	uint16_t mask = 0;
+	uint8_t *out = start + sizeof(mask);
 
-	memcpy(words, side, sizeof(words));
+#pragma GCC unroll SIDE_WORDS
 	for (int index = 0; index < SIDE_WORDS; index++)
-		out = put_difference(out, words[index], &block->before[index]);
+		if (words[index] != block->before[index]) {
+			mask |= (uint16_t)(1 << index);
+			out = put_difference(out, words[index], &block->before[index]);
+		}
+	memcpy(start, &mask, sizeof(mask));
 	block->size = (size_t)(out - block->bytes);
 	block->count++;
+}
+
+static inline const uint8_t *unpack_side(const uint8_t *in, union side_words *side)
+{
+	uint16_t mask;
+
+	memcpy(&mask, in, sizeof(mask));
+	in += sizeof(mask);
+#pragma GCC unroll SIDE_WORDS
+	for (int index = 0; index < SIDE_WORDS; index++)
+		if (mask >> index & 1)
+			take_difference(&in, &side->words[index]);
+	return in;
 }
 
 static void store_block(struct filling *filling, int bucket)
@@ -102,7 +127,7 @@ static void distribute_side(void *context, struct side *side)
 	side->event = merged_event(input, side->event);
 	side->other_event = merged_event(input, side->other_event);
 	side->domain = input->clock.domain;
-	side->time = input->has_clock && side->time != RECORD_NULL
+	side->time = filling->keeps_times && input->has_clock && side->time != RECORD_NULL
 			     ? clock_map_moment(&input->clock, side->time).time_ns
 			     : RECORD_NULL;
 	pack_side(block, side);
@@ -132,8 +157,11 @@ static int distribute_share(struct merge_item *item, sqlite3 *db)
 		return -1;
 
 	AUTO_FREE struct block *blocks = allocate((size_t)bucket_count, sizeof(*blocks));
-	struct filling filling = {
-		.comms = comms, .insert = insert, .bucket_count = bucket_count, .blocks = blocks};
+	struct filling filling = {.comms = comms,
+				  .insert = insert,
+				  .bucket_count = bucket_count,
+				  .keeps_times = item->round->has_several_clocks,
+				  .blocks = blocks};
 	int result = manifest_visit(item, distribute_input, &filling);
 
 	for (int bucket = 0; result == 0 && bucket < bucket_count; bucket++)
@@ -214,17 +242,15 @@ static void take_message(void *context, const struct side *send, const struct si
 static int add_block(void *pairing, sqlite3_stmt *row)
 {
 	uint8_t bytes[BLOCK_BYTES + SIDE_MAX_BYTES] = {0};
-	uint64_t words[SIDE_WORDS] = {0};
+	union side_words side = {0};
 	const void *stored = sqlite3_column_blob(row, 0);
 	size_t size = (size_t)sqlite3_column_bytes(row, 0);
 	const uint8_t *in = bytes;
-	struct side side;
 
 	if (stored && size <= BLOCK_BYTES)
 		for (memcpy(bytes, stored, size); in < bytes + size;) {
-			for (int index = 0; index < SIDE_WORDS; index++)
-				take_difference(&in, &words[index]);
-			pairing_add(pairing, memcpy(&side, words, sizeof(side)));
+			in = unpack_side(in, &side);
+			pairing_add(pairing, &side.side);
 		}
 	return (size_t)(in - bytes) == size ? 0 : fail("a temporary file is damaged");
 }

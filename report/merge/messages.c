@@ -32,6 +32,7 @@ struct lookup {
 	} * answers;
 	size_t capacity; /* grows with the misses, since most inputs have few keys */
 	size_t misses;
+	const struct answer *latest;
 };
 
 struct matching {
@@ -46,7 +47,8 @@ struct matching {
 };
 
 struct message_store {
-	struct lookup members;
+	struct lookup senders;
+	struct lookup receivers; /* with the same query */
 	struct loader *loader;
 	struct row_batch *rows;
 	int64_t lone_sends;
@@ -82,7 +84,7 @@ static void ask(bool *failed, sqlite3_stmt *query, const int64_t parameters[MAX_
 	sqlite3_reset(query);
 }
 
-static struct answer look_up(bool *failed, struct lookup *lookup, int64_t key)
+static const struct answer *search(bool *failed, struct lookup *lookup, int64_t key)
 {
 	if (lookup->misses >= lookup->capacity / 4 && lookup->capacity < MOST_ANSWERS) {
 		free(lookup->answers);
@@ -98,7 +100,15 @@ static struct answer look_up(bool *failed, struct lookup *lookup, int64_t key)
 		*answer = (struct answer){.is_filled = true, .key = key};
 		ask(failed, lookup->query, (int64_t[MAX_PARAMETERS]){key}, answer->values);
 	}
-	return *answer;
+	return answer;
+}
+
+/* The answer lasts until the next call. */
+static inline const int64_t *look_up(bool *failed, struct lookup *lookup, int64_t key)
+{
+	if (!lookup->latest || lookup->latest->key != key)
+		lookup->latest = search(failed, lookup, key);
+	return lookup->latest->values;
 }
 
 static int64_t distance(int64_t later, int64_t earlier)
@@ -110,9 +120,9 @@ struct message_store *messages_store_new(sqlite3 *db, sqlite3 *comms)
 {
 	struct message_store *store = allocate(1, sizeof(*store));
 
-	store->members.query =
+	store->senders.query = store->receivers.query =
 		database_prepare(comms, "SELECT step, rank FROM _mpi_members WHERE slot = ?");
-	store->failed = !store->members.query;
+	store->failed = !store->senders.query;
 	store->loader = loader_begin(db);
 	store->rows = loader_batch(store->loader, catalog_table("_mpi_messages"));
 	return store;
@@ -122,25 +132,23 @@ void messages_store(void *context, const struct side *send, const struct side *r
 {
 	struct message_store *store = context;
 	const struct side *either = send ? send : receive;
-	struct answer src = look_up(&store->failed, &store->members, either->src_slot);
-	struct answer dst = look_up(&store->failed, &store->members, either->dst_slot);
+	const int64_t *src = look_up(&store->failed, &store->senders, either->src_slot);
+	const int64_t *dst = look_up(&store->failed, &store->receivers, either->dst_slot);
 	/* A sender in an untraced world has no step. */
-	int64_t step = src.values[0] == RECORD_NULL ? dst.values[0] : src.values[0];
-	const int64_t row[] = {
-		step,
-		either->src_slot >> SLOT_COMM_SHIFT,
-		src.values[1],
-		dst.values[1],
-		either->tag & ((INT64_C(1) << TAG_BITS) - 1),
-		either->bytes,
-		send ? send->event : RECORD_NULL,
-		receive ? receive->event : RECORD_NULL,
-		send ? distance(send->other_event, send->event) : RECORD_NULL,
-		receive ? distance(receive->event, receive->other_event) : RECORD_NULL,
-		distance(dst.values[0], step),
-	};
+	int64_t step = src[0] == RECORD_NULL ? dst[0] : src[0];
+	union cell *cell = row_batch_add(store->rows);
 
-	memcpy(row_batch_add(store->rows), row, sizeof(row));
+	cell++->integer = step;
+	cell++->integer = either->src_slot >> SLOT_COMM_SHIFT;
+	cell++->integer = src[1];
+	cell++->integer = dst[1];
+	cell++->integer = either->tag & ((INT64_C(1) << TAG_BITS) - 1);
+	cell++->integer = either->bytes;
+	cell++->integer = send ? send->event : RECORD_NULL;
+	cell++->integer = receive ? receive->event : RECORD_NULL;
+	cell++->integer = send ? distance(send->other_event, send->event) : RECORD_NULL;
+	cell++->integer = receive ? distance(receive->event, receive->other_event) : RECORD_NULL;
+	cell->integer = distance(dst[0], step);
 	store->lone_sends += !receive;
 	store->lone_receives += !send;
 }
@@ -151,8 +159,9 @@ int messages_store_finish(struct message_store *store, int64_t lone[2])
 
 	lone[0] += store->lone_sends;
 	lone[1] += store->lone_receives;
-	sqlite3_finalize(store->members.query);
-	free(store->members.answers);
+	sqlite3_finalize(store->senders.query);
+	free(store->senders.answers);
+	free(store->receivers.answers);
 	free(store);
 	return result;
 }
@@ -188,10 +197,10 @@ static void add_side(struct matching *matching, const struct own_side *own)
 		return;
 
 	int64_t handle = (int64_t)((uint64_t)process << 32 | (uint64_t)own->comm);
-	struct answer comm = look_up(&matching->failed, &matching->handles,
-				     handle + (matching->process_base << 32));
-	int64_t own_slot = comm.values[0];
-	int64_t peer_slot = comm.values[1] | own->peer;
+	const int64_t *comm = look_up(&matching->failed, &matching->handles,
+				      handle + (matching->process_base << 32));
+	int64_t own_slot = comm[0];
+	int64_t peer_slot = comm[1] | own->peer;
 	struct side side = {.src_slot = own->is_receive ? peer_slot : own_slot,
 			    .dst_slot = own->is_receive ? own_slot : peer_slot,
 			    .tag = own->tag,

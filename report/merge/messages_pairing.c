@@ -38,12 +38,13 @@ struct pairing {
 	sqlite3_stmt *insert;
 };
 
-static uint64_t hash_run(const struct side *side)
+/* The products do not wait for each other, as a chain of hashes would. */
+static inline uint64_t hash_run(const struct side *side)
 {
-	uint64_t channel = hash_word(hash_word((uint64_t)side->tag, (uint64_t)side->src_slot << 8),
-				     (uint64_t)side->dst_slot);
-
-	return hash_word(channel, (uint64_t)side->sequence >> RUN_BITS);
+	return hash_word((uint64_t)side->src_slot * UINT64_C(0xbf58476d1ce4e5b9) +
+				 (uint64_t)side->dst_slot * UINT64_C(0x94d049bb133111eb) +
+				 (uint64_t)side->tag * UINT64_C(0xff51afd7ed558ccd),
+			 (uint64_t)side->sequence >> RUN_BITS);
 }
 
 uint64_t side_neighbourhood(const struct side *side)
@@ -87,8 +88,9 @@ static void make_wait(struct pairing *pairing, uint32_t *chain, const struct sid
 	if (place) {
 		pairing->first_free = pairing->waiting.items[place - 1].next;
 	} else {
-		*vector_push(&pairing->waiting) = *side;
-		place = (uint32_t)pairing->waiting.count;
+		place = (uint32_t)++pairing->waiting.count;
+		if (place > pairing->waiting.capacity)
+			vector_reserve(&pairing->waiting, place);
 	}
 	pairing->waiting.items[place - 1] = *side;
 	pairing->waiting.items[place - 1].next = *chain;
@@ -142,6 +144,9 @@ struct pairing *pairing_new(sqlite3 *db, int64_t most_sides, pair_visitor *visit
 				 .partition_count = (uint32_t)(most_sides / PARTITION_SIDES + 1)};
 	while (pairing->chain_count < most_sides && pairing->chain_count < PARTITION_SIDES)
 		pairing->chain_count *= 2;
+	/* Not zeroed, so that only the places in use take memory. */
+	pairing->waiting.capacity = pairing->chain_count;
+	pairing->waiting.items = must_have(malloc(pairing->chain_count * sizeof(struct side)));
 	pairing->chains = allocate(pairing->chain_count, sizeof(*pairing->chains));
 	return pairing;
 }
