@@ -161,7 +161,9 @@ static int diagnose_emptiness(sqlite3 *db, const struct settings *settings)
 
 	if (database_integer(db, &is_explained,
 			     "SELECT EXISTS (SELECT 1 FROM _processes) OR "
-			     "EXISTS (SELECT 1 FROM diagnostics WHERE severity != 'info')") < 0)
+			     "EXISTS (SELECT 1 FROM _diagnostics WHERE severity != 'info') OR "
+			     "EXISTS (SELECT 1 FROM _merge_diagnostics WHERE severity != 'info')") <
+	    0)
 		return -1;
 	if (is_explained)
 		return 0;

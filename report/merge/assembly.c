@@ -155,7 +155,8 @@ static int tighten_clocks(struct assembly *assembly)
 
 	AUTO_CLOSE sqlite3 *digest = report_open_part(work_file(assembly, WORK_COMMS, 0));
 
-	if (!digest || buckets_replay(&assembly->lead, alignment) < 0)
+	if (!digest || report_add_temporary_views(digest) < 0 ||
+	    buckets_replay(&assembly->lead, alignment) < 0)
 		return -1;
 
 	int moved = alignment_tighten(alignment, digest);

@@ -109,8 +109,8 @@ int digest_join(const struct merge_item *lead, const char *path)
 {
 	AUTO_FREE char *manifest = work_path(lead, WORK_MANIFEST, 0);
 	struct report_draft draft;
-	int result =
-		report_begin(&draft, path, (int64_t)lead->round->input_count * TYPICAL_TASK_BYTES);
+	int result = report_begin_tables(&draft, path,
+					 (int64_t)lead->round->input_count * TYPICAL_TASK_BYTES);
 
 	if (result == 0 && lead->round->has_several_clocks)
 		result = copy_part(draft.db, manifest, NULL);

@@ -336,6 +336,5 @@ int messages_list_sides(sqlite3 *db)
 
 	if (has_mpi <= 0)
 		return has_mpi;
-	return database_run(db, "DROP VIEW _mpi_pairs;"
-				"CREATE VIEW _mpi_pairs AS SELECT * FROM _mpi_unpaired");
+	return database_run(db, "CREATE VIEW _mpi_pairs AS SELECT * FROM _mpi_unpaired");
 }

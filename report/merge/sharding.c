@@ -108,8 +108,7 @@ static int make_virtual(sqlite3 *db, const struct table *table)
 		return -1;
 	if (is_messages)
 		return database_run(
-			db, "DROP VIEW _mpi_pairs;"
-			    "CREATE VIEW _mpi_pairs AS SELECT * FROM _mpi_messages LIMIT -1");
+			db, "CREATE VIEW _mpi_pairs AS SELECT * FROM _mpi_messages LIMIT -1");
 	return is_bare ? 0
 		       : database_run(db, "CREATE VIEW %s AS SELECT * FROM %s_shards LIMIT -1",
 				      name, name);

@@ -1,5 +1,5 @@
-/* The short way for the rows of a table that has only integers, as all large ones do. Their bytes
- * are those of row_format.h. */
+/* The short way for the rows of a table that has only a few integers, as the large ones do. Their
+ * bytes are those of row_format.h. */
 #pragma once
 
 #include "report/store/rows.h"
@@ -13,6 +13,9 @@ enum value_code {
 	CODE_ONE = 9,
 	CODE_TEXT = 13, /* plus twice the length */
 };
+
+/* A row's codes, which so stay in registers. */
+typedef unsigned __int128 code_list;
 
 static const uint8_t bytes_of_code[CODE_ONE + 1] = {0, 1, 2, 3, 4, 6, 8, 8, 0, 0};
 
@@ -37,37 +40,40 @@ static inline int64_t integer_of_bytes(const uint8_t *in, size_t bytes)
 	return (int64_t)big_endian_get(in, sizeof(int64_t)) >> (64 - 8 * bytes);
 }
 
-static inline bool has_only_integers(const struct table *table)
+static inline bool has_few_integers(const struct table *table)
 {
 	for (int index = 0; index < table->column_count; index++)
 		if (table->columns[index].type > COLUMN_INT)
 			return false;
-	return true;
+	return (size_t)table->column_count <= sizeof(code_list);
 }
 
 /* How far before its end integer_row_put() may write. */
-#define INTEGER_ROW_ROOM(count) ((count) * sizeof(int64_t) + MAX_TABLE_COLUMNS + 1)
+#define INTEGER_ROW_ROOM(count) ((count) * sizeof(int64_t) + sizeof(code_list) + 1)
 
-_Static_assert(INTEGER_ROW_ROOM(MAX_TABLE_COLUMNS) <= SHORT_ROW_BYTES, "such a row is short");
+_Static_assert(INTEGER_ROW_ROOM(sizeof(code_list)) <= SHORT_ROW_BYTES, "such a row is short");
 
 /* Writes a row backwards from its end, which is how a leaf fills, and returns its start. */
 static inline uint8_t *integer_row_put(uint8_t *out, const union cell *cells, size_t count,
 				       bool has_key)
 {
-	uint8_t room[MAX_TABLE_COLUMNS];
-	uint8_t *codes = room + sizeof(room) - count;
+	code_list codes = 0;
 
-	*codes = CODE_NULL;
 	for (size_t index = count; index-- > has_key;) {
 		int64_t value = cells[index].integer;
 		uint8_t code = integer_code(value);
 
 		big_endian_put_over(out - sizeof(value), (uint64_t)value, sizeof(value));
 		out -= bytes_of_code[code];
-		codes[index] = code;
+		codes = codes << 8 | code;
 	}
-	/* A fixed size is quicker to copy. */
-	memcpy(out - sizeof(room), room, sizeof(room));
+	/* What is shifted in is the key's CODE_NULL. */
+	codes <<= 8 * ((sizeof(codes) - count + has_key) % sizeof(codes));
+
+	uint64_t halves[] = {htole64((uint64_t)codes), htole64((uint64_t)(codes >> 64))};
+
+	memcpy(out - sizeof(halves), halves, sizeof(*halves));
+	memcpy(out - sizeof(*halves), halves + 1, sizeof(*halves));
 	out -= count + 1;
 	*out = (uint8_t)(count + 1);
 	return out;

@@ -33,7 +33,7 @@ struct loaded_table {
 	struct row_batch batch; /* first, so that its sink finds the rest */
 	struct tree_writer *tree;
 	struct open_page *leaf;
-	bool has_only_integers;
+	bool has_few_integers;
 	row_bytes row;
 	/* The temporary table of the rows that came out of order. */
 	char *stray_name;
@@ -123,7 +123,7 @@ static int write_rows(struct row_batch *batch)
 	const union cell *end = batch->cells + batch->count * width;
 
 	for (const union cell *cells = batch->cells; cells < end; cells += width) {
-		if (loaded->has_only_integers && (cells = fill_leaf(loaded, cells, end)) == end)
+		if (loaded->has_few_integers && (cells = fill_leaf(loaded, cells, end)) == end)
 			break;
 		if (write_row(loaded, cells) < 0)
 			return -1;
@@ -140,7 +140,7 @@ static int start_tree(struct loader *loader, struct loaded_table *loaded)
 	assert(root && has_rows <= 0);
 	loaded->tree = tree_writer_new(&loader->file.pages, root);
 	loaded->leaf = tree_open_leaf(loaded->tree);
-	loaded->has_only_integers = has_only_integers(table);
+	loaded->has_few_integers = has_few_integers(table);
 	loaded->batch.sink = write_rows;
 	return has_rows;
 }

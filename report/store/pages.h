@@ -20,7 +20,7 @@ enum {
 	CELL_OFFSET_BYTES = 2,
 	KEY_MAX_BYTES = 9,
 	/* A row up to this size stays whole in its leaf, however small the pages. */
-	SHORT_ROW_BYTES = 400,
+	SHORT_ROW_BYTES = 160,
 	/* After each buffer, so that a short row is read before its bounds are checked. */
 	SLACK_BYTES = SHORT_ROW_BYTES + 32,
 };

@@ -7,6 +7,7 @@
 
 #include "base/failure.h"
 #include "base/files.h"
+#include "base/map.h"
 #include "base/scratch.h"
 #include "common/session.h"
 #include "report/store/file_check.h"
@@ -22,8 +23,6 @@ enum {
 	LARGE_REPORT_BYTES = 8 * 1024 * 1024,
 	/* A generous guess, since a part's size is not known beforehand. */
 	PART_BYTES = 128 * 1024 * 1024,
-	/* A version that has PRAGMA writable_schema = RESET. */
-	FIRST_SQLITE_WITH_RESET = 3037000,
 };
 
 /* The file of an empty report. Making the schema takes longer than converting a small log, so a
@@ -59,37 +58,45 @@ int report_add_table(sqlite3 *db, const struct table *table)
 			    report_table_columns(table));
 }
 
-/* CREATE VIEW reads through the whole schema table each time. Storing the statements as it would,
- * and loading them once, takes a fraction of that, which every rank's file pays. */
+/* Parsing the views takes SQLite longer than a short log takes to convert, so their statements are
+ * only stored, as CREATE VIEW would store them. The connection does not learn of them. */
 static int store_views(sqlite3 *db)
 {
+	if (database_run(db, "PRAGMA writable_schema = ON") < 0)
+		return -1;
+
 	AUTO_FINALIZE sqlite3_stmt *insert = database_prepare(
 		db, "INSERT INTO sqlite_master VALUES ('view', ?1, ?1, 0, 'CREATE VIEW ' || ?2)");
+	AUTO_FINALIZE sqlite3_stmt *own =
+		database_prepare(db, "SELECT name FROM sqlite_master WHERE type = 'view'");
+	struct map own_names = {0};
+	int result;
 
-	for (int index = 0; index < catalog_view_count; index++) {
+	while ((result = database_step(own)) > 0)
+		map_at(&own_names, database_text(own, 0), strlen(database_text(own, 0)));
+	for (int index = 0; result == 0 && index < catalog_view_count; index++) {
+		const struct view *view = &catalog_view_list[index];
+
+		if (map_find(&own_names, view->name, strlen(view->name)))
+			continue;
 		sqlite3_reset(insert);
-		sqlite3_bind_text(insert, 1, catalog_view_list[index].name, -1, SQLITE_STATIC);
-		sqlite3_bind_text(insert, 2, catalog_view_list[index].sql, -1, SQLITE_STATIC);
-		if (database_step(insert) < 0)
-			return -1;
+		sqlite3_bind_text(insert, 1, view->name, -1, SQLITE_STATIC);
+		sqlite3_bind_text(insert, 2, view->sql, -1, SQLITE_STATIC);
+		result = database_step(insert);
 	}
+	map_clear(&own_names);
+	return result;
+}
+
+int report_add_temporary_views(sqlite3 *db)
+{
+	for (int index = 0; index < catalog_view_count; index++)
+		if (database_run(db, "CREATE TEMP VIEW %s", catalog_view_list[index].sql) < 0)
+			return -1;
 	return 0;
 }
 
-static int create_views(sqlite3 *db)
-{
-	if (sqlite3_libversion_number() < FIRST_SQLITE_WITH_RESET) {
-		for (int index = 0; index < catalog_view_count; index++)
-			if (database_run(db, "CREATE VIEW %s", catalog_view_list[index].sql) < 0)
-				return -1;
-		return 0;
-	}
-	if (database_run(db, "PRAGMA writable_schema = ON") < 0 || store_views(db) < 0)
-		return -1;
-	return database_run(db, "PRAGMA writable_schema = RESET; SELECT * FROM run WHERE 0");
-}
-
-static int create_schema(sqlite3 *db, bool with_views)
+static int create_schema(sqlite3 *db)
 {
 	if (database_run(db, "PRAGMA application_id = %d; PRAGMA user_version = %d",
 			 REPORT_APPLICATION_ID, REPORT_FORMAT) < 0)
@@ -97,7 +104,7 @@ static int create_schema(sqlite3 *db, bool with_views)
 	for (int index = 0; index < catalog_table_count; index++)
 		if (report_add_table(db, &catalog_tables[index]) < 0)
 			return -1;
-	return with_views ? create_views(db) : 0;
+	return 0;
 }
 
 /* Every byte that a URI could take for syntax is escaped. */
@@ -192,17 +199,16 @@ static int keep_blank(sqlite3 *db, struct blank *_Atomic *kept)
 	return result;
 }
 
-static int begin_report(struct report_draft *draft, const char *path, int64_t expected_bytes,
-			bool with_views)
+int report_begin_tables(struct report_draft *draft, const char *path, int64_t expected_bytes)
 {
-	static struct blank *_Atomic blanks[2][2];
+	static struct blank *_Atomic blanks[2];
 	bool is_small = page_bytes_for(expected_bytes) == SMALL_PAGE_BYTES;
-	const struct blank *blank = path ? blanks[with_views][is_small] : NULL;
+	const struct blank *blank = path ? blanks[is_small] : NULL;
 
 	if (begin(draft, path, expected_bytes, blank) < 0)
 		return -1;
-	if (blank || (create_schema(draft->db, with_views) == 0 &&
-		      (!path || keep_blank(draft->db, &blanks[with_views][is_small]) == 0)))
+	if (blank || (create_schema(draft->db) == 0 &&
+		      (!path || keep_blank(draft->db, &blanks[is_small]) == 0)))
 		return 0;
 	report_abandon(draft);
 	return -1;
@@ -210,12 +216,10 @@ static int begin_report(struct report_draft *draft, const char *path, int64_t ex
 
 int report_begin(struct report_draft *draft, const char *path, int64_t expected_bytes)
 {
-	return begin_report(draft, path, expected_bytes, true);
-}
+	int result = report_begin_tables(draft, path, expected_bytes);
 
-int report_begin_tables(struct report_draft *draft, const char *path, int64_t expected_bytes)
-{
-	return begin_report(draft, path, expected_bytes, false);
+	draft->gets_views = result == 0;
+	return result;
 }
 
 void report_abandon(struct report_draft *draft)
@@ -238,7 +242,8 @@ static int sync_file(const char *path)
 
 int report_commit(struct report_draft *draft, const char *path, bool durable)
 {
-	int result = database_run(draft->db, "COMMIT");
+	int result = (draft->gets_views ? store_views(draft->db) : 0)
+			     ?: database_run(draft->db, "COMMIT");
 
 	sqlite3_close_v2(draft->db);
 	draft->db = NULL;

@@ -19,14 +19,15 @@ struct report_draft {
 	sqlite3 *db;
 	const char *scratch_path;
 	const char *staged_path; /* where it is built, if not there: see staging.h */
+	bool gets_views;
 };
 
 /* Starts an empty report beside `path`, or a nameless one for NULL, within a transaction. The
- * expected size chooses the page size. */
+ * expected size chooses the page size. The views come only with the commit, and one that the draft
+ * has by then stands in place of the catalog's. */
 int report_begin(struct report_draft *draft, const char *path, int64_t expected_bytes);
 
-/* The same without the views, for a file that only a merge reads. SQLite takes longer to parse them
- * than a short log takes to convert. */
+/* The same without the views, for a file that only a merge reads. */
 int report_begin_tables(struct report_draft *draft, const char *path, int64_t expected_bytes);
 
 /* The same for a part of a report, or one of merge's own files. It starts with no tables. */
@@ -34,6 +35,9 @@ int report_begin_part(struct report_draft *draft, const char *path);
 
 /* The table's columns as CREATE TABLE takes them. The caller frees them with sqlite3_free(). */
 char *report_table_columns(const struct table *table);
+
+/* For a connection to a file that has no views. */
+int report_add_temporary_views(sqlite3 *db);
 
 /* Unless the draft has it. */
 int report_add_table(sqlite3 *db, const struct table *table);

@@ -78,7 +78,7 @@ struct scanner scanner_open(const struct table_file *file, const struct table *t
 
 	return (struct scanner){.table = table,
 				.tree = root ? tree_reader_new(&file->pages, root) : NULL,
-				.has_only_integers = has_only_integers(table)};
+				.has_few_integers = has_few_integers(table)};
 }
 
 void scanner_close(struct scanner *scanner)
@@ -96,7 +96,7 @@ static inline int take_row(struct scanner *scanner, int found)
 	if (found <= 0)
 		return found;
 	scanner->is_integer_row =
-		scanner->has_only_integers &&
+		scanner->has_few_integers &&
 		integer_row_take(&scanner->row, scanner->cells, (size_t)table->column_count,
 				 table->columns->is_key);
 	return scanner->is_integer_row ? 1 : row_decode(table, &scanner->row, scanner->cells) ?: 1;

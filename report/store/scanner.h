@@ -27,7 +27,7 @@ int table_file_has_rows(const struct table_file *file, const struct table *table
 struct scanner {
 	const struct table *table;
 	struct tree_reader *tree; /* NULL if the file lacks the table, which then has no rows */
-	bool has_only_integers;
+	bool has_few_integers;
 	bool is_integer_row; /* whether `row` is exactly the table's columns, all integers */
 	struct tree_row row; /* the latest, as stored */
 	union cell cells[MAX_TABLE_COLUMNS]; /* its values; the scanner owns their texts */
