@@ -37,6 +37,9 @@ static inline struct host_moment clock_map_moment(const struct clock_map *map, i
 /* It never decreases as `time` grows. */
 static inline int64_t clock_map_time(struct clock_map *map, int64_t time)
 {
-	return clock_whole_ns(curve_map(&map->curve, AXIS_HOST, map->origin_ns + (double)time) +
-			      map->shift_ns - map->zero_ns);
+	double time_ns = map->origin_ns + (double)time;
+
+	if (map->curve.knots.count)
+		time_ns = curve_map(&map->curve, AXIS_HOST, time_ns);
+	return clock_whole_ns(time_ns + map->shift_ns - map->zero_ns);
 }

@@ -9,43 +9,31 @@ static inline bool is_own_id(const struct placed_input *input, enum column_type 
 	return id > 0 && id <= input->last_ids[type];
 }
 
-/* What copying does to the rows of a table. */
-struct copying {
-	struct placed_input *input;
-	struct row_batch *batch;
-	bool shifts_key; /* and changes nothing else */
-	int change_count;
-	struct change {
-		int index;
-		enum column_type type;
-	} changes[MAX_TABLE_COLUMNS];
-};
-
-static void plan_copying(struct copying *copying, struct loader *loader, struct placed_input *input,
-			 const struct table *table)
+/* Whether copying changes nothing in a table's rows but their events' ids, which are their keys. */
+static bool only_key_changes(const struct table *table)
 {
-	const struct column *columns = table->columns;
-
-	copying->input = input;
-	copying->batch = loader_batch(loader, table);
-	copying->change_count = 0;
-	for (int index = 0; index < table->column_count; index++)
-		if (columns[index].type != COLUMN_INT && columns[index].type != COLUMN_REAL)
-			copying->changes[copying->change_count++] =
-				(struct change){index, columns[index].type};
-	copying->shifts_key =
-		copying->change_count == 1 && columns->is_key && columns->type == COLUMN_EVENT;
+	for (int index = 1; index < table->column_count; index++)
+		if (table->columns[index].type < COLUMN_INT)
+			return false;
+	return table->columns->is_key && table->columns->type == COLUMN_EVENT;
 }
 
-static inline int change_row(const struct copying *copying, const union cell *from, union cell *to)
+static inline bool is_left_out(const struct placed_input *input, const struct scanner *scanner)
 {
-	struct placed_input *input = copying->input;
-	const struct change *end = copying->changes + copying->change_count;
+	return scanner->table->columns->type == COLUMN_EVENT &&
+	       !is_own_id(input, COLUMN_EVENT, scanner->cells->integer);
+}
+
+static inline __attribute__((always_inline)) int
+add_changed_row(struct row_batch *batch, struct placed_input *input, const union cell *from)
+{
+	const struct column *columns = batch->table->columns;
+	int count = batch->table->column_count;
+	union cell *to = row_batch_add(batch);
 	bool lacks_name = false;
 
-	for (const struct change *change = copying->changes; change < end; change++) {
-		enum column_type type = change->type;
-		int index = change->index;
+	for (int index = 0; index < count; index++) {
+		enum column_type type = columns[index].type;
 		int64_t value = from[index].integer;
 
 		if ((int)type < ID_KINDS) {
@@ -54,8 +42,8 @@ static inline int change_row(const struct copying *copying, const union cell *fr
 		} else if (type == COLUMN_TEXT) {
 			to[index].text = copy_text(from[index].text);
 			continue;
-		} else if (value == RECORD_NULL) {
-			continue;
+		} else if (type >= COLUMN_INT || value == RECORD_NULL) {
+			/* It stays as it is. */
 		} else if (type == COLUMN_NAME) {
 			lacks_name |= (uint64_t)value - 1 >= input->name_count;
 			value = lacks_name ? RECORD_NULL : input->name_ids[value - 1];
@@ -70,45 +58,31 @@ static inline int change_row(const struct copying *copying, const union cell *fr
 		}
 		to[index].integer = value;
 	}
-	return lacks_name ? fail("an event has no name") : 0;
-}
-
-static inline int copy_as_planned(const struct copying *copying, const struct scanner *scanner)
-{
-	const struct table *table = scanner->table;
-	const union cell *from = scanner->cells;
-	int result = 0;
-
-	if (table->columns->type == COLUMN_EVENT &&
-	    !is_own_id(copying->input, COLUMN_EVENT, from->integer))
-		return 0;
-	if (copying->shifts_key)
-		loader_add_scanned(copying->batch, scanner, copying->input->id_bases[COLUMN_EVENT]);
-	else
-		result = change_row(copying, from,
-				    memcpy(row_batch_add(copying->batch), from,
-					   (size_t)table->column_count * sizeof(*from)));
-	return copying->batch->failed ? -1 : result;
+	return batch->failed ? -1 : lacks_name ? fail("an event has no name") : 0;
 }
 
 int copy_row(struct loader *loader, struct placed_input *input, const struct scanner *scanner)
 {
-	struct copying copying;
-
-	plan_copying(&copying, loader, input, scanner->table);
-	return copy_as_planned(&copying, scanner);
+	if (is_left_out(input, scanner))
+		return 0;
+	return add_changed_row(loader_batch(loader, scanner->table), input, scanner->cells);
 }
 
 int copy_table(struct loader *loader, struct placed_input *input, const struct table *table)
 {
 	AUTO_CLOSE_SCANNER struct scanner scanner = scanner_open(input->tables, table);
-	struct copying copying;
+	bool keeps_values = only_key_changes(table);
 	int result = scanner_next(&scanner);
+	struct row_batch *batch = result > 0 ? loader_batch(loader, table) : NULL;
 
-	if (result > 0)
-		plan_copying(&copying, loader, input, table);
-	while (result > 0)
-		result = copy_as_planned(&copying, &scanner) ?: scanner_next(&scanner);
+	for (; result > 0; result = scanner_next(&scanner)) {
+		if (is_left_out(input, &scanner))
+			continue;
+		if ((keeps_values
+			     ? loader_add_scanned(batch, &scanner, input->id_bases[COLUMN_EVENT])
+			     : add_changed_row(batch, input, scanner.cells)) < 0)
+			return -1;
+	}
 	return result;
 }
 

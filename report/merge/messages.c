@@ -169,10 +169,13 @@ int messages_store_finish(struct message_store *store, int64_t lone[2])
 /* Applies the shifts of a side's channel. Returns false if the side was no message after all. */
 static bool renumber(struct matching *matching, int64_t handle, int64_t peer, struct side *side)
 {
-	struct channel_key channel = {handle, side->tag, (int32_t)peer, side->is_receive};
-	int64_t amount;
+	int64_t amount = 0;
 
-	if (!shift_index_find(&matching->shifts, channel, side->sequence, &amount))
+	if (matching->shifts.count &&
+	    !shift_index_find(
+		    &matching->shifts,
+		    (struct channel_key){handle, side->tag, (int32_t)peer, side->is_receive},
+		    side->sequence, &amount))
 		return false;
 	/* The bits above the count tell the generations of a channel's counter apart. */
 	side->sequence = (int64_t)(((uint64_t)side->sequence + (uint64_t)amount) &

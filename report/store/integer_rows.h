@@ -14,8 +14,10 @@ enum value_code {
 	CODE_TEXT = 13, /* plus twice the length */
 };
 
-/* A row's codes, which so stay in registers. */
-typedef unsigned __int128 code_list;
+enum {
+	/* So many codes stay in two registers. */
+	FEW_COLUMNS = 2 * sizeof(uint64_t),
+};
 
 static const uint8_t bytes_of_code[CODE_ONE + 1] = {0, 1, 2, 3, 4, 6, 8, 8, 0, 0};
 
@@ -45,35 +47,34 @@ static inline bool has_few_integers(const struct table *table)
 	for (int index = 0; index < table->column_count; index++)
 		if (table->columns[index].type > COLUMN_INT)
 			return false;
-	return (size_t)table->column_count <= sizeof(code_list);
+	return table->column_count <= FEW_COLUMNS;
 }
 
 /* How far before its end integer_row_put() may write. */
-#define INTEGER_ROW_ROOM(count) ((count) * sizeof(int64_t) + sizeof(code_list) + 1)
+#define INTEGER_ROW_ROOM(count) ((count) * sizeof(int64_t) + FEW_COLUMNS + 1)
 
-_Static_assert(INTEGER_ROW_ROOM(sizeof(code_list)) <= SHORT_ROW_BYTES, "such a row is short");
+_Static_assert(INTEGER_ROW_ROOM(FEW_COLUMNS) <= SHORT_ROW_BYTES, "such a row is short");
 
 /* Writes a row backwards from its end, which is how a leaf fills, and returns its start. */
 static inline uint8_t *integer_row_put(uint8_t *out, const union cell *cells, size_t count,
 				       bool has_key)
 {
-	code_list codes = 0;
+	uint64_t codes[2] = {0}; /* the last column's is the lowest, and a key's is CODE_NULL */
 
-	for (size_t index = count; index-- > has_key;) {
-		int64_t value = cells[index].integer;
-		uint8_t code = integer_code(value);
+#pragma GCC unroll FEW_COLUMNS
+	for (size_t done = 0; done < FEW_COLUMNS; done++) {
+		if (done == count - has_key)
+			break;
 
-		big_endian_put_over(out - sizeof(value), (uint64_t)value, sizeof(value));
+		int64_t value = cells[count - 1 - done].integer;
+		uint64_t code = integer_code(value);
+
+		big_endian_put_over(out - 8, (uint64_t)value, 8);
 		out -= bytes_of_code[code];
-		codes = codes << 8 | code;
+		codes[done / 8] |= code << done % 8 * 8;
 	}
-	/* What is shifted in is the key's CODE_NULL. */
-	codes <<= 8 * ((sizeof(codes) - count + has_key) % sizeof(codes));
-
-	uint64_t halves[] = {htole64((uint64_t)codes), htole64((uint64_t)(codes >> 64))};
-
-	memcpy(out - sizeof(halves), halves, sizeof(*halves));
-	memcpy(out - sizeof(*halves), halves + 1, sizeof(*halves));
+	big_endian_put_over(out - 8, codes[0], 8);
+	big_endian_put_over(out - 16, codes[1], 8);
 	out -= count + 1;
 	*out = (uint8_t)(count + 1);
 	return out;
@@ -89,10 +90,16 @@ static inline bool integer_row_take(const struct tree_row *row, union cell *cell
 	if (*row->bytes != count + 1 || (has_key && *codes != CODE_NULL))
 		return false;
 	cells->integer = row->key;
-	for (size_t index = has_key; index < count; index++) {
+	cells += has_key;
+	codes += has_key;
+#pragma GCC unroll FEW_COLUMNS
+	for (size_t index = 0; index < FEW_COLUMNS; index++) {
+		if (index == count - has_key)
+			break;
+
 		size_t code = codes[index];
 
-		if (code > CODE_NULL && code < CODE_REAL) {
+		if (code - 1 < CODE_REAL - 1) {
 			cells[index].integer = integer_of_bytes(in, bytes_of_code[code]);
 			in += bytes_of_code[code];
 		} else if (code == CODE_ZERO || code == CODE_ONE) {

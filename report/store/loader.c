@@ -173,25 +173,19 @@ static inline int append_stored(struct loaded_table *loaded, const struct tree_r
 				    : pages_damaged();
 }
 
-void loader_add_scanned(struct row_batch *batch, const struct scanner *scanner, int64_t key_shift)
+int loader_add_scanned(struct row_batch *batch, const struct scanner *scanner, int64_t key_shift)
 {
 	struct loaded_table *loaded = (struct loaded_table *)batch;
-	struct tree_row row = scanner->row;
-	bool has_key = batch->table->columns->is_key;
+	struct tree_row row = {scanner->row.key + key_shift, scanner->row.bytes, scanner->row.size};
 
-	if (batch->count && scanner->is_integer_row)
+	assert(batch->table->columns->is_key);
+	if (scanner->is_integer_row && batch->count)
 		row_batch_flush(batch);
-	row.key += key_shift;
-	if (scanner->is_integer_row && loaded->tree && !batch->failed &&
-	    (!has_key || row.key > loaded->leaf->last_key)) {
-		batch->failed = append_stored(loaded, &row) < 0;
-		return;
-	}
-
-	union cell *cells = row_batch_add_copy(batch, scanner->cells);
-
-	if (has_key)
-		cells->integer = row.key;
+	if (scanner->is_integer_row && loaded->tree && row.key > loaded->leaf->last_key)
+		batch->failed = batch->failed || append_stored(loaded, &row) < 0;
+	else
+		row_batch_add_copy(batch, scanner->cells)->integer = row.key;
+	return -batch->failed;
 }
 
 int loader_append_all(struct loader *loader, const struct table_file *file,

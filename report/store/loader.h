@@ -14,8 +14,9 @@ struct loader *loader_begin(sqlite3 *db);
 /* The loader's batch for one of the catalog's tables, which the draft must have. */
 struct row_batch *loader_batch(struct loader *loader, const struct table *table);
 
-/* Adds the scanner's row to a loader's batch. Only its key changes, so its bytes mostly serve. */
-void loader_add_scanned(struct row_batch *batch, const struct scanner *scanner, int64_t key_shift);
+/* Adds the scanner's row to a loader's batch, under a shifted key. Mostly its bytes serve as they
+ * are. */
+int loader_add_scanned(struct row_batch *batch, const struct scanner *scanner, int64_t key_shift);
 
 /* Appends a table's rows as they are, from one of merge's own files. Any keys must go on growing.
  */

@@ -122,10 +122,10 @@ static int enter_page(struct tree_reader *tree, struct level *level, uint32_t nu
 static inline const uint8_t *cell_at(const struct tree_reader *tree, const struct level *level,
 				     uint32_t index)
 {
-	uint64_t offset = big_endian_get(level->offsets + (size_t)index * CELL_OFFSET_BYTES,
-					 CELL_OFFSET_BYTES);
+	uint16_t offset;
 
-	return level->page + MIN(offset, tree->pages->usable_bytes);
+	memcpy(&offset, level->offsets + (size_t)index * CELL_OFFSET_BYTES, CELL_OFFSET_BYTES);
+	return level->page + MIN(be16toh(offset), tree->pages->usable_bytes);
 }
 
 static inline int64_t key_at(const struct tree_reader *tree, const struct level *level,

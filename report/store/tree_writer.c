@@ -113,7 +113,12 @@ static int close_page(struct tree_writer *tree, int64_t last_key)
 	assert(cell_count(&tree->page));
 	complete_page(&tree->page);
 	*vector_push(&tree->children) = (struct child){0, last_key};
-	return ++tree->run_pages == RUN_BYTES / tree->pages->page_bytes ? write_run(tree) : 0;
+
+	/* The kernel takes writes more quickly that start and end at round offsets. */
+	uint32_t run_room = RUN_BYTES / tree->pages->page_bytes;
+
+	return ++tree->run_pages >= run_room - tree->pages->page_count % run_room ? write_run(tree)
+										  : 0;
 }
 
 struct tree_writer *tree_writer_new(struct page_file *pages, uint32_t root)

@@ -83,13 +83,16 @@ static char *report_path_of_run(const struct task *task)
 	return format_text("%s" REPORT_SUFFIX, stem);
 }
 
-static void announce(const struct task *task, const char *report)
+static void say_warnings(const struct task *task, const char *report)
 {
-	sqlite3 *db = report_open(report);
+	AUTO_CLOSE sqlite3 *db = report_open(report);
 
 	if (db)
 		report_say_warnings(db, task->tells_of_absences);
-	sqlite3_close_v2(db);
+}
+
+static void announce(const struct task *task, const char *report)
+{
 	say("the report is %s" REPORT_SUFFIX, task->name);
 	if (task->on_report)
 		task->on_report(report);
@@ -110,6 +113,9 @@ static int report_lone_task(const struct task *task, const char *log, const char
 		report_abandon(&draft);
 		result = -1;
 	}
+	/* Opening the finished report would take longer than all else that a short run needs. */
+	if (result == 0)
+		report_say_warnings(draft.db, task->tells_of_absences);
 	if (result == 0 && report_commit(&draft, report, true) == 0)
 		return 0;
 	return fail("cannot write %s: %s; use `trace merge` with -o in another folder", report,
@@ -156,6 +162,8 @@ void finish_run(const struct task *task)
 		await_orphaned_recorders(task->run_folder);
 		scratch_sweep(task->run_folder, false);
 		result = merge_folder(task->run_folder, report, true);
+		if (result == 0)
+			say_warnings(task, report);
 	}
 	if (result < 0) {
 		say("warning: %s", failure_message());
@@ -235,5 +243,6 @@ void finish_shared_run(const struct task *task)
 		if (!has_missed_files(report, task->run_folder))
 			break;
 	}
+	say_warnings(task, report);
 	announce(task, report);
 }
