@@ -226,12 +226,9 @@ int sides_prepare_sql(sqlite3 *db, const struct table_file *tables)
 		    !table_file_root(tables, table))
 			result = database_run(db, "CREATE TEMP TABLE IF NOT EXISTS %s (%z)",
 					      table->name, report_table_columns(table));
-	for (const struct view *view = catalog_view_list;
-	     view < catalog_view_list + catalog_view_count; view++)
-		for (size_t index = 0; result == 0 && index < COUNT_OF(views); index++)
-			if (strcmp(view->name, views[index]) == 0)
-				result = database_run(db, "CREATE TEMP VIEW IF NOT EXISTS %s",
-						      view->sql);
+	for (size_t index = 0; result == 0 && index < COUNT_OF(views); index++)
+		result = database_run(db, "CREATE TEMP VIEW IF NOT EXISTS %s",
+				      report_view_sql(views[index]));
 	return result;
 }
 

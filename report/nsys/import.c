@@ -87,7 +87,7 @@ static int run_steps(sqlite3 *db, const char *path, size_t place)
 {
 	functions_register(db);
 
-	int result = source_attach(db, path)
+	int result = database_run(db, "CREATE VIEW %s", report_view_sql("ENUM_CUDA_MEMCPY_OPER")) ?: source_attach(db, path)
 			     ?: database_run(db,
 					     "CREATE TEMP TABLE given AS SELECT valid(%Q) AS file, "
 					     "%lld AS place, %Q AS version",

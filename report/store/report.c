@@ -1,5 +1,6 @@
 #include "report/store/report.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -86,6 +87,17 @@ static int store_views(sqlite3 *db)
 	}
 	map_clear(&own_names);
 	return result;
+}
+
+const char *report_view_sql(const char *name)
+{
+	const struct view *view = catalog_view_list;
+
+	while (strcmp(view->name, name) != 0) {
+		view++;
+		assert(view < catalog_view_list + catalog_view_count);
+	}
+	return view->sql;
 }
 
 int report_add_temporary_views(sqlite3 *db)

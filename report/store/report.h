@@ -36,6 +36,9 @@ int report_begin_part(struct report_draft *draft, const char *path);
 /* The table's columns as CREATE TABLE takes them. The caller frees them with sqlite3_free(). */
 char *report_table_columns(const struct table *table);
 
+/* What follows "CREATE VIEW " for one of the catalog's views. */
+const char *report_view_sql(const char *name);
+
 /* For a connection to a file that has no views. */
 int report_add_temporary_views(sqlite3 *db);
 
