@@ -25,7 +25,7 @@
 
 enum {
 	/* Raise it when the files' contents change. */
-	CACHE_FORMAT = 5,
+	CACHE_FORMAT = 6,
 	PAGE_BYTES = 16 * 1024,
 };
 

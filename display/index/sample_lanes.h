@@ -1,8 +1,9 @@
 /* The samples of each thread, running or asleep, as the lane ROW_SAMPLES of its track. A sample
- * ends at its time and lasts as long as it stands for. Its `event_id` is its stack's id, and its
- * `name_id` that of its function in the first of these tables:
+ * lasts as long as it stands for: around its time if the thread ran, and up to it if that slept.
+ * Its `name_id` and its `event_id` are keys of these tables, since a stack's own id is a long hash:
  *
  *     view_functions   name_id, name: the program's own innermost function, or else the leaf
+ *     view_stacks      number, stack_id
  *     view_sampled     track_id: the tracks that have samples
  */
 #pragma once

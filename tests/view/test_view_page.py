@@ -93,13 +93,14 @@ def test_a_click_shows_a_backtrace(page, view, trace, subject):
     trace("-t", "osrt", subject, "tick", 3)
     open_around(page, view(trace.report()), *times_of(trace.report(), "usleep"))
     page.click(*page.place_of("usleep"))
-    assert "main" in page.await_text("#details pre", "").splitlines()
+    page.await_text("#details h3", "backtrace")
+    assert "main" in page.texts(".frames li > :first-child")
 
 
 def test_a_selected_span_has_statistics(page, view, story):
     start, end = times_of(story, "step")
     open_around(page, view(story), start - (end - start) // 8, end + (end - start) // 8)
-    page.drag((20, 100), (page.width() - 20, 100), shift=True)
+    page.drag((20, -10), (page.width() - 20, -10))
     page.await_text("#details h2", "on all ranks")
     cells = page.texts("#details td")
     assert cells[cells.index("solve") + 2] == str(RANKS * ROUNDS)
@@ -159,7 +160,7 @@ def test_flame_graphs(page, view, story, trace, subject):
 def test_gpu_streams_counters_and_both_themes(page, view, halo):
     kernel, start, end = halo.rows("SELECT name, start, end FROM kernels ORDER BY start DESC")[0]
     open_around(page, view(halo), start, end)
-    x, y = page.place_of(kernel)
+    x, y = page.place_of(kernel.partition("(")[0])
     assert any(label.startswith("GPU 0, stream") for label in page.texts(LABELS))
     page.click(x, y)
     page.element("#details a", "the call that launched it").click()

@@ -148,7 +148,7 @@ ROUTES = {
     "event": ["event_id"],
     "search": ["text", "start", "event_id", "backward", "rank_ids", "count"],
     "samples": ["from", "to", "width", "track_ids"],
-    "stack": ["stack_id"],
+    "stack": ["stack_id", "number"],
     "matches": ["from", "to", "width", "text", "track_ids", "rank_ids"],
     "durations": ["from", "to", "rank_ids", "name_id", "least_ns", "most_ns", "event_id"],
     "ranks": ["from", "to"],

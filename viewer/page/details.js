@@ -1,33 +1,30 @@
-// The panel below the timeline: all about one event, or the statistics of many.
+// All that is known of one event, or of one sample.
 
-import { byId, link, make } from "./dom.js";
+import { ask } from "./api.js";
+import { clipped, eventLink, make } from "./dom.js";
+import { ranksInWords } from "./ranks.js";
 import { amount, count, duration, moment } from "./words.js";
 
 /**
+ * @typedef {import("./api.js").EventDetails} EventDetails
  * @typedef {import("./api.js").Value} Value
- * @typedef {{name: string, source: string, calls: number, total_ns: number, mean_ns: number,
- *   min_ns: number, max_ns: number}} NameTotal
+ * @typedef {(eventId: number) => void} Follow
+ * @typedef {{function: string, file: string, line: number, object: string, is_own: boolean}} Frame
  */
 
-// What the first facet says already, or what means nothing to a reader.
+// What another facet says already, or what means nothing to a reader.
 const SKIPPED_COLUMNS = new Set(["event_id", "process_id", "step", "rank", "pid", "tid", "name", "start",
-  "end", "duration", "kind", "stack_id", "end_tid", "symbol", "range_event", "launch_event",
-  "operation_event", "device_uuid", "peer_kind", "role", "family"]);
-const STACK_COLUMNS = new Set(["stack", "backtrace"]);
-
-export function hideDetails() {
-  byId("details").hidden = true;
-}
+  "end", "duration", "kind", "end_tid", "symbol", "range_event", "range_name", "launch_event", "operation_event",
+  "request_event", "device_uuid", "peer_kind", "role", "family", "part", "needs_any", "is_wildcard", "peer_step",
+  "peer_rank"]);
+const LONGEST_HEADING = 100;
 
 /**
- * @param {string} heading
- * @param {HTMLElement} body
- * @param {() => void} close
+ * @param {string} path
+ * @returns {string}
  */
-function show(heading, body, close) {
-  const button = Object.assign(make("button.close", "Close"), { onclick: close });
-  byId("details").replaceChildren(button, make("h2.text", heading), body);
-  byId("details").hidden = false;
+function baseName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
 }
 
 /**
@@ -47,39 +44,90 @@ function inWords(column, value) {
 
 /**
  * @param {string} title
- * @param {[string, Value][]} fields
- * @returns {HTMLElement[]} a facet, and one for each stack among the fields
+ * @param {HTMLElement} body
+ * @returns {HTMLElement}
  */
-function facets(title, fields) {
-  const plain = fields.filter(([column]) => !STACK_COLUMNS.has(column)).map(([column, value]) =>
-    make("div", make("dt", column.replace(/_/g, " ")), make("dd.text", inWords(column, value))));
-  const stacks = fields.filter(([column]) => STACK_COLUMNS.has(column)).map(([, value]) =>
-    make("section", make("h3", "backtrace, innermost first"),
-      make("pre", String(value).split(";").reverse().join("\n"))));
-  const facet = make("section", make("h3", title.replace(/_/g, " ")), make("dl", ...plain));
-  return plain.length ? [facet, ...stacks] : stacks;
+function facet(title, body) {
+  return make("section", make("h3", title.replace(/_/g, " ")), body);
+}
+
+/**
+ * @param {[string, Value][]} fields
+ * @returns {HTMLElement}
+ */
+function fieldList(fields) {
+  return make("dl", ...fields.map(([column, value]) =>
+    make("div", make("dt", column.replace(/_/g, " ")), make("dd", clipped(inWords(column, value))))));
+}
+
+/**
+ * @param {Frame[]} frames
+ * @returns {HTMLElement}
+ */
+function frameList(frames) {
+  return make("ol.frames", ...frames.map((frame) => {
+    const place = frame.file ? `${baseName(frame.file)}:${frame.line}` : baseName(frame.object);
+    return make("li", make(frame.is_own ? "b" : "span", frame.function), " ",
+      Object.assign(make("span.hint", place), { title: frame.file || frame.object }));
+  }));
 }
 
 /**
  * @param {import("./api.js").Arrow} each
  * @param {number} eventId
- * @param {(eventId: number) => void} choose
+ * @param {Follow} follow
  * @returns {HTMLElement}
  */
-function arrowItem({ kind, from, to, src_rank, dst_rank, tag, bytes }, eventId, choose) {
+function arrowItem({ kind, from, to, src_rank, dst_rank, tag, bytes }, eventId, follow) {
   const isOutgoing = from !== null && from.event_id === eventId;
   const other = isOutgoing ? to : from;
   let text = isOutgoing ? "the GPU work that it launched" : "the call that launched it";
   if (kind === "message") {
     text = `${isOutgoing ? `to rank ${dst_rank}` : `from rank ${src_rank}`}, tag ${tag}, ${amount(bytes || 0, "B")}`;
   }
-  if (!other) return make("li", `${text} (the other side was not recorded)`);
-  const anchor = link(text, `#tab=timeline&event=${other.event_id}`);
-  anchor.onclick = (event) => {
-    event.preventDefault();
-    choose(other.event_id);
-  };
-  return make("li", anchor);
+  return make("li", other ? eventLink(text, other.event_id, follow) : `${text} (the other side was not recorded)`);
+}
+
+/**
+ * @param {number} eventId
+ * @returns {Promise<string>} such as " at ocean.f90:12", if a view has that
+ */
+async function placeInSource(eventId) {
+  /** @type {EventDetails} */
+  const { views } = await ask("event", { event_id: eventId });
+  const row = Object.values(views).flatMap((rows) => rows || []).find(({ file, line }) => file && line);
+  return row ? ` at ${baseName(String(row.file))}:${row.line}` : "";
+}
+
+/**
+ * @param {EventDetails} details
+ * @param {import("./api.js").Rank[]} ranks
+ * @param {Follow} follow
+ * @returns {Promise<HTMLElement[]>} whom it waits for, and its links
+ */
+async function ties({ related, links, views, place: own }, ranks, follow) {
+  /** @type {Record<string, HTMLElement[]>} */
+  const items = { needs: [], "waited-for": [], others: links.map((each) => arrowItem(each, own.event_id, follow)) };
+  for (const { relation, place, rank_id, short_name: name, wait_ns } of related) {
+    const who = ranksInWords([ranks[place ? place.rank_id : Number(rank_id)]], ranks);
+    /** @type {Record<string, string>} */
+    const texts = {
+      needs: `${who}, which is in ${name}`,
+      "waited-for": `${who}, ${duration(Number(wait_ns))} until its ${name}`,
+      operation: `part of ${name}${place && relation === "operation" ? await placeInSource(place.event_id) : ""}`,
+      range: `launched in the range ${name}`,
+      work: `its GPU work ${name}`,
+    };
+    (items[relation] || items.others).push(make("li.name",
+      place ? eventLink(texts[relation], place.event_id, follow) : `${who}, which is in no unfinished call`));
+  }
+  const needsAny = items.needs.length > 1 && (views.blocked_calls || []).some((row) => row.needs_any);
+  /** @type {[string, HTMLElement[]][]} */
+  const lists = [
+    [needsAny ? "waits for any one of" : "waits for", items.needs], ["waited for", items["waited-for"]],
+    ["leads to", items.others],
+  ];
+  return lists.filter(([, list]) => list.length).map(([title, list]) => facet(title, make("ul", ...list)));
 }
 
 /**
@@ -94,17 +142,43 @@ function lengthFields({ start, end }, countedNs) {
 }
 
 /**
- * @param {import("./api.js").EventDetails} details
- * @param {import("./api.js").Report} report
- * @param {(eventId: number) => void} choose
- * @param {() => void} close
+ * @param {EventDetails["views"]} views
+ * @returns {Promise<HTMLElement[]>} a facet for each row that says something new, and stacks first
  */
-export function showEvent({ place, links, views, counted_ns }, report, choose, close) {
-  const { events, ...others } = views;
-  const [event] = events || [{ name: "", source: "", kind: "", count: 1 }];
+async function viewFacets(views) {
+  const said = new Set();
+  const [stacks, others] = /** @type {HTMLElement[][]} */ ([[], []]);
+  for (const [view, rows] of Object.entries(views)) {
+    if (!rows) others.push(make("p.hint", `The view ${view} takes long to search; ask it in SQL.`));
+    for (const row of rows || []) {
+      const fields = Object.entries(row).filter(([column, value]) => value !== null && !SKIPPED_COLUMNS.has(column));
+      const isNew = !fields.every((field) => said.has(String(field)));
+      if (isNew && row.stack_id) {
+        const title = `${view.replace(/s$/, "")}, innermost first`;
+        stacks.push(facet(title, frameList((await ask("stack", { stack_id: row.stack_id })).frames)));
+      } else if (isNew) {
+        others.push(facet(view, fieldList(fields)));
+      }
+      for (const field of fields) said.add(String(field));
+    }
+  }
+  return stacks.concat(others);
+}
+
+/**
+ * @param {number} eventId
+ * @param {import("./api.js").Report} report
+ * @param {Follow} follow
+ * @returns {Promise<import("./panel.js").Content & {details: EventDetails}>}
+ */
+export async function eventPanel(eventId, report, follow) {
+  /** @type {EventDetails} */
+  const details = await ask("event", { event_id: eventId });
+  const { place, name, short_name, counted_ns, views: { events, ...others } } = details;
+  const [event] = events || [{ source: "", kind: "", count: 1 }];
   const rank = report.ranks[place.rank_id];
   const track = report.tracks[place.track_id];
-  const body = make("div.facets", ...facets(`${event.source} ${event.kind}`, [
+  const basics = facet(`${event.source} ${event.kind}`, fieldList([
     ["start", moment(place.start, 1)],
     ...lengthFields(place, counted_ns),
     ...(Number(event.count) > 1 ? [/** @type {[string, Value]} */ (["calls", event.count])] : []),
@@ -113,33 +187,20 @@ export function showEvent({ place, links, views, counted_ns }, report, choose, c
     ["track", track.name],
     ["event id", place.event_id],
   ]));
-  if (links.length) {
-    const items = links.map((each) => arrowItem(each, place.event_id, choose));
-    body.append(make("section", make("h3", "leads to"), make("ul", ...items)));
-  }
-  const said = new Set();
-  for (const [view, rows] of Object.entries(others)) {
-    if (!rows) body.append(make("p.hint", `The view ${view} takes long to search; ask it in SQL.`));
-    for (const row of rows || []) {
-      const fields = Object.entries(row).filter(([column, value]) => value !== null && !SKIPPED_COLUMNS.has(column));
-      if (!fields.every((field) => said.has(String(field)))) body.append(...facets(view, fields));
-      for (const field of fields) said.add(String(field));
-    }
-  }
-  show(String(event.name), body, close);
+  const facets = await Promise.all([ties(details, report.ranks, follow), viewFacets(others)]);
+  const isCut = name !== short_name || name.length > LONGEST_HEADING;
+  const wholeName = isCut ? [make("details", make("summary.hint", "The whole name"), make("pre", name))] : [];
+  const body = make("div", ...wholeName, make("div.facets", basics, ...facets.flat()));
+  return { heading: short_name, body, details };
 }
 
 /**
- * @param {string} heading
- * @param {{names: NameTotal[], unlisted: number}} statistics
- * @param {() => void} close
+ * @param {number} number of its stack
+ * @returns {Promise<import("./panel.js").Content>}
  */
-export function showStatistics(heading, { names, unlisted }, close) {
-  const columns = ["calls", "total", "mean", "shortest", "longest"].map((title) => make("th.number", title));
-  const rows = names.map(({ name, source, calls, total_ns, mean_ns, min_ns, max_ns }) => make("tr",
-    Object.assign(make("td.name", name), { title: name }), make("td", source), make("td.number", count(calls)),
-    ...[total_ns, mean_ns, min_ns, max_ns].map((ns) => make("td.number", duration(ns)))));
-  const table = make("table", make("tr", make("th", "name"), make("th", "source"), ...columns), ...rows);
-  const rest = make("p.hint", unlisted ? `and ${count(unlisted, "name")} with less time` : "");
-  show(heading, make("div", names.length ? table : "", rest), close);
+export async function samplePanel(number) {
+  /** @type {{frames: Frame[]}} */
+  const { frames } = await ask("stack", { number });
+  const named = frames.find((frame) => frame.is_own) || frames[0];
+  return { heading: `A sample in ${named.function}`, body: facet("its stack, innermost first", frameList(frames)) };
 }

@@ -39,6 +39,53 @@ export function link(text, href) {
 }
 
 /**
+ * @param {string} text
+ * @param {number} eventId
+ * @param {(eventId: number) => void} follow is called in place of the link, so that the rest of the view stays
+ * @returns {HTMLElement}
+ */
+export function eventLink(text, eventId, follow) {
+  const anchor = link(text, `#tab=timeline&event=${eventId}`);
+  anchor.onclick = (event) => {
+    event.preventDefault();
+    follow(eventId);
+  };
+  return anchor;
+}
+
+/**
+ * @param {string} text
+ * @param {() => unknown} act
+ * @returns {HTMLElement}
+ */
+export function button(text, act) {
+  return Object.assign(make("button", text), { onclick: () => act() });
+}
+
+/**
+ * @param {string} text
+ * @returns {HTMLElement} one line of it, and all after a click
+ */
+export function clipped(text) {
+  const element = make("div.clipped", text);
+  element.onclick = () => element.classList.add("whole");
+  return element;
+}
+
+/**
+ * @param {string} placeholder
+ * @param {Map<HTMLElement, string>} texts
+ * @returns {HTMLElement} a field that hides the elements whose text lacks what is typed
+ */
+export function sieve(placeholder, texts) {
+  const field = Object.assign(document.createElement("input"), { type: "search", placeholder });
+  field.oninput = () => {
+    for (const [element, text] of texts) element.hidden = !text.toLowerCase().includes(field.value.toLowerCase());
+  };
+  return field;
+}
+
+/**
  * Sizes a canvas to its place on the screen, and clears it.
  * @param {HTMLElement} element
  * @returns {CanvasRenderingContext2D} in CSS pixels

@@ -4,7 +4,7 @@ import * as address from "./address.js";
 import { ask } from "./api.js";
 import { byId, inputById, make } from "./dom.js";
 import { coloursOf } from "./palette.js";
-import { grouped } from "./rows.js";
+import { grouped } from "./ranks.js";
 import { showTooltip } from "./tooltip.js";
 import { count, duration, percent } from "./words.js";
 

@@ -1,25 +1,16 @@
 // Starts the page, and switches its tabs and its theme.
 
 import * as address from "./address.js";
-import { ask } from "./api.js";
+import { ask, finishAnalysis } from "./api.js";
 import { showConsole } from "./console.js";
-import { byId, make, showTrouble } from "./dom.js";
+import { byId, showTrouble } from "./dom.js";
 import { showFlame } from "./flame.js";
 import { followGestures } from "./gestures.js";
+import { Inspector } from "./inspector.js";
+import { showIterations } from "./iterations.js";
 import { showOverview } from "./overview.js";
-import { FAMILIES, forgetColours } from "./palette.js";
-import { hasGaps } from "./rows.js";
+import { forgetColours } from "./palette.js";
 import { Timeline } from "./timeline.js";
-
-/** @param {import("./api.js").Report} report its sources without a colour of their own share one */
-function showLegend({ families, ranks }) {
-  const used = [...FAMILIES].filter(([name]) => families.some(({ family }) => family === name));
-  const shown = [["compute", "computing"], ...used];
-  const others = new Set(families.filter(({ family }) => !FAMILIES.has(family)).map(({ source }) => source));
-  if (others.size) shown.push(["other", [...others].join(", ")]);
-  if (ranks.some(hasGaps)) shown.push(["unrecorded", "not recorded"]);
-  for (const [name, words] of shown) byId("legend").append(make(`i.${name}`), words);
-}
 
 function applyTheme() {
   const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
@@ -31,10 +22,12 @@ async function start() {
   /** @type {import("./api.js").Report} */
   const report = await ask("report");
   const timeline = new Timeline(report);
+  const inspector = new Inspector(timeline);
   /** @type {Map<string, () => Promise<void>>} */
   const tabs = new Map([
     ["overview", showOverview],
-    ["timeline", () => timeline.restore()],
+    ["timeline", () => inspector.restore()],
+    ["iterations", () => showIterations(report)],
     ["flame", () => showFlame(report)],
     ["sql", showConsole],
   ]);
@@ -43,26 +36,36 @@ async function start() {
   function showTab() {
     const current = tabs.has(address.get("tab")) ? address.get("tab") : "overview";
     showTrouble("");
-    byId("tooltip").hidden = true;
+    timeline.hover(null);
     buttons.forEach((button) => button.setAttribute("aria-current", String(button.dataset.tab === current)));
     for (const tab of tabs.keys()) byId(tab).hidden = tab !== current;
     for (const [tab, show] of tabs) if (tab === current) show();
   }
 
+  function redraw() {
+    timeline.refresh();
+    if (!byId("iterations").hidden) showIterations(report);
+  }
+
   document.title = byId("title").textContent = report.name;
-  showLegend(report);
   buttons.forEach((button) => button.addEventListener("click", () => {
+    address.step();
     address.set({ tab: String(button.dataset.tab) });
     showTab();
   }));
   byId("theme").onclick = () => {
     localStorage.setItem("theme", document.documentElement.classList.contains("dark") ? "light" : "dark");
     applyTheme();
-    timeline.refresh();
+    redraw();
   };
-  followGestures(timeline);
+  window.addEventListener("resize", redraw);
+  followGestures(inspector);
   address.onChange(showTab);
   showTab();
+  if (report.analysis !== "running") return;
+  await finishAnalysis();
+  if (!byId("timeline").hidden) await timeline.sort();
+  redraw();
 }
 
 window.addEventListener("unhandledrejection", (event) => showTrouble(event.reason.message));

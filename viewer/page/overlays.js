@@ -7,11 +7,13 @@ import { LANE_HEIGHT } from "./rows.js";
 
 /**
  * @typedef {import("./paint.js").Frame} Frame
+ * @typedef {import("./rows.js").Band} Band
  * @typedef {import("./rows.js").Row} Row
  * @typedef {import("./api.js").Place} Place
  */
 
 const HEAD_LENGTH = 6;
+const WEDGE = 10;
 const MANY_ARROWS = 150;
 
 /** Finds the heights at which ranks, tracks and events are, however much is closed. */
@@ -24,15 +26,17 @@ export class Heights {
     this.ranks = new Map();
     let open = { bottom: 0, depth: Infinity };
     for (const row of rows) {
-      const { branch: { track, ranks, kind }, top, height, depth } = row;
-      if (track) this.trackRows.set(track.track_id, row);
-      if (depth > open.depth) open.bottom = top + height;
+      const { branch: { track, ranks, kind }, depth, map } = row;
+      if (track && kind === "track") this.trackRows.set(track.track_id, row);
+      if (depth > open.depth) open.bottom = row.top + row.height;
       else open = { bottom: 0, depth: Infinity };
-      if (kind === "group" && row.isOpen) continue;
+      if (!map) continue;
+      const { top, height } = kind === "rank" ? row : map;
       ranks.forEach((rank, index) => {
         const share = height / ranks.length;
         const place = { top: top + index * share, height: share, bottom: top + (index + 1) * share, depth };
-        this.ranks.set(rank.rank_id, place);
+        // A pinned rank comes first, and is in its heat map too.
+        if (!this.ranks.has(rank.rank_id)) this.ranks.set(rank.rank_id, place);
         if (kind === "rank") open = place;
       });
     }
@@ -40,7 +44,8 @@ export class Heights {
 
   /**
    * @param {{track_id: number, rank_id: number}} place
-   * @returns {{top: number, height: number}} of the track, or else of what stands for its rank
+   * @returns {Band & {bottom?: number}} of the track, or else of what stands for its rank;
+   *   of no height if that is hidden
    */
   of({ track_id, rank_id }) {
     return this.trackRows.get(track_id) || this.ranks.get(rank_id) || { top: 0, height: 0 };
@@ -48,12 +53,12 @@ export class Heights {
 }
 
 /**
- * @param {Frame} frame
+ * @param {import("./scene.js").Scene} scene
  * @param {Heights} heights
  * @param {Place} place
- * @returns {{top: number, height: number}} of the event's own lane, if that is on the screen
+ * @returns {Band} of the event's own lane, if that is on the screen
  */
-function laneOf({ scene }, heights, place) {
+export function laneOf(scene, heights, place) {
   const row = heights.trackRows.get(place.track_id);
   const pieces = scene.tracks.get(place.track_id);
   if (!row || !pieces) return heights.of(place);
@@ -68,23 +73,21 @@ function laneOf({ scene }, heights, place) {
 }
 
 /**
- * A message goes from the start of its send to the end of its receive. A launch is dashed.
  * @param {Frame} frame
- * @param {Heights} heights
- * @param {import("./api.js").Arrow} arrow
+ * @param {Band[]} ends
+ * @param {number[]} times
+ * @param {boolean} isDashed
  */
-function paintArrow(frame, heights, { kind, from, to }) {
-  if (!from || !to) return;
+function paintLine(frame, [source, target], times, isDashed) {
   const { pen, width } = frame;
-  const arrival = kind === "message" && to.end !== null ? to.end : to.start;
-  const [source, target] = [from, to].map((place) => laneOf(frame, heights, place));
+  if (!source.height || !target.height) return;
   // From edge to edge, so as not to cross the names.
   const fromY = source.top + (source.top <= target.top ? source.height : 0);
   const toY = target.top + (source.top < target.top ? 0 : target.height);
-  const [fromX, toX] = [xOf(frame, from.start), xOf(frame, arrival)];
+  const [fromX, toX] = times.map((time) => xOf(frame, time));
   const angle = Math.atan2(toY - fromY, toX - fromX);
   // A dashed line that reaches far beyond the canvas takes long to draw.
-  pen.setLineDash(kind === "launch" && toX - fromX < 10 * width ? [3, 3] : []);
+  pen.setLineDash(isDashed && toX - fromX < 10 * width ? [3, 3] : []);
   pen.beginPath();
   pen.moveTo(fromX, fromY);
   pen.lineTo(toX, toY);
@@ -96,6 +99,38 @@ function paintArrow(frame, heights, { kind, from, to }) {
     pen.lineTo(toX - HEAD_LENGTH * Math.cos(side), toY - HEAD_LENGTH * Math.sin(side));
   }
   pen.fill();
+}
+
+/**
+ * A message goes from the start of its send to the end of its receive. A launch is dashed.
+ * @param {Frame} frame
+ * @param {Heights} heights
+ * @param {import("./api.js").Arrow} arrow
+ */
+function paintArrow(frame, heights, { kind, from, to }) {
+  if (!from || !to) return;
+  const arrival = kind === "message" && to.end !== null ? to.end : to.start;
+  const ends = [from, to].map((place) => laneOf(frame.scene, heights, place));
+  paintLine(frame, ends, [from.start, arrival], kind === "launch");
+}
+
+/**
+ * From a call to what it waited for. If it waits still, the arrow stands where both are in view.
+ * @param {Frame} frame
+ * @param {Heights} heights
+ * @param {import("./api.js").EventDetails} chosen
+ */
+function paintWaits(frame, heights, { place: own, related, counted_ns }) {
+  const { pen, scene, span } = frame;
+  pen.strokeStyle = pen.fillStyle = colour("alarm");
+  for (const { relation, place, rank_id } of related) {
+    const other = place ? laneOf(scene, heights, place) : heights.of({ track_id: -1, rank_id: Number(rank_id) });
+    const ends = [laneOf(scene, heights, own), other];
+    const since = Math.max(own.start, place ? place.start : own.start);
+    const time = (Math.max(since, span.from) + Math.min(span.to, own.start + counted_ns)) / 2;
+    if (relation === "needs" && since < time) paintLine(frame, ends, [time, time], false);
+    if (relation === "waited-for") paintLine(frame, ends, [since, since], false);
+  }
 }
 
 /**
@@ -113,9 +148,10 @@ export function paintArrows(frame, heights, chosen) {
   pen.lineWidth = 2;
   for (const arrow of chosen.links) paintArrow(frame, heights, arrow);
   const { start, end } = chosen.place;
-  const { top, height } = laneOf(frame, heights, chosen.place);
+  const { top, height } = laneOf(scene, heights, chosen.place);
   const [left, width] = extent(frame, start, end === null ? frame.span.to : end);
-  pen.strokeRect(left, top, width, height);
+  if (height) pen.strokeRect(left, top, width, height);
+  paintWaits(frame, heights, chosen);
   pen.lineWidth = 1;
 }
 
@@ -127,8 +163,8 @@ export function paintArrows(frame, heights, chosen) {
 export function paintPath(frame, heights, report) {
   frame.pen.fillStyle = colour("alarm");
   for (const { track_id, pieces } of frame.scene.path) {
-    const { top } = heights.of(report.tracks[track_id]);
-    for (const piece of pieces) {
+    const { top, height } = heights.of(report.tracks[track_id]);
+    for (const piece of height ? pieces : []) {
       const [left, width] = extentOf(frame, piece);
       frame.pen.globalAlpha = 0.3 + 0.7 * piece[PIECE.BUSY] / (piece[PIECE.DURATION] + 1);
       frame.pen.fillRect(left, top, width, 4);
@@ -166,16 +202,45 @@ export function paintLosses(frame, areas) {
 }
 
 /**
+ * A wedge at each end of an outlier's line in a heat map.
  * @param {Frame} frame
- * @param {import("./api.js").Span} span
- * @param {number} top
- * @param {number} height
+ * @param {Row[]} rows
+ * @param {Map<import("./api.js").Rank, string>} outliers
  */
-export function paintSelection(frame, span, top, height) {
-  const [left, width] = extent(frame, span.from, span.to);
-  frame.pen.fillStyle = colour("accent");
-  for (const x of [left, left + width]) frame.pen.fillRect(x, top, 1, height);
-  frame.pen.globalAlpha = 0.13;
-  frame.pen.fillRect(left, top, width, height);
-  frame.pen.globalAlpha = 1;
+export function paintOutliers({ pen, width }, rows, outliers) {
+  pen.beginPath();
+  for (const { branch: { ranks, kind }, map } of rows) {
+    if (!map || kind !== "group") continue;
+    ranks.forEach((rank, index) => {
+      const y = map.top + (index + 0.5) * map.height / ranks.length;
+      for (const [edge, tip] of outliers.has(rank) ? [[0, WEDGE], [width, width - WEDGE]] : []) {
+        pen.moveTo(edge, y - WEDGE / 2);
+        pen.lineTo(tip, y);
+        pen.lineTo(edge, y + WEDGE / 2);
+      }
+    });
+  }
+  pen.fillStyle = colour("alarm");
+  pen.fill();
+}
+
+/**
+ * @param {Frame} frame
+ * @param {Heights} heights
+ * @param {import("./api.js").Selection} selection
+ */
+export function paintSelection(frame, heights, { from, to, ranks }) {
+  const { pen } = frame;
+  const [left, width] = extent(frame, from, to);
+  const [area, edges] = [new Path2D(), new Path2D()];
+  for (const { rank_id } of ranks) {
+    const { top, bottom = top } = heights.of({ track_id: -1, rank_id });
+    area.rect(left, top, width, bottom - top);
+    for (const x of [left, left + width]) edges.rect(x, top, 1, bottom - top);
+  }
+  pen.fillStyle = colour("accent");
+  pen.fill(edges);
+  pen.globalAlpha = 0.18;
+  pen.fill(area);
+  pen.globalAlpha = 1;
 }

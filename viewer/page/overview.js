@@ -1,9 +1,7 @@
 // Shows the overview, which the server writes, and waits with it for the analysis.
 
-import { ask, request } from "./api.js";
+import { finishAnalysis, request } from "./api.js";
 import { byId } from "./dom.js";
-
-const POLL_MS = 500;
 
 let shown = "";
 let isWaiting = false;
@@ -12,9 +10,7 @@ async function awaitAnalysis() {
   if (isWaiting) return;
   isWaiting = true;
   try {
-    while ((await ask("analyze", {}, "")).analysis === "running") {
-      await new Promise((resume) => setTimeout(resume, POLL_MS));
-    }
+    await finishAnalysis();
   } finally {
     isWaiting = false;
   }

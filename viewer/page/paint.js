@@ -1,21 +1,21 @@
 // Draws the ruler and the rows.
 
 import { isSparseLoop, PIECE } from "./api.js";
-import { channels, colour, coloursOf } from "./palette.js";
+import { colour, coloursOf, SAMPLE } from "./palette.js";
 import { hasGaps, LANE_HEIGHT, TRACK_PADDING } from "./rows.js";
-import { SHARES } from "./scene.js";
+import { heatOf, matchKey } from "./scene.js";
 import { amount, moment } from "./words.js";
 
 /**
  * @typedef {import("./api.js").Piece} Piece
  * @typedef {import("./rows.js").Row} Row
- * @typedef {import("./scene.js").Heat} Heat
  * @typedef {object} Frame what one picture is drawn from
  * @property {CanvasRenderingContext2D} pen its y is that of the rows
  * @property {import("./api.js").Span} span
  * @property {number} width
  * @property {import("./scene.js").Scene} scene
  * @property {string} search in lower case
+ * @property {number} [origin] the time that the ruler counts from
  */
 
 const TICK_WIDTH = 130;
@@ -23,7 +23,7 @@ const LABEL_MIN_WIDTH = 44;
 const AGGREGATE_LABEL_MIN_WIDTH = 110;
 const GAP_LABEL_MIN_WIDTH = 90;
 const LETTER_MIN_WIDTH = 4;
-const HEAT_COLOURS = ["compute", "cuda", "mpi", "gpu"];
+const DIM = 0.2;
 
 /**
  * @param {{span: import("./api.js").Span, width: number}} frame
@@ -59,23 +59,25 @@ export function extentOf(frame, piece) {
  * @param {Frame} frame
  * @returns {{step: number, times: number[]}} round times across the span
  */
-export function ticks({ span, width }) {
+export function ticks({ span, width, origin = 0 }) {
   const least = Math.max(1, (span.to - span.from) * TICK_WIDTH / width);
   const decade = 10 ** Math.floor(Math.log10(least));
   const step = decade * ([1, 2, 5].find((factor) => factor * decade >= least) || 10);
   const times = [];
-  for (let time = Math.ceil(span.from / step) * step; time < span.to; time += step) times.push(time);
+  const first = origin + Math.ceil((span.from - origin) / step) * step;
+  for (let time = first; time < span.to; time += step) times.push(time);
   return { step, times };
 }
 
 /** @param {Frame} frame */
 export function paintRuler(frame) {
   const { step, times } = ticks(frame);
+  const { origin = 0 } = frame;
   frame.pen.fillStyle = colour("faint");
   for (const time of times) {
     const x = Math.round(xOf(frame, time));
     frame.pen.fillRect(x, 6, 1, 20);
-    const text = moment(time, step, frame.span.to);
+    const text = moment(time - origin, step, frame.span.to - origin);
     if (x + 5 + frame.pen.measureText(text).width < frame.width) frame.pen.fillText(text, x + 5, 13);
   }
 }
@@ -118,33 +120,80 @@ function paintLabel(pen, text, left, middle, width) {
 }
 
 /**
+ * Marks where the search matches, which shows also among events that are too short to draw.
+ * @param {Frame} frame
+ * @param {Parameters<typeof matchKey>[0]} owner
+ * @param {number} top
+ * @param {number} height
+ */
+function paintMatches(frame, owner, top, height) {
+  frame.pen.fillStyle = colour("match");
+  for (const { from, to } of frame.search && frame.scene.matches.get(matchKey(owner)) || []) {
+    const [left, width] = extent(frame, from, to);
+    frame.pen.fillRect(left, top, width, height);
+  }
+}
+
+/**
  * An aggregate, or a loop of polls, is as pale as it is sparse.
  * @param {Frame} frame
  * @param {Piece[]} pieces
  * @param {number} top
- * @param {Map<number, {fill: string, ink: string, isDim: boolean}>} styles by name
+ * @param {Map<number, {fill: string, ink: string, isMatch: boolean}>} styles by name
  */
 function paintLane(frame, pieces, top, styles) {
   const { pen, scene, search } = frame;
   const height = LANE_HEIGHT - 1;
   for (const piece of pieces) {
-    const name = scene.names[piece[PIECE.NAME_ID]] || { name: "", family: "" };
+    const name = scene.names[piece[PIECE.NAME_ID]] || { name: "", short_name: "", family: "" };
     const style = styles.get(piece[PIECE.NAME_ID]) ||
-      { ...coloursOf(name), isDim: !name.name.toLowerCase().includes(search) };
+      { ...coloursOf(name), isMatch: name.name.toLowerCase().includes(search) };
     const [left, width] = extentOf(frame, piece);
     const isAggregate = piece[PIECE.EVENTS] > 1;
+    const isDim = search && (isAggregate || !style.isMatch);
     const density = isAggregate || isSparseLoop(piece) ? piece[PIECE.BUSY] / (piece[PIECE.DURATION] + 1) : 1;
     styles.set(piece[PIECE.NAME_ID], style);
-    pen.globalAlpha = style.isDim ? 0.15 : 0.4 + 0.6 * density;
+    pen.globalAlpha = isDim ? DIM : 0.4 + 0.6 * density;
     pen.fillStyle = style.fill;
     pen.fillRect(left, top, width > 3 && !isAggregate ? width - 1 : width, height);
     if (piece[PIECE.IS_OPEN]) hatch(pen, [left, top, width, height], "#fff9");
     if (width < (isAggregate ? AGGREGATE_LABEL_MIN_WIDTH : LABEL_MIN_WIDTH)) continue;
-    const text = isAggregate ? `mostly ${name.name}` : name.name;
-    pen.globalAlpha = style.isDim ? 0.45 : 1;
-    pen.fillStyle = style.isDim || density < 0.5 ? colour("ink") : style.ink;
+    const text = isAggregate ? `mostly ${name.short_name}` : name.short_name;
+    pen.globalAlpha = isDim ? 0.45 : 1;
+    pen.fillStyle = isDim || density < 0.5 ? colour("ink") : style.ink;
     paintLabel(pen, piece[PIECE.IS_OPEN] ? `${text} (never ended)` : text, Math.max(0, left) + 4,
       top + height / 2 + 1, width - 10);
+  }
+  pen.globalAlpha = 1;
+}
+
+/**
+ * Neighbours in one function are one block.
+ * @param {Frame} frame
+ * @param {Piece[]} pieces
+ * @param {number} top
+ */
+function paintSamples(frame, pieces, top) {
+  const { pen, scene, search } = frame;
+  const height = LANE_HEIGHT - 1;
+  /** @type {{nameId: number, left: number, right: number}[]} */
+  const blocks = [];
+  for (const piece of pieces) {
+    const [left, width] = extentOf(frame, piece);
+    const last = blocks[blocks.length - 1];
+    const nameId = piece[PIECE.NAME_ID];
+    if (last && last.nameId === nameId && left - last.right <= Math.max(1, width / 4)) last.right = left + width;
+    else blocks.push({ nameId, left, right: left + width });
+  }
+  pen.globalAlpha = search ? 2 * DIM : 1;
+  for (const { nameId, left, right } of blocks) {
+    const { name } = scene.functions[nameId];
+    const { fill, ink } = coloursOf({ name, family: SAMPLE });
+    const width = right - left;
+    pen.fillStyle = fill;
+    pen.fillRect(left, top, width > 3 ? width - 1 : width, height);
+    pen.fillStyle = ink;
+    if (width >= LABEL_MIN_WIDTH) paintLabel(pen, name, Math.max(0, left) + 4, top + height / 2, width - 10);
   }
   pen.globalAlpha = 1;
 }
@@ -170,50 +219,6 @@ function paintCounter(frame, { top, height }, pieces, unit) {
   pen.globalAlpha = 1;
   pen.fillStyle = colour("ink");
   if (pieces.length) pen.fillText(`up to ${amount(highest, unit)}`, 4, top + 11);
-}
-
-/**
- * GPU work comes first, since a host that waits meanwhile is not idle.
- * @param {Uint8Array} shares
- * @param {number} cell
- * @returns {number[]} the parts of the cell that show each of HEAT_COLOURS
- */
-function partsOf(shares, cell) {
-  const recorded = shares[cell * SHARES];
-  const gpu = Math.min(recorded, shares[cell * SHARES + 2]);
-  const mpi = Math.min(recorded - gpu, shares[cell * SHARES + 1]);
-  const cuda = Math.min(recorded - gpu - mpi, shares[cell * SHARES + 3]);
-  return [recorded - gpu - mpi - cuda, cuda, mpi, gpu];
-}
-
-/**
- * A single rank is drawn as stacked bars, and several with mixed colours.
- * @param {Heat} heat
- * @param {number} barHeight 0 to mix
- * @returns {HTMLCanvasElement}
- */
-function heatPicture({ columns, rows, shares }, barHeight) {
-  const inks = HEAT_COLOURS.map(channels);
-  const image = new ImageData(columns, barHeight || rows);
-  const { data } = image;
-  for (let cell = 0; cell < columns * rows; cell++) {
-    const recorded = shares[cell * SHARES];
-    const parts = partsOf(shares, cell);
-    for (let line = 0, part = 0, reach = parts[0]; recorded && line < barHeight; line++) {
-      while (reach * barHeight < (line + 0.5) * recorded) reach += parts[++part];
-      for (let channel = 0; channel < 3; channel++) data[4 * (line * columns + cell) + channel] = inks[part][channel];
-      data[4 * (line * columns + cell) + 3] = recorded;
-    }
-    for (let channel = 0; !barHeight && channel < 3; channel++) {
-      let mixed = 0;
-      for (let part = 0; part < parts.length; part++) mixed += parts[part] * inks[part][channel];
-      data[4 * cell + channel] = mixed / recorded;
-    }
-    data[4 * cell + 3] = recorded;
-  }
-  const picture = Object.assign(document.createElement("canvas"), { width: columns, height: image.height });
-  /** @type {CanvasRenderingContext2D} */ (picture.getContext("2d")).putImageData(image, 0, 0);
-  return picture;
 }
 
 /**
@@ -252,16 +257,47 @@ function hatchLives(frame, ranks, top, height) {
 /**
  * @param {Frame} frame
  * @param {Row} row
- * @param {Heat} heat
+ * @param {import("./heat.js").Heat} heat
+ * @param {import("./rows.js").Band} map
  */
-function paintHeat(frame, { branch, top, height }, heat) {
-  const margin = branch.kind === "rank" ? TRACK_PADDING : 0;
-  const inner = height - 1 - 2 * margin;
+function paintHeat(frame, row, heat, { top, height }) {
+  const { pen } = frame;
+  const { ranks } = row.branch;
   const left = xOf(frame, heat.span.from);
-  heat.picture = heat.picture || heatPicture(heat, margin ? inner : 0);
-  hatchLives(frame, branch.ranks, top + 1 + margin, inner);
-  frame.pen.imageSmoothingEnabled = false;
-  frame.pen.drawImage(heat.picture, left, top + 1 + margin, xOf(frame, heat.span.to) - left, inner);
+  hatchLives(frame, ranks, top, height);
+  pen.imageSmoothingEnabled = false;
+  pen.globalAlpha = frame.search ? 2 * DIM : 1;
+  pen.drawImage(heat.pictureOf(row, height), left, top, xOf(frame, heat.span.to) - left, height);
+  pen.globalAlpha = 1;
+  ranks.forEach(({ rank_id }, index) => {
+    const [first, next] = [index, index + 1].map((edge) => Math.ceil(edge * height / ranks.length));
+    paintMatches(frame, { rank_id }, top + Math.min(first, next - 1), Math.max(1, next - first));
+  });
+}
+
+/**
+ * @param {Frame} frame
+ * @param {Row} row
+ * @param {import("./api.js").Track} track
+ * @param {Parameters<typeof paintLane>[3]} styles
+ */
+function paintTrack(frame, row, { track_id, rank_id, kind, unit }, styles) {
+  const { top, height } = row;
+  const pieces = frame.scene.tracks.get(track_id);
+  if (!pieces) return;
+  if (kind === "counter") return paintCounter(frame, row, pieces.rows[0] || [], unit);
+  for (const gap of pieces.unrecorded) {
+    const [left, width] = extentOf(frame, gap);
+    paintGap(frame, [left, top + 1, width, height - 1]);
+  }
+  pieces.rows.forEach((lane, index) => {
+    paintMatches(frame, { rank_id, track_id, row: index }, laneTop(row, index), LANE_HEIGHT);
+    paintLane(frame, lane, laneTop(row, index), styles);
+  });
+  for (const stall of pieces.stalls) {
+    const [left, width] = extentOf(frame, stall);
+    hatch(frame.pen, [left, top, width, height], colour("ink"));
+  }
 }
 
 /**
@@ -273,29 +309,16 @@ export function paintRows(frame, rows) {
   const { times } = ticks(frame);
   const styles = new Map();
   for (const row of rows) {
-    const { branch: { track, key, kind }, top, height } = row;
-    const pieces = track && scene.tracks.get(track.track_id);
-    const heat = scene.heat.get(key);
+    const { branch: { track, kind }, top, height, map } = row;
+    const heat = heatOf(scene, row);
     pen.fillStyle = colour(track ? "paper" : "panel");
     pen.fillRect(0, top, width, height);
     pen.fillStyle = colour("line");
-    pen.fillRect(0, top, width, 1);
+    if (kind !== "samples") pen.fillRect(0, top, width, 1);
     for (const time of times) pen.fillRect(Math.round(xOf(frame, time)), top, 1, height);
-    if (heat && (kind === "rank" || !row.isOpen)) paintHeat(frame, row, heat);
-    if (!track || !pieces) continue;
-    if (track.kind === "counter") {
-      paintCounter(frame, row, pieces.rows[0] || [], track.unit);
-      continue;
-    }
-    for (const gap of pieces.unrecorded) {
-      const [left, gapWidth] = extentOf(frame, gap);
-      paintGap(frame, [left, top + 1, gapWidth, height - 1]);
-    }
-    pieces.rows.forEach((lane, index) => paintLane(frame, lane, laneTop(row, index), styles));
-    for (const stall of pieces.stalls) {
-      const [left, stallWidth] = extentOf(frame, stall);
-      hatch(pen, [left, top, stallWidth, height], colour("ink"));
-    }
+    if (heat && map) paintHeat(frame, row, heat, map);
+    else if (track && kind === "samples") paintSamples(frame, scene.samples.get(track.track_id) || [], laneTop(row, 0));
+    else if (track) paintTrack(frame, row, track, styles);
   }
 }
 

@@ -5,6 +5,7 @@ export const FAMILIES = new Map([
   ["communication", "MPI"], ["device-work", "GPU work"], ["device-call", "CUDA call"], ["annotation", "range"],
   ["system", "OS call"],
 ]);
+export const SAMPLE = "sample"; // a family that no event has
 const SHADES = [0, 0.36, -0.13, 0.18, 0.52];
 const DARK_BELOW = 135;
 
@@ -46,7 +47,7 @@ export function coloursOf({ name, family }) {
   let hash = 0;
   for (const letter of name) hash = (hash * 31 + letter.charCodeAt(0)) % 1000003;
   const shade = SHADES[hash % SHADES.length] / (family === "device-work" ? 2 : 1);
-  const [red, green, blue] = channels(FAMILIES.has(family) ? family : "other").map((value) =>
+  const [red, green, blue] = channels(FAMILIES.has(family) || family === SAMPLE ? family : "other").map((value) =>
     Math.round(value + shade * (shade > 0 ? 255 - value : value)));
   const isDark = 0.3 * red + 0.59 * green + 0.11 * blue < DARK_BELOW;
   return { fill: `rgb(${red},${green},${blue})`, ink: isDark ? "#fff" : "#10151a" };

@@ -1,43 +1,29 @@
-// The timeline's state: the span and rows in view, and what is chosen. It draws at once from what
-// it has, and again when the server has answered.
+// The timeline's state: the span and the rows in view, and how the ranks are arranged. It draws at
+// once from what it has, and again when the server has answered.
 
 import * as address from "./address.js";
 import { ask, whole } from "./api.js";
-import { hideDetails, showEvent, showStatistics } from "./details.js";
-import { byId, freshCanvas, inputById, make, showTrouble } from "./dom.js";
+import { byId, freshCanvas, inputById, showTrouble } from "./dom.js";
+import { showLabels } from "./labels.js";
 import * as overlays from "./overlays.js";
 import { paintRows, paintRuler } from "./paint.js";
-import { Tree } from "./rows.js";
+import { findOutliers, idsOf, MEASURES, ranksIn } from "./ranks.js";
+import { AS_RECORDED, Tree } from "./rows.js";
 import { emptyScene, fetchScene } from "./scene.js";
-import { hitOn } from "./tooltip.js";
-import { count, duration, moment } from "./words.js";
+import { showArrangement, showLegend } from "./toolbar.js";
+import { hitOn, showTooltip } from "./tooltip.js";
+import { spanInWords } from "./words.js";
 
 /**
+ * @typedef {import("./api.js").Rank} Rank
  * @typedef {import("./api.js").Span} Span
  * @typedef {import("./rows.js").Row} Row
+ * @typedef {{track_id: number, rank_id: number}} Place
  */
 
 const SHORTEST_SPAN_NS = 20;
-const INDENT = 12;
-const RANK_MARK_PIXELS = 40;
 const SLACK_PIXELS = 3;
-const SMALLEST_SHOWN_SHARE = 1 / 200;
-
-/**
- * @param {import("./api.js").Rank[]} ranks
- * @param {number} height of their heat map
- * @returns {HTMLElement[]} the numbers of some, to stand beside it
- */
-function rankMarks(ranks, height) {
-  const stride = 2 ** Math.ceil(Math.log2(ranks.length * RANK_MARK_PIXELS / height));
-  const marks = [];
-  for (let index = stride; index < ranks.length; index += stride) {
-    const mark = make("span.mark.hint", `rank ${ranks[index].rank}`);
-    mark.style.top = `${height * index / ranks.length}px`;
-    marks.push(mark);
-  }
-  return marks;
-}
+const SCROLL_MARGIN = 30;
 
 export class Timeline {
   /** @param {import("./api.js").Report} report */
@@ -46,10 +32,15 @@ export class Timeline {
     this.tree = new Tree(report);
     this.wholeRun = { from: report.start, to: Math.max(report.end, report.start + SHORTEST_SPAN_NS) };
     this.span = this.wholeRun;
-    /** @type {Span | null} */
+    /** @type {import("./api.js").Selection | null} */
     this.selection = null;
     /** @type {import("./api.js").EventDetails | null} */
     this.chosen = null;
+    this.search = "";
+    /** @type {Map<Rank, string>} */
+    this.outliers = new Map();
+    /** @type {Promise<void> | null} the search for those */
+    this.marking = null;
     /** @type {Row[]} */
     this.rows = [];
     /** @type {Row[]} those that have a label */
@@ -59,31 +50,73 @@ export class Timeline {
     this.isFetching = false;
     this.isStale = false;
     this.frameRequest = 0;
-    this.question = 0; // counts those for the details, so that a late answer is dropped
+    this.sortings = 0; // counts them, so that a late answer is dropped
+    /** @type {MouseEvent | null} while it hovers over the canvas */
+    this.pointer = null;
     this.canvas = byId("tracks");
     this.scroller = byId("scroller");
   }
 
-  /** Shows what the address says. */
+  /** Shows the span and the ranks that the address names. */
   async restore() {
-    const span = address.getSpan("from", "to");
-    const selection = address.getSpan("select_from", "select_to");
-    const [eventId, top] = [address.get("event"), address.get("top")].map(Number);
-    const revealed = this.report.ranks.filter(({ step, rank }) =>
-      address.getAll("reveal").includes(`${step}.${rank}`));
-    inputById("search").value = address.get("search");
+    const { ranks } = this.report;
     inputById("path").checked = address.get("path") === "1";
     inputById("arrows").checked = address.get("arrows") !== "0";
+    inputById("colour").value = address.get("colour");
     this.tree.toggled = new Set(address.get("toggled").split(".").filter(Boolean));
-    for (const rank of revealed) this.tree.reveal(rank.rank_id);
-    address.set({ reveal: "" });
+    this.setSpan(address.getSpan("from", "to") || this.wholeRun);
+    this.arrange({
+      ...AS_RECORDED,
+      pinned: ranksIn(ranks, address.get("pinned"), "rank_id"),
+      hidden: new Set(ranksIn(ranks, address.get("hidden"), "rank_id")),
+    });
+    this.marking = this.marking || this.markOutliers();
+    await this.sort();
+  }
+
+  async markOutliers() {
+    this.outliers = findOutliers(this.report.ranks, (await ask("ranks")).ranks);
+    this.arrange({});
+  }
+
+  /** Puts the ranks in the order that the address names. */
+  async sort() {
+    const sorting = ++this.sortings;
+    const order = address.get("order");
+    const isKnown = order === "alike" || MEASURES.has(order);
+    inputById("order").value = isKnown ? order : "";
+    const figures = isKnown ? (await ask("ranks", { ...address.getSpan("order_from", "order_to") })).ranks : [];
+    const canSort = isKnown && (order === "alike" || `${order}_ns` in { ...figures[0] });
+    if (sorting === this.sortings) this.arrange({ order: canSort ? order : "", figures });
+  }
+
+  /** @param {Partial<import("./rows.js").Arrangement>} changes */
+  arrange(changes) {
+    const arrangement = { ...this.tree.arrangement, ...changes };
+    const pinned = arrangement.pinned.map((rank) => rank.rank_id).join();
+    address.set({ pinned, hidden: idsOf([...arrangement.hidden]) });
+    this.tree.arrange(arrangement);
+    showArrangement(this);
     this.layOut();
-    this.scroller.scrollTop = top;
-    if (revealed.length) this.scrollTo({ track_id: -1, rank_id: revealed[0].rank_id });
-    this.setSpan(span || this.wholeRun);
-    this.clearChoice();
-    if (eventId) await this.choose(eventId, { moves: !span, reveals: !top });
-    else if (selection) await this.select(selection);
+  }
+
+  /**
+   * @param {Rank[]} ranks
+   * @param {boolean} isPinned
+   */
+  pin(ranks, isPinned) {
+    const { pinned, hidden } = this.tree.arrangement;
+    this.arrange({
+      pinned: isPinned ? [...new Set([...pinned, ...ranks])] : pinned.filter((rank) => !ranks.includes(rank)),
+      hidden: new Set([...hidden].filter((rank) => !ranks.includes(rank))),
+    });
+    if (isPinned) this.reveal({ track_id: -1, rank_id: ranks[0].rank_id });
+  }
+
+  /** @param {Rank[]} ranks */
+  hide(ranks) {
+    const hidden = new Set([...this.tree.arrangement.hidden, ...ranks]);
+    this.arrange({ hidden, pinned: this.tree.arrangement.pinned.filter((rank) => !hidden.has(rank)) });
   }
 
   /** @param {Span} span is kept within reach of the run */
@@ -114,6 +147,15 @@ export class Timeline {
     return this.span.from + x / this.canvas.clientWidth * (this.span.to - this.span.from);
   }
 
+  /**
+   * @param {MouseEvent} pointer
+   * @returns {{x: number, y: number}} on the canvas, and among all rows
+   */
+  pointOf({ clientX, clientY }) {
+    const { left, top } = this.canvas.getBoundingClientRect();
+    return { x: clientX - left, y: clientY - Math.round(top) + Math.round(this.scroller.scrollTop) };
+  }
+
   layOut() {
     this.rows = this.tree.rows();
     this.heights = new overlays.Heights(this.rows);
@@ -123,20 +165,22 @@ export class Timeline {
     this.refresh();
   }
 
-  /** @param {{track_id: number, rank_id: number}} place */
-  scrollTo(place) {
-    const { top, height } = this.heights.of(place);
+  /** @param {import("./rows.js").Band} band is brought into view, by a short way if it is near */
+  scrollTo({ top, height }) {
     const { scrollTop, clientHeight } = this.scroller;
-    if (top < scrollTop || top + height + 60 > scrollTop + clientHeight) {
-      this.scroller.scrollTop = top - clientHeight / 3;
-    }
+    const lacking = top + Math.min(height + SCROLL_MARGIN, clientHeight) - scrollTop - clientHeight;
+    if (top < scrollTop || lacking > clientHeight) this.scroller.scrollTop = top - clientHeight / 3;
+    else if (lacking > 0) this.scroller.scrollTop += lacking;
   }
 
-  /** @param {{track_id: number, rank_id: number}} place */
+  /** @param {Place} place */
   reveal(place) {
-    this.tree.reveal(place.rank_id);
+    const hidden = new Set(this.tree.arrangement.hidden);
+    if (hidden.delete(this.report.ranks[place.rank_id])) this.arrange({ hidden });
+    this.tree.reveal(place);
     this.layOut();
-    this.scrollTo(place);
+    const { top, height, bottom = top + height } = this.heights.of(place);
+    this.scrollTo({ top, height: bottom - top });
   }
 
   /** @returns {Row[]} */
@@ -160,10 +204,14 @@ export class Timeline {
           span: this.span,
           width: this.canvas.clientWidth,
           rows: this.visibleRows(),
+          ranks: this.tree.shown,
+          colouring: inputById("colour").value,
+          search: this.search,
           arrows: inputById("arrows").checked,
           path: inputById("path").checked,
-        });
+        }, this.scene);
         showTrouble("");
+        showLegend(this);
         this.draw();
       }
     } finally {
@@ -180,135 +228,57 @@ export class Timeline {
     cancelAnimationFrame(this.frameRequest);
     this.frameRequest = 0;
     const { span, scene, heights, report, selection } = this;
-    const { scrollTop, clientHeight } = this.scroller;
     const width = this.canvas.clientWidth;
     if (!width) return;
     const rows = this.visibleRows();
-    const search = inputById("search").value.toLowerCase();
-    const frame = { pen: freshCanvas(this.canvas), span, width, scene, search };
-    const length = span.to - span.from;
+    const frame = { pen: freshCanvas(this.canvas), span, width, scene, search: this.search.toLowerCase() };
     paintRuler({ ...frame, pen: freshCanvas(byId("ruler")) });
-    frame.pen.translate(0, -scrollTop);
+    frame.pen.translate(0, -Math.round(this.scroller.scrollTop));
     paintRows(frame, rows);
+    overlays.paintOutliers(frame, rows, this.outliers);
     overlays.paintLosses(frame, overlays.lossAreas(heights, report));
     overlays.paintPath(frame, heights, report);
     overlays.paintArrows(frame, heights, this.chosen);
-    if (selection) overlays.paintSelection(frame, selection, scrollTop, clientHeight);
-    byId("window").textContent = `${duration(length)} from ${moment(span.from, length / 100, span.to)}`;
+    if (selection) overlays.paintSelection(frame, heights, selection);
+    byId("window").textContent = spanInWords(span);
     byId("notice").textContent = scene.notice;
+    if (this.pointer) this.hover(this.pointer);
     if (rows.length !== this.labelled.length || rows[0] !== this.labelled[0]) {
-      byId("labels").replaceChildren(...rows.map((row) => this.label(row)));
+      showLabels(byId("labels"), rows, this.outliers, this.controls());
       this.labelled = rows;
     }
   }
 
-  /**
-   * @param {Row} row
-   * @returns {HTMLElement}
-   */
-  label({ branch, top, height, depth, isOpen }) {
-    const opens = branch.children.length > 0;
-    const label = make(`${opens ? "button" : "div"}.${branch.kind}`, make("span", branch.label),
-      make("span.hint", branch.note));
-    label.title = `${branch.label} ${branch.note}`;
-    Object.assign(label.style,
-      { top: `${top}px`, height: `${height}px`, paddingLeft: `${6 + (depth + Number(!opens)) * INDENT}px` });
-    if (branch.kind === "group" && !isOpen) label.append(...rankMarks(branch.ranks, height));
-    if (opens) {
-      label.setAttribute("aria-expanded", String(isOpen));
-      label.onclick = () => {
+  /** @returns {import("./labels.js").Controls} */
+  controls() {
+    return {
+      toggle: (branch) => {
         this.tree.toggle(branch);
         this.layOut();
-      };
-    }
-    return label;
+      },
+      pin: address.asStep(this.pin.bind(this)),
+      hide: address.asStep(this.hide.bind(this)),
+      isPinned: (rank) => this.tree.arrangement.pinned.includes(rank),
+    };
+  }
+
+  /** @param {MouseEvent | null} pointer */
+  hover(pointer) {
+    this.pointer = pointer;
+    showTooltip(pointer ? this.hitAt(pointer).lines : [], pointer || { clientX: 0, clientY: 0 });
   }
 
   /**
-   * @param {number} x on the canvas
-   * @param {number} canvasY
+   * @param {MouseEvent} pointer
    * @returns {import("./tooltip.js").Hit}
    */
-  hitAt(x, canvasY) {
-    const [time, y] = [this.timeAt(x), canvasY + this.scroller.scrollTop];
+  hitAt(pointer) {
+    const { x, y } = this.pointOf(pointer);
+    const time = this.timeAt(x);
     const slackNs = this.timeAt(x + SLACK_PIXELS) - time;
-    const row = this.rows.find(({ top, height }) => top <= y && y < top + height);
-    const hit = row && hitOn(this.scene, row, { time, y, slackNs }) || { lines: [] };
+    const hit = hitOn(this.scene, this.rows, { time, y, slackNs });
     const losses = overlays.lossAreas(this.heights, this.report).filter((area) =>
       area.start - slackNs <= time && time <= area.end + slackNs && area.top <= y && y < area.bottom);
     return { ...hit, lines: hit.lines.concat(losses.map((area) => area.message)) };
-  }
-
-  clearChoice() {
-    this.question++;
-    this.chosen = this.selection = null;
-    address.set({ event: "", select_from: "", select_to: "" });
-    hideDetails();
-    this.redraw();
-  }
-
-  /**
-   * @param {number} eventId
-   * @param {{moves?: boolean, reveals?: boolean}} how whether to bring its time and row into view
-   */
-  async choose(eventId, { moves = false, reveals = moves } = {}) {
-    const question = ++this.question;
-    /** @type {import("./api.js").EventDetails} */
-    const chosen = await ask("event", { event_id: eventId });
-    if (question !== this.question) return;
-    this.chosen = chosen;
-    this.selection = null;
-    address.set({ event: eventId, select_from: "", select_to: "" });
-    showEvent(chosen, this.report, (id) => this.choose(id, { moves: true }), () => this.clearChoice());
-    const { start } = chosen.place;
-    const end = chosen.place.end === null ? this.report.ranks[chosen.place.rank_id].end : chosen.place.end;
-    const { from, to } = this.span;
-    if (reveals) this.reveal(chosen.place);
-    if (moves && (start < from || end > to || end - start < (to - from) * SMALLEST_SHOWN_SHARE)) {
-      this.zoomTo(start, end);
-    }
-    this.redraw();
-  }
-
-  /**
-   * @param {Record<string, string | number>} filter
-   * @param {(calls: number) => string} heading
-   */
-  async summarize(filter, heading) {
-    const question = ++this.question;
-    const answer = await ask("statistics", filter);
-    if (question === this.question) showStatistics(heading(answer.calls), answer, () => this.clearChoice());
-  }
-
-  /** @param {Span} span */
-  async select(span) {
-    const { from, to } = this.selection = whole(span);
-    this.chosen = null;
-    address.set({ event: "", select_from: from, select_to: to });
-    this.redraw();
-    await this.summarize({ from, to }, (calls) =>
-      `${duration(to - from)} from ${moment(from, (to - from) / 100)}: ${count(calls, "event")} on all ranks`);
-  }
-
-  async listMatches() {
-    const text = inputById("search").value;
-    this.clearChoice();
-    address.set({ search: text });
-    if (text) await this.summarize({ text }, (calls) => `${count(calls, "event")} with “${text}” in the name`);
-  }
-
-  /**
-   * Goes on from the chosen event or the edge of the view, and around the ends of the run.
-   * @param {boolean} isBackward
-   */
-  async findNext(isBackward) {
-    const wish = { text: inputById("search").value, backward: Number(isBackward) };
-    const { from, to } = whole(this.span);
-    const { start, event_id } = this.chosen ? this.chosen.place : { start: isBackward ? to : from, event_id: 0 };
-    if (!wish.text) return;
-    const found = (await ask("search", { ...wish, start, event_id })).event_id ||
-      (await ask("search", wish)).event_id;
-    address.set({ search: wish.text });
-    await (found ? this.choose(found, { moves: true }) : this.listMatches());
   }
 }

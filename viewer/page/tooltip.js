@@ -4,12 +4,13 @@ import { isSparseLoop, PIECE } from "./api.js";
 import { byId, make } from "./dom.js";
 import { laneTop } from "./paint.js";
 import { LANE_HEIGHT } from "./rows.js";
-import { SHARES } from "./scene.js";
-import { amount, count, duration, percent } from "./words.js";
+import { heatOf } from "./scene.js";
+import { amount, count, duration } from "./words.js";
 
 /**
  * @typedef {import("./api.js").Piece} Piece
- * @typedef {{lines: string[], piece?: Piece, rankId?: number}} Hit the first line is a heading
+ * @typedef {{lines: string[], piece?: Piece, isSample?: boolean, rankId?: number}} Hit
+ *   the first line is a heading
  * @typedef {{time: number, y: number, slackNs: number}} Point
  */
 
@@ -29,26 +30,39 @@ function pieceAt(pieces, { time, slackNs }) {
 }
 
 /**
- * @param {import("./scene.js").Heat} heat
- * @param {import("./rows.js").Row} row
+ * @param {import("./heat.js").Heat} heat
+ * @param {import("./api.js").Rank[]} ranks
+ * @param {import("./rows.js").Band} map
  * @param {Point} point
  * @returns {Hit | null}
  */
-function heatHit({ span, columns, rows, shares }, { branch, top, height }, { time, y }) {
-  const column = Math.floor((time - span.from) / (span.to - span.from) * columns);
-  const line = Math.floor((y - top) / height * rows);
-  const [recorded, mpi, gpu, cuda] = shares.subarray((line * columns + column) * SHARES);
-  const [first, next] = [line, line + 1].map((at) => Math.floor(at * branch.ranks.length / rows));
-  const rank = branch.ranks[first];
-  if (column < 0 || column >= columns || (!recorded && (time < rank.start || time > rank.end))) return null;
-  const others = next - first > 1 ? ` and ${next - first - 1} more` : "";
-  const busy = `${percent(mpi / recorded)} in MPI` + (cuda ? `, ${percent(cuda / recorded)} in CUDA calls` : "") +
-    (gpu ? `, GPU ${percent(gpu / recorded)} busy` : "");
+function heatHit(heat, ranks, { top, height }, { time, y }) {
+  const line = ranks.length > 1 ? Math.floor(y - top) : 0;
+  if (line < 0 || line >= height) return null;
+  const { rank, sharers } = heat.rankAt(ranks, height, line);
+  const words = heat.describe(rank, time);
+  if (!words || (!words.length && (time < rank.start || time > rank.end))) return null;
   const lines = [
-    `rank ${rank.rank}${others}: ${rank.program} on ${rank.host}`,
-    recorded ? `Of the time recorded here: ${busy}` : NOT_RECORDED,
+    `rank ${rank.rank}: ${rank.program} on ${rank.host}`,
+    ...words.length ? words : [NOT_RECORDED],
+    ...sharers > 1 ? [`It is the most unusual of the ${sharers} ranks on this line.`] : [],
   ];
   return { lines, rankId: rank.rank_id };
+}
+
+/**
+ * @param {import("./scene.js").Scene} scene
+ * @param {Piece | undefined} piece
+ * @returns {Hit | null}
+ */
+function sampleHit({ functions }, piece) {
+  if (!piece) return null;
+  const { name } = functions[piece[PIECE.NAME_ID]];
+  const time = duration(piece[PIECE.BUSY]);
+  const lines = piece[PIECE.EVENTS] > 1
+    ? [`mostly ${name}`, `${count(piece[PIECE.EVENTS], "sample")}, ${time}; click to zoom in`]
+    : [name, `One sample, which stands for ${time}; click for its stack`];
+  return { lines, piece, isSample: true };
 }
 
 /**
@@ -56,7 +70,7 @@ function heatHit({ span, columns, rows, shares }, { branch, top, height }, { tim
  * @param {import("./api.js").Name} name
  * @returns {string[]}
  */
-function describe(piece, { name, source }) {
+function describe(piece, { short_name: name, source }) {
   const time = duration(piece[PIECE.BUSY]);
   if (piece[PIECE.EVENTS] > 1) {
     return [`mostly ${name}`, `${count(piece[PIECE.EVENTS], "event")}, ${time}; click to zoom in`];
@@ -73,11 +87,12 @@ function describe(piece, { name, source }) {
  * @param {Point} point
  * @returns {Hit | null}
  */
-export function hitOn(scene, row, point) {
-  const { track, key } = row.branch;
-  const heat = scene.heat.get(key);
+function hitOnRow(scene, row, point) {
+  const { track, kind, ranks } = row.branch;
+  const heat = heatOf(scene, row);
   const pieces = track && scene.tracks.get(track.track_id);
-  if (heat) return heatHit(heat, row, point);
+  if (heat && row.map) return heatHit(heat, ranks, row.map, point);
+  if (track && kind === "samples") return sampleHit(scene, pieceAt(scene.samples.get(track.track_id) || [], point));
   if (!track || !pieces) return null;
   const isCounter = track.kind === "counter";
   const lane = isCounter ? 0 : Math.floor((point.y - laneTop(row, 0)) / LANE_HEIGHT);
@@ -90,6 +105,17 @@ export function hitOn(scene, row, point) {
   if (!isCounter) return { lines: describe(piece, scene.names[piece[PIECE.NAME_ID]]).concat(notes), piece };
   const values = new Set([PIECE.LOW, PIECE.HIGH].map((at) => amount(piece[at], track.unit)));
   return { lines: [track.name, [...values].join(" to ")] };
+}
+
+/**
+ * @param {import("./scene.js").Scene} scene
+ * @param {import("./rows.js").Row[]} rows
+ * @param {Point} point
+ * @returns {Hit}
+ */
+export function hitOn(scene, rows, point) {
+  const row = rows.find(({ top, height }) => top <= point.y && point.y < top + height);
+  return row && hitOnRow(scene, row, point) || { lines: [] };
 }
 
 /**

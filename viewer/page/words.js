@@ -44,6 +44,14 @@ export function moment(ns, stepNs, largestNs = ns) {
 }
 
 /**
+ * @param {import("./api.js").Span} span
+ * @returns {string}
+ */
+export function spanInWords({ from, to }) {
+  return `${duration(to - from)} from ${moment(from, (to - from) / 100, to)}`;
+}
+
+/**
  * @param {number} value
  * @param {string} unit
  * @returns {string}

@@ -20,8 +20,14 @@ int route_stack(struct request *request)
 {
 	struct frames frames = {.db = request->session->db};
 	int64_t stack_id = 0;
+	int64_t number = 0;
 
-	if (request_integer(request, "stack_id", 0, INT64_MAX, &stack_id) < 0)
+	if (request_integer(request, "stack_id", INT64_MIN, INT64_MAX, &stack_id) < 0 ||
+	    request_integer(request, "number", 1, INT64_MAX, &number) < 0)
+		return -1;
+	if (number && database_integer(frames.db, &stack_id,
+				       "SELECT stack_id FROM view_stacks WHERE number = %lld",
+				       (long long)number) < 0)
 		return -1;
 
 	const struct stack_frame *leaf = frames_find(&frames, stack_id);
@@ -36,6 +42,6 @@ int route_stack(struct request *request)
 	frames_free(&frames);
 	if (is_found)
 		return 0;
-	fail("there is no stack %lld", (long long)stack_id);
+	fail("there is no such stack");
 	return request_not_found(request);
 }
