@@ -4,20 +4,12 @@
 WITH known AS (
   SELECT process_id, tid, time, stack_id, activity FROM last_stacks WHERE tid = pid LIMIT -1
 ), seen AS (
-  SELECT p.step, p.rank, p.program,
-         CASE WHEN p.end IS NULL AND NOT t.complete
-              THEN CASE WHEN strftime('%s', 'now') - (r.start_utc_ns + t.end) / 1e9 > 10
-                        THEN 'silent' ELSE 'running' END
-              WHEN p.signal IS NOT NULL THEN 'signal ' || p.signal
-              WHEN p.exit_status IS NOT NULL THEN 'exit ' || p.exit_status
-              ELSE p.end_reason END AS state,
+  SELECT p.step, p.rank, p.program, p.state,
          ifnull(own_frame(k.stack_id), k.stack_id) AS stack_id,
          called_function(k.stack_id, k.activity = 'blocked') AS call,
          k.activity = 'call' OR stack_owner(k.stack_id) = 'mpi' AS may_wait,
-         max(ifnull(p.end, t.end) - k.time, 0) AS age_ns
-  FROM (SELECT start_utc_ns FROM run) r
-  CROSS JOIN processes p
-  JOIN tasks t USING (task_id)
+         max(ifnull(p.end, p.now) - k.time, 0) AS age_ns
+  FROM process_states p
   LEFT JOIN known k ON k.process_id = p.process_id AND p.exit_status IS NOT 0
   WHERE is_main_process(p.process_id)
     AND (p.rank IS NOT NULL OR NOT EXISTS (SELECT 1 FROM processes WHERE rank IS NOT NULL))

@@ -52,6 +52,7 @@ int status_print(sqlite3 *db, struct printer *printer, bool by_stack)
 				NULL);
 	sqlite3_create_function(db, "has_lost_end", 4, SQLITE_UTF8, model, has_lost_end, NULL,
 				NULL);
+	result = result ?: database_run(db, "%s", module_named(status_modules, "states")->sql);
 	result = result
 			 ?: by_stack ? status_print_stacks(db, printer)
 				     : query_print(db, status_modules->sql, printer);

@@ -2,15 +2,9 @@
 -- A row for each thread that is in a call or a range, and one for a process that has no such
 -- thread. Of a task's processes, those count that still run and have recorded events. Threads that
 -- only stand by come last, and do not speak for a rank's main process.
-WITH ages AS (
-  SELECT task_id, tasks.end, complete,
-         strftime('%s', 'now') - start_utc_ns / 1e9 - tasks.end / 1e9 > 10 AS is_silent
-  FROM (SELECT start_utc_ns FROM run) CROSS JOIN tasks
-), scored AS (
-  SELECT process_id, task_id, step, rank, host, program, pid, signal, exit_status, end_reason, p.end,
-         t.end AS now, t.is_silent, p.end IS NULL AND NOT t.complete AS is_running,
-         2 * (p.end IS NULL) + (p.process_id IN (SELECT process_id FROM threads)) AS score
-  FROM processes p JOIN ages t USING (task_id)
+WITH scored AS (
+  SELECT *, 2 * (p.end IS NULL) + (p.process_id IN (SELECT process_id FROM threads)) AS score
+  FROM process_states p
   WHERE p.end_reason != 'exec'
 ), shown AS (
   SELECT * FROM (SELECT *, max(score) OVER (PARTITION BY task_id) AS best FROM scored)
@@ -48,12 +42,7 @@ WITH ages AS (
     '; ') AS what
   FROM mpi_pending w GROUP BY event_id
 )
-SELECT p.step, p.rank, p.host, p.program, ifnull(t.tid, p.pid) AS tid,
-       CASE WHEN p.is_running AND p.is_silent THEN 'silent'
-            WHEN p.is_running THEN 'running'
-            WHEN p.signal IS NOT NULL THEN 'signal ' || p.signal
-            WHEN p.exit_status IS NOT NULL THEN 'exit ' || p.exit_status
-            ELSE p.end_reason END AS state,
+SELECT p.step, p.rank, p.host, p.program, ifnull(t.tid, p.pid) AS tid, p.state,
        c.name || CASE WHEN c.count > 1 THEN ' (' || c.count || ' polls)' ELSE '' END AS call,
        t.ranges,
        datetime(((SELECT start_utc_ns FROM run) + ifnull(c.start, t.start)) / 1000000000,
@@ -65,3 +54,14 @@ JOIN shown p USING (process_id)
 LEFT JOIN open c ON c.event_id = t.call_id
 LEFT JOIN waits w ON w.event_id = t.call_id
 ORDER BY t.is_standby, p.step, p.rank, p.pid, t.tid;
+
+-- module states: the processes, with whether each runs and the last time that is known of its task
+CREATE TEMP VIEW process_states AS
+SELECT p.*, t.end AS now, p.end IS NULL AND NOT t.complete AS is_running,
+       CASE WHEN p.end IS NULL AND NOT t.complete
+            THEN CASE WHEN strftime('%s', 'now') - (r.start_utc_ns + t.end) / 1e9 > 10
+                      THEN 'silent' ELSE 'running' END
+            WHEN p.signal IS NOT NULL THEN 'signal ' || p.signal
+            WHEN p.exit_status IS NOT NULL THEN 'exit ' || p.exit_status
+            ELSE p.end_reason END AS state
+FROM (SELECT start_utc_ns FROM run) r CROSS JOIN processes p JOIN tasks t USING (task_id);
