@@ -182,11 +182,11 @@ int parse_size(const char *text, uint64_t *bytes)
 int parse_rate(const char *text, double *bytes_per_s)
 {
 	static const struct unit units[] = {
-		{"", 1},	   {"B", 1},	       {"K", 1e3},	  {"KB", 1e3},
-		{"KiB", 0x1p10},   {"M", 1e6},	       {"MB", 1e6},	  {"MiB", 0x1p20},
-		{"G", 1e9},	   {"GB", 1e9},	       {"GiB", 0x1p30},	  {"T", 1e12},
-		{"TB", 1e12},	   {"TiB", 0x1p40},    {"Kbit", 1e3 / 8}, {"Mbit", 1e6 / 8},
-		{"Gbit", 1e9 / 8}, {"Tbit", 1e12 / 8}, {"Mbps", 1e6 / 8}, {"Gbps", 1e9 / 8},
+		{"B", 1},	    {"K", 1e3},	       {"KB", 1e3},	  {"KiB", 0x1p10},
+		{"M", 1e6},	    {"MB", 1e6},       {"MiB", 0x1p20},	  {"G", 1e9},
+		{"GB", 1e9},	    {"GiB", 0x1p30},   {"T", 1e12},	  {"TB", 1e12},
+		{"TiB", 0x1p40},    {"Kbit", 1e3 / 8}, {"Mbit", 1e6 / 8}, {"Gbit", 1e9 / 8},
+		{"Tbit", 1e12 / 8}, {"Mbps", 1e6 / 8}, {"Gbps", 1e9 / 8},
 	};
 	AUTO_FREE char *amount = copy_text(text);
 

@@ -4,6 +4,7 @@
 
 #include "analysis/predict/prediction.h"
 #include "base/failure.h"
+#include "base/files.h"
 #include "base/progress.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
@@ -48,8 +49,14 @@ static int take_balance(void *context, const char *value)
 
 static int take_latency(void *context, const char *text)
 {
-	wishes_of(context)->network.has_latency = true;
-	return parse_duration(text, &wishes_of(context)->network.latency_ns);
+	struct network *network = &wishes_of(context)->network;
+
+	network->has_latency = true;
+	/* Elsewhere a bare number is seconds, which nobody would mean here. */
+	if (parse_duration(text, &network->latency_ns) < 0 ||
+	    (network->latency_ns && !has_suffix(text, "s")))
+		return fail("'%s' is no latency; write one with its unit, such as 2us", text);
+	return 0;
 }
 
 static int take_bandwidth(void *context, const char *text)

@@ -18,6 +18,7 @@ struct run {
 	struct efficiency sums; /* over its job steps; the ranks are those of the largest */
 	struct span active;
 	struct run_length length;
+	char *programs; /* those that use MPI, as "air, ocean"; NULL if that is not known */
 };
 
 static const char *sql_of(const char *name)
@@ -46,6 +47,17 @@ static void add_up(struct run *run, const struct analysis *analysis)
 	run->length = run_length_of(&analysis->iterations);
 }
 
+static char *programs_of(sqlite3 *db)
+{
+	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
+		db,
+		"SELECT group_concat(program, ', ') FROM (SELECT DISTINCT program FROM processes "
+		"WHERE world_size IS NOT NULL ORDER BY program)");
+
+	return database_step(row) > 0 && *database_text(row, 0) ? copy_text(database_text(row, 0))
+								: NULL;
+}
+
 static int measure(struct run *run, const char *report, const char *marker)
 {
 	struct analysis analysis;
@@ -60,6 +72,7 @@ static int measure(struct run *run, const char *report, const char *marker)
 	if (result == 0)
 		add_up(run, &analysis);
 	analysis_end(&analysis);
+	run->programs = programs_of(run->db);
 	if (result == 0 && run->sums.runtime_ns <= 0)
 		return fail(
 			"%s has no MPI calls, so its ranks cannot be compared; record it with -t mpi",
@@ -118,6 +131,11 @@ static int compare(const struct run *runs, char *const reports[], size_t count,
 		return fail(
 			"all these runs have %lld ranks; give runs of several sizes, or use `trace diff`",
 			(long long)runs[0].sums.ranks);
+	for (size_t index = 1; index < count; index++)
+		if (runs[0].programs && runs[index].programs &&
+		    strcmp(runs[0].programs, runs[index].programs) != 0)
+			say("warning: %s ran %s, but %s ran %s, so a change may not come from the number of ranks",
+			    reports[0], runs[0].programs, reports[index], runs[index].programs);
 	by_iteration &= all_have_loops;
 	sqlite3_open(":memory:", &db);
 
@@ -138,7 +156,9 @@ int scaling_print(char *const reports[], size_t count, const char *marker, struc
 	for (size_t index = 0; result == 0 && index < count; index++)
 		result = measure(&runs[index], reports[index], marker);
 	result = result ?: compare(runs, reports, count, printer);
-	for (size_t index = 0; index < count; index++)
+	for (size_t index = 0; index < count; index++) {
 		sqlite3_close_v2(runs[index].db);
+		free(runs[index].programs);
+	}
 	return result;
 }

@@ -1,6 +1,7 @@
 """`diff` by iteration and `scaling`, on runs on paper."""
 
 import pytest
+from analysis.planted import edited
 from iterations.loops import halo, spmd
 from predict.paper import MS, reduce, work
 from stats.runs import ask, csv_rows
@@ -83,6 +84,13 @@ def test_scaling_refuses_what_it_cannot_compare(trace, written, blank):
     assert "two reports or more" in trace("scaling", report, status=2).stderr
     assert "all these runs have 2 ranks" in trace("scaling", report, report, status=2).stderr
     assert "has no MPI calls" in trace("scaling", report, blank, status=2).stderr
+
+
+def test_scaling_warns_of_other_programs(trace, written):
+    small, large = written(model(2), "small"), written(model(4), "large")
+    assert "warning" not in trace("scaling", small, large).stderr
+    other = edited(trace.report(large), trace, "UPDATE _processes SET program = 'other'")
+    assert f"small ran model, but {other} ran other" in trace("scaling", small, other).stderr
 
 
 def test_a_run_with_fewer_calls_is_not_taken_for_a_shorter_one(trace, written):
