@@ -7,13 +7,11 @@
 #include "analysis/activity.h"
 #include "base/short_name.h"
 #include "common/choice.h"
+#include "model/samples.h"
 
 enum {
 	/* Something is new in the odd iterations if they have so many times as much of it. */
 	NEW_RATIO = 5,
-	MAX_STRETCHES = 16,
-	/* A long sleep is one row, but is known as well as if it had been sampled this often. */
-	MAX_CHANCE_NS = 25 * 1000 * 1000,
 };
 
 /* Time by the kind of iteration. */
@@ -65,18 +63,9 @@ static bool is_new(const struct contrasting *in, const struct tally *tally)
 	return mean_ns(in, tally, ITERATION_ODD) > NEW_RATIO * mean_ns(in, tally, ITERATION_USUAL);
 }
 
-static struct span span_of(const struct contrasting *in, const struct loop *loop, size_t index)
-{
-	return loop->iterations[in->series->first_number + index];
-}
-
 static enum iteration_kind kind_at(const struct contrasting *in, int64_t time)
 {
-	size_t count = in->series->count;
-	size_t index = COUNT_LEADING(at, count, span_of(in, in->loop, at).end <= time);
-
-	return index < count && span_of(in, in->loop, index).start <= time ? in->kinds[index]
-									   : ITERATION_IGNORED;
+	return iteration_kind_at(in->series, in->loop, in->kinds, time);
 }
 
 static int64_t busy_excess_ns(const struct contrasting *in, const struct loop *loop)
@@ -84,7 +73,7 @@ static int64_t busy_excess_ns(const struct contrasting *in, const struct loop *l
 	struct tally busy = {0};
 
 	for (size_t index = 0; index < in->series->count; index++) {
-		struct span span = span_of(in, loop, index);
+		struct span span = series_own_span(in->series, loop, index);
 
 		if (in->kinds[index])
 			busy.ns[in->kinds[index]] +=
@@ -123,7 +112,7 @@ static void add_activities(struct contrasting *in)
 	for (size_t index = 0; index < in->series->count; index++) {
 		enum iteration_kind kind = in->kinds[index];
 
-		for (struct span rest = span_of(in, in->loop, index);
+		for (struct span rest = series_own_span(in->series, in->loop, index);
 		     kind && activity_next(&reader, &rest, &now);) {
 			int64_t ns = span_ns(now.span);
 
@@ -175,15 +164,21 @@ static struct function *function_of(struct contrasting *in, const struct stack_f
 	return &in->functions.items[*number - 1];
 }
 
-static void add_sample(struct contrasting *in, const struct stack_frame *stack,
-		       enum iteration_kind kind, int64_t ns)
+static void add_sample(struct contrasting *in, const struct sample *sample,
+		       enum iteration_kind kind)
 {
+	const struct stack_frame *stack = frames_find(&in->analysis->frames, sample->stack_id);
+
+	if (!stack)
+		return;
+
 	enum doing doing = doing_of_stack(stack);
+	int64_t ns = sample->ns;
 
 	in->sample_count++;
 	in->sampled.ns[kind] += ns;
 	if (kind == ITERATION_ODD)
-		in->variance += (double)ns * (double)least(ns, MAX_CHANCE_NS);
+		in->variance += (double)ns * (double)sample_grain_ns(sample);
 	for (const struct stack_frame *frame = stack->own; frame;
 	     frame = frame->caller ? frame->caller->own : NULL) {
 		struct function *function = function_of(in, frame);
@@ -205,29 +200,19 @@ static void add_samples(struct contrasting *in)
 	const struct model *model = &in->analysis->model;
 	const struct thread *thread = &model->threads.items[in->loop->thread];
 	struct activity_reader reader = {.model = model, .thread = in->loop->thread};
-	AUTO_FREE char *own = format_text("process_id = %lld AND tid = %lld",
-					  (long long)thread->process_id, (long long)thread->tid);
-	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
-		model->db,
-		"SELECT time, stack_id, period_ns FROM samples WHERE %s UNION ALL "
-		"SELECT time, stack_id, period_ns FROM blocked_samples WHERE %s ORDER BY 1",
-		own, own);
+	struct samples samples;
+	struct activity now;
 
-	while (database_step(row) > 0) {
-		int64_t time = sqlite3_column_int64(row, 0);
-		enum iteration_kind kind = kind_at(in, time);
-		struct activity now;
+	samples_load(&samples, model->db, &thread, 1);
+	vector_for_each(sample, &samples.list) {
+		enum iteration_kind kind = kind_at(in, sample->time);
 
-		if (!kind || !activity_next(&reader, &(struct span){time, time + 1}, &now) ||
-		    activity_is_library_call(model, now.call))
-			continue;
-
-		const struct stack_frame *stack =
-			frames_find(&in->analysis->frames, sqlite3_column_int64(row, 1));
-
-		if (stack)
-			add_sample(in, stack, kind, sqlite3_column_int64(row, 2));
+		if (kind &&
+		    activity_next(&reader, &(struct span){sample->time, sample->time + 1}, &now) &&
+		    !activity_is_library_call(model, now.call))
+			add_sample(in, sample, kind);
 	}
+	free(samples.list.items);
 	activity_reader_free(&reader);
 }
 
@@ -245,8 +230,7 @@ static uint32_t choose_name(const struct contrasting *in, bool must_be_new)
 
 static bool is_seen(const struct function *function)
 {
-	return function->samples >= 3 ||
-	       function->whole.ns[ITERATION_ODD] >= INT64_C(3) * MAX_CHANCE_NS;
+	return function->samples >= 3 || function->whole.ns[ITERATION_ODD] >= 3 * LOOK_PERIOD_NS;
 }
 
 /* The callers of all the work also grow with it. */
@@ -469,84 +453,6 @@ void contrast_blame(struct finding *finding, const struct contrast *contrast)
 	finding->cause = doing_names[contrast->doing];
 	if (contrast->frame)
 		finding_take_place(finding, contrast->frame, contrast->frame->line);
-}
-
-/* Adds the stretches outside MPI to `stretches`, if that is not NULL, and returns their time. */
-static int64_t read_work(struct activity_reader *reader, struct span rest, span_set *stretches)
-{
-	struct activity now;
-	int64_t ns = 0;
-
-	while (activity_next(reader, &rest, &now)) {
-		if (model_is_mpi(reader->model, now.call))
-			continue;
-		ns += span_ns(now.span);
-		if (stretches)
-			span_set_append(stretches, now.span);
-	}
-	return ns;
-}
-
-/* Where in the iteration the excess lies is not known, so each of its long stretches gives a part.
- */
-static void add_excess(struct finding *finding, uint32_t rank, const span_set *stretches,
-		       int64_t work_ns, int64_t excess_ns)
-{
-	int64_t long_ns = 0;
-
-	vector_for_each(stretch, stretches)
-		long_ns += MAX_STRETCHES * span_ns(*stretch) >= work_ns ? span_ns(*stretch) : 0;
-
-	double part = fmin(1, (double)excess_ns / (double)(long_ns ?: work_ns));
-
-	vector_for_each(stretch, stretches)
-		if (!long_ns || MAX_STRETCHES * span_ns(*stretch) >= work_ns)
-			*vector_push(&finding->excess) = (struct excess){
-				{stretch->end - llround(part * (double)span_ns(*stretch)),
-				 stretch->end},
-				rank};
-}
-
-static void add_excess_of_rank(struct finding *finding, const struct contrasting *in, uint32_t rank)
-{
-	const struct loop *loop = &in->analysis->iterations.loops[rank];
-	struct activity_reader reader = {.model = &in->analysis->model, .thread = loop->thread};
-	span_set stretches = {0};
-	int64_t usual_ns = 0;
-	int64_t count = 0;
-
-	for (size_t index = 0; index < in->series->count; index++) {
-		if (in->kinds[index] == ITERATION_USUAL) {
-			usual_ns += read_work(&reader, span_of(in, loop, index), NULL);
-			count++;
-		}
-	}
-	usual_ns /= most(1, count);
-	activity_rewind(&reader);
-	for (size_t index = 0; index < in->series->count; index++) {
-		if (in->kinds[index] != ITERATION_ODD)
-			continue;
-		stretches.count = 0;
-
-		int64_t work_ns = read_work(&reader, span_of(in, loop, index), &stretches);
-
-		if (work_ns > usual_ns)
-			add_excess(finding, rank, &stretches, work_ns, work_ns - usual_ns);
-	}
-	free(stretches.items);
-	activity_reader_free(&reader);
-}
-
-void contrast_add_excess(struct finding *finding, struct analysis *analysis,
-			 const struct series *series, const uint8_t *kinds)
-{
-	const struct contrasting in = {.analysis = analysis, .series = series, .kinds = kinds};
-
-	/* Taking work from the host would shorten neither the GPU's nor a transfer. */
-	if (finding->cause != doing_names[DOING_GPU] &&
-	    finding->cause != doing_names[DOING_NETWORK])
-		vector_for_each(rank, &series->ranks)
-			add_excess_of_rank(finding, &in, *rank);
 }
 
 void contrast_free(struct contrast *contrast)

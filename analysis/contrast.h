@@ -12,6 +12,19 @@ enum iteration_kind {
 	ITERATION_KINDS,
 };
 
+/* `kinds` has one for each iteration of the series. */
+static inline enum iteration_kind iteration_kind_at(const struct series *series,
+						    const struct loop *loop, const uint8_t *kinds,
+						    int64_t time)
+{
+	size_t index =
+		COUNT_LEADING(at, series->count, series_own_span(series, loop, at).end <= time);
+
+	return index < series->count && series_own_span(series, loop, index).start <= time
+		       ? kinds[index]
+		       : ITERATION_IGNORED;
+}
+
 struct contrast {
 	int64_t excess_ns;
 	rank_set ranks; /* that spend much of it outside waits for other ranks */
@@ -32,9 +45,5 @@ struct contrast contrast_find(struct analysis *analysis, const struct series *se
 struct finding contrast_finding(const struct analysis *analysis, const struct series *series,
 				const char *kind);
 void contrast_blame(struct finding *finding, const struct contrast *contrast);
-
-/* Tells the finding which work the odd iterations would lack if they were usual, for its gain. */
-void contrast_add_excess(struct finding *finding, struct analysis *analysis,
-			 const struct series *series, const uint8_t *kinds);
 
 void contrast_free(struct contrast *contrast);

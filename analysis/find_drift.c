@@ -1,6 +1,6 @@
 /* Iterations that get slower as the run goes on. So do all when a machine gets busier, so they must
  * be seen to do more, or else slow down all the way. */
-#include "analysis/contrast.h"
+#include "analysis/excess.h"
 #include "analysis/finders.h"
 #include "base/words.h"
 
@@ -67,7 +67,7 @@ static void tell(struct analysis *analysis, const struct series *series, struct 
 	AUTO_FREE uint8_t *kinds = kinds_of(series, 1);
 
 	contrast_blame(finding, contrast);
-	contrast_add_excess(finding, analysis, series, kinds);
+	excess_add(finding, analysis, series, kinds);
 	finding->text = format_text(
 		"Steps get slower as the run goes on, from %s in its first fifth to %s in its last. "
 		"They take %.1f times as long%s, on %s. That costs %s.",

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/contrast.h"
+#include "analysis/excess.h"
 #include "analysis/finders.h"
 #include "analysis/iterations/quantiles.h"
 #include "base/words.h"
@@ -206,7 +206,7 @@ static bool tell(const struct slowness *in, struct rhythm rhythm)
 		AUTO_FREE char *cost = findings_cost_words(findings, &finding);
 
 		contrast_blame(&finding, &contrast);
-		contrast_add_excess(&finding, in->analysis, in->series, in->kinds);
+		excess_add(&finding, in->analysis, in->series, in->kinds);
 		finding.text = format_text("%s%s, on %s. That costs %s.", subject, contrast.place,
 					   who, cost);
 		finding.advice = copy_text(advice_for(contrast.doing, rhythm.period));

@@ -351,6 +351,7 @@ void finding_free(struct finding *finding)
 	free(finding->cause_to_stack);
 	free(finding->wait_stack);
 	free(finding->excess.items);
+	free(finding->shortenings.items);
 }
 
 void findings_free(struct findings *findings)

@@ -38,6 +38,14 @@ struct finding {
 		uint32_t rank; /* 0 for all of `ranks` */
 	})
 	excess;
+	/* The same for pieces of GPU work, and for MPI calls less their waiting. */
+	VECTOR(struct shortening {
+		uint32_t event;
+		float scale;
+		int64_t own_ns; /* as recorded */
+	})
+	shortenings;
+	bool is_imbalance; /* without it the work is spread over its ranks, and not gone */
 	bool has_gain;
 	int64_t gain_ns;
 };

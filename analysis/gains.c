@@ -71,6 +71,7 @@ struct remedy {
 	bool *is_cause;
 	struct span when;
 	struct changes changes;
+	struct changes before; /* what brings the replay closer to the run, where the finding is */
 };
 
 static size_t rank_count(const struct remedy *remedy)
@@ -137,6 +138,51 @@ static void unite_waits(const struct remedy *remedy, uint32_t thread, double par
 	*all = united;
 }
 
+static int64_t waited_ns(const struct remedy *remedy, uint32_t thread)
+{
+	const struct waits *waits = &remedy->analysis->waits;
+	int64_t ns = 0;
+
+	for (uint32_t at = waits->thread_first[thread]; at < waits->thread_first[thread + 1]; at++)
+		if (is_its_wait(remedy, &waits->list[at]))
+			ns += wait_length_ns(&waits->list[at]);
+	return ns;
+}
+
+typedef VECTOR(struct victim {
+	uint32_t thread;
+	int64_t waited_ns;
+}) victim_list;
+
+/* The victims work through their waits, until each has only the mean wait of all the finding's
+ * ranks left. The causes shed as much, to which `late` is cut. */
+static void spread(struct remedy *remedy, const victim_list *victims, double part, span_set *late)
+{
+	const struct waits *waits = &remedy->analysis->waits;
+	size_t ranks = 0;
+
+	for (size_t rank = 1; rank < rank_count(remedy); rank++)
+		ranks += remedy->is_cause[rank] || remedy->is_victim[rank];
+
+	double mean_ns = 0;
+
+	vector_for_each(victim, victims)
+		mean_ns += part * (double)victim->waited_ns / (double)ranks;
+	vector_for_each(victim, victims)
+		for (uint32_t at = waits->thread_first[victim->thread];
+		     at < waits->thread_first[victim->thread + 1]; at++)
+			if (is_its_wait(remedy, &waits->list[at]))
+				changes_add(&remedy->changes, &remedy->replay->lanes,
+					    waits->list[at].event,
+					    (double)wait_length_ns(&waits->list[at]) *
+						    (part - mean_ns / (double)victim->waited_ns));
+
+	double shed = fmin(1, mean_ns / (double)most(1, span_set_ns(late, ALL_TIME)));
+
+	vector_for_each(span, late)
+		span->start = span->end - llround(shed * (double)span_ns(*span));
+}
+
 /* The causing ranks leave out what they did while the others waited for them. The finding may be
  * about only a part of those waits. Many victims wait at the same times, so a few stand for all. */
 static void be_on_time(struct remedy *remedy)
@@ -145,29 +191,29 @@ static void be_on_time(struct remedy *remedy)
 		MAX_VICTIMS = 64
 	};
 	const struct model *model = &remedy->analysis->model;
-	const struct waits *waits = &remedy->analysis->waits;
-	index_list threads = {0};
+	victim_list victims = {0};
 	span_set late = {0};
-	int64_t waited_ns = 0;
+	int64_t all_ns = 0;
 
 	for (uint32_t thread = 1; thread < model->threads.count; thread++) {
-		int64_t before_ns = waited_ns;
+		int64_t ns = remedy->is_victim[model->threads.items[thread].rank]
+				     ? waited_ns(remedy, thread)
+				     : 0;
 
-		for (uint32_t at = waits->thread_first[thread];
-		     remedy->is_victim[model->threads.items[thread].rank] &&
-		     at < waits->thread_first[thread + 1];
-		     at++)
-			if (is_its_wait(remedy, &waits->list[at]))
-				waited_ns += wait_length_ns(&waits->list[at]);
-		if (waited_ns > before_ns)
-			*vector_push(&threads) = thread;
+		all_ns += ns;
+		if (ns)
+			*vector_push(&victims) = (struct victim){thread, ns};
 	}
-	for (size_t index = 0; index < threads.count; index += 1 + threads.count / MAX_VICTIMS)
-		unite_waits(remedy, threads.items[index],
-			    fmin(1, (double)remedy->finding->cost_ns / (double)waited_ns), &late);
+
+	double part = fmin(1, (double)remedy->finding->cost_ns / (double)most(1, all_ns));
+
+	for (size_t index = 0; index < victims.count; index += 1 + victims.count / MAX_VICTIMS)
+		unite_waits(remedy, victims.items[index].thread, part, &late);
+	if (remedy->finding->is_imbalance)
+		spread(remedy, &victims, part, &late);
 	erase_on(remedy, remedy->is_cause, &late);
 	free(late.items);
-	free(threads.items);
+	free(victims.items);
 }
 
 static bool is_mutual(const struct remedy *remedy)
@@ -267,6 +313,26 @@ static bool without_excess(struct remedy *remedy)
 	return true;
 }
 
+/* A replay gives a call the usual time of its kind, so these calls first get back their own. */
+static bool with_shorter_events(struct remedy *remedy)
+{
+	const struct replay *replay = remedy->replay;
+
+	vector_for_each(each, &remedy->finding->shortenings) {
+		uint16_t kind = replay->lanes.steps[each->event];
+		double restored = 1;
+
+		if (kind >= STEP_TRANSFER) {
+			restored = (double)each->own_ns /
+				   fmax(1, replay->transfers.classes.items[kind].ns);
+			changes_scale_event(&remedy->before, &replay->lanes, each->event, restored);
+		}
+		changes_scale_event(&remedy->changes, &replay->lanes, each->event,
+				    restored * each->scale);
+	}
+	return true;
+}
+
 typedef bool remedy_maker(struct remedy *remedy);
 
 static remedy_maker *maker_for(const struct finding *finding)
@@ -290,6 +356,8 @@ static remedy_maker *maker_for(const struct finding *finding)
 	for (size_t index = 0; index < COUNT_OF(makers); index++)
 		if (strcmp(makers[index].kind, finding->kind) == 0)
 			return makers[index].make;
+	if (finding->shortenings.count)
+		return with_shorter_events;
 	return finding->excess.count ? without_excess : NULL;
 }
 
@@ -311,12 +379,16 @@ static void find_gain(const struct analysis *analysis, const struct replay *repl
 	AUTO_FREE bool *is_cause = ranks_of(model, finding->step, &finding->cause_ranks);
 	uint32_t first = model_rank(model, finding->step, finding->ranks.items[0]);
 	struct span when = scope_span(&analysis->scope, first, finding->phase);
-	struct remedy remedy = {analysis, replay, finding,	 is_victim,
-				is_cause, when,	  {.when = when}};
+	struct remedy remedy = {analysis, replay, finding,	  is_victim,
+				is_cause, when,	  {.when = when}, {0}};
 
 	finding->has_gain = make(&remedy);
 	if (finding->has_gain)
-		finding->gain_ns = most(0, replay_gain_ns(replay, &remedy.changes));
+		finding->gain_ns = most(0, replay_gain_ns(replay, &remedy.changes) -
+						   (remedy.before.call_cuts
+							    ? replay_gain_ns(replay, &remedy.before)
+							    : 0));
+	changes_free(&remedy.before, &replay->lanes);
 	changes_free(&remedy.changes, &replay->lanes);
 }
 

@@ -5,6 +5,7 @@ analysis_sources = files(
   'contrast.c',
   'core_losses.c',
   'efficiency.c',
+  'excess.c',
   'find_by_sql.c',
   'find_differing_roots.c',
   'find_drift.c',

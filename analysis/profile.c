@@ -6,23 +6,13 @@
 
 #include "analysis/activity.h"
 #include "common/choice.h"
+#include "model/samples.h"
 
 enum {
-	/* A long sleep is one row, but is known as well as if it had been sampled this often. */
-	MAX_CHANCE_NS = 10 * 1000 * 1000,
 	MAX_FRAMES_TOLD = 5,
 };
 
 const char *const doing_names[DOINGS] = {"work", "io", "gc", "gpu", "network"};
-
-struct sample {
-	int64_t time;
-	int64_t ns;
-	int64_t stack_id;
-	int64_t chance_ns; /* how coarsely `ns` is known */
-};
-
-typedef VECTOR(struct sample) sample_list;
 
 /* The time of one line of a place. */
 struct line {
@@ -34,10 +24,8 @@ struct line {
 struct profiling {
 	const struct model *model;
 	struct frames *frames;
-	const profile_parts *parts;
-	struct map part_numbers; /* by process and thread id; these maps count from 1 */
-	sample_list *samples;	 /* by part */
-	struct map line_numbers; /* by stack and doing, and by place and line */
+	struct map
+		line_numbers; /* by stack and doing, and by place and line; the maps count from 1 */
 	struct map place_numbers;
 	struct map doings; /* by stack */
 	VECTOR(struct line) lines;
@@ -80,46 +68,6 @@ enum doing doing_of_stack(const struct stack_frame *stack)
 		    is_fortran_formatting(frame))
 			return DOING_IO;
 	return DOING_WORK;
-}
-
-/* A CPU sample is of a moment, and a blocked sample of the time before it. */
-static bool read_samples(struct profiling *in, const char *view, bool is_blocked)
-{
-	sqlite3_str *processes = sqlite3_str_new(NULL);
-	bool has_any = false;
-
-	vector_for_each(part, in->parts)
-		sqlite3_str_appendf(processes, "%s%lld", part == in->parts->items ? "" : ",",
-				    (long long)in->model->threads.items[part->thread].process_id);
-
-	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
-		in->model->db,
-		"SELECT process_id, tid, time, period_ns, stack_id FROM %s WHERE process_id IN (%z)",
-		view, sqlite3_str_finish(processes));
-
-	while (database_step(row) > 0) {
-		int64_t key[] = {sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)};
-		const int64_t *number = map_find(&in->part_numbers, key, sizeof(key));
-		struct sample sample = {sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
-					sqlite3_column_int64(row, 4), 0};
-
-		if (!number)
-			continue;
-
-		const span_set *spans = &in->parts->items[*number - 1].spans;
-
-		has_any = true;
-		if (is_blocked)
-			sample.ns = span_set_ns(
-				spans, (struct span){sample.time - sample.ns, sample.time});
-		else
-			sample.ns *=
-				span_set_ns(spans, (struct span){sample.time, sample.time + 1});
-		sample.chance_ns = is_blocked ? least(sample.ns, MAX_CHANCE_NS) : sample.ns;
-		if (sample.ns)
-			*vector_push(&in->samples[*number - 1]) = sample;
-	}
-	return has_any;
 }
 
 static size_t place_of(struct profiling *in, const struct stack_frame *own, enum doing doing)
@@ -180,28 +128,40 @@ static void add_sample(struct profiling *in, const struct sample *sample, enum d
 	line->ns += ns;
 	place->ns += ns;
 	place->taken_ns += most(0, -ns);
-	place->variance += (double)ns * weight * (double)sample->chance_ns;
+	place->variance += (double)ns * weight * (double)sample_grain_ns(sample);
 }
 
-static int by_time(const void *left, const void *right)
+/* The part of it that lies within the spans. */
+static struct sample sample_within(struct sample sample, const span_set *spans)
 {
-	return order_of(((const struct sample *)left)->time, ((const struct sample *)right)->time);
+	if (sample.is_blocked)
+		sample.ns = span_set_ns(spans, (struct span){sample.time - sample.ns, sample.time});
+	else
+		sample.ns *= span_set_ns(spans, (struct span){sample.time, sample.time + 1});
+	return sample;
 }
 
-static void add_part(struct profiling *in, const struct profile_part *part, sample_list *samples)
+/* Returns the index after the last sample of the part, whose first is at `index`. */
+static size_t add_part(struct profiling *in, const profile_parts *parts,
+		       const struct samples *samples, size_t index)
 {
+	uint32_t owner = samples->list.items[index].owner;
+	const struct profile_part *part = &parts->items[owner];
 	struct activity_reader reader = {.model = in->model, .thread = part->thread};
 	struct activity now;
 
-	if (samples->count)
-		qsort(samples->items, samples->count, sizeof(*samples->items), by_time);
-	vector_for_each(sample, samples)
-		if (activity_next(&reader, &(struct span){sample->time, sample->time + 1}, &now) &&
+	for (; index < samples->list.count && samples->list.items[index].owner == owner; index++) {
+		struct sample sample = sample_within(samples->list.items[index], &part->spans);
+
+		in->profile.has_cpu_samples |= !sample.is_blocked;
+		if (sample.ns &&
+		    activity_next(&reader, &(struct span){sample.time, sample.time + 1}, &now) &&
 		    !model_is_mpi(in->model, now.call))
-			add_sample(in, sample, doing_of_role(model_role(in->model, now.call)),
+			add_sample(in, &sample, doing_of_role(model_role(in->model, now.call)),
 				   part->weight);
+	}
 	activity_reader_free(&reader);
-	free(samples->items);
+	return index;
 }
 
 static int by_falling_time(const void *left, const void *right)
@@ -231,25 +191,21 @@ struct profile profile_find(const struct model *model, struct frames *frames,
 	if (!parts->count)
 		return (struct profile){0};
 
-	AUTO_FREE sample_list *samples = allocate(parts->count, sizeof(*samples));
-	struct profiling in = {
-		.model = model, .frames = frames, .parts = parts, .samples = samples};
+	AUTO_FREE const struct thread **threads =
+		allocate(parts->count, sizeof(const struct thread *));
+	struct profiling in = {.model = model, .frames = frames};
+	struct samples samples;
 
-	for (size_t part = 0; part < parts->count; part++) {
-		const struct thread *thread = &model->threads.items[parts->items[part].thread];
-		int64_t key[] = {thread->process_id, thread->tid};
-
-		*map_at(&in.part_numbers, key, sizeof(key)) = (int64_t)part + 1;
-	}
-	in.profile.has_cpu_samples = read_samples(&in, "samples", false);
-	read_samples(&in, "blocked_samples", true);
 	for (size_t part = 0; part < parts->count; part++)
-		add_part(&in, &parts->items[part], &samples[part]);
+		threads[part] = &model->threads.items[parts->items[part].thread];
+	samples_load(&samples, model->db, threads, parts->count);
+	for (size_t index = 0; index < samples.list.count;)
+		index = add_part(&in, parts, &samples, index);
 	choose_lines(&in);
 	if (in.profile.places.count)
 		qsort(in.profile.places.items, in.profile.places.count, sizeof(struct place),
 		      by_falling_time);
-	map_clear(&in.part_numbers);
+	free(samples.list.items);
 	map_clear(&in.line_numbers);
 	map_clear(&in.place_numbers);
 	map_clear(&in.doings);

@@ -40,10 +40,13 @@ static void print_shell_word(FILE *file, const char *word)
 	fputs(quote, file);
 }
 
-/* Its gain is that of leaving the work out, which is more than spreading it gives. */
-static bool is_extra_work(const struct finding *finding)
+static const char *remedy_words(const struct finding *finding)
 {
-	return finding->cause && strcmp(finding->cause, doing_names[DOING_WORK]) == 0;
+	if (finding->is_imbalance)
+		return "with that work spread evenly";
+	return finding->cause && strcmp(finding->cause, doing_names[DOING_WORK]) == 0
+		       ? "without that extra work"
+		       : "without it";
 }
 
 void summary_print_findings(FILE *file, const struct analysis *analysis, const char *report)
@@ -63,9 +66,8 @@ void summary_print_findings(FILE *file, const struct analysis *analysis, const c
 		putc('\n', file);
 		words_print_wrapped(file, "   ", finding->text);
 		if (finding->has_gain)
-			fprintf(file, "   Gain: without %s, the run would be %s shorter.\n",
-				is_extra_work(finding) ? "that extra work" : "it",
-				words_duration(finding->gain_ns).text);
+			fprintf(file, "   Gain: %s, the run would be %s shorter.\n",
+				remedy_words(finding), words_duration(finding->gain_ns).text);
 		words_print_wrapped(file, "   Try: ", finding->advice);
 		if (!report)
 			continue;

@@ -24,6 +24,8 @@
 
 /* How often the recorder writes what it has, and so about the most that a SIGKILL loses. */
 #define RECORDER_PERIOD_NS (100 * NS_PER_MS)
+/* How often the sampler looks whether a thread sleeps. */
+#define LOOK_PERIOD_NS (RECORDER_PERIOD_NS / 4)
 /* How long a rank that is about to bring the job down gives its peers' recorders to write. */
 #define SETTLE_NS (3 * RECORDER_PERIOD_NS)
 /* How long a thread waits for a recorder that is alive but takes nothing. */

@@ -14,6 +14,7 @@ model_sources = files(
   'overlay.c',
   'printer.c',
   'reading.c',
+  'samples.c',
   'scan.c',
   'spill.c',
   'stuck_transfers.c',

@@ -39,7 +39,7 @@ static char *advice_for_split(const struct analysis *analysis, const struct dela
 }
 
 static char *advice_for_work(struct analysis *analysis, const struct delay *delay,
-			     const struct extra_work *extra, const struct finding *finding)
+			     const struct extra_work *extra, struct finding *finding)
 {
 	AUTO_FREE char *who = rank_set_words(&finding->cause_ranks);
 	const char *what = finding->cause_from_stack ? "the code between those calls"
@@ -65,12 +65,13 @@ static char *advice_for_work(struct analysis *analysis, const struct delay *dela
 		return format_text(
 			"The work of %s is of another kind than the others'. Give it more ranks, or speed up %s.",
 			who, what);
+	finding->is_imbalance = true;
 	return format_text("Rebalance the work, so that %s %s less of it, or speed up %s.", who,
 			   finding->cause_ranks.count == 1 ? "gets" : "get", what);
 }
 
 char *advice_for_extra_work(struct analysis *analysis, const struct delay *delay,
-			    const struct extra_work *extra, const struct finding *finding)
+			    const struct extra_work *extra, struct finding *finding)
 {
 	static const char *const advice[DOINGS] = {
 		[DOING_IO] =

@@ -6,8 +6,9 @@
 #include "analysis/delays/extra_work.h"
 
 /* The finding has its ranks and its place. */
+/* It marks the finding as an imbalance, if it advises to spread the work. */
 char *advice_for_extra_work(struct analysis *analysis, const struct delay *delay,
-			    const struct extra_work *extra, const struct finding *finding);
+			    const struct extra_work *extra, struct finding *finding);
 
 char *advice_for_progress(const struct analysis *analysis, const struct delay *delay);
 

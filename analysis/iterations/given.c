@@ -7,6 +7,7 @@
 #include "base/short_name.h"
 #include "common/choice.h"
 #include "model/frames.h"
+#include "model/samples.h"
 
 enum {
 	MAX_CONTEXT = 8,
@@ -112,26 +113,44 @@ static int load_sites(struct given *given, const struct place *place)
 	return result;
 }
 
-/* `rows` have an event, a thread, a time and a stack. */
-static int load_stacks(struct given *given, const struct place *place, const char *rows)
+static int load_paths(struct given *given, const struct place *place, struct frames *frames)
 {
-	const struct model *model = given->model;
-	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(model->db, "%s", rows);
-	struct frames frames = {.db = model->db};
+	AUTO_FINALIZE sqlite3_stmt *row =
+		database_prepare(frames->db, "SELECT event_id, stack_id FROM call_paths");
 	int result;
 
 	while ((result = database_step(row)) > 0) {
-		int64_t stack = sqlite3_column_int64(row, 3);
+		int64_t stack = sqlite3_column_int64(row, 1);
 
 		add_sighting(given, (struct sighting){
-					    .event = model_event(model, database_nullable(row, 0)),
-					    .thread = model_thread_index(
-						    model, sqlite3_column_int64(row, 1)),
-					    .time = sqlite3_column_int64(row, 2),
+					    .event = model_event(given->model,
+								 sqlite3_column_int64(row, 0)),
 					    .stack = stack,
-					    .frame = frame_at(place, frames_find(&frames, stack))});
+					    .frame = frame_at(place, frames_find(frames, stack))});
 	}
-	frames_free(&frames);
+	return result;
+}
+
+static int load_samples(struct given *given, const struct place *place, struct frames *frames)
+{
+	const struct model *model = given->model;
+	AUTO_FREE const struct thread **threads =
+		allocate(model->threads.count, sizeof(const struct thread *));
+	struct samples samples;
+
+	for (size_t index = 1; index < model->threads.count; index++)
+		threads[index] = &model->threads.items[index];
+
+	int result = samples_load(&samples, model->db, threads, model->threads.count);
+
+	vector_for_each(sample, &samples.list)
+		add_sighting(given, (struct sighting){
+					    .thread = sample->owner,
+					    .time = sample->time,
+					    .stack = sample->stack_id,
+					    .frame = frame_at(
+						    place, frames_find(frames, sample->stack_id))});
+	free(samples.list.items);
 	return result;
 }
 
@@ -154,19 +173,19 @@ static int by_thread_and_time(const void *left, const void *right)
 /* From the most complete kind of record that has the place. */
 static int load_sightings(struct given *given, const char *text)
 {
-	static const char *const sources[] = {
-		"SELECT event_id, 0, 0, stack_id FROM call_paths",
-		"SELECT NULL, thread_id, time, stack_id FROM (SELECT process_id, tid, time, stack_id FROM samples "
-		"UNION ALL SELECT process_id, tid, time, stack_id FROM blocked_samples) JOIN threads USING (process_id, tid)",
-	};
 	struct place place = place_of(text);
+	struct frames frames = {.db = given->model->db};
 	int result = load_sites(given, &place);
 
-	for (size_t source = 0; result == 0 && source < COUNT_OF(sources) && !has_match(given);
-	     source++) {
+	if (result == 0 && !has_match(given)) {
 		given->sightings.count = 0;
-		result = load_stacks(given, &place, sources[source]);
+		result = load_paths(given, &place, &frames);
 	}
+	if (result == 0 && !has_match(given)) {
+		given->sightings.count = 0;
+		result = load_samples(given, &place, &frames);
+	}
+	frames_free(&frames);
 	if (given->sightings.count)
 		qsort(given->sightings.items, given->sightings.count, sizeof(struct sighting),
 		      by_thread_and_time);
@@ -177,6 +196,9 @@ int given_load(struct given *given, const struct model *model, const char *text)
 {
 	*given = (struct given){.model = model,
 				.counts = allocate(model->threads.count, sizeof(size_t))};
+	if (!*text)
+		return fail(
+			"--iteration needs the name of a range, call, kernel or function, or FILE:LINE");
 	if (load_names(given, text) < 0 || (!given->is_named && load_sightings(given, text) < 0))
 		return -1;
 	return has_match(given)

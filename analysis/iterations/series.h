@@ -42,6 +42,13 @@ static inline struct span series_span(const struct series *series)
 	return (struct span){series->iterations->start, series->iterations[series->count - 1].end};
 }
 
+/* An iteration of the series, as one of its ranks had it. */
+static inline struct span series_own_span(const struct series *series, const struct loop *loop,
+					  size_t index)
+{
+	return loop->iterations[series->first_number + index];
+}
+
 /* How long a run is, by the series with the most iterations in each of its job steps. */
 struct run_length {
 	int64_t iterations;

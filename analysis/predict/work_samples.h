@@ -11,7 +11,6 @@ struct work_sample {
 	int64_t ns;	/* that it stands for */
 	float looks;	/* a row of a long sleep stands for several */
 	uint32_t stack; /* in `frames` */
-	uint32_t lane;
 	bool is_blocked;
 };
 

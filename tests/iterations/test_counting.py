@@ -175,6 +175,7 @@ def test_a_marker_that_the_report_lacks_is_an_error(trace, written):
     for command in (["analyze"], ["stats", "-r", "iterations"], ["diff", report]):
         error = trace(*command, report, "--iteration", "it's gone:3", status=2).stderr
         assert "has no range, call, kernel, function or FILE:LINE `it's gone:3`" in error
+        assert "needs the name" in trace(*command, report, "--iteration", "", status=2).stderr
 
 
 def test_ranges_with_numbers_are_one_loop(trace):

@@ -4,9 +4,10 @@ time, and no sample sees it."""
 import random
 
 import pytest
+from analysis.planted import edited
 from iterations.loops import findings, halo, spmd
 from predict.paper import MS, PaperRun, receive, reduce, send, work
-from stats.runs import ask
+from stats.runs import ask, event, make
 
 STEPS = 100
 
@@ -44,6 +45,31 @@ def test_every_tenth_step_is_named_with_its_function(trace, written):
     assert found["cost_ns"] == pytest.approx(3 * 10 * 26 * MS, rel=0.01)
     assert found["gain_ns"] == pytest.approx(10 * 26 * MS, rel=0.01)
     assert len(ask(trace, "sql", "paper", found["query"])) == STEPS
+
+
+def test_slow_steps_in_the_network_have_a_gain(trace, written):
+    def gather(rank, step):
+        return [[receive(1)], [send(0, 300_000_000)], []][rank] * (step % 10 == 9)
+
+    before, after = model(gather), model(lambda *_: [])
+    [found] = findings(trace, written(before))
+    assert found["cause"] == "network"
+    assert found["gain_ns"] == pytest.approx(before.length_ns - after.length_ns, rel=0.02)
+
+
+def test_slow_steps_on_the_gpu_have_a_gain(trace):
+    events, now = [], MS
+    for step in range(STEPS):
+        for kernel, ms in [("solve", 10)] + [("diagnose", 25)] * (step % 10 == 9):
+            start, now = now, now + ms * MS
+            events.append(event("cuda", "cudaLaunchKernel", start, start + 5000, "launch"))
+            events.append(event("gpu", kernel, start + 6000, now - 2000))
+            events.append(event("cuda", "cudaDeviceSynchronize", start + 7000, now, "sync"))
+    report = make(trace, ("model", events), end=now + MS)
+    name = edited(report, trace, "UPDATE _cuda_kernel SET launch = event_id - 1")
+    [found] = findings(trace, name)
+    assert found["cause"] == "gpu" and "in the kernel diagnose" in found["text"]
+    assert found["gain_ns"] == pytest.approx(10 * 25 * MS, rel=0.02)
 
 
 def test_the_period_is_found_amid_noise(trace, written):

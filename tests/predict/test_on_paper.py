@@ -13,7 +13,7 @@ def spmd(script, ranks=4, **network):
     return PaperRun([("model", script(rank)) for rank in range(ranks)], **network)
 
 
-def stencil(solve=(8, 8, 8, 8), assemble=4, output=0, steps=200, moves=0, **network):
+def stencil(solve=(8, 8, 8, 8), assemble=4, output=0, steps=200, moves=0, writers=1, **network):
     """`assemble` runs and `solve` sleeps, with no call between them."""
 
     def script(rank):
@@ -23,7 +23,7 @@ def stencil(solve=(8, 8, 8, 8), assemble=4, output=0, steps=200, moves=0, **netw
             yield work(own, "main;__ocean_MOD_solve;usleep", "implicit", is_asleep=True)
             yield send((rank + 1) % 4)
             yield receive((rank - 1) % 4)
-            if rank == 0 and step % 10 == 5:
+            if rank < writers and step % 10 == 5:
                 yield work(output, "main;write_restart", "output")
             yield reduce()
 
@@ -277,6 +277,8 @@ UNMATCHED = "UPDATE _mpi_messages SET send_event = NULL;" + diagnostic("one-side
         ("--speed-up solve=nan", "", "a factor above 0"),
         ("--speed-up solve", "", "NAME=FACTOR"),
         ("--bandwidth 10Gb", "", "no rate"),
+        ("--bandwidth 100", "", "no rate"),
+        ("--latency 2", "", "with its unit"),
         ("--best-split", "", "nothing to split"),
         ("--split ocean=2", "", "no component `ocean`; it has model"),
         ("--split model=0", "", "1 rank or more"),
@@ -354,12 +356,13 @@ def slow_in_the_shade(extra):
 @pytest.mark.parametrize(
     "causes, runs",
     [
-        ([1], lambda: (stencil(UNEVEN), stencil([4] * 4))),
-        ([0], lambda: (stencil(output=90), stencil())),
+        ([1], lambda: (stencil(UNEVEN), stencil())),
+        ([1], lambda: (stencil((7, 20, 1, 4)), stencil())),
+        ([0], lambda: (stencil(output=90), stencil(output=90 / 4, writers=4))),
         ([0, 1], lambda: (relay(), relay(is_at_once=True))),
         ([1], lambda: (slow_in_the_shade(20), slow_in_the_shade(0))),
     ],
-    ids=["slow-rank", "output", "turns", "off-the-path"],
+    ids=["slow-rank", "all-uneven", "output", "turns", "off-the-path"],
 )
 def test_the_gain_of_a_finding_is_that_of_the_run_without_it(trace, written, causes, runs):
     before, after = runs()
@@ -375,7 +378,7 @@ def test_the_gain_of_a_finding_is_that_of_the_run_without_it(trace, written, cau
 
 def test_a_gain_is_within_the_chosen_time(trace, written):
     [finding] = analyze(trace, "--time", "1s/3.4s", name=written(stencil(UNEVEN)))["findings"]
-    assert finding["gain_ns"] == pytest.approx(100 * 16 * MS, rel=0.02)
+    assert finding["gain_ns"] == pytest.approx(100 * 12 * MS, rel=0.02)
 
 
 def test_a_record_with_losses_has_no_gains(trace, written):

@@ -18,7 +18,6 @@
 #include "tracer/sampler/python_frames.h"
 #include "tracer/sampler/watched.h"
 
-#define LOOK_PERIOD_NS (RECORDER_PERIOD_NS / 4)
 /* How old the latest row of a main thread's sleep may be. The other threads take turns. */
 #define ROW_PERIOD_NS NS_PER_S
 
