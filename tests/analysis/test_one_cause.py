@@ -220,7 +220,7 @@ def test_the_others_are_not_left_a_large_prime_number_of_ranks(trace):
         return [("main;mesh", 35) if rank == 15 else ("main;pairs", 10)]
 
     [finding] = findings(trace, work, programs="p" * 16)
-    assert "Give it 4 of the 16 ranks instead of 1, which saves up to" in finding["advice"]
+    assert "Give it 4 of the 16 ranks instead of 1, which saves 900 ms" in finding["advice"]
 
 
 def test_only_the_chosen_time_counts(trace):
