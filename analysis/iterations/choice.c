@@ -7,6 +7,7 @@
 #include "analysis/iterations/nesting.h"
 #include "analysis/iterations/quantiles.h"
 #include "analysis/iterations/ranges.h"
+#include "analysis/iterations/regimes.h"
 
 enum {
 	MAX_STAGES = 4, /* of a step, as in a Runge-Kutta method */
@@ -239,22 +240,59 @@ static const struct level *level_of_step(const level_list *levels, const struct 
 	return step;
 }
 
-struct marker choose_marker(const struct sequence *sequence, struct stretch window,
-			    int64_t period_ns, struct marks *marks)
+static struct marker marker_of_step(const struct sequence *sequence, struct stretch window,
+				    int64_t period_ns, struct marks *marks)
 {
-	struct marker marker = ranges_find_marker(sequence, window);
-
-	if (marker.length)
-		return marker;
-
 	level_list levels = levels_find(sequence, window, marks);
+	struct marker marker = {0};
 
 	narrow(&levels, sequence, window);
-	marker = (struct marker){0};
 	if (levels.count)
 		marker = (level_of_period(&levels, sequence, period_ns)
 				  ?: level_of_step(&levels, sequence, window, marks))
 				 ->marker;
 	free(levels.items);
 	return marker;
+}
+
+/* Whether a regime's own marker has about the marks that were found there. An empty one has no say.
+ */
+static bool confirms(const struct sequence *sequence, const struct marker *own,
+		     struct regime regime, struct marks *marks)
+{
+	if (!own->length)
+		return true;
+	marks_find(marks, sequence, own, regime.stretch);
+	return llabs((int64_t)marks->count - regime.marks) <= EDGE_MARKS + regime.marks / 20;
+}
+
+/* The calls of one loop may also change as it goes. Its marker then serves for both parts. */
+static struct marker marker_of_main_regime(const struct sequence *sequence, struct marker marker,
+					   struct regimes regimes, int64_t period_ns,
+					   struct marks *marks)
+{
+	struct marker main = marker_of_step(sequence, regimes.main.stretch, period_ns, marks);
+	struct marker other = marker_of_step(sequence, regimes.other.stretch, period_ns, marks);
+
+	return !main.length || (confirms(sequence, &main, regimes.main, marks) &&
+				confirms(sequence, &other, regimes.other, marks))
+		       ? marker
+		       : main;
+}
+
+struct marker choose_marker(const struct sequence *sequence, struct stretch window,
+			    int64_t period_ns, struct marks *marks)
+{
+	struct marker marker = ranges_find_marker(sequence, window);
+	struct regimes regimes;
+
+	if (marker.length)
+		return marker;
+	marker = marker_of_step(sequence, window, period_ns, marks);
+	if (!marker.length)
+		return marker;
+	marks_find(marks, sequence, &marker, window);
+	return regimes_find(&regimes, sequence, marks, window)
+		       ? marker_of_main_regime(sequence, marker, regimes, period_ns, marks)
+		       : marker;
 }

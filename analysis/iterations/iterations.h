@@ -6,6 +6,7 @@
  *     levels.c     or else the places that recur in that string, at every period
  *     cycles.c     one of which goes by the sizes of messages
  *     choice.c     which of those periods is the time step, by how they nest (nesting.c)
+ *     regimes.c    and which loop is meant, if one follows another
  *     cut.c        from the places to spans of time
  *     beats.c      the steps of a coupled program that make no call
  */

@@ -10,6 +10,7 @@ analysis_sources += files(
   'nesting.c',
   'quantiles.c',
   'ranges.c',
+  'regimes.c',
   'sequence.c',
   'series.c',
 )

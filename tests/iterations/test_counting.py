@@ -84,6 +84,24 @@ def with_particles(rank):
             yield from halo(rank, size * (part + 1))
 
 
+def with_changing_calls(rank):
+    for step in range(STEPS):
+        yield work(5)
+        for _ in range(2 if step < 25 else 3):
+            yield from halo(rank)
+        yield from [reduce()] * (1 if step < 25 else 2)
+
+
+def after_another_loop(rank):
+    """As LAMMPS's `run` and `minimize`. The first loop now and then sorts its particles."""
+    for step in range(150):
+        yield from [work(1), *halo(rank), *halo(rank), reduce()]
+        yield from [reduce(), reduce(), *halo(rank, 1000 + step)] * (step % 5 == 0)
+    for _ in range(STEPS):
+        for reductions in (6, 3):
+            yield from [work(3), *halo(rank), *halo(rank), *[reduce()] * reductions]
+
+
 @pytest.mark.parametrize(
     "script",
     [
@@ -94,6 +112,8 @@ def with_particles(rank):
         with_solver_and_output,
         with_stages,
         with_particles,
+        with_changing_calls,
+        after_another_loop,
     ],
 )
 def test_the_time_step_is_found(trace, written, script):
