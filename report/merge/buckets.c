@@ -121,7 +121,8 @@ static void distribute_side(void *context, struct side *side)
 {
 	struct filling *filling = context;
 	const struct placed_input *input = filling->input;
-	int bucket = (int)(side_neighbourhood(side) % (uint64_t)filling->bucket_count);
+	int bucket =
+		(int)((side_neighbourhood(side) >> 32) * (uint64_t)filling->bucket_count >> 32);
 	struct block *block = &filling->blocks[bucket];
 
 	side->event = merged_event(input, side->event);

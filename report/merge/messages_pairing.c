@@ -16,6 +16,11 @@ enum {
 	RUN_BITS = 10,
 };
 
+/* Any large odd numbers. Products do not wait for each other, as a chain of hashes would. */
+#define SRC_FACTOR UINT64_C(0xbf58476d1ce4e5b9)
+#define DST_FACTOR UINT64_C(0x94d049bb133111eb)
+#define TAG_FACTOR UINT64_C(0xff51afd7ed558ccd)
+
 struct block {
 	int count;
 	struct side sides[BLOCK_SIDES];
@@ -38,12 +43,11 @@ struct pairing {
 	sqlite3_stmt *insert;
 };
 
-/* The products do not wait for each other, as a chain of hashes would. */
 static inline uint64_t hash_run(const struct side *side)
 {
-	return hash_word((uint64_t)side->src_slot * UINT64_C(0xbf58476d1ce4e5b9) +
-				 (uint64_t)side->dst_slot * UINT64_C(0x94d049bb133111eb) +
-				 (uint64_t)side->tag * UINT64_C(0xff51afd7ed558ccd),
+	return hash_word((uint64_t)side->src_slot * SRC_FACTOR +
+				 (uint64_t)side->dst_slot * DST_FACTOR +
+				 (uint64_t)side->tag * TAG_FACTOR,
 			 (uint64_t)side->sequence >> RUN_BITS);
 }
 
@@ -52,7 +56,7 @@ uint64_t side_neighbourhood(const struct side *side)
 	/* Where each message has a tag of its own, the tags count up and the numbers do not. */
 	uint64_t run = (uint64_t)side->tag >> RUN_BITS << 32 ^ (uint64_t)side->sequence >> RUN_BITS;
 
-	return hash_word(hash_word(0, (uint64_t)side->dst_slot), run);
+	return hash_word((uint64_t)side->dst_slot * DST_FACTOR, run);
 }
 
 static void visit_alone(struct pairing *pairing, const struct side *side)

@@ -67,10 +67,14 @@ static inline uint8_t *integer_row_put(uint8_t *out, const union cell *cells, si
 			break;
 
 		int64_t value = cells[count - 1 - done].integer;
-		uint64_t code = integer_code(value);
+		uint64_t code = CODE_ZERO + (uint64_t)value;
 
-		big_endian_put_over(out - 8, (uint64_t)value, 8);
-		out -= bytes_of_code[code];
+		/* Many columns are mostly 0 or 1, which have no bytes. */
+		if ((uint64_t)value > 1) {
+			code = integer_code(value);
+			big_endian_put_over(out - 8, (uint64_t)value, 8);
+			out -= bytes_of_code[code];
+		}
 		codes[done / 8] |= code << done % 8 * 8;
 	}
 	big_endian_put_over(out - 8, codes[0], 8);
