@@ -11,7 +11,7 @@ from merge.generated import change
 
 SOURCES = ["report/store/tree_*.c", "report/store/row_format.c", "report/store/pages.c"]
 SOURCES += ["report/store/columns.c"]
-TABLES = ["_events", "_names", "_clocks", "_mpi_completed"]
+TABLES = ["_events", "_names", "_clocks", "_mpi_completed", "_mpi_messages"]
 SMALL_PAGES, LARGE_PAGES = 0, 1 << 30
 
 

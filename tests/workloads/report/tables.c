@@ -22,8 +22,9 @@
 	((condition) ? (void)0                                                                     \
 		     : (fprintf(stderr, "line %d: %s\n", __LINE__, failure_message()), abort()))
 
-/* With and without a key, texts and reals. */
-static const char *const filled[] = {"_events", "_names", "_clocks", "_mpi_completed"};
+/* With and without a key, texts and reals; and with more than eight integers. */
+static const char *const filled[] = {"_events", "_names", "_clocks", "_mpi_completed",
+				     "_mpi_messages"};
 
 static uint64_t chance(uint64_t limit)
 {
