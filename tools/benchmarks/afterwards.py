@@ -94,9 +94,8 @@ def main() -> None:
         program = Path(folder) / "calls"
         source = Path(__file__).with_name("mpi") / "calls.c"
         subprocess.run(["mpicc.openmpi", "-O2", "-o", program, source], check=True)
-        print(
-            "| Ranks | | CPU time (95% interval) | Outside the kernel | Target |\n|---|---|---|---|---|"
-        )
+        print("| Ranks | | CPU time (95% interval) | Outside the kernel | Target |")
+        print("|---|---|---|---|---|")
         for ranks in options.ranks:
             measure(program, ranks, options)
 
