@@ -64,7 +64,8 @@ int analysis_find_hangs(struct analysis *analysis)
 	/* A wait like those that have ended before is no sign of a hang. */
 	int64_t patience_ns = most(MIN_PATIENCE_NS, 2 * analysis->waits.longest_ns);
 
-	if (find_hangs(&analysis->findings, patience_ns) < 0)
+	if (find_mismatches(&analysis->findings, MIN_PATIENCE_NS) < 0 ||
+	    find_hangs(&analysis->findings, patience_ns) < 0)
 		return -1;
 	find_standstill(&analysis->findings, patience_ns);
 	return find_differing_roots(&analysis->findings);

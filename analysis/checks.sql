@@ -167,7 +167,9 @@ WITH devices AS (
            max(w.end) AS end
     FROM (SELECT 1 FROM crowded_hosts LIMIT 1) CROSS JOIN kernels w
     JOIN devices d USING (process_id, device)
-    WHERE phase_of(d.step, d.rank, w.start) NOTNULL GROUP BY d.step, d.gpu, d.rank
+    WHERE phase_of(d.step, d.rank, w.start) NOTNULL
+      AND w.name NOT IN (SELECT name FROM names WHERE role = 'communication-kernel')
+    GROUP BY d.step, d.gpu, d.rank
 ), shared AS (
     SELECT step, host, group_concat(rank) AS ranks, sum(busy_ns) - max(busy_ns) AS cost_ns,
            min(start) AS start, max(end) AS end,
@@ -230,7 +232,16 @@ GROUP BY code
 UNION ALL
 SELECT 'no communication between the ranks was recorded, so waits between them cannot be seen'
 FROM (SELECT 1 FROM processes GROUP BY step HAVING min(rank) != max(rank) LIMIT 1)
-WHERE NOT EXISTS (SELECT 1 FROM names WHERE family = 'communication')
+WHERE NOT EXISTS (SELECT 1 FROM names WHERE family = 'communication' OR role = 'device-transfer')
+UNION ALL
+SELECT 'NCCL''s kernels ran for ' || duration_words(sum(duration)) || ' without all their partners '
+       || 'on record, so their waits in that time cannot be seen'
+FROM (SELECT 1 FROM processes WHERE run_has_role('communication-kernel') GROUP BY step
+      HAVING min(rank) != max(rank) LIMIT 1)
+CROSS JOIN kernels
+WHERE name IN (SELECT name FROM names WHERE role = 'communication-kernel')
+  AND (operation_event IS NULL OR event_id IN (SELECT event_id FROM nccl_transfers WHERE wait_ns IS NULL))
+GROUP BY 'all' HAVING sum(duration) >= 20000000
 UNION ALL
 SELECT 'the clocks of ' || count(*) || ' hosts have no error bound; 10 ms is assumed'
 FROM clocks WHERE error_ns IS NULL GROUP BY 'all' HAVING (SELECT count(*) FROM clocks) > 1;

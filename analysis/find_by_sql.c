@@ -4,6 +4,10 @@
 #include "base/sql_module.h"
 #include "base/words.h"
 
+enum {
+	MIN_WATCHDOG_NS = 1000 * 1000 * 1000,
+};
+
 extern const struct sql_module analysis_checks[];
 
 static char *duration_words(sqlite3_value *value)
@@ -73,6 +77,21 @@ static void phase_of(sqlite3_context *context, int count, sqlite3_value **values
 		sqlite3_result_int(context, (int)scope_phase_at(scope, rank, time));
 }
 
+/* Whether all its ranks are in a hang that began by `time`. */
+static bool follows_hang(const struct findings *findings, const struct finding *finding,
+			 int64_t time)
+{
+	vector_for_each(rank, &finding->ranks) {
+		const struct finding *hang = findings_about(findings, "deadlock", finding->step, *rank)
+						     ?: findings_about(findings, "hang", finding->step, *rank)
+						     ?: findings_about(findings, "mismatch", finding->step, *rank);
+
+		if (!hang || hang->worst.start > time)
+			return false;
+	}
+	return true;
+}
+
 static void add_row(struct findings *findings, const struct sql_module *check, sqlite3_stmt *row)
 {
 	struct finding finding = {
@@ -100,7 +119,16 @@ static void add_row(struct findings *findings, const struct sql_module *check, s
 
 	finding.text = format_text("%s%s%s", findings_opening(finding.phase), database_text(row, 7),
 				   place);
-	if (sqlite3_column_type(row, 3) == SQLITE_NULL || findings_matter(findings, &finding))
+	/* PyTorch's watchdog aborts a rank that has hung for long. */
+	if (finding.is_fatal &&
+	    follows_hang(findings, &finding, finding.worst.start - MIN_WATCHDOG_NS))
+		finding.is_fatal = false;
+
+	bool is_told = strcmp(finding.kind, "gpu-hang") == 0 &&
+		       follows_hang(findings, &finding, INT64_MAX);
+
+	if (!is_told &&
+	    (sqlite3_column_type(row, 3) == SQLITE_NULL || findings_matter(findings, &finding)))
 		findings_add(findings, &finding);
 	finding_free(&finding);
 }

@@ -38,11 +38,14 @@ struct survey {
 	struct map numbers; /* from 1 */
 	VECTOR(struct charge) charges;
 	struct activity_reader *readers;
+	span_set *told; /* by rank: when other ranks' kernels waited for it, which has its own
+			   finding */
 	/* Of the GPU in hand. */
 	size_t gpu; /* from 1 */
 	/* When any process that gave it work was; in the main loop alone, since a GPU has nothing
 	 * to do during start-up. */
 	span_set recorded;
+	bool is_shared;
 };
 
 static struct charge *charge_of(struct survey *survey, uint32_t thread, enum idleness why,
@@ -69,16 +72,19 @@ static struct charge *charge_of(struct survey *survey, uint32_t thread, enum idl
 	return charge;
 }
 
-static void add_cost(const struct model *model, struct charge *charge, uint32_t next,
+/* A shared GPU idles only while none of its ranks gives it work. */
+static void add_cost(const struct survey *survey, struct charge *charge, uint32_t next,
 		     struct span gap, int64_t cost_ns)
 {
+	const struct model *model = &survey->analysis->model;
 	struct finding *finding = &charge->finding;
 
 	if (!cost_ns)
 		return;
 	finding->cost_ns += cost_ns;
 	charge->gaps++;
-	*vector_push(&finding->excess) = (struct excess){gap, model_thread(model, next)->rank};
+	*vector_push(&finding->excess) =
+		(struct excess){gap, survey->is_shared ? 0 : model_thread(model, next)->rank};
 	rank_set_add(&finding->ranks, model->ranks.items[model_thread(model, next)->rank].number);
 	if (gap.end - gap.start > finding->worst.end - finding->worst.start) {
 		finding->worst = gap;
@@ -117,7 +123,7 @@ static void charge_activity(struct survey *survey, uint32_t thread, const struct
 	if (next && model_role(model, now->call) != ROLE_INIT) {
 		struct charge *charge = charge_of(survey, thread, why, name);
 
-		add_cost(model, charge, next, now->span, ns);
+		add_cost(survey, charge, next, now->span, ns);
 		if (!is_mpi)
 			add_host_time(&charge->host_time, thread, now->span);
 	} else if (is_own && now->range) {
@@ -128,12 +134,16 @@ static void charge_activity(struct survey *survey, uint32_t thread, const struct
 /* `next` is the work after the gap, or 0 if the gap is at an edge. */
 static void charge_host(struct survey *survey, uint32_t thread, struct span gap, uint32_t next)
 {
+	uint32_t rank = survey->analysis->model.threads.items[thread].rank;
+	span_set untold = {0};
 	struct activity now;
 
 	span_set_for_each(recorded, &survey->recorded, gap)
-		for (struct span rest = span_common(*recorded, gap);
-		     activity_next(&survey->readers[thread], &rest, &now);)
+		span_set_gather_rest(&untold, &survey->told[rank], span_common(*recorded, gap));
+	vector_for_each(rest, &untold)
+		while (activity_next(&survey->readers[thread], rest, &now))
 			charge_activity(survey, thread, &now, next);
+	free(untold.items);
 }
 
 static void charge_gap(struct survey *survey, struct span gap, const struct gpu_work *next)
@@ -147,12 +157,13 @@ static void charge_gap(struct survey *survey, struct span gap, const struct gpu_
 		gap.end = least(gap.end, launch->end);
 		charge_host(survey, launch->thread, gap, next->event);
 	} else if (launch->end > gap.start - LAUNCH_GAP_NS) {
-		add_cost(model, charge_of(survey, launch->thread, IDLE_LAUNCHES, 0), next->event,
+		add_cost(survey, charge_of(survey, launch->thread, IDLE_LAUNCHES, 0), next->event,
 			 gap, span_set_ns(&survey->recorded, gap));
 	}
 }
 
-/* The time in which NCCL's kernels ran and nothing else did. */
+/* The time in which NCCL's kernels ran and nothing else did. Their waits for other ranks are those
+ * ranks' doing. */
 static void charge_nccl(struct survey *survey, const struct gpu_work *work, size_t count)
 {
 	const struct model *model = &survey->analysis->model;
@@ -169,12 +180,15 @@ static void charge_nccl(struct survey *survey, const struct gpu_work *work, size
 		else if (!last || event->end > model->events[last].end)
 			last = work[index].event;
 
-		struct span alone = {most(event->start, computes_until),
+		uint32_t late = kernel_waits_latest(model, &survey->analysis->needs, last);
+		struct span alone = {most(most(event->start, computes_until),
+					  late ? model->events[late].start : INT64_MIN),
 				     least(next, model->events[last].end)};
 
 		if (last && alone.start < alone.end)
-			add_cost(model, charge_of(survey, model->events[last].thread, IDLE_NCCL, 0),
-				 last, alone, span_set_ns(&survey->recorded, alone));
+			add_cost(survey,
+				 charge_of(survey, model->events[last].thread, IDLE_NCCL, 0), last,
+				 alone, span_set_ns(&survey->recorded, alone));
 	}
 }
 
@@ -187,12 +201,15 @@ static void turn_to_gpu(struct survey *survey, const struct gpu_work *work, size
 
 	survey->gpu++;
 	survey->recorded.count = 0;
+	survey->is_shared = false;
 	for (const struct gpu_work *each = work; each < work + count; each++) {
 		uint32_t thread = model->events[each->event].thread;
 
 		activity_rewind(&survey->readers[thread]);
 		activity_rewind(&survey->readers[model->events[each->launch].thread]);
 		if (model_process_of(model, thread) != last) {
+			survey->is_shared |=
+				last && last->rank != model->threads.items[thread].rank;
 			last = model_process_of(model, thread);
 			span_set_gather(
 				&survey->recorded, &last->recorded,
@@ -310,6 +327,32 @@ static void word(struct analysis *analysis, struct charge *charge)
 		(long long)finding->step, condition);
 }
 
+static span_set *find_told(const struct analysis *analysis)
+{
+	const struct model *model = &analysis->model;
+	const struct waits *waits = &analysis->waits;
+	span_set *told = allocate(model->ranks.count, sizeof(*told));
+
+	for (uint32_t at = 1; at < waits->thread_first[model->threads.count]; at++) {
+		const struct wait *wait = &waits->list[at];
+		const struct rank *victim =
+			&model->ranks.items[model_thread(model, wait->event)->rank];
+		uint32_t cause = model->threads.items[wait->cause_thread].rank;
+		const struct finding *finding =
+			wait_is_of_kernel(model, wait)
+				? findings_about(&analysis->findings, wait_kind_names[wait->kind],
+						 victim->step, victim->number)
+				: NULL;
+
+		if (finding && finding->cause &&
+		    rank_set_has(&finding->cause_ranks, model->ranks.items[cause].number))
+			*vector_push(&told[cause]) = (struct span){wait->start, wait_end(wait)};
+	}
+	for (size_t rank = 0; rank < model->ranks.count; rank++)
+		span_set_sort(&told[rank]);
+	return told;
+}
+
 static int by_gpu_and_start(const void *left, const void *right, void *state)
 {
 	const struct event *events = state;
@@ -330,6 +373,7 @@ void find_gpu_idle(struct analysis *analysis)
 	if (!count)
 		return;
 	survey.readers = activity_readers_new(model);
+	survey.told = find_told(analysis);
 	memcpy(work, model->gpu_work.items, count * sizeof(*work));
 	qsort_r(work, count, sizeof(*work), by_gpu_and_start, model->events);
 	for (size_t first = 0, next; first < count; first = next) {
@@ -349,6 +393,9 @@ void find_gpu_idle(struct analysis *analysis)
 		profile_parts_free(&charge->host_time);
 	}
 	activity_readers_free(survey.readers);
+	for (size_t rank = 0; rank < model->ranks.count; rank++)
+		free(survey.told[rank].items);
+	free(survey.told);
 	free(survey.recorded.items);
 	map_clear(&survey.numbers);
 	free(survey.charges.items);

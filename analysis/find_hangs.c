@@ -59,7 +59,8 @@ static const char edges_sql[] =
 	"  WHEN operation = 'collective' THEN ' (' || comm || ')'"
 	"  ELSE CASE operation WHEN 'send' THEN ' to ' ELSE ' from ' END"
 	"    || CASE WHEN is_wildcard THEN 'any rank' ELSE 'rank ' || peer_rank END"
-	"    || ' (tag ' || ifnull(tag, 'any') || ', ' || comm || ')' END "
+	"    || ' (' || iif(name IN (SELECT name FROM names WHERE role = 'device-transfer'), '',"
+	"                   'tag ' || ifnull(tag, 'any') || ', ') || comm || ')' END "
 	"FROM (SELECT b.*, coalesce(b.comm_name, 'communicator ' || b.comm_id || ifnull(' of ' || c.size"
 	"        || ' ranks' || ifnull(', from ' || c.made_by || ifnull(' of ' || parent.name, ''), ''), ''))"
 	"        AS comm"
@@ -81,6 +82,8 @@ static uint32_t node_at(struct graph *graph, sqlite3_stmt *row, int column)
 
 static const char *doubt_of(const struct model *model, uint32_t call)
 {
+	if (model_role(model, call) == ROLE_DEVICE_TRANSFER)
+		return "This is no hang if the GPU was still busy with earlier work.";
 	if (!model->events[call].is_open)
 		return "This is no hang if the program works between its polls, or gives up.";
 	if (progress_has_other_thread(model, model->events[call].thread, MIN_STUCK_NS))
@@ -434,6 +437,9 @@ static void graph_free(struct graph *graph)
 /* Spares a finished run the query, which reads every event several times. */
 static bool can_be_stuck(const struct model *model)
 {
+	/* The query soon finds out whether a process with such calls broke off. */
+	if (model->names->has_role[ROLE_DEVICE_TRANSFER])
+		return true;
 	for (uint32_t thread = 1; thread < model->threads.count; thread++) {
 		uint32_t call = progress_last_call(model, thread);
 

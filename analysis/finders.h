@@ -8,6 +8,10 @@
  * `patience_ns`. */
 int find_hangs(struct findings *findings, int64_t patience_ns);
 
+/* NCCL's operations on which the ranks disagree. A rank that has since been held for `patience_ns`
+ * has hung. */
+int find_mismatches(struct findings *findings, int64_t patience_ns);
+
 /* Steps whose ranks are all overdue in MPI, and of which find_hangs() had nothing to say. */
 void find_standstill(struct findings *findings, int64_t patience_ns);
 

@@ -230,28 +230,51 @@ void findings_add(struct findings *findings, struct finding *finding)
 	*finding = (struct finding){0};
 }
 
+const struct finding *findings_about(const struct findings *findings, const char *kind,
+				     int64_t step, int64_t rank)
+{
+	vector_for_each(finding, &findings->list)
+		if (strcmp(finding->kind, kind) == 0 && finding->step == step &&
+		    rank_set_has(&finding->ranks, rank))
+			return finding;
+	return NULL;
+}
+
+const struct stack_frame *findings_caller(const struct findings *findings, uint32_t event)
+{
+	AUTO_FINALIZE sqlite3_stmt *path = database_prepare(
+		findings->model->db, "SELECT stack_id FROM call_paths WHERE event_id = ?");
+
+	return path && database_look_up(path, model_event_id(findings->model, event)) > 0
+		       ? frames_own(findings->frames, sqlite3_column_int64(path, 0))
+		       : NULL;
+}
+
+static char *site_words(const char *function, const char *file, int64_t line)
+{
+	if (file && *file)
+		return format_text(" at %s:%lld", file, (long long)line);
+	return format_text("%s%s", *function ? " in " : "", function);
+}
+
+/* A call site is one frame, which may be a wrapper's. */
 char *findings_site(const struct findings *findings, uint32_t event)
 {
-	/* A call site is one frame, which may be a wrapper's. */
-	static const char *const views[] = {"call_paths", "call_sites"};
+	const struct stack_frame *caller = findings_caller(findings, event);
 
-	for (size_t index = 0; index < COUNT_OF(views); index++) {
-		AUTO_FINALIZE sqlite3_stmt *site = database_prepare(
-			findings->model->db,
-			"SELECT function, file, line FROM %s WHERE event_id = ?", views[index]);
+	if (caller)
+		return site_words(caller->function, caller->file, caller->line);
 
-		if (!site || database_look_up(site, model_event_id(findings->model, event)) <= 0)
-			continue;
-		if (*database_text(site, 1))
-			return format_text(" at %s:%lld", database_text(site, 1),
-					   (long long)sqlite3_column_int64(site, 2));
+	AUTO_FINALIZE sqlite3_stmt *site =
+		database_prepare(findings->model->db,
+				 "SELECT function, file, line FROM call_sites WHERE event_id = ?");
 
-		AUTO_FREE char *function = short_name(database_text(site, 0), NULL);
+	if (!site || database_look_up(site, model_event_id(findings->model, event)) <= 0)
+		return copy_text("");
 
-		if (*function)
-			return format_text(" in %s", function);
-	}
-	return copy_text("");
+	AUTO_FREE char *function = short_name(database_text(site, 0), NULL);
+
+	return site_words(function, database_text(site, 1), sqlite3_column_int64(site, 2));
 }
 
 char *findings_stack(const struct findings *findings, int64_t stack_id)

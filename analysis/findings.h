@@ -92,6 +92,13 @@ bool findings_matter(const struct findings *findings, const struct finding *find
 /* Takes over what the finding holds, unless it is about other ranks or times than the chosen. */
 void findings_add(struct findings *findings, struct finding *finding);
 
+/* The first finding of this kind that has the rank among its `ranks`, or NULL. */
+const struct finding *findings_about(const struct findings *findings, const char *kind,
+				     int64_t step, int64_t rank);
+
+/* The program's own frame from which a call was made; NULL if it has no call path. */
+const struct stack_frame *findings_caller(const struct findings *findings, uint32_t event);
+
 /* Where a call was made, as " at file:line" or " in FUNCTION", if the report knows; else "". The
  * caller frees it. */
 char *findings_site(const struct findings *findings, uint32_t event);

@@ -11,6 +11,7 @@ analysis_sources = files(
   'find_drift.c',
   'find_gpu_idle.c',
   'find_hangs.c',
+  'find_mismatches.c',
   'find_shared_cores.c',
   'find_slow_iterations.c',
   'find_standstill.c',

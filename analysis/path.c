@@ -38,16 +38,6 @@ static const struct event *event_of(const struct model *model, size_t work)
 	return &model->events[model->gpu_work.items[work].event];
 }
 
-/* The process's GPU work that ended last by `time`, from 1; or 0. */
-static size_t latest_work(const struct model *model, int64_t process_id, int64_t time)
-{
-	size_t count = COUNT_LEADING(work, model->gpu_work.count,
-				     (order_of(process_of(model, work), process_id)
-					      ?: order_of(event_of(model, work)->end, time)) <= 0);
-
-	return count && process_of(model, count - 1) == process_id ? count : 0;
-}
-
 static struct place end_of_work(const struct model *model, size_t work)
 {
 	const struct event *event = event_of(model, work - 1);
@@ -55,16 +45,28 @@ static struct place end_of_work(const struct model *model, size_t work)
 	return (struct place){event->end, event->thread, (uint32_t)work};
 }
 
-/* GPU work starts when it has been launched and what it follows has ended. */
-static struct place before_work(const struct model *model, struct place place)
+static struct place start_of_kernel(const struct model *model, uint32_t kernel, int64_t time)
 {
+	return (struct place){least(time, model->events[kernel].start),
+			      model->events[kernel].thread, (uint32_t)model_work_of(model, kernel)};
+}
+
+/* GPU work starts when it has been launched and what it follows has ended. */
+static struct place before_work(const struct search *search, struct place place)
+{
+	const struct model *model = search->model;
 	const struct gpu_work *work = &model->gpu_work.items[place.work - 1];
+	uint32_t late = kernel_waits_latest(model, search->waits->needs, work->event);
+
+	if (late && model->events[late].start < place.time)
+		return start_of_kernel(model, late, place.time);
+
 	const struct event *launch = &model->events[work->launch];
 	int64_t process_id = process_of(model, place.work - 1);
 	int64_t start = least(place.time, model->events[work->event].start);
 	int64_t launched = work->launch ? least(launch->end, start) : start;
 	size_t latest =
-		(size_t)least((int64_t)latest_work(model, process_id, start), place.work - 1);
+		(size_t)least((int64_t)model_latest_work(model, process_id, start), place.work - 1);
 
 	for (size_t other = latest; other && other + GPU_LOOK_BACK > latest &&
 				    process_of(model, other - 1) == process_id &&
@@ -104,7 +106,7 @@ static struct place holder_of(const struct search *search, uint32_t call, int64_
 	if (role != ROLE_DEVICE_WAIT && role != ROLE_DEVICE_POLL)
 		return (struct place){0};
 
-	size_t work = latest_work(model, model_thread(model, call)->process_id, event->end);
+	size_t work = model_latest_work(model, model_thread(model, call)->process_id, event->end);
 
 	if (!work || event_of(model, work - 1)->end <= event->start)
 		return (struct place){0};
@@ -121,7 +123,9 @@ static struct place before_host(const struct search *search, struct place place)
 	for (size_t count = model_events_before(model, place.thread, place.time); count; count--) {
 		uint32_t event = thread_event(thread, count - 1);
 
-		if (wait && model->events[event].start < wait_end(wait))
+		/* A call that held a kernel's wait leads there through the GPU. */
+		if (wait && model->events[event].start < wait_end(wait) &&
+		    (event != wait->event || !wait_is_of_kernel(model, wait)))
 			break;
 
 		struct place holder = holder_of(search, event, place.time);
@@ -130,6 +134,8 @@ static struct place before_host(const struct search *search, struct place place)
 		if (holder.thread && holder.time < place.time)
 			return holder;
 	}
+	if (wait && wait_is_of_kernel(model, wait))
+		return start_of_kernel(model, wait->late_event, wait_end(wait));
 	if (wait)
 		return (struct place){wait_end(wait), wait->late_thread, 0};
 	if (first != place.thread && thread->event_count)
@@ -190,7 +196,7 @@ static void visit_from(const struct search *search, uint32_t thread, segment_vis
 	}
 	while (place.thread) {
 		*vector_push(&places) = place;
-		place = place.work ? before_work(model, place) : before_host(search, place);
+		place = place.work ? before_work(search, place) : before_host(search, place);
 	}
 	while (places.count) {
 		struct place end = places.items[--places.count];
@@ -212,7 +218,7 @@ void path_visit(const struct model *model, const struct waits *waits, segment_vi
 	uint32_t last = 0;
 
 	for (const struct rank *rank = model->ranks.items + 1; rank < end; rank++) {
-		if (rank->main_thread &&
+		if (rank->main_thread && !rank->only_starts_job &&
 		    (!last || threads[rank->main_thread].work_end > threads[last].work_end))
 			last = rank->main_thread;
 		if (!last || (rank + 1 < end && rank[1].step == rank->step))

@@ -119,6 +119,7 @@ static void add_sample(struct profiling *in, const struct sample *sample, enum d
 		doing = (enum doing)(*known - 1);
 	}
 	in->profile.doing_ns[doing] += ns;
+	in->profile.asleep_ns += sample->is_blocked && doing == DOING_WORK ? ns : 0;
 	if (!stack->own)
 		return;
 

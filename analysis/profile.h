@@ -43,6 +43,7 @@ struct place {
 struct profile {
 	VECTOR(struct place) places; /* the largest first */
 	int64_t doing_ns[DOINGS];    /* also of stacks without a frame of the program's own */
+	int64_t asleep_ns;
 	bool has_cpu_samples;
 };
 

@@ -20,6 +20,8 @@ struct span progress_stuck_span(const struct model *model, uint32_t call)
 	const struct event *event = &model->events[call];
 	int64_t now = model_thread(model, call)->life.end;
 
+	if (model_role(model, call) == ROLE_DEVICE_TRANSFER)
+		return (struct span){event->start, now};
 	if (event->is_open)
 		return event->end < now ? (struct span){0} : (struct span){event->start, now};
 	if (!progress_is_poll(model, call))
@@ -61,6 +63,21 @@ bool progress_was_made(const struct model *model, uint32_t thread, int64_t recen
 		if (finished_call_since(model, &model->threads.items[other], since))
 			return true;
 	return false;
+}
+
+int64_t progress_held_by_device_ns(const struct model *model, uint32_t thread)
+{
+	int64_t ns = 0;
+
+	for (uint32_t other = model_process_of(model, thread)->first_thread;
+	     model_same_process(model, thread, other); other++) {
+		const struct thread *own = &model->threads.items[other];
+		uint32_t call = own->event_count ? thread_event(own, own->event_count - 1) : 0;
+
+		if (model->events[call].is_open && role_is_for_device(model_role(model, call)))
+			ns = most(ns, own->life.end - model->events[call].start);
+	}
+	return ns;
 }
 
 bool progress_has_other_thread(const struct model *model, uint32_t thread, int64_t held_ns)

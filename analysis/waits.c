@@ -61,16 +61,65 @@ static struct wait *append(struct waits *waits, struct wait *last, const struct 
 	return last;
 }
 
-static struct wait *find_in_thread(struct waits *waits, struct wait *last,
-				   const struct model *model, const struct needs *needs,
-				   const struct thread *thread)
+/* Those of one process that are not yet appended. */
+struct kernel_waits {
+	const struct kernel_wait *next;
+	const struct kernel_wait *end;
+};
+
+static struct kernel_waits kernel_waits_of(const struct model *model, const kernel_wait_list *list,
+					   uint32_t thread)
 {
+	const struct kernel_wait *all = list->items;
+	uint32_t process = model->threads.items[thread].process;
+
+	if (!list->count || model->processes.items[process].main_thread != thread)
+		return (struct kernel_waits){0};
+	return (struct kernel_waits){
+		all + COUNT_LEADING(at, list->count,
+				    model_thread(model, all[at].kernel)->process < process),
+		all + COUNT_LEADING(at, list->count,
+				    model_thread(model, all[at].kernel)->process <= process)};
+}
+
+static struct wait *append_of_kernels(struct waits *waits, struct wait *last,
+				      const struct model *model, struct kernel_waits *own,
+				      int64_t until, int64_t *covered)
+{
+	static const enum wait_kind kinds[] = {[NEED_SEND] = WAIT_LATE_SENDER,
+					       [NEED_RECEIVE] = WAIT_LATE_RECEIVER,
+					       [NEED_MEETING] = WAIT_COLLECTIVE};
+
+	for (; own->next != own->end && own->next->span.end <= until; own->next++) {
+		const struct kernel_wait *next = own->next;
+		bool has_call = next->call && !model->events[next->call].is_open;
+		struct wait wait = {
+			.event = has_call ? next->call : next->kernel,
+			.late_event = next->late_kernel,
+			.late_thread =
+				model_process_of(model, model->events[next->late_kernel].thread)
+					->main_thread,
+			.kind = kinds[next->kind]};
+
+		*covered = most(*covered, next->span.start);
+		last = append(waits, last, model, wait, covered);
+	}
+	return last;
+}
+
+static struct wait *find_in_thread(struct waits *waits, struct wait *last,
+				   const struct model *model, const struct thread *thread,
+				   struct kernel_waits of_kernels)
+{
+	const struct needs *needs = waits->needs;
 	int64_t covered = INT64_MIN;
 
 	for (size_t position = 0; position < thread->event_count; position++) {
 		uint32_t event = thread_event(thread, position);
 		uint32_t resumed = stuck_transfers_find(&needs->stuck, model, event);
 
+		last = append_of_kernels(waits, last, model, &of_kernels,
+					 model->events[event].start, &covered);
 		last = append(waits, last, model, wait_of(model, needs, event), &covered);
 		if (resumed)
 			last = append(waits, last, model,
@@ -80,15 +129,17 @@ static struct wait *find_in_thread(struct waits *waits, struct wait *last,
 						    .kind = WAIT_LATE_PROGRESS},
 				      &covered);
 	}
-	return last;
+	return append_of_kernels(waits, last, model, &of_kernels, INT64_MAX, &covered);
 }
 
 void waits_find(struct waits *waits, const struct model *model, const struct needs *needs)
 {
 	size_t threads = model->threads.count;
+	kernel_wait_list of_kernels = kernel_waits_find(model, needs);
 
 	/* What is not used of it is never resident. */
-	*waits = (struct waits){.spill = model->spill,
+	*waits = (struct waits){.needs = needs,
+				.spill = model->spill,
 				.list = spill_allocate(model->spill,
 						       needs->count + needs->stuck.count,
 						       sizeof(*waits->list)),
@@ -100,9 +151,27 @@ void waits_find(struct waits *waits, const struct model *model, const struct nee
 	for (size_t thread = 0; thread <= threads; thread++) {
 		waits->thread_first[thread] = (uint32_t)(last + 1 - waits->list);
 		if (thread < threads)
-			last = find_in_thread(waits, last, model, needs,
-					      &model->threads.items[thread]);
+			last = find_in_thread(
+				waits, last, model, &model->threads.items[thread],
+				kernel_waits_of(model, &of_kernels, (uint32_t)thread));
 	}
+	free(of_kernels.items);
+}
+
+span_set waits_of_kernels(const struct waits *waits, const struct model *model, uint32_t thread)
+{
+	span_set spans = {0};
+
+	if (!model->names->has_role[ROLE_DEVICE_TRANSFER])
+		return spans;
+	for (uint32_t at = waits->thread_first[thread]; at < waits->thread_first[thread + 1];
+	     at++) {
+		const struct wait *wait = &waits->list[at];
+
+		if (wait_is_of_kernel(model, wait))
+			span_set_append(&spans, (struct span){wait->start, wait_end(wait)});
+	}
+	return spans;
 }
 
 void waits_free(struct waits *waits)

@@ -1,8 +1,10 @@
 /* The times when a call could only wait, as another rank had not yet come to its side of it. The
- * view `waits` in views.sql gives the same rows to any SQLite client. */
+ * view `waits` in views.sql gives the same rows to any SQLite client, but has all of a kernel's
+ * wait. Here that is a wait of the process's main thread, as far as model/kernel_waits.h counts it.
+ */
 #pragma once
 
-#include "model/needs.h"
+#include "model/kernel_waits.h"
 
 enum wait_kind {
 	WAIT_LATE_SENDER,
@@ -25,6 +27,7 @@ struct wait {
 };
 
 struct waits {
+	const struct needs *needs;
 	struct spill *spill;
 	struct wait *list;	/* by thread and time; the first is empty, and means none */
 	uint32_t *thread_first; /* by thread, and one more */
@@ -45,6 +48,24 @@ static inline int64_t wait_end(const struct wait *wait)
 {
 	return wait->start + wait_length_ns(wait);
 }
+
+/* Its `event` is then the call in which the host waited, or else the kernel. */
+static inline bool wait_is_of_kernel(const struct model *model, const struct wait *wait)
+{
+	return model_family(model, wait->late_event) == FAMILY_DEVICE_WORK;
+}
+
+/* The thread among whose waits it is. */
+static inline uint32_t wait_thread(const struct model *model, const struct wait *wait)
+{
+	uint32_t thread = model->events[wait->event].thread;
+
+	return wait_is_of_kernel(model, wait) ? model_process_of(model, thread)->main_thread
+					      : thread;
+}
+
+/* The times of the thread's waits that are kernels'. The caller frees the items. */
+span_set waits_of_kernels(const struct waits *waits, const struct model *model, uint32_t thread);
 
 /* The thread's latest wait that ends by `time`, or NULL. Quick near the last one found. */
 const struct wait *waits_latest(const struct waits *waits, uint32_t thread, int64_t time);

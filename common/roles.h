@@ -16,9 +16,12 @@
 
 /* X(constant, family, word in SQL, description) */
 #define ROLES(X)                                                                                   \
-	X(OTHER, OTHER, "other", "None of the other roles, as for NCCL's calls on the host")       \
+	X(OTHER, OTHER, "other", "None of the other roles")                                        \
 	X(CONSTRUCT, OTHER, "construct",                                                           \
 	  "An OpenMP region, share of work or task, or an OpenACC construct")                      \
+	X(DEVICE_TRANSFER, OTHER, "device-transfer",                                               \
+	  "Queues a collective, send or receive between GPUs")                                     \
+	X(DEVICE_COMMUNICATION, OTHER, "device-communication", "Any other NCCL call")              \
 	X(INIT, COMMUNICATION, "init", "Starts the library")                                       \
 	X(FINALIZE, COMMUNICATION, "finalize", "Ends the library")                                 \
 	X(ABORT, COMMUNICATION, "abort", "Ends the job")                                           \
@@ -96,6 +99,13 @@ static inline bool role_is_range(enum role role)
 static inline bool role_is_poll(enum role role)
 {
 	return role == ROLE_TEST || role == ROLE_TEST_ALL || role == ROLE_POLL;
+}
+
+/* A call to CUDA or NCCL. */
+static inline bool role_is_for_device(enum role role)
+{
+	return role_family(role) == FAMILY_DEVICE_CALL || role == ROLE_DEVICE_TRANSFER ||
+	       role == ROLE_DEVICE_COMMUNICATION;
 }
 
 static inline bool role_is_kernel(enum role role)

@@ -232,6 +232,9 @@ int otf2_mpi_records(struct otf2 *otf2, OTF2_EvtWriter *writer, const struct tra
 
 	if (is_entering)
 		claim_place(otf2, writer, track);
+	/* The messages between kernels are not MPI's. */
+	if (track->kind == TRACK_STREAM)
+		return 0;
 	if (arrows_of(arrows, otf2->notes.tracks->db, event->event_id) < 0)
 		return -1;
 	vector_for_each(arrow, &arrows->found)

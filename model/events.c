@@ -6,6 +6,9 @@
 enum {
 	MAX_EVENTS = (1 << 30) - 1,
 
+	/* The logs of a job that is killed end at most so far apart. */
+	MAX_LOG_LAG_NS = 1000 * 1000 * 1000,
+
 	BYTES_AN_EVENT = 48, /* with its part of the other arrays */
 	BYTES_A_NAME = 24,   /* the same */
 	DEFAULT_MEMORY_BYTES = 768 << 20,
@@ -238,17 +241,72 @@ static int load_gpus(struct model *model)
 	return result;
 }
 
+static int by_span_start(const void *left, const void *right)
+{
+	return order_of(((const struct span *)left)->start, ((const struct span *)right)->start);
+}
+
+static bool is_in_job(const struct model *model, const struct rank *rank)
+{
+	const struct thread *main = &model->threads.items[rank->main_thread];
+
+	return main->mpi_count || model_latest_work(model, main->process_id, INT64_MAX);
+}
+
+/* Such a rank has no events of its own while others have; or it uses neither MPI nor a GPU, and a
+ * whole step that does begins and ends within its life. */
+static void find_job_starters(struct model *model)
+{
+	VECTOR(struct span) jobs = {0};
+	AUTO_FREE bool *is_job = allocate(model->ranks.count, sizeof(*is_job));
+	struct rank *ranks = model->ranks.items;
+	bool has_events = false;
+
+	for (uint32_t first = 1, end; first < model->ranks.count; first = end) {
+		struct span life = ranks[first].life;
+		bool has_work = false;
+
+		end = model_step_end(model, first);
+		for (const struct rank *rank = ranks + first; rank < ranks + end; rank++) {
+			life = (struct span){least(life.start, rank->life.start),
+					     most(life.end, rank->life.end)};
+			has_work |= is_in_job(model, rank);
+			has_events |= model->threads.items[rank->main_thread].own_count > 0;
+		}
+		memset(is_job + first, has_work, end - first);
+		if (has_work)
+			*vector_push(&jobs) = life;
+	}
+	if (jobs.count)
+		qsort(jobs.items, jobs.count, sizeof(*jobs.items), by_span_start);
+	for (struct rank *rank = ranks + 1; rank < ranks + model->ranks.count; rank++) {
+		size_t next =
+			COUNT_LEADING(job, jobs.count, jobs.items[job].start < rank->life.start);
+
+		rank->only_starts_job =
+			(has_events && !model->threads.items[rank->main_thread].own_count) ||
+			(!is_job[rank - ranks] && next < jobs.count &&
+			 jobs.items[next].start < rank->life.end &&
+			 jobs.items[next].end <= rank->life.end + MAX_LOG_LAG_NS);
+	}
+	free(jobs.items);
+}
+
 int model_load_with_events(struct model *model, const struct reading *reading)
 {
 	if (model_load(model, reading->db) < 0 ||
 	    load_events(&(struct loading){.model = model}, reading) < 0)
 		return -1;
 	order_threads(model);
-	return scan_rows(model->db, "thread_id, start, time",
-			 "(SELECT thread_id, start, time FROM _stall JOIN _threads "
-			 "USING (process_id, tid) ORDER BY start LIMIT -1)",
-			 load_stall, model)
-		       ?: load_gpus(model);
+
+	int result = scan_rows(model->db, "thread_id, start, time",
+			       "(SELECT thread_id, start, time FROM _stall JOIN _threads "
+			       "USING (process_id, tid) ORDER BY start LIMIT -1)",
+			       load_stall, model)
+			     ?: load_gpus(model);
+
+	find_job_starters(model);
+	return result;
 }
 
 void model_visit_events(const struct model *model, event_visitor *visit, void *state)
@@ -300,6 +358,28 @@ size_t model_events_before(const struct model *model, uint32_t thread, int64_t t
 
 	return COUNT_LEADING(position, own->event_count,
 			     model->events[thread_event(own, position)].start < time);
+}
+
+size_t model_latest_work(const struct model *model, int64_t process_id, int64_t time)
+{
+	const struct gpu_work *all = model->gpu_work.items;
+	size_t count = COUNT_LEADING(
+		work, model->gpu_work.count,
+		(order_of(model_thread(model, all[work].event)->process_id, process_id)
+			 ?: order_of(model->events[all[work].event].end, time)) <= 0);
+
+	return count && model_thread(model, all[count - 1].event)->process_id == process_id ? count
+											    : 0;
+}
+
+size_t model_work_of(const struct model *model, uint32_t event)
+{
+	size_t work = model_latest_work(model, model_thread(model, event)->process_id,
+					model->events[event].end);
+
+	while (work && model->gpu_work.items[work - 1].event != event)
+		work--;
+	return work;
 }
 
 int64_t model_clock_error_ns(const struct model *model, uint32_t one, uint32_t other)

@@ -45,6 +45,12 @@ int64_t model_event_id(const struct model *model, uint32_t event);
 /* How many of the thread's events start before `time`. */
 size_t model_events_before(const struct model *model, uint32_t thread, int64_t time);
 
+/* These give a place in `gpu_work`, counted from 1, or 0 for none. */
+
+/* The process's work that ended last by `time`. */
+size_t model_latest_work(const struct model *model, int64_t process_id, int64_t time);
+size_t model_work_of(const struct model *model, uint32_t event);
+
 /* A bound on the error of the difference between two events' times. */
 int64_t model_clock_error_ns(const struct model *model, uint32_t one, uint32_t other);
 

@@ -5,6 +5,7 @@ model_sources = files(
   'events.c',
   'filter.c',
   'frames.c',
+  'kernel_waits.c',
   'late_start.c',
   'messages.c',
   'model.c',

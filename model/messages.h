@@ -1,9 +1,10 @@
-/* The rows of `messages`, each under a number by which it can be found at once. */
+/* The rows of `messages`, and the like between NCCL's kernels, each under a number by which it can
+ * be found at once. */
 #pragma once
 
 #include "report/store/database.h"
 
-/* Call this first. It may make a table in `schema`, which later connections need too. */
+/* Call this first. It makes tables in `schema`, which later connections need too. */
 int messages_number(sqlite3 *db, const char *schema);
 
 /* SQL for a table (number, send_event, recv_event, post_event). The last is NULL unless another

@@ -23,6 +23,9 @@ struct rank {
 	uint32_t main_process;
 	uint32_t main_thread; /* 0 if it has no thread */
 	const char *program;
+	/* Known once the events are loaded. It is a script or an agent, such as torchrun, and lasts
+	 * as long as the job that it starts. */
+	bool only_starts_job;
 };
 
 struct process {

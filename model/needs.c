@@ -8,6 +8,7 @@
 
 enum {
 	MAX_NEEDS = (1 << 30) - 1,
+	AMONG_KERNELS = INT32_MIN, /* in place of a communicator */
 };
 
 struct handle {
@@ -19,7 +20,8 @@ struct handle {
 struct arrival {
 	int64_t instance;
 	int32_t comm_id; /* negated for MPI_Finalize */
-	uint32_t event : 31;
+	uint32_t event : 30;
+	uint32_t is_message : 1;
 	uint32_t is_root : 1;
 	float bytes;
 } __attribute__((packed, aligned(4)));
@@ -38,6 +40,7 @@ struct loading {
 	struct arrival *arrivals;
 	size_t arrival_count;
 	size_t arrival_capacity;
+	VECTOR(struct arrival) kernel_arrivals;
 	VECTOR(struct completion) completions;
 	VECTOR(uint32_t) requests; /* the calls that began non-blocking collectives */
 };
@@ -137,8 +140,27 @@ static void load_arrival(void *state, const int64_t *values)
 	bool is_root =
 		values[3] == PEER_ROOT || (values[3] >= 0 && values[3] == handle->root_number);
 
-	add_arrival(loading, (struct arrival){values[2], (int32_t)handle->comm_id, event, is_root,
-					      (float)most(0, most(values[4], values[5]))});
+	add_arrival(loading, (struct arrival){values[2], (int32_t)handle->comm_id, event, false,
+					      is_root, (float)most(0, most(values[4], values[5]))});
+}
+
+static void load_kernel_arrival(void *state, const int64_t *values)
+{
+	struct loading *loading = state;
+	uint32_t kernel = model_event(loading->model, values[1]);
+
+	*vector_push(&loading->kernel_arrivals) = (struct arrival){
+		values[0], AMONG_KERNELS, kernel, values[2], values[3], (float)most(0, values[4])};
+}
+
+static int load_kernel_arrivals(struct loading *loading)
+{
+	if (!loading->model->names->has_role[ROLE_DEVICE_TRANSFER])
+		return 0;
+	return scan_rows(
+		loading->model->db,
+		"meeting, kernel, operation != 'collective', is_root OR operation = 'send', bytes",
+		"(SELECT * FROM _nccl_runs LIMIT -1)", load_kernel_arrival, loading);
 }
 
 /* A step can hold several worlds. It stands in for those that an imported run does not list. */
@@ -151,7 +173,7 @@ static void add_finalizes(struct loading *loading)
 
 		add_arrival(loading, (struct arrival){model->ranks.items[thread->rank].step,
 						      world ? (int32_t)-world->comm_id : 0,
-						      thread->finalize, false, 0});
+						      thread->finalize, false, false, 0});
 	}
 }
 
@@ -177,7 +199,8 @@ static void form_meetings(struct loading *loading)
 		uint32_t event = needs->members[index] = arrival->event;
 
 		if (!index || by_meeting(arrival - 1, arrival) != 0)
-			needs->meetings[needs->meeting_count++] = (struct meeting){index, event, 0};
+			needs->meetings[needs->meeting_count++] =
+				(struct meeting){index, event, 0, arrival->is_message};
 
 		struct meeting *meeting = &needs->meetings[needs->meeting_count - 1];
 
@@ -250,6 +273,8 @@ static int load_meetings(struct loading *loading, const struct reading *reading)
 	    scan_rows(db, COLLECTIVE_COLUMNS, "_mpi_started_collective", load_arrival, loading) < 0)
 		return -1;
 	add_finalizes(loading);
+	vector_for_each(arrival, &loading->kernel_arrivals)
+		add_arrival(loading, *arrival);
 	form_meetings(loading);
 	/* The query reads every completion, which most runs can be spared. */
 	if (has_requests(loading->model) &&
@@ -270,11 +295,15 @@ int needs_load(struct needs *needs, struct model *model, const struct reading *r
 	*needs = (struct needs){.spill = model->spill, .events = model->events, .count = 1};
 	if (reading_count(reading, LARGE_COLLECTIVES, &collectives) < 0 ||
 	    database_integer(model->db, &started, "SELECT count(*) FROM _mpi_started_collective") <
-		    0)
+		    0 ||
+	    load_kernel_arrivals(&loading) < 0) {
+		free(loading.kernel_arrivals.items);
 		return -1;
+	}
 	needs->capacity = model->event_count / 2 + 1;
 	needs->list = spill_allocate(needs->spill, needs->capacity, sizeof(*needs->list));
-	loading.arrival_capacity = (size_t)(collectives + started) + model->threads.count;
+	loading.arrival_capacity = (size_t)(collectives + started) + loading.kernel_arrivals.count +
+				   model->threads.count;
 	loading.arrivals =
 		spill_allocate(needs->spill, loading.arrival_capacity, sizeof(*loading.arrivals));
 
@@ -283,6 +312,7 @@ int needs_load(struct needs *needs, struct model *model, const struct reading *r
 	map_clear(&loading.handle_numbers);
 	free(loading.handles.items);
 	spill_free(needs->spill, loading.arrivals);
+	free(loading.kernel_arrivals.items);
 	free(loading.requests.items);
 	free(loading.completions.items);
 	if (result == 0)

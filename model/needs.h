@@ -1,5 +1,5 @@
-/* What each MPI call needed from other ranks before it could end: the edges of the run's graph.
- * The view `_needs` in views.sql says the same in SQL. */
+/* What each MPI call and each kernel of NCCL's needed from other ranks before it could end: the
+ * edges of the run's graph. The view `_needs` in views.sql says the same in SQL. */
 #pragma once
 
 #include "model/stuck_transfers.h"
@@ -20,11 +20,12 @@ struct need {
 };
 
 /* One instance of a collective operation; MPI_Finalize counts as one. Members are the calls that
- * began it, as far as they were recorded. */
+ * began it, as far as they were recorded. All that kernels need are meetings of kernels. */
 struct meeting {
 	uint32_t first_member; /* the next meeting's ends them */
 	uint32_t last;	       /* to arrive */
-	uint32_t root;
+	uint32_t root : 31;
+	uint32_t is_message : 1; /* between two kernels, of which the root sends */
 };
 
 struct needs {

@@ -201,6 +201,7 @@ WITH arrivals AS (
 )
 SELECT 0 AS kind, recv_event AS event_id, send_event AS late_event FROM messages
 UNION ALL SELECT 0, event_id, send_event FROM _probed_sends
+UNION ALL SELECT kind, event_id, late_event FROM _nccl_needs
 UNION ALL SELECT 1, send_done_event, recv_post_event FROM messages
 UNION ALL
 SELECT 2, ifnull(d.event_id, m.event_id), CASE WHEN for_root THEN root_event ELSE last_event END
@@ -208,12 +209,12 @@ FROM meetings m
 LEFT JOIN _collective_ends d ON d.request = m.event_id
 CROSS JOIN (SELECT 0 AS for_root UNION ALL SELECT 1);
 
--- One row: a time that an MPI call waited for another rank. A call that ends a loop of polls 20 us
--- apart or less has waited since the loop began.
---   event_id, name: The call that waited
+-- One row: a time that an MPI call or a kernel of NCCL's waited for another rank. A call that ends
+-- a loop of polls 20 us apart or less has waited since the loop began.
+--   event_id, name: The call or kernel that waited
 --   kind: `late-sender`, `late-receiver` or `collective-wait`
 --   start, end, wait_ns: When the wait began and ended, and its length
---   late_event, late_step, late_rank, late_program: The call that it waited for, and who made it
+--   late_event, late_step, late_rank, late_program: The call or kernel that it waited for, and who made it
 --   error_ns: The sum of the two clocks' errors; 0 on one clock. A wait no longer than this has no
 --     row
 CREATE VIEW waits AS
@@ -255,10 +256,11 @@ FROM messages GROUP BY step, src_rank, dst_step, dst_rank;
 
 -- One row: a rank that an unfinished MPI call still needs. A loop of polls 20 us apart or less that
 -- lasts until its process's record ends counts as unfinished, and as needing any one of the open
--- requests.
+-- requests. So does an NCCL operation that is queued, until its partners have queued theirs.
 --   name: The unfinished call
 --   request_name: The call that started what it waits for, which may be itself
---   operation, comm_id, tag, instance: As in `mpi_pending`
+--   operation, comm_id, tag, instance: As in `mpi_pending`; for NCCL, `operation`, `comm_id`, NULL
+--     and `sequence` of `nccl_operations`
 --   comm_name: The communicator's name; NULL if it has none
 --   peer_step, peer_rank: The rank that it needs
 --   is_wildcard: 1 for a receive from any source, else 0
@@ -335,7 +337,11 @@ WITH polling AS (
 SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, e.request_name, e.operation,
        e.comm_id, c.name AS comm_name, e.tag, e.instance, e.peer_step, e.peer_rank,
        e.peer_kind IS 'any' AS is_wildcard, e.needs_any OR e.peer_kind IS 'any' AS needs_any
-FROM edges e LEFT JOIN _mpi_comms c USING (comm_id);
+FROM edges e LEFT JOIN _mpi_comms c USING (comm_id)
+UNION ALL
+SELECT event_id, process_id, step, rank, name, start, name, operation, comm_id,
+       'NCCL communicator of ' || comm_size || ' ranks', NULL, sequence, peer_step, peer_rank, 0, 0
+FROM _nccl_unanswered;
 
 -- `gpu` is the same for all processes that see one device.
 CREATE VIEW _gpus AS

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from harness import ROOT, Cluster, Tracer, Workloads, run
 
+pytest.register_assert_rewrite("nccl.known")
+
 
 @pytest.fixture(scope="session")
 def build_folder():

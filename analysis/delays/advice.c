@@ -65,7 +65,13 @@ static char *advice_for_work(struct analysis *analysis, const struct delay *dela
 		return format_text(
 			"The work of %s is of another kind than the others'. Give it more ranks, or speed up %s.",
 			who, what);
-	finding->is_imbalance = true;
+	/* Time asleep cannot be handed to other ranks. */
+	finding->is_imbalance = 2 * extra->profile.asleep_ns <= extra->doing_ns;
+	if (!finding->is_imbalance && wait_is_of_kernel(&analysis->model, delay->worst))
+		return format_text(
+			"Find out what %s waits for in %s, and have that done ahead, as a data "
+			"loader's workers do.",
+			who, what);
 	return format_text("Rebalance the work, so that %s %s less of it, or speed up %s.", who,
 			   finding->cause_ranks.count == 1 ? "gets" : "get", what);
 }
@@ -147,6 +153,8 @@ static const char *advice_for_calls(const struct model *model, const struct dela
 	if (delay->kind == WAIT_COLLECTIVE)
 		return "Even out the work between one collective and the next, so that all ranks work "
 		       "at the same time; or meet less often.";
+	if (wait_is_of_kernel(model, delay->worst))
+		return "Queue both sides of the message sooner, in a stream of their own, and compute meanwhile.";
 	if (delay->kind == WAIT_LATE_SENDER && is_blocking)
 		return "Send sooner; or receive with MPI_Irecv, and do other work before MPI_Wait.";
 	if (delay->kind == WAIT_LATE_SENDER)

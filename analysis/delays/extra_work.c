@@ -16,13 +16,18 @@ struct event_sums {
 	int64_t by_doing[DOINGS];
 };
 
-static span_set time_of(const struct model *model, uint32_t rank, struct span within)
+/* Without its kernels' waits, since no call of MPI's tells those from work. */
+static span_set time_of(const struct analysis *analysis, uint32_t rank, struct span within)
 {
+	const struct model *model = &analysis->model;
 	const struct rank *own = &model->ranks.items[rank];
+	span_set waits = waits_of_kernels(&analysis->waits, model, own->main_thread);
 	span_set spans = {0};
 
-	span_set_gather(&spans, &own->recorded,
-			span_common(model->threads.items[own->main_thread].active, within));
+	within = span_common(model->threads.items[own->main_thread].active, within);
+	span_set_for_each(recorded, &own->recorded, within)
+		span_set_gather_rest(&spans, &waits, span_common(*recorded, within));
+	free(waits.items);
 	return spans;
 }
 
@@ -50,13 +55,13 @@ static void add_events(const struct analysis *analysis, const struct profile_par
 	activity_reader_free(&reader);
 }
 
-static void add_side(profile_parts *parts, const struct model *model, const index_list *ranks,
+static void add_side(profile_parts *parts, const struct analysis *analysis, const index_list *ranks,
 		     struct span within, double sign)
 {
 	vector_for_each(rank, ranks)
-		*vector_push(parts) = (struct profile_part){model->ranks.items[*rank].main_thread,
-							    time_of(model, *rank, within),
-							    sign / (double)ranks->count};
+		*vector_push(parts) = (struct profile_part){
+			analysis->model.ranks.items[*rank].main_thread,
+			time_of(analysis, *rank, within), sign / (double)ranks->count};
 }
 
 /* Events know the calls exactly, and samples know what no traced call shows. */
@@ -85,8 +90,8 @@ struct extra_work extra_work_find(struct analysis *analysis, const index_list *r
 	profile_parts parts = {0};
 	struct extra_work extra = {0};
 
-	add_side(&parts, model, ranks, within, 1);
-	add_side(&parts, model, others, within, -1);
+	add_side(&parts, analysis, ranks, within, 1);
+	add_side(&parts, analysis, others, within, -1);
 	add_events(analysis, &parts.items[0], &sums);
 	add_events(analysis, &parts.items[ranks->count], &sums);
 	for (uint32_t name = 0; name < model->names->count; name++) {

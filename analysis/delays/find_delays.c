@@ -252,11 +252,7 @@ static bool is_told_by(const struct telling *in, const char *kind)
 {
 	const struct rank *cause = &in->ranks[in->delay.cause];
 
-	vector_for_each(other, &in->analysis->findings.list)
-		if (strcmp(other->kind, kind) == 0 && other->step == cause->step &&
-		    rank_set_has(&other->ranks, cause->number))
-			return true;
-	return false;
+	return findings_about(&in->analysis->findings, kind, cause->step, cause->number);
 }
 
 static bool has_cause(const struct finding *finding, const char *cause)

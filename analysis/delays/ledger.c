@@ -96,12 +96,18 @@ static int64_t outside_mpi_ns(const struct analysis *analysis, uint32_t rank, en
 /* The loop has nearly all events, so its time is taken as the rest. */
 static void split_useful_time(const struct analysis *analysis, uint32_t rank, int64_t *by_phase)
 {
+	span_set waits = waits_of_kernels(&analysis->waits, &analysis->model,
+					  analysis->model.ranks.items[rank].main_thread);
+
 	by_phase[PHASE_WHOLE] = by_phase[PHASE_LOOP] = analysis->useful_ns[rank];
 	for (enum phase phase = PHASE_START_UP;
 	     analysis->scope.loops[rank].iterations && phase <= PHASE_SHUT_DOWN; phase++) {
 		by_phase[phase] = outside_mpi_ns(analysis, rank, phase);
 		by_phase[PHASE_LOOP] -= by_phase[phase];
 	}
+	for (enum phase phase = 0; waits.count && phase < PHASES; phase++)
+		by_phase[phase] -= span_set_ns(&waits, scope_active(&analysis->scope, rank, phase));
+	free(waits.items);
 }
 
 struct ledger ledger_sum(struct analysis *analysis)

@@ -36,7 +36,7 @@ struct debt {
 struct ledger {
 	VECTOR(struct debt) debts;
 	int64_t (*waited_ns)[PHASES];  /* by rank, whatever the cause */
-	int64_t (*outside_ns)[PHASES]; /* by rank: of MPI */
+	int64_t (*outside_ns)[PHASES]; /* by rank: of MPI and of its kernels' waits */
 };
 
 struct ledger ledger_sum(struct analysis *analysis);

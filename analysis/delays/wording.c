@@ -66,7 +66,7 @@ static char *waiting_words(struct analysis *analysis, const struct delay *delay,
 	const struct model *model = &analysis->model;
 	const struct wait *worst = delay->shown;
 	uint32_t thread = model_thread(model, worst->event)->rank == delay->victim
-				  ? model->events[worst->event].thread
+				  ? wait_thread(model, worst)
 				  : model->ranks.items[delay->victim].main_thread;
 	uint32_t call = 0;
 	int64_t stack = commonest_path(analysis, delay, thread, &call);
@@ -78,6 +78,14 @@ static char *waiting_words(struct analysis *analysis, const struct delay *delay,
 		return format_text("Rank %lld waited most in %s, in %s.",
 				   (long long)model->ranks.items[delay->victim].number,
 				   model_name(model, call).text, path);
+	if (wait_is_of_kernel(model, worst))
+		return format_text(
+			"For example, a kernel of rank %lld waited %s, until rank %lld's began.",
+			(long long)model->ranks.items[model_thread(model, worst->event)->rank]
+				.number,
+			words_duration(wait_length_ns(worst)).text,
+			(long long)model->ranks.items[model_thread(model, worst->late_event)->rank]
+				.number);
 	return format_text(
 		"For example, rank %lld waited %s in %s, until rank %lld called %s%s.",
 		(long long)model->ranks.items[model_thread(model, worst->event)->rank].number,
@@ -140,8 +148,9 @@ static char *opening_words(const struct analysis *analysis, const struct delay *
 	if (delay->is_mutual || strcmp(causes, victims) == 0)
 		return format_text("%s%s waited for each other", findings_opening(delay->phase),
 				   victims);
-	return format_text("%s%s kept %s waiting%s", findings_opening(delay->phase), causes,
-			   victims, kind);
+	return format_text(
+		"%s%s kept %s waiting%s%s", findings_opening(delay->phase), causes, victims, kind,
+		*kind && wait_is_of_kernel(&analysis->model, delay->worst) ? " in NCCL" : "");
 }
 
 static char *chain_words(const struct delay *delay, const struct finding *finding)
@@ -160,8 +169,9 @@ void delay_word(struct analysis *analysis, const struct delay *delay, struct fin
 	AUTO_FREE char *chain = chain_words(delay, finding);
 	AUTO_FREE char *waiting = waiting_words(analysis, delay, finding);
 	bool is_direct =
+		!wait_is_of_kernel(&analysis->model, delay->worst) &&
 		MENTION_RATIO * (delay->passed_on_ns + delay->kind_ns[WAIT_LATE_PROGRESS]) <=
-		finding->cost_ns;
+			finding->cost_ns;
 
 	finding->kind = copy_text(wait_kind_names[delay->kind]);
 	finding->worst = (struct span){delay->shown->start, wait_end(delay->shown)};

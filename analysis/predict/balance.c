@@ -138,6 +138,7 @@ static void balance_hosts(struct changes *changes, const struct subject *subject
 	free(balancing.sums.items);
 }
 
+/* Kernels that communicate are left as they are. */
 static void balance_gpus(struct changes *changes, const struct subject *subject)
 {
 	const struct model *model = subject->model;
@@ -149,8 +150,11 @@ static void balance_gpus(struct changes *changes, const struct subject *subject)
 	vector_for_each(work, &model->gpu_work) {
 		const struct event *event = &model->events[work->event];
 
-		rank_ns[model_thread(model, work->event)->rank] += (double)changes_length_ns(
-			changes, (struct span){event->start, event->end}, work->event);
+		if (!event->first_need)
+			rank_ns[model_thread(model, work->event)->rank] +=
+				(double)changes_length_ns(changes,
+							  (struct span){event->start, event->end},
+							  work->event);
 	}
 	for (size_t rank = 1; rank < model->ranks.count; rank++) {
 		sum_ns[components->of_rank[rank]] += rank_ns[rank];
@@ -160,7 +164,7 @@ static void balance_gpus(struct changes *changes, const struct subject *subject)
 		uint32_t rank = model_thread(model, work->event)->rank;
 		uint32_t component = components->of_rank[rank];
 
-		if (component && rank_ns[rank] > 0)
+		if (component && rank_ns[rank] > 0 && !model->events[work->event].first_need)
 			changes_scale_event(changes, &subject->replay.lanes, work->event,
 					    sum_ns[component] / users[component] / rank_ns[rank]);
 	}

@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "base/words.h"
+#include "model/kernel_waits.h"
 
 enum {
 	/* Of the run, in percent: the most time that one rank may spend in calls whose waiting is
@@ -45,12 +46,12 @@ static int check_untraced_ranks(sqlite3 *db)
 int support_check_record(const struct model *model)
 {
 	const struct rank *ranks = model->ranks.items;
-	bool has_mpi = false;
+	bool communicates = model->names->has_role[ROLE_DEVICE_TRANSFER];
 
 	if (check_losses(model->db) < 0 || check_untraced_ranks(model->db) < 0)
 		return -1;
 	vector_for_each(thread, &model->threads)
-		has_mpi |= thread->mpi_count > 0;
+		communicates |= thread->mpi_count > 0;
 	for (size_t rank = 1; rank < model->ranks.count; rank++) {
 		const struct process *process = &model->processes.items[ranks[rank].main_process];
 
@@ -60,7 +61,7 @@ int support_check_record(const struct model *model)
 		if (process->recorded.count > 1)
 			return fail("recording was paused, and nothing is known of that time; "
 				    "record one stretch of the run");
-		if (!has_mpi && rank > 1 && ranks[rank].step == ranks[rank - 1].step)
+		if (!communicates && rank > 1 && ranks[rank].step == ranks[rank - 1].step)
 			return fail("no MPI call was recorded, so the ranks' waits for each other "
 				    "look like work; trace with -t mpi");
 	}
@@ -72,7 +73,7 @@ static bool is_much(const struct replay *replay, int64_t ns, int percent)
 	return (double)ns * 100 > (double)replay->measured_ns * percent;
 }
 
-/* The most time that one rank has in events of the role. */
+/* The most time that one rank has in events of the role that have no partners on record. */
 static int64_t most_in_role_ns(const struct model *model, enum role role)
 {
 	AUTO_FREE int64_t *ns = allocate(model->ranks.count, sizeof(*ns));
@@ -80,7 +81,7 @@ static int64_t most_in_role_ns(const struct model *model, enum role role)
 
 	for (uint32_t event = 1; model->names->has_role[role] && event < model->event_count;
 	     event++) {
-		if (model_role(model, event) != role)
+		if (model_role(model, event) != role || model->events[event].first_need)
 			continue;
 
 		int64_t *own = &ns[model_thread(model, event)->rank];
@@ -88,6 +89,22 @@ static int64_t most_in_role_ns(const struct model *model, enum role role)
 		*own += model->events[event].end - model->events[event].start;
 		most_ns = most(most_ns, *own);
 	}
+	return most_ns;
+}
+
+/* The most that one process waited for its kernels in a way that no call shows. */
+static int64_t outside_calls_ns(const struct subject *subject)
+{
+	const struct model *model = subject->model;
+	kernel_wait_list waits = kernel_waits_find(model, subject->replay.transfers.needs);
+	AUTO_FREE int64_t *ns = allocate(model->processes.count, sizeof(*ns));
+	int64_t most_ns = 0;
+
+	vector_for_each(wait, &waits)
+		if (!wait->call)
+			most_ns = most(most_ns, ns[model_thread(model, wait->kernel)->process] +=
+						span_ns(wait->span));
+	free(waits.items);
 	return most_ns;
 }
 
@@ -111,7 +128,9 @@ static int check_unknown_waits(struct subject *subject)
 		{0, "calls whose message has no other side on record"},
 		{most_in_role_ns(model, ROLE_ONE_SIDED), "one-sided MPI calls"},
 		{model->ranks.count > 2 ? most_in_role_ns(model, ROLE_COMMUNICATION_KERNEL) : 0,
-		 "kernels that communicate"},
+		 "kernels that communicate with partners that are not on record"},
+		{outside_calls_ns(subject),
+		 "its own code while its kernels waited for other ranks"},
 	};
 
 	if (unmatched_ns(model->db, &unknown[0].ns) < 0)

@@ -133,17 +133,13 @@ static void number_launches(struct lanes *lanes)
 	free(leads.items);
 }
 
-/* A script that starts the job lasts as long as the job does, so it must not count beside it. */
 void lanes_lead(struct lanes *lanes)
 {
 	const struct model *model = lanes->model;
 	bool has_mpi = false;
-	bool has_events = false;
 
-	vector_for_each(thread, &model->threads) {
+	vector_for_each(thread, &model->threads)
 		has_mpi |= thread->mpi_count > 0;
-		has_events |= thread->own_count > 0;
-	}
 	for (uint32_t process = 1; has_mpi && process < model->processes.count; process++)
 		if (model->threads.items[model->processes.items[process].main_thread].mpi_count)
 			lead_process(lanes, process);
@@ -151,7 +147,7 @@ void lanes_lead(struct lanes *lanes)
 		const struct thread *main =
 			&model->threads.items[model->ranks.items[rank].main_thread];
 
-		if (!main->mpi_count && (main->own_count || !has_events))
+		if (!main->mpi_count && !model->ranks.items[rank].only_starts_job)
 			lead_process(lanes, main_process(model, rank));
 	}
 	number_launches(lanes);

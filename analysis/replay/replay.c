@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <math.h>
 
+#include "model/kernel_waits.h"
+
 #define NOT_REACHED INT64_MIN
 
 enum {
@@ -62,7 +64,10 @@ struct run {
 		int64_t own;
 		int64_t all; /* of the process's work up to it */
 	} * work_ends;
-	uint32_t *work_done; /* by process */
+	struct gpu_run {
+		uint32_t done; /* so many pieces of its work have ended */
+		bool is_running;
+	} * gpus;	     /* by process */
 	bool is_errand_done; /* by the lane that is running, which goes on while it can */
 };
 
@@ -97,7 +102,7 @@ static uint32_t await(const struct run *run, uint32_t other, struct arrival *arr
 	if (!other)
 		return 0;
 	if (!run->starts[other]) {
-		if (run->is_errand_done)
+		if (run->is_errand_done || model_family(run->model, other) == FAMILY_DEVICE_WORK)
 			return other;
 
 		uint32_t lane = run->lanes->of_thread[run->model->events[other].thread];
@@ -170,45 +175,100 @@ static uint32_t await_needs(const struct run *run, uint32_t event, struct arriva
 	return await(run, resumed, arrival);
 }
 
-/* Runs the process's GPU work up to `last`. Returns a launch that has to be reached first, or 0. */
-static uint32_t await_work(const struct run *run, const struct runner *runner, uint32_t process,
-			   uint32_t last)
+/* The next functions run GPU work. Each returns a launch that has to be reached first, or 0. They
+ * call each other at most once for each process, since a kernel needs only what really began before
+ * it ended. NOLINTBEGIN(misc-no-recursion) */
+
+static uint32_t await_work(const struct run *run, uint32_t process, uint32_t last);
+
+static uint32_t start_work(const struct run *run, uint32_t work)
 {
-	const struct streams *streams = &run->replay->streams;
-	struct work_end *ends = run->work_ends;
-	uint32_t first = streams->first_work[process];
+	const struct gpu_work *own = &run->model->gpu_work.items[work - 1];
+	const struct queued_work *queued = &run->replay->streams.queue[work];
+	const struct work_end *ends = run->work_ends;
+	struct arrival launch = NO_ARRIVAL;
+	uint32_t missing = await(run, own->launch, &launch)
+				   ?: await_work(run, model_thread(run->model, own->event)->process,
+						 (uint32_t)most(queued->previous, queued->other));
 
-	for (uint32_t work; (work = first + run->work_done[process]) <= last;
-	     run->work_done[process]++) {
-		const struct gpu_work *own = &run->model->gpu_work.items[work - 1];
-		const struct queued_work *queued = &streams->queue[work];
-		const struct event *event = work_event(run->model, work);
-		struct arrival launch = NO_ARRIVAL;
+	if (missing)
+		return missing;
 
-		if (await(run, own->launch, &launch))
-			return own->launch;
+	int64_t start = launch.call ? launch.time + queued->launch_delay_ns : NOT_REACHED;
 
-		int64_t start = launch.call ? launch.time + queued->launch_delay_ns : NOT_REACHED;
+	if (queued->previous || queued->other)
+		start = most(start, most(ends[queued->previous].own, ends[queued->other].own) +
+					    queued->queue_delay_ns);
+	else if (!launch.call)
+		start = run->model->events[own->event].start;
+	run->starts[own->event] = most(start, NOT_REACHED + 1) - NOT_REACHED;
+	return 0;
+}
 
-		if (queued->previous || queued->other)
-			start = most(start,
-				     most(ends[queued->previous].own, ends[queued->other].own) +
-					     queued->queue_delay_ns);
-		else if (!launch.call)
-			start = event->start;
-		ends[work].own = least(
-			END_OF_TIME,
-			start + scaled_ns(changes_length_ns(run->changes,
-							    (struct span){event->start, event->end},
-							    own->event),
-					  scale_at(runner,
-						   run->model->events[own->launch ?: own->event]
-							   .start)));
-		ends[work].all =
-			most(ends[work].own, work > first ? ends[work - 1].all : NOT_REACHED);
+static uint32_t await_partners(const struct run *run, uint32_t kernel, struct arrival *arrival)
+{
+	for (uint32_t missing; (missing = await_needs(run, kernel, arrival));) {
+		uint32_t work = (uint32_t)model_work_of(run->model, missing);
+
+		/* Only in a damaged report. */
+		if (!work)
+			return 0;
+		if ((missing = start_work(run, work)))
+			return missing;
 	}
 	return 0;
 }
+
+/* Without the time in which it waited for its partners. */
+static int64_t work_length_ns(const struct run *run, const struct gpu_work *work)
+{
+	const struct model *model = run->model;
+	const struct event *event = &model->events[work->event];
+	struct span whole = {event->start, event->end};
+	int64_t ns = changes_length_ns(run->changes, whole, work->event);
+	uint32_t late = kernel_waits_latest(model, run->needs, work->event);
+
+	if (late)
+		ns = changes_part_ns(ns, whole,
+				     (struct span){model->events[late].start, event->end});
+	return scaled_ns(ns, scale_at(&run->runners[event->thread],
+				      model->events[work->launch ?: work->event].start));
+}
+
+static uint32_t end_work(const struct run *run, uint32_t work, bool is_first)
+{
+	const struct gpu_work *own = &run->model->gpu_work.items[work - 1];
+	struct work_end *ends = run->work_ends;
+	struct arrival partner = NO_ARRIVAL;
+	uint32_t missing = (run->starts[own->event] ? 0 : start_work(run, work))
+				   ?: await_partners(run, own->event, &partner);
+
+	if (missing)
+		return missing;
+	ends[work].own = least(END_OF_TIME, most(start_of(run, own->event), partner.time) +
+						    work_length_ns(run, own));
+	ends[work].all = most(ends[work].own, is_first ? NOT_REACHED : ends[work - 1].all);
+	return 0;
+}
+
+/* Runs the process's work up to `last`. */
+static uint32_t await_work(const struct run *run, uint32_t process, uint32_t last)
+{
+	struct gpu_run *gpu = &run->gpus[process];
+	uint32_t first = run->replay->streams.first_work[process];
+	uint32_t missing = 0;
+
+	if (gpu->is_running)
+		return 0;
+	gpu->is_running = true;
+	while (first + gpu->done <= last &&
+	       !(missing = end_work(run, first + gpu->done, !gpu->done)))
+		gpu->done++;
+	gpu->is_running = false;
+	return missing;
+}
+
+/* NOLINTEND(misc-no-recursion) */
 
 /* The functions for each kind of step set `*time` from the step's start to its end, or return an
  * event that another lane has to reach first. */
@@ -231,7 +291,7 @@ static uint32_t pass_device_wait(const struct run *run, struct runner *runner,
 {
 	struct device_wait wait = run->replay->streams.waits[stretch->step];
 	uint32_t process = model_thread(run->model, stretch->step)->process;
-	uint32_t missing = await_work(run, runner, process, wait.work);
+	uint32_t missing = await_work(run, process, wait.work);
 
 	if (missing)
 		return missing;
@@ -456,7 +516,7 @@ int64_t replay_length_ns(const struct replay *replay, const struct changes *chan
 		transfers_time(&replay->transfers, changes->network);
 	AUTO_FREE struct work_end *work_ends =
 		allocate(model->gpu_work.count + 1, sizeof(*work_ends));
-	AUTO_FREE uint32_t *work_done = allocate(model->processes.count, sizeof(*work_done));
+	AUTO_FREE struct gpu_run *gpus = allocate(model->processes.count, sizeof(*gpus));
 	AUTO_FREE struct finish *finishes = allocate(lanes->launch_count + 1, sizeof(*finishes));
 	struct run run = {.model = model,
 			  .lanes = lanes,
@@ -465,7 +525,7 @@ int64_t replay_length_ns(const struct replay *replay, const struct changes *chan
 			  .changes = changes,
 			  .times = times,
 			  .work_ends = work_ends,
-			  .work_done = work_done};
+			  .gpus = gpus};
 	int64_t length_ns = replay->measured_ns;
 
 	work_ends[0].own = NOT_REACHED;

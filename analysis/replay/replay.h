@@ -3,7 +3,8 @@
  * Method. Each lane (lanes.h) has a clock of the replay, which begins at the start of its active
  * span. A stretch of work moves it on by the stretch's length, as changed. A step moves it to when
  * all that the step waits for has begun, and then on by the time of its transfer (transfers.h); or
- * to the end of the GPU work that it waits for (streams.h).
+ * to the end of the GPU work that it waits for (streams.h). A kernel that communicates ends as long
+ * after its last partner's start as it really did.
  *
  * A lane runs until it needs a call that another lane has not reached. It is then put on a stack,
  * and the other runs as far as that call, and on until it would have to wait. So each event is

@@ -61,6 +61,21 @@ static bool was_held_by_receive(const struct transfers *transfers, uint32_t even
 		need->bytes > (float)transfers->needs->eager_bytes);
 }
 
+/* A root, or a kernel that sends, may be done before the others begin. */
+static struct awaited kernel_awaits(const struct transfers *transfers, uint32_t kernel,
+				    const struct need *need)
+{
+	const struct model *model = transfers->lanes->model;
+	const struct meeting *meeting = &transfers->needs->meetings[need->other];
+
+	if (meeting->is_message && need->kind == NEED_AS_ROOT && meeting->last == kernel)
+		return (struct awaited){0};
+	if (can_have_held(model, kernel, meeting->last))
+		return (struct awaited){.call = meeting->last, .is_all_members = true};
+	return (struct awaited){.call = can_have_held(model, kernel, meeting->root) ? meeting->root
+										    : 0};
+}
+
 struct awaited need_awaits(const struct transfers *transfers, uint32_t event,
 			   const struct need *need)
 {
@@ -74,6 +89,8 @@ struct awaited need_awaits(const struct transfers *transfers, uint32_t event,
 						was_held_by_receive(transfers, event, need)
 					? need->other
 					: 0};
+	if (model_family(model, event) == FAMILY_DEVICE_WORK)
+		return kernel_awaits(transfers, event, need);
 
 	struct awaited awaited = need_awaits_data(model, transfers->needs, event, need);
 	uint32_t last = transfers->needs->meetings[need->other].last;

@@ -131,6 +131,17 @@ SELECT sum(total_ns) AS total_ns, sum(calls) AS calls, sum(send_bytes) AS send_b
 FROM by_rank LEFT JOIN communicators USING (comm_id)
 GROUP BY comm_id, operation ORDER BY total_ns DESC, comm_id, operation;
 
+-- module nccl default: NCCL's time on the GPUs, as waiting and transfer, with the bus bandwidth, by size in powers of 4
+WITH RECURSIVE bounds(low, high) AS (
+    VALUES (0, 0) UNION ALL SELECT high + 1, max(4, 4 * high) FROM bounds WHERE high < 1 << 60
+)
+SELECT sum(duration) AS total_ns, sum(wait_ns) AS wait_ns, sum(transfer_ns) AS transfer_ns,
+       count(*) AS count, sum(bytes) AS bytes, high AS to_bytes,
+       round(1.0 * sum(bus_bytes * (wait_ns NOTNULL)) / sum(transfer_ns), 3) AS bus_gb_per_second,
+       sum(wait_ns IS NULL) AS unmatched, comm_size, name
+FROM nccl_transfers LEFT JOIN bounds ON bytes BETWEEN low AND high
+WHERE selected(process_id, start, end) GROUP BY name, comm_size, high ORDER BY name, comm_size, high;
+
 -- module mpi_files: Time and bytes of MPI-IO on each file
 SELECT sum(selected_ns(start, ifnull(end, unfinished_end(event_id)))) AS total_ns,
        count(*) AS calls, sum(bytes) AS bytes, count(DISTINCT step << 32 | rank) AS ranks, operation, path

@@ -41,6 +41,13 @@ WITH scored AS (
     || ifnull(' on ' || (SELECT name FROM communicators WHERE comm_id = w.comm_id), ''),
     '; ') AS what
   FROM mpi_pending w GROUP BY event_id
+), queued AS (
+  SELECT process_id, group_concat(what, '; ') AS what
+  FROM (SELECT process_id, name || ' number ' || instance || ', which lacks rank ' || min(peer_rank)
+               || iif(count(*) > 1, ' and ' || (count(*) - 1) || ' more', '') AS what
+        FROM (SELECT 1 FROM names WHERE role = 'device-transfer' LIMIT 1) CROSS JOIN blocked_calls
+        WHERE name IN (SELECT name FROM names WHERE role = 'device-transfer') GROUP BY event_id)
+  GROUP BY process_id
 )
 SELECT p.step, p.rank, p.host, p.program, ifnull(t.tid, p.pid) AS tid, p.state,
        c.name || CASE WHEN c.count > 1 THEN ' (' || c.count || ' polls)' ELSE '' END AS call,
@@ -48,11 +55,12 @@ SELECT p.step, p.rank, p.host, p.program, ifnull(t.tid, p.pid) AS tid, p.state,
        datetime(((SELECT start_utc_ns FROM run) + ifnull(c.start, t.start)) / 1000000000,
                 'unixepoch', 'localtime') AS since,
        ifnull(p.end, p.now) - ifnull(c.start, t.start) AS elapsed_ns,
-       w.what AS waits_for
+       ifnull(w.what, iif(ifnull(t.tid, p.pid) = p.pid, q.what, NULL)) AS waits_for
 FROM places t
 JOIN shown p USING (process_id)
 LEFT JOIN open c ON c.event_id = t.call_id
 LEFT JOIN waits w ON w.event_id = t.call_id
+LEFT JOIN queued q ON q.process_id = p.process_id
 ORDER BY t.is_standby, p.step, p.rank, p.pid, t.tid;
 
 -- module states: the processes, with whether each runs and the last time that is known of its task

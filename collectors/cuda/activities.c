@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "collectors/cuda/cupti_clock.h"
+#include "collectors/cuda/graph_nodes.h"
 #include "collectors/cuda/ledger.h"
 #include "collectors/cuda/libraries.h"
 #include "record_writers.h"
@@ -74,11 +75,12 @@ static int64_t null_if_zero(uint64_t value)
 struct placed {
 	struct work work;
 	struct origin origin;
+	struct node_run run;
 };
 
 #define COMMON_FIELDS(at)                                                                          \
 	.launch = (at)->origin.call, .range = (at)->origin.range,                                  \
-	.operation = (at)->origin.operation, .device = (at)->work.device,                          \
+	.operation = (at)->run.operation ?: (at)->origin.operation, .device = (at)->work.device,   \
 	.stream = (at)->work.stream, .graph = null_if_zero((at)->work.graph)
 #define WHEN_AND_WHO(at) (at)->work.start, (at)->work.end, (at)->origin.tid
 
@@ -103,8 +105,12 @@ static void write_kernel(const CUpti_ActivityKernel5 *kernel, const struct place
 		.local = kernel->localMemoryPerThread,
 	};
 
-	record_cuda_kernel(TEXT(kernel->name ? kernel->name : kernel_name_find(NULL)->demangled),
-			   fields, WHEN_AND_WHO(at));
+	event_ref event = record_cuda_kernel(
+		TEXT(kernel->name ? kernel->name : kernel_name_find(NULL)->demangled), fields,
+		WHEN_AND_WHO(at));
+
+	if (at->run.operation)
+		record_cuda_replay(event, (struct record_cuda_replay){at->run.earlier_runs});
 }
 
 static void write_copy(const CUpti_Activity *record, const struct placed *at)
@@ -149,6 +155,8 @@ static void write_work(const CUpti_Activity *record, struct work work, uint64_t 
 	struct placed at = {.work = work};
 	bool is_known = ledger_find(work.correlation, &at.origin);
 
+	if (work.graph && record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+		at.run = graph_nodes_run(((const CUpti_ActivityKernel5 *)record)->graphNodeId);
 	if (!has_times(work.start, work.end)) {
 		/* A launch without its kernel is counted when the report is made. */
 		timeless_count += !is_known || (at.origin.is_kept && !at.origin.kernel);

@@ -11,6 +11,7 @@
 #include "collectors/cuda/backtraces.h"
 #include "collectors/cuda/devices.h"
 #include "collectors/cuda/errors.h"
+#include "collectors/cuda/graph_nodes.h"
 #include "collectors/sites/call_paths.h"
 #include "record_writers.h"
 
@@ -246,6 +247,9 @@ static __attribute__((noinline)) void on_resource(CUpti_CallbackId id,
 
 	if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
 		thread.call.captured = true;
+		graph_nodes_add(data->resourceDescriptor, trace_core_operation);
+	} else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED) {
+		graph_nodes_add_clone(data->resourceDescriptor);
 	} else if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
 		devices_note_context(data->context);
 	} else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {

@@ -34,6 +34,9 @@ static _Atomic uint32_t flushes_done;
 /* Our own calls to CUPTI, and its calls to itself, come through the wrappers below too. */
 static FAST_THREAD_LOCAL bool is_starting;
 
+/* Of collectors/nccl/plugin.h; NULL unless NCCL is traced too. */
+void trace_nccl_offer_plugin(void) __attribute__((weak));
+
 static void *run_timer(void *unused)
 {
 	int64_t next_sample_ns = 0;
@@ -176,6 +179,9 @@ int trace_cuda_inject(void)
 {
 	int saved_errno = errno;
 
+	/* No wrapper sees an NCCL that is linked statically, but it too must start CUDA first. */
+	if (trace_nccl_offer_plugin)
+		trace_nccl_offer_plugin();
 	if (!trace_core_wants(SOURCE_CUDA) || is_starting || state != NOT_STARTED)
 		return 1;
 	pthread_mutex_lock(&lock);

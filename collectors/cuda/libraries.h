@@ -13,6 +13,7 @@
 	X(cuptiGetResultString)                                                                    \
 	X(cuptiGetTimestamp)                                                                       \
 	X(cuptiGetContextId)                                                                       \
+	X(cuptiGetGraphNodeId)                                                                     \
 	X(cuptiGetDeviceId)                                                                        \
 	X(cuptiGetStreamIdEx)                                                                      \
 	X(cuptiActivityRegisterCallbacks)                                                          \

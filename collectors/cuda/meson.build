@@ -54,7 +54,8 @@ if toolkit != ''
   lto = cc.get_id() == 'gcc' ? ['-flto'] : []
   cuda_library = shared_library('trace-cuda',
     files('activities.c', 'api.c', 'arguments.c', 'backtraces.c', 'calls.c', 'cupti_clock.c',
-      'devices.c', 'errors.c', 'injection.c', 'kernel_names.c', 'ledger.c', 'libraries.c'),
+      'devices.c', 'errors.c', 'graph_nodes.c', 'injection.c', 'kernel_names.c',
+      'ledger.c', 'libraries.c'),
     runtime_errors,
     dependencies: [core, sites, demangler, cupti_search,
       declare_dependency(compile_args: cuda_includes + lto, link_args: lto)],

@@ -3,7 +3,8 @@
 #include <unistd.h>
 
 #include "collectors/core/intercept.h"
-#include "collectors/nccl/communicators.h"
+#include "collectors/nccl/operations.h"
+#include "collectors/nccl/plugin.h"
 #include "collectors/sites/call_paths.h"
 #include "common/hash.h"
 #include "record_writers.h"
@@ -12,29 +13,22 @@ enum {
 	NCCL_SUCCESS = 0,
 	NCCL_IN_PROGRESS = 7,
 	NCCL_SPLIT_NOCOLOR = -1,
-	NONE = -1,
 };
 
 struct unique_id {
 	char bytes[128];
 };
 
-static FAST_THREAD_LOCAL struct {
-	bool is_inside; /* NCCL calls some of its own functions */
-	unsigned group_depth;
-	event_ref group_start;
-} thread;
-
+/* NCCL calls some of its own functions. */
 static bool is_recorded(void)
 {
-	return !thread.is_inside && trace_core_wants(SOURCE_NCCL);
+	return !is_in_wrapper && trace_core_wants(SOURCE_NCCL);
 }
 
 static void enter(event_ref event)
 {
-	thread.is_inside = true;
+	is_in_wrapper = true;
 	trace_core_operation = event;
-	path_begin_call(event, PATH_PLACE(__builtin_return_address(0)));
 }
 
 static void leave(const char *name, int result)
@@ -43,7 +37,7 @@ static void leave(const char *name, int result)
 
 	path_end_call(trace_core_operation);
 	trace_core_operation = 0;
-	thread.is_inside = false;
+	is_in_wrapper = false;
 	if (result != NCCL_SUCCESS && result != NCCL_IN_PROGRESS &&
 	    !atomic_flag_test_and_set(&noted))
 		trace_core_note(SEVERITY_WARNING, "nccl-error", RECORD_NULL,
@@ -105,44 +99,31 @@ static FAST_THREAD_LOCAL const struct library *called;
 	}                                                                                          \
 	COPIES_4(WRAP_COPY, name, parameters, arguments)
 
-static int64_t unless_none(int value)
+static event_ref begin_operation(void *comm, struct operation operation)
 {
-	return value == NONE ? RECORD_NULL : value;
-}
-
-static event_ref begin_operation(const char *name, void *comm, size_t count, int datatype,
-				 int reduction, int peer)
-{
-	const struct communicator *communicator =
-		communicator_find(comm, called->ncclCommUserRank, called->ncclCommCount);
-	struct record_nccl_operation fields = {
-		.group_start = thread.group_depth ? thread.group_start : 0,
-		.comm_id = communicator->id,
-		.comm_rank = unless_none(communicator->rank),
-		.comm_size = unless_none(communicator->size),
-		.count = (int64_t)count,
-		.datatype = datatype,
-		.reduction = unless_none(reduction),
-		.peer = unless_none(peer),
-	};
-
-	return record_nccl_operation(TEXT_CONSTANT(name), fields);
+	return operation_begin(
+		communicator_find(comm, called->ncclCommUserRank, called->ncclCommCount), operation,
+		group_current());
 }
 
 /* Every operation has a count and a type, and ends with a communicator and a stream. */
-#define OPERATION(name, parameters, arguments, reduction, peer)                                    \
+#define OPERATION(name, parameters, arguments, flow, reduction, peer)                              \
 	WRAP(name, (LIST parameters, void *comm, void *stream), (LIST arguments, comm, stream),    \
-	     begin_operation(#name, comm, count, type, reduction, peer), (void)0)
+	     begin_operation(comm, (struct operation){#name, flow, count, type, reduction, peer}), \
+	     (void)0)
 
 #define BUFFERS void *from, void *to, size_t count, int type
-#define REDUCING(name) OPERATION(name, (BUFFERS, int op), (from, to, count, type, op), op, NONE)
-#define ROOTED(name) OPERATION(name, (BUFFERS, int root), (from, to, count, type, root), NONE, root)
-#define UNROOTED(name) OPERATION(name, (BUFFERS), (from, to, count, type), NONE, NONE)
-#define ONE_BUFFER(name)                                                                           \
+#define COLLECTIVE(name, parameters, arguments, reduction, root)                                   \
+	OPERATION(name, parameters, arguments, FLOW_COLLECTIVE, reduction, root)
+#define REDUCING(name) COLLECTIVE(name, (BUFFERS, int op), (from, to, count, type, op), op, NONE)
+#define ROOTED(name)                                                                               \
+	COLLECTIVE(name, (BUFFERS, int root), (from, to, count, type, root), NONE, root)
+#define UNROOTED(name) COLLECTIVE(name, (BUFFERS), (from, to, count, type), NONE, NONE)
+#define ONE_BUFFER(name, flow)                                                                     \
 	OPERATION(name, (void *buffer, size_t count, int type, int peer),                          \
-		  (buffer, count, type, peer), NONE, peer)
+		  (buffer, count, type, peer), flow, NONE, peer)
 
-OPERATION(ncclReduce, (BUFFERS, int op, int root), (from, to, count, type, op, root), op, root)
+COLLECTIVE(ncclReduce, (BUFFERS, int op, int root), (from, to, count, type, op, root), op, root)
 REDUCING(ncclAllReduce)
 REDUCING(ncclReduceScatter)
 ROOTED(ncclBroadcast)
@@ -150,31 +131,13 @@ ROOTED(ncclGather)
 ROOTED(ncclScatter)
 UNROOTED(ncclAllGather)
 UNROOTED(ncclAlltoAll)
-ONE_BUFFER(ncclBcast)
-ONE_BUFFER(ncclSend)
-ONE_BUFFER(ncclRecv)
+ONE_BUFFER(ncclBcast, FLOW_COLLECTIVE)
+ONE_BUFFER(ncclSend, FLOW_SEND)
+ONE_BUFFER(ncclRecv, FLOW_RECEIVE)
 
-static event_ref begin_group(void)
-{
-	event_ref event = record_nccl_call(TEXT_CONSTANT("ncclGroupStart"));
-
-	if (thread.group_depth++ == 0)
-		thread.group_start = event;
-	return event;
-}
-
-static event_ref begin_group_end(const char *name)
-{
-	bool launches = thread.group_depth && --thread.group_depth == 0;
-
-	return record_nccl_group_end(
-		TEXT_CONSTANT(name),
-		(struct record_nccl_group_end){launches ? thread.group_start : 0});
-}
-
-WRAP(ncclGroupStart, (void), (), begin_group(), (void)0)
-WRAP(ncclGroupEnd, (void), (), begin_group_end("ncclGroupEnd"), communicators_collect())
-WRAP(ncclGroupSimulateEnd, (void *estimate), (estimate), begin_group_end("ncclGroupSimulateEnd"),
+WRAP(ncclGroupStart, (void), (), group_begin("ncclGroupStart"), (void)0)
+WRAP(ncclGroupEnd, (void), (), group_begin_end("ncclGroupEnd"), communicators_collect())
+WRAP(ncclGroupSimulateEnd, (void *estimate), (estimate), group_begin_end("ncclGroupSimulateEnd"),
      communicators_collect())
 
 static void add_by_id(void *comm, const struct unique_id *id, int rank, int size)
@@ -209,7 +172,13 @@ static void add_shrunk(void *parent, const int *excluded, int count, void **comm
 static event_ref begin_call(const char *name)
 {
 	communicators_collect();
-	return record_nccl_call(TEXT_CONSTANT(name));
+	plugin_note_wrappers();
+	trace_nccl_offer_plugin();
+
+	event_ref event = record_nccl_call(TEXT_CONSTANT(name));
+
+	path_begin_call(event, PATH_PLACE(name));
+	return event;
 }
 
 /* Before the call, after which another thread's new communicator may get the same handle. */

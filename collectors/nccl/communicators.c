@@ -8,6 +8,7 @@
 
 #include "collectors/core/collector.h"
 #include "common/hash.h"
+#include "record_writers.h"
 
 enum {
 	BUCKETS = 1024,
@@ -58,8 +59,24 @@ static void remove_entry(struct communicator *entry)
 		entry->children = first->next;
 		free(first);
 	}
-	if (entry)
-		entry->handle = NULL;
+	if (!entry)
+		return;
+	free(entry->messages);
+	entry->messages = NULL;
+	entry->collectives = 0;
+	entry->handle = NULL;
+}
+
+/* A rank that never uses its communicator can still be the one that the others miss. */
+static void state_member(const struct communicator *entry)
+{
+	bool has_place = entry->size >= 0;
+
+	if (entry->id != RECORD_NULL)
+		trace_core_record(
+			FACT_NCCL_MEMBER(.comm_id = entry->id,
+					 .comm_rank = has_place ? entry->rank : RECORD_NULL,
+					 .comm_size = has_place ? entry->size : RECORD_NULL));
 }
 
 static struct communicator *add(void *handle, int64_t id, int rank, int size)
@@ -83,6 +100,7 @@ static struct communicator *add(void *handle, int64_t id, int rank, int size)
 	entry->rank = rank;
 	entry->size = size;
 	entry->handle = handle; /* publishes the rest to look_up() */
+	state_member(entry);
 	return entry;
 }
 
@@ -182,10 +200,10 @@ void communicator_add_child(void *parent, uint64_t callers, int color, void *con
 	pthread_mutex_unlock(&changing);
 }
 
-const struct communicator *communicator_find(void *handle, nccl_question *ask_rank,
-					     nccl_question *ask_size)
+struct communicator *communicator_find(void *handle, nccl_question *ask_rank,
+				       nccl_question *ask_size)
 {
-	static const struct communicator unknown = {.id = RECORD_NULL, .rank = -1, .size = -1};
+	static struct communicator unknown = {.id = RECORD_NULL, .rank = -1, .size = -1};
 	struct communicator *found = look_up(handle);
 
 	if (unlikely(!found)) {
@@ -200,7 +218,8 @@ const struct communicator *communicator_find(void *handle, nccl_question *ask_ra
 		return &unknown;
 	if (found->size < 0 && ask_rank && ask_size) {
 		ask_rank(handle, &found->rank);
-		ask_size(handle, &found->size);
+		if (ask_size(handle, &found->size) == 0)
+			state_member(found);
 	}
 	return found;
 }

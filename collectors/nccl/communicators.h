@@ -9,6 +9,10 @@ struct communicator {
 	int64_t id;	      /* RECORD_NULL if its making was not seen */
 	int rank;	      /* -1 if unknown, as is the size */
 	int size;
+	/* The operations so far. */
+	int64_t collectives;
+	int64_t (*messages)[2]; /* by peer: the receives, and the sends; NULL before the first */
+
 	struct child_count *children;
 	struct communicator *older;
 };
@@ -27,7 +31,7 @@ void communicators_collect(void);
 typedef int nccl_question(void *handle, int *answer);
 
 /* Never NULL. The communicator must be ready for use, since NCCL may be asked for its size. */
-const struct communicator *communicator_find(void *handle, nccl_question *ask_rank,
-					     nccl_question *ask_size);
+struct communicator *communicator_find(void *handle, nccl_question *ask_rank,
+				       nccl_question *ask_size);
 
 void communicator_forget(void *handle);

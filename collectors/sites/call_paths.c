@@ -75,6 +75,12 @@ bool path_weigh_guess(void)
 	       (path_watch.countdown ? thread.paid_until <= ticks_now() : may_borrow(ticks_now()));
 }
 
+bool path_is_paid_for(void)
+{
+	start_once();
+	return mode == CALL_PATHS_AUTO && thread.paid_until <= ticks_now();
+}
+
 /* This call, and the one before it, may be the same next time. */
 static void expect_repeat(void)
 {

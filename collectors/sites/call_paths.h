@@ -30,6 +30,9 @@ extern uint64_t path_long_ticks;
 
 bool path_weigh_guess(void);
 bool path_weigh_long_call(uint64_t end);
+
+/* Whether this thread has saved up for a path that no rule asks for. */
+bool path_is_paid_for(void);
 #pragma GCC visibility pop
 
 static inline bool path_is_due_before(uintptr_t place)

@@ -13,14 +13,16 @@ def spmd(script, ranks=4, **network):
     return PaperRun([("model", script(rank)) for rank in range(ranks)], **network)
 
 
-def stencil(solve=(8, 8, 8, 8), assemble=4, output=0, steps=200, moves=0, writers=1, **network):
+def stencil(
+    solve=(8, 8, 8, 8), assemble=4, output=0, steps=200, moves=0, writers=1, sleeps=True, **network
+):
     """`assemble` runs and `solve` sleeps, with no call between them."""
 
     def script(rank):
         for step in range(steps):
             yield work(assemble, "main;Grid<double>::assemble(int);exp")
             own = solve[(rank + step * moves) % 4]
-            yield work(own, "main;__ocean_MOD_solve;usleep", "implicit", is_asleep=True)
+            yield work(own, "main;__ocean_MOD_solve;usleep", "implicit", is_asleep=sleeps)
             yield send((rank + 1) % 4)
             yield receive((rank - 1) % 4)
             if rank < writers and step % 10 == 5:
@@ -356,13 +358,14 @@ def slow_in_the_shade(extra):
 @pytest.mark.parametrize(
     "causes, runs",
     [
-        ([1], lambda: (stencil(UNEVEN), stencil())),
-        ([1], lambda: (stencil((7, 20, 1, 4)), stencil())),
+        ([1], lambda: (stencil(UNEVEN), stencil([4] * 4))),
+        ([1], lambda: (stencil(UNEVEN, sleeps=False), stencil())),
+        ([1], lambda: (stencil((7, 20, 1, 4), sleeps=False), stencil())),
         ([0], lambda: (stencil(output=90), stencil(output=90 / 4, writers=4))),
         ([0, 1], lambda: (relay(), relay(is_at_once=True))),
         ([1], lambda: (slow_in_the_shade(20), slow_in_the_shade(0))),
     ],
-    ids=["slow-rank", "all-uneven", "output", "turns", "off-the-path"],
+    ids=["sleeping-rank", "slow-rank", "all-uneven", "output", "turns", "off-the-path"],
 )
 def test_the_gain_of_a_finding_is_that_of_the_run_without_it(trace, written, causes, runs):
     before, after = runs()
@@ -378,7 +381,7 @@ def test_the_gain_of_a_finding_is_that_of_the_run_without_it(trace, written, cau
 
 def test_a_gain_is_within_the_chosen_time(trace, written):
     [finding] = analyze(trace, "--time", "1s/3.4s", name=written(stencil(UNEVEN)))["findings"]
-    assert finding["gain_ns"] == pytest.approx(100 * 12 * MS, rel=0.02)
+    assert finding["gain_ns"] == pytest.approx(100 * 16 * MS, rel=0.02)
 
 
 def test_a_record_with_losses_has_no_gains(trace, written):

@@ -68,7 +68,7 @@ openmp lock critical lock system
 openmp parallel parallel construct other
 openmp task task construct other
 openacc wait wait construct other
-nccl operation ncclAllReduce other other
+nccl operation ncclAllReduce device-transfer other
 nvtx unknown step other other
 unknown call MPI_Send other other
 """

@@ -57,11 +57,12 @@ def test_an_include_against_the_order_is_rejected(lint, file, header, complaint)
         (FIELDS, FIELDS.replace("tid\tint", "tid\treal"), "must stay `tid int`"),
         (FIELDS, "\ttid\tint\n", "must stay `name text`"),
         ("\trank\tint\n\tsize\tint\n", "\tsize\tint\n\trank\tint\n", "must stay `rank int`"),
+        ("\trecorder_cpu_ns\tint", "\trecorder_cpu_ns\tint\n\tmore\tint", "can get no new field"),
         ("signal 6 thread", "signal 250 thread", "`signal 6 thread` is in released files"),
         ("signal 6 thread", "signal 6 fiber", "`signal 6 thread` is in released files"),
         ("fact 26 cost of=task", "fact 26 cost", "`fact 26 cost of=task` is in released files"),
     ],
-    ids="inserted retyped removed swapped renumbered reused other-owner".split(),
+    ids="inserted retyped removed swapped lengthened renumbered reused other-owner".split(),
 )
 def test_a_shift_of_a_stored_layout_is_rejected(lint, before, after, complaint):
     assert complaint in lint("common/records.def", before, after)

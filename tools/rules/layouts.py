@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds the records.def files to the released layouts, to which they may only add at the end.
+"""Holds the records.def files to the released layouts, to which they may only add records.
 
 Usage: layouts.py [--release]
 
@@ -63,6 +63,11 @@ def faults(released: Layouts, current: Layouts) -> Iterator[str]:
                     "fields are only added at the end"
                 )
                 break
+        if len(current[heading]) > len(fields) and not heading.startswith("signal"):
+            yield (
+                f"records.def: `{heading}` can get no new field, which released reports would "
+                "lack; add a record instead"
+            )
 
 
 def main() -> None:

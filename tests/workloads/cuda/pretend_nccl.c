@@ -2,6 +2,8 @@
  * its group ends or its background work is done, and a simulated group launches nothing. */
 #include "pretend_nccl.h"
 
+#include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* NOLINTBEGIN(misc-unused-parameters): the signatures are NVIDIA's. */
@@ -97,6 +99,26 @@ int ncclCommDestroy(struct comm *comm)
 {
 	free(comm);
 	return 0;
+}
+
+int ncclGetVersion(int *version)
+{
+	*version = 23007;
+	return 0;
+}
+
+/* The name of the profiler plug-in that NCCL would take, or NULL. */
+const char *find_profiler(void)
+{
+	void *library = dlopen(getenv("NCCL_PROFILER_PLUGIN") ?: "libnccl-profiler.so", RTLD_NOW);
+	const char **profiler = NULL;
+	char name[32];
+
+	for (int version = 6; library && !profiler && version; version--) {
+		snprintf(name, sizeof(name), "ncclProfiler_v%d", version);
+		profiler = dlsym(library, name);
+	}
+	return profiler ? *profiler : NULL;
 }
 
 int ncclGroupStart(void)
