@@ -10,7 +10,7 @@ enum {
 	BLOCK_BYTES = 16 * 1024,
 	BLOCK_TRIPS = 1024,
 	SIDE_WORDS = sizeof(struct side) / sizeof(uint64_t),
-	SIDE_MAX_BYTES = sizeof(uint16_t) + SIDE_WORDS * VARINT_MAX_BYTES,
+	SIDE_MAX_BYTES = (int)sizeof(uint16_t) + SIDE_WORDS * VARINT_MAX_BYTES,
 };
 
 union side_words {

@@ -61,7 +61,7 @@ def test_a_scanner_reads_what_sqlite_wrote(tables, tmp_path, sql):
 
 def test_a_scanner_reads_the_tables_of_another_release(tables, tmp_path):
     run([*tables, "fill", 1, 50, SMALL_PAGES], tmp_path)
-    events, names, _, completed = rows_of(tmp_path / "inserted.sqlite")
+    events, names, _, completed, messages = rows_of(tmp_path / "inserted.sqlite")
     change(
         tmp_path / "inserted.sqlite",
         """PRAGMA legacy_alter_table = ON; DROP TABLE _clocks;
@@ -71,7 +71,7 @@ def test_a_scanner_reads_the_tables_of_another_release(tables, tmp_path):
     )
     run([*tables, "copy", "inserted.sqlite"], tmp_path)
     narrow = [(*row[:2], None) for row in completed]
-    assert rows_of(tmp_path / "copy.sqlite") == [events, names, [], narrow]
+    assert rows_of(tmp_path / "copy.sqlite") == [events, names, [], narrow, messages]
 
 
 def test_no_damage_makes_a_scanner_misbehave(tables, tmp_path):
