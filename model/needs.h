@@ -41,9 +41,17 @@ struct needs {
 	int64_t eager_bytes; /* the largest send that ended before its receive was posted */
 };
 
+/* The list is in order of messages, so the needs of a thread's next calls lie a little further on
+ * in a few places. The processor does not see that by itself. */
+static inline const struct need *needs_at(const struct needs *needs, uint32_t index)
+{
+	__builtin_prefetch(&needs->list[least((int64_t)index + 16, (int64_t)needs->count)]);
+	return &needs->list[index];
+}
+
 #define needs_for_each(need, needs, event)                                                         \
-	for (const struct need *(need) = &(needs)->list[(needs)->events[event].first_need];        \
-	     (need) != (needs)->list; (need) = &(needs)->list[(need)->next])
+	for (const struct need *(need) = needs_at(needs, (needs)->events[event].first_need);       \
+	     (need) != (needs)->list; (need) = needs_at(needs, (need)->next))
 
 int needs_load(struct needs *needs, struct model *model, const struct reading *reading);
 void needs_free(struct needs *needs);

@@ -153,8 +153,6 @@ static uint32_t await_needs(const struct run *run, uint32_t event, struct arriva
 						 ? need_awaits(&run->replay->transfers, event, need)
 						 : need_awaits_data(model, run->needs, event, need);
 
-		__builtin_prefetch(&run->needs->list[least(need - run->needs->list + PREFETCHED,
-							   (int64_t)run->needs->count)]);
 		if (is_spared(run, run->changes->never_late, event,
 			      awaited.call ?: awaited.straggler))
 			continue;
