@@ -85,31 +85,47 @@ static uint32_t call_under_way(const struct model *model, uint32_t thread, int64
 	return oldest;
 }
 
+/* From the last sign of life in any thread of the process before `time`, to the next. */
+static struct span silence_around(const struct model *model, uint32_t thread, int64_t time)
+{
+	struct span silence = ALL_TIME;
+
+	for (uint32_t other = model_process_of(model, thread)->first_thread;
+	     model_same_process(model, thread, other); other++) {
+		const struct thread *own = &model->threads.items[other];
+		size_t count = model_events_before(model, other, time);
+		uint32_t before = count ? thread_event(own, count - 1) : 0;
+		const struct event *last = &model->events[before];
+
+		if (!own->own_count)
+			continue;
+		if (before)
+			silence.start =
+				most(silence.start, last->end > time && !model_is_mpi(model, before)
+							    ? last->start
+							    : last->end);
+		if (count < own->event_count)
+			silence.end =
+				least(silence.end, model->events[thread_event(own, count)].start);
+	}
+	return silence;
+}
+
 /* Since when the host had waited outside all calls; the wait's end if it had not. */
 static int64_t unseen_start(const struct model *model, const struct kernel_wait *wait)
 {
 	const struct event *kernel = &model->events[wait->kernel];
-	uint32_t main = model_process_of(model, kernel->thread)->main_thread;
-	const struct thread *thread = &model->threads.items[main];
-	size_t count = model_events_before(model, main, wait->span.end);
+	struct span silence = silence_around(model, kernel->thread, wait->span.end);
 
-	if (!count || count == thread->event_count)
+	if (silence.end < kernel->end)
 		return wait->span.end;
 
-	const struct event *before = &model->events[thread_event(thread, count - 1)];
-	int64_t resumed = model->events[thread_event(thread, count)].start;
+	size_t done = model_latest_work(model, model_thread(model, wait->kernel)->process_id,
+					silence.end);
+	int64_t idle_ns = silence.end - model->events[model->gpu_work.items[done - 1].event].end;
 
-	if (resumed < kernel->end)
-		return wait->span.end;
-
-	size_t done = model_latest_work(model, thread->process_id, resumed);
-	int64_t idle_ns = resumed - model->events[model->gpu_work.items[done - 1].event].end;
-
-	if (idle_ns > most(RESUMING_NS, span_ns(wait->span) / RESUMING_RATIO))
-		return wait->span.end;
-	return role_is_range(model->names->roles[before->name]) && before->end > wait->span.end
-		       ? before->start
-		       : before->end;
+	return idle_ns > most(RESUMING_NS, span_ns(wait->span) / RESUMING_RATIO) ? wait->span.end
+										 : silence.start;
 }
 
 static int by_process_and_end(const void *left, const void *right, void *state)
