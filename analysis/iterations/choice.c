@@ -69,6 +69,9 @@ static bool is_solver(const struct nesting *nesting)
 		return nesting->seam_percent >= 110 || nesting->usual_work_percent < 70;
 	if (nesting->extra_tokens <= 0)
 		return false;
+	/* Every other step may do more, as when particles are sorted that often. */
+	if (nesting->repeats <= 2 && 2 * nesting->extra_tokens < length)
+		return false;
 	return nesting->extra_tokens >= 2 * length || nesting->usual_work_percent < 50 ||
 	       length < 4 || (nesting->repeats > 2 && nesting->steady_percent < 70);
 }

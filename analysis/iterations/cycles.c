@@ -115,14 +115,21 @@ static void mark_run(struct cycling *cycling, struct stretch run)
 		mark_if_heavy(cycling, place);
 }
 
-/* A step whose sizes hold for no other is known by its work and by the calls after that. */
+/* A step that is in no run is known by its work, and by the calls after that or the messages
+ * before. */
 static void mark_if_lone_step(struct cycling *cycling, size_t place)
 {
+	const struct sequence *sequence = cycling->sequence;
 	size_t length = (cycling->length + 2) / 3;
+	size_t heaviest = cycling->heaviest;
 
-	if (length && place + length <= cycling->end &&
-	    sequence_is_same(cycling->sequence, (struct stretch){place, place + length},
-			     (struct stretch){cycling->heaviest, cycling->heaviest + length}))
+	if (!length || place + length > cycling->end)
+		return;
+	if (sequence_is_same(sequence, (struct stretch){place, place + length},
+			     (struct stretch){heaviest, heaviest + length}) ||
+	    (least((int64_t)place, (int64_t)heaviest) >= (int64_t)length &&
+	     sequence_has_same_shapes(sequence, (struct stretch){place - length, place},
+				      (struct stretch){heaviest - length, heaviest})))
 		mark_if_heavy(cycling, place);
 }
 

@@ -92,6 +92,14 @@ def with_changing_calls(rank):
         yield from [reduce()] * (1 if step < 25 else 2)
 
 
+def with_frequent_sorting(rank):
+    """Particles are sorted ever more often, and that takes longer than a step."""
+    for step in range(STEPS):
+        if step % (5 if step < 20 else 2) == 0:
+            yield from [*halo(rank, 4), work(4)]
+        yield from [work(1), *halo(rank), *halo(rank), *[reduce()] * 5]
+
+
 def after_another_loop(rank):
     """As LAMMPS's `run` and `minimize`. The first loop now and then sorts its particles."""
     for step in range(150):
@@ -113,6 +121,7 @@ def after_another_loop(rank):
         with_stages,
         with_particles,
         with_changing_calls,
+        with_frequent_sorting,
         after_another_loop,
     ],
 )
