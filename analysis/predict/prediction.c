@@ -176,30 +176,34 @@ static int64_t launch_ns(const struct lanes *lanes)
 	return shortest_ns;
 }
 
+/* The run's length in a replay with a new split, and its error. */
+static int64_t split_length_ns(const struct split *split, const struct changes *changes,
+			       struct split_error *error)
+{
+	const struct subject *subject = split->subject;
+	AUTO_FREE int64_t *path_ns = allocate(subject->model->ranks.count, sizeof(*path_ns));
+	int64_t ns = split->best_path_ns ? split->best_ns
+					 : replay_length_ns(&subject->replay, changes, path_ns);
+
+	*error = split_error_of(split, changes, split->best_path_ns ?: path_ns);
+	return ns + llround(error->known_ns);
+}
+
+/* `doubt` is a part of what the changes other than a split gain; 0 if there are none. */
 static void conclude(struct prediction *prediction, const struct changes *changes, double doubt)
 {
 	const struct subject *subject = &prediction->run.subject;
 	const struct replay *replay = &subject->replay;
-	struct split_error split = {0};
-	/* The part of the gain that `doubt` is about: all but the split's. */
-	int64_t gain_ns = 0;
-	int64_t length_ns = replay->replayed_ns;
 	struct changes others = *changes;
+	struct split_error split = {0};
 
 	others.work_scales = NULL;
-	if (doubt > 0)
-		gain_ns =
-			replay->replayed_ns - (length_ns = replay_length_ns(replay, &others, NULL));
-	if (prediction->split.subject && !split_is_unchanged(&prediction->split)) {
-		AUTO_FREE int64_t *path_ns =
-			allocate(subject->model->ranks.count, sizeof(*path_ns));
 
-		length_ns = replay_length_ns(replay, changes, path_ns);
-		split = split_error_of(&prediction->split, changes, path_ns);
-	}
-
-	int64_t predicted_ns = most(0, replay->measured_ns - replay->replayed_ns + length_ns +
-					       llround(split.known_ns));
+	int64_t gain_ns = doubt > 0 ? replay_gain_ns(replay, &others) : 0;
+	int64_t length_ns = prediction->split.subject && !split_is_unchanged(&prediction->split)
+				    ? split_length_ns(&prediction->split, changes, &split)
+				    : replay->replayed_ns - gain_ns;
+	int64_t predicted_ns = most(0, replay->measured_ns - replay->replayed_ns + length_ns);
 	double disturbed = (double)subject->disturbed_ns / (double)replay->measured_ns;
 	const double doubts_ns[] = {
 		DOUBT_OF_RUN * (double)predicted_ns,

@@ -49,6 +49,7 @@ void split_free(struct split *split)
 	vector_for_each(run, &split->runs)
 		free(run->ranks);
 	free(split->runs.items);
+	free(split->best_path_ns);
 	free(split->growths);
 	free(split->ranks);
 }
@@ -197,12 +198,13 @@ static void adopt(const struct search *search, const struct choice *choice)
 
 static void try_out(struct search *search, struct choice *choice)
 {
-	const struct subject *subject = search->split->subject;
-	AUTO_FREE int64_t *path_ns = allocate(subject->model->ranks.count, sizeof(*path_ns));
+	struct split *split = search->split;
+	const struct subject *subject = split->subject;
+	int64_t *path_ns = allocate(subject->model->ranks.count, sizeof(*path_ns));
 	struct bound *bound = &search->bounds[search->bound_count++];
 
 	adopt(search, choice);
-	split_apply(search->split, &search->changes);
+	split_apply(split, &search->changes);
 	choice->ns = bound->fixed_ns =
 		(double)replay_length_ns(&subject->replay, &search->changes, path_ns);
 	for (size_t part = 0; part < search->part_count; part++) {
@@ -214,6 +216,14 @@ static void try_out(struct search *search, struct choice *choice)
 		bound->fixed_ns -= ns;
 		bound->work_ns[part] = ns / part_scale(search, part, choice->ranks[part]);
 	}
+	if (!split->best_path_ns || choice->ns < (double)split->best_ns) {
+		int64_t *worse_ns = split->best_path_ns;
+
+		split->best_ns = llround(choice->ns);
+		split->best_path_ns = path_ns;
+		path_ns = worse_ns;
+	}
+	free(path_ns);
 }
 
 static double lower_bound_ns(const struct search *search, const struct choice *choice)

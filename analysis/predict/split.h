@@ -23,6 +23,9 @@ struct split {
 		int64_t ns;
 	})
 	runs;
+	/* The replay of the best split that split_choose_best() tried: see replay_length_ns(). */
+	int64_t best_ns;
+	int64_t *best_path_ns;
 };
 
 /* Begins with the split that the run had. The subject must have been studied, and know its loops.

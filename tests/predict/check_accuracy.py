@@ -100,7 +100,7 @@ def groups(folder, workloads, changed):
 
 @case("LAMMPS, a slab; `fix balance`", "--balance", is_real=True)
 def lammps_balance(folder, workloads, changed):
-    return on_own_cores(Lammps(folder, balanced=changed))
+    return on_own_cores(Lammps(folder, balanced=changed, steps=1000))
 
 
 @case(
@@ -117,9 +117,9 @@ def lammps_pair(folder, workloads, changed):
     return on_own_cores(job)
 
 
-@case("OpenFOAM, from 20% of the cells on rank 0 to 50%", "--balance", is_real=True)
+@case("OpenFOAM, from 10% of the cells on rank 0 to 50%", "--balance", is_real=True)
 def openfoam_balance(folder, workloads, changed):
-    return on_own_cores(OpenFoam(folder, workloads, share=0.5 if changed else 0.2))
+    return on_own_cores(OpenFoam(folder, workloads, share=0.5 if changed else 0.1, steps=60))
 
 
 @case("mpi4py, from 1:3 particles to 2:2", "--balance", is_real=True)
