@@ -39,6 +39,8 @@ source_folders = [
   'collectors/cuda',
   'collectors/openacc',
   'collectors/nccl',
+  'collectors/kokkos',
+  'collectors/pytorch',
   'collectors/osrt',
   'collectors/openmp',
   'mpi',

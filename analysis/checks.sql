@@ -163,8 +163,10 @@ WITH devices AS (
 ), crowded_hosts AS (
     SELECT host FROM devices GROUP BY step, gpu HAVING count(DISTINCT rank) > 1
 ), used AS (
-    SELECT d.step, d.host, d.gpu, d.rank, sum(w.duration) AS busy_ns, min(w.start) AS start,
-           max(w.end) AS end
+    -- NCCL's kernels mostly wait for other ranks, as they would on a GPU of their own.
+    SELECT d.step, d.host, d.gpu, d.rank, min(w.start) AS start, max(w.end) AS end,
+           sum(w.duration * (w.name NOT IN (SELECT name FROM names
+                                            WHERE role = 'communication-kernel'))) AS busy_ns
     FROM (SELECT 1 FROM crowded_hosts LIMIT 1) CROSS JOIN kernels w
     JOIN devices d USING (process_id, device)
     WHERE phase_of(d.step, d.rank, w.start) NOTNULL
@@ -186,6 +188,91 @@ SELECT step, ranks, ranks, cost_ns, start, end, NULL,
        'SELECT rank, device_uuid, count(*) AS kernels, sum(duration) AS total_ns FROM kernels '
            || 'GROUP BY 1, 2'
 FROM shared;
+
+-- module gpu_throttled: A GPU's clock was held down while it ran the job's kernels
+WITH users AS (
+    SELECT step, rank, device_uuid AS uuid, min(start) AS first, max(end) AS last
+    FROM (SELECT 1 FROM gpu_counters WHERE lost_clock_percent LIMIT 1) CROSS JOIN kernels
+    GROUP BY 1, 2, 3
+), held AS (
+    SELECT u.step, u.ranks, c.*, c.duration * c.busy_percent * c.lost_clock_percent / 1e4 AS lost_ns
+    FROM (SELECT step, uuid, group_concat(rank) AS ranks, min(rank) AS rank, min(first) AS first,
+                 max(last) AS last FROM users GROUP BY 1, 2) u
+    JOIN gpu_counters c ON c.uuid = u.uuid AND c.end BETWEEN first AND last
+    WHERE c.lost_clock_percent AND phase_of(u.step, u.rank, c.end) NOTNULL
+), sums AS (
+    SELECT step, throttle, group_concat(DISTINCT ranks) AS ranks, count(DISTINCT uuid) AS gpus,
+           CAST(sum(lost_ns) AS INTEGER) AS cost_ns, sum(duration) AS held_ns, max(lost_ns), start, end,
+           host, smi_index, sum(sm_mhz * duration) / sum(duration) AS mhz, max_sm_mhz
+    FROM held GROUP BY step, throttle
+)
+SELECT step, ranks, ranks, cost_ns, start, end, NULL,
+       iif(gpus = 1, 'GPU ' || smi_index || ' of ' || host, gpus || ' GPUs') || ', used by '
+           || rank_words(ranks) || iif(gpus = 1, ', was', ', were') || ' throttled (' || throttle
+           || ') for ' || duration_words(held_ns) || iif(gpus = 1, '', ' in all')
+           || '. The clock then was ' || mhz || ' MHz, of at most ' || max_sm_mhz
+           || '. Kernels that are bound by arithmetic lost up to ' || duration_words(cost_ns) || '.',
+       CASE throttle
+       WHEN 'power cap' THEN 'Dense arithmetic often reaches the power limit, and then only less of it '
+           || 'helps. `nvidia-smi -q -d POWER` shows whether the limit is below its default.'
+       WHEN 'clock setting' THEN 'Ask for a higher clock, as with srun --gpu-freq=high.'
+       ELSE 'Tell the administrators of that host, and leave it out until its cooling and power are '
+           || 'checked.' END,
+       'SELECT host, smi_index, throttle, sum(duration) AS total_ns, min(sm_mhz) AS least_mhz, '
+           || 'max(celsius) AS most_celsius FROM gpu_counters GROUP BY 1, 2, 3 ORDER BY 4 DESC'
+FROM sums;
+
+-- module gpu_slow: A GPU takes longer than its peers for the same kernels
+-- Peers are of one model, and run one program for one rank each. One slow kernel may only have more
+-- data, so most of several kernels must be slow, or the clock must be lower too.
+WITH own AS (
+    SELECT d.process_id, d.device, d.step, d.rank, d.host, d.smi_index, d.gpu, d.name AS model, p.program
+    FROM gpu_devices d JOIN processes p USING (process_id)
+), means AS (
+    SELECT process_id, device, symbol, grid_x * grid_y * grid_z AS blocks,
+           block_x * block_y * block_z AS threads, count(*) AS runs, avg(duration) AS mean_ns,
+           max(duration), start, end, event_id
+    FROM (SELECT 1 FROM own GROUP BY step, model, program
+          HAVING count(DISTINCT gpu) > 1 AND count(DISTINCT rank) > 1 LIMIT 1)
+    CROSS JOIN kernels
+    WHERE name NOT IN (SELECT name FROM names WHERE role = 'communication-kernel')
+      AND phase_of(step, rank, start) NOTNULL
+    GROUP BY 1, 2, 3, 4, 5
+), placed AS (
+    SELECT * FROM means JOIN own USING (process_id, device)
+), compared AS (
+    SELECT *, count(*) OVER peers AS copies, row_number() OVER peers AS place
+    FROM placed
+    WHERE (step, gpu) IN (SELECT step, gpu FROM placed GROUP BY 1, 2 HAVING count(DISTINCT process_id) = 1)
+    WINDOW peers AS (PARTITION BY step, model, program, symbol, blocks, threads ORDER BY mean_ns
+                     ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
+), usual AS (
+    SELECT *, sum(mean_ns * (place = (copies + 1) / 2))
+                  OVER (PARTITION BY step, model, program, symbol, blocks, threads) AS usual_ns
+    FROM compared WHERE copies > 1
+), clocks AS (
+    SELECT process_id, device, avg(sm_mhz) AS mhz FROM gpu_metrics WHERE busy_percent > 0 GROUP BY 1, 2
+), gpus AS (
+    SELECT step, rank, host, smi_index, model, mhz, sum(runs * (mean_ns - usual_ns)) AS cost_ns,
+           sum(runs * usual_ns) AS usual_ns, count(DISTINCT symbol) AS kernels,
+           count(DISTINCT iif(mean_ns > 1.1 * usual_ns, symbol, NULL)) AS slow_kernels,
+           max(runs * (mean_ns - usual_ns)), start, end, event_id
+    FROM usual LEFT JOIN clocks USING (process_id, device) GROUP BY process_id, device
+)
+SELECT step, rank, rank, CAST(cost_ns AS INTEGER), start, end, event_id,
+       ifnull('GPU ' || smi_index, 'A GPU') || ' of ' || host || ', used by ' || rank_words(rank)
+           || ', took ' || CAST(round(100 * cost_ns / usual_ns) AS INTEGER)
+           || '% longer than its peers for the same kernels with the same launch sizes: '
+           || slow_kernels || ' of ' || kernels || ' were slower.'
+           || ifnull(' Its clock was ' || CAST(mhz AS INTEGER) || ' MHz, and theirs up to '
+                     || CAST(top_mhz AS INTEGER) || '.', ''),
+       'Run that rank on another GPU. If it stays slow, it has more data; if not, the GPU is faulty, '
+           || 'throttled or in use by another job, which --gpu-metrics-devices can show.',
+       'SELECT name, rank, count(*) AS kernels, avg(duration) AS mean_ns FROM kernels '
+           || 'GROUP BY 1, 2 ORDER BY 1, 4 DESC'
+FROM (SELECT *, max(mhz) OVER (PARTITION BY step, model) AS top_mhz FROM gpus)
+WHERE cost_ns > 0.1 * usual_ns
+  AND (slow_kernels > 1 AND 2 * slow_kernels > kernels OR top_mhz > 1.1 * mhz);
 
 -- module tracer_stall: Threads waited for the recorder
 SELECT step, group_concat(DISTINCT rank), NULL, sum(end - start), start, start + max(end - start), NULL,

@@ -18,6 +18,7 @@ enum idleness {
 	IDLE_LAUNCHES,
 	IDLE_MPI,
 	IDLE_NCCL,
+	IDLE_SMALL_RANGES,
 };
 
 struct charge {
@@ -48,23 +49,26 @@ struct survey {
 	bool is_shared;
 };
 
+static struct charge *charge_at(struct survey *survey, struct charge_key key, enum phase phase)
+{
+	int64_t *number = map_at(&survey->numbers, &key, sizeof(key));
+
+	if (!*number) {
+		*vector_push(&survey->charges) =
+			(struct charge){.key = key, .finding = {.step = key.step, .phase = phase}};
+		*number = (int64_t)survey->charges.count;
+	}
+	return &survey->charges.items[*number - 1];
+}
+
 static struct charge *charge_of(struct survey *survey, uint32_t thread, enum idleness why,
 				uint32_t name)
 {
 	const struct model *model = &survey->analysis->model;
-	const struct scope *scope = &survey->analysis->scope;
 	uint32_t rank = model->threads.items[thread].rank;
-	struct charge_key key = {model->ranks.items[rank].step, why, name};
-	int64_t *number = map_at(&survey->numbers, &key, sizeof(key));
-
-	if (!*number) {
-		*vector_push(&survey->charges) = (struct charge){
-			.key = key,
-			.finding = {.step = key.step, .phase = scope_main_phase(scope, rank)}};
-		*number = (int64_t)survey->charges.count;
-	}
-
-	struct charge *charge = &survey->charges.items[*number - 1];
+	struct charge *charge =
+		charge_at(survey, (struct charge_key){model->ranks.items[rank].step, why, name},
+			  scope_main_phase(&survey->analysis->scope, rank));
 
 	if (charge->last_gpu != survey->gpu)
 		charge->finding.base_ns += span_set_ns(&survey->recorded, ALL_TIME);
@@ -251,6 +255,8 @@ static char *circumstance(const struct model *model, const struct charge *charge
 		return copy_text("while the host moved data with MPI");
 	if (charge->key.why == IDLE_NCCL)
 		return copy_text("while only NCCL's kernels ran");
+	if (charge->key.why == IDLE_SMALL_RANGES)
+		return copy_text("while the host was in ranges of which none alone has much of it");
 	if (!charge->key.name)
 		return copy_text("while the host ran its own code, outside any range");
 	return format_text(role_is_range(model->names->roles[charge->key.name])
@@ -293,14 +299,14 @@ static const char *advice_for(enum idleness why, enum doing doing)
 	if (doing == DOING_IO)
 		return "Read ahead, and write behind, in other threads or processes.";
 	return doing == DOING_GC ? "Call gc.freeze() after start-up, or collect less often."
-				 : advice[why];
+				 : advice[why == IDLE_SMALL_RANGES ? IDLE_HOST : why];
 }
 
 static void word(struct analysis *analysis, struct charge *charge)
 {
 	const struct findings *findings = &analysis->findings;
 	static const char *const kinds[] = {"gpu-idle", "gpu-launch-bound", "gpu-no-overlap",
-					    "gpu-no-overlap"};
+					    "gpu-no-overlap", "gpu-idle"};
 	enum doing doing = DOING_WORK;
 	AUTO_FREE char *place = take_place(analysis, charge, &doing);
 	struct finding *finding = &charge->finding;
@@ -353,6 +359,44 @@ static span_set *find_told(const struct analysis *analysis)
 	return told;
 }
 
+static void add_charge(struct charge *sum, const struct charge *part)
+{
+	struct finding *finding = &sum->finding;
+
+	finding->cost_ns += part->finding.cost_ns;
+	finding->base_ns = most(finding->base_ns, part->finding.base_ns);
+	if (span_ns(part->finding.worst) > span_ns(finding->worst)) {
+		finding->worst = part->finding.worst;
+		finding->event_id = part->finding.event_id;
+	}
+	vector_for_each(rank, &part->finding.ranks)
+		rank_set_add(&finding->ranks, *rank);
+	vector_for_each(excess, &part->finding.excess)
+		*vector_push(&finding->excess) = *excess;
+	vector_for_each(time, &part->host_time)
+		vector_for_each(span, &time->spans)
+			add_host_time(&sum->host_time, time->thread, *span);
+}
+
+/* A program with a range for each layer or operator must not lose the finding that it would get
+ * without them. */
+static void join_small_ranges(struct survey *survey)
+{
+	const struct names *names = survey->analysis->model.names;
+
+	for (size_t index = 0, count = survey->charges.count; index < count; index++) {
+		const struct charge part = survey->charges.items[index];
+
+		if (part.finding.cost_ns && role_is_range(names->roles[part.key.name]) &&
+		    !findings_matter(&survey->analysis->findings, &part.finding))
+			add_charge(
+				charge_at(survey,
+					  (struct charge_key){part.key.step, IDLE_SMALL_RANGES, 0},
+					  part.finding.phase),
+				&part);
+	}
+}
+
 static int by_gpu_and_start(const void *left, const void *right, void *state)
 {
 	const struct event *events = state;
@@ -385,6 +429,9 @@ void find_gpu_idle(struct analysis *analysis)
 		 * not. */
 		if (charge->edge_ns <= charge->finding.cost_ns)
 			charge->finding.cost_ns += charge->edge_ns;
+	}
+	join_small_ranges(&survey);
+	vector_for_each(charge, &survey.charges) {
 		if (findings_matter(&analysis->findings, &charge->finding)) {
 			word(analysis, charge);
 			findings_add(&analysis->findings, &charge->finding);

@@ -17,6 +17,7 @@ analysis_sources = files(
   'find_standstill.c',
   'findings.c',
   'gains.c',
+  'gpu_totals.c',
   'path.c',
   'path_shares.c',
   'profile.c',

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/gpu_totals.h"
 #include "analysis/path_shares.h"
 #include "base/short_name.h"
 #include "base/words.h"
@@ -211,6 +212,7 @@ void summary_print_text(FILE *file, struct analysis *analysis, const char *repor
 	print_phases(file, analysis);
 	print_efficiency(file, analysis);
 	print_path(file, analysis);
+	gpu_totals_print(file, analysis->model.db);
 	if (findings->limits.count)
 		fputs("\nLimits of this analysis\n", file);
 	vector_for_each(limit, &findings->limits)
@@ -335,6 +337,7 @@ void summary_print_json(FILE *file, struct analysis *analysis)
 						"wait_ns", number_json(row->wait_ns)));
 	vector_for_each(limit, &analysis->findings.limits)
 		json_array_append_new(json_object_get(all, "limits"), text_json(*limit));
+	json_object_set_new(all, "gpus", gpu_totals_json(analysis->model.db));
 	json_dumpf(all, file, JSON_INDENT(1) | JSON_REAL_PRECISION(6));
 	putc('\n', file);
 	json_decref(all);

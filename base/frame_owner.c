@@ -43,7 +43,7 @@ static const struct rule {
 	{OWNER_RUNTIME, SOURCE, "*/include/c++/* */include/*bits/* */lib/gcc/*/include/*"},
 	{OWNER_INTERPRETER, LIBRARY, "python python[23]* libpython[23]* libffi.so*"},
 	{OWNER_INTERPRETER, FUNCTION, "_Py[A-Z_]* PyEval_* PyObject_* PyRun_*"},
-	{OWNER_INTERPRETER, MODULE, "*/mpi4py/* <frozen*"},
+	{OWNER_INTERPRETER, MODULE, "*/mpi4py/* <frozen* */pytorch_ranges.py"},
 	{OWNER_PACKAGE, LIBRARY, "libtorch* libc10*"},
 	{OWNER_PACKAGE, MODULE, "*/site-packages/* */dist-packages/*"},
 	{OWNER_INTERPRETER, MODULE, "*/lib/python3* */lib64/python3*"},

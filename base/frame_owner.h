@@ -6,7 +6,7 @@ enum frame_owner {
 	OWNER_PROGRAM,	   /* with the libraries that no other owner claims, such as BLAS */
 	OWNER_PACKAGE,	   /* an installed Python package, with its compiled parts */
 	OWNER_RUNTIME,	   /* the kernel, libc, libm, and the runtimes of C++, Fortran and OpenMP */
-	OWNER_INTERPRETER, /* Python with its standard library, and mpi4py */
+	OWNER_INTERPRETER, /* Python with its standard library, mpi4py, and our own script */
 	OWNER_MPI,	   /* with its bindings, and the libraries below it */
 	OWNER_GPU,	   /* CUDA and NCCL */
 	OWNER_TRACER,

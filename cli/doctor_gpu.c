@@ -4,8 +4,8 @@
 
 #include "cli/doctor.h"
 #include "collectors/cuda/cupti_search.h"
-#include "collectors/cuda/nvml.h"
-#include "collectors/cuda/symbols.h"
+#include "common/nvml.h"
+#include "common/symbols.h"
 
 /* As cuDriverGetVersion() gives it, or 0. */
 static int check_driver(void)

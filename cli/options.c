@@ -267,6 +267,11 @@ static const struct option_row options[] = {
 	{"capture-range-end", 0, "ACTION", take_capture_range_end,
 	 "none, stop, stop-shutdown, repeat[:N], repeat-shutdown:N"},
 	{"nvtx-capture", 'p', "RANGE[@DOMAIN]", take_nvtx_capture, "the range for -c nvtx"},
+	{"nvtx-domain-include", 0, "LIST", take_domain_include,
+	 "keep only these domains; `default` is the unnamed one"},
+	{"nvtx-domain-exclude", 0, "LIST", take_domain_exclude, "keep all domains but these"},
+	{"pytorch", 0, "MODE,...", take_pytorch,
+	 "functions-trace, autograd-nvtx, autograd-shapes-nvtx"},
 	{"kernel", 0, "REGEX", take_kernel, "keep only kernels whose name matches"},
 	{"kernel-skip", 0, "N", take_kernel_skip, "leave out the first N of those"},
 	{"kernel-count", 0, "N", take_kernel_count, "and keep the next N"},
@@ -279,6 +284,10 @@ static const struct option_row options[] = {
 	{"cuda-find-culprit", 0, NULL, take_cuda_find_culprit,
 	 "wait for each kernel, to name the one that faults"},
 	{"cupti", 0, "PATH", take_cupti, "the CUPTI library to use, or its folder"},
+	{"gpu-metrics-devices", 0, "LIST", take_counted_gpus,
+	 "read counters of all, cuda-visible or GPUs such as 0,2"},
+	{"gpu-metrics-frequency", 0, "HZ", take_counter_frequency,
+	 "how often (default 5; at most 8)"},
 	{"sample", 's', "cpu|system-wide|none", take_sample,
 	 "more samples, or none; system-wide adds the node"},
 	{"sampling-frequency", 0, "HZ", take_sampling_frequency,
@@ -334,6 +343,10 @@ static int make_choice(struct profile *profile)
 		settings->named_sources = profile->sources;
 	else
 		profile->sources = choice_all_sources(settings->choice);
+	if (settings->source_options & (OPTION_PYTORCH_FUNCTIONS | OPTION_PYTORCH_OPERATORS)) {
+		profile->sources |= SOURCE_BIT(SOURCE_PYTORCH);
+		settings->named_sources |= SOURCE_BIT(SOURCE_PYTORCH);
+	}
 	settings->choice[0] = '\0';
 	vector_for_each(selection, &profile->selections)
 		if (add_selection(profile, *selection) < 0)

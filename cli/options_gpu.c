@@ -10,7 +10,9 @@
 #include "base/failure.h"
 #include "base/files.h"
 #include "common/choice.h"
+#include "common/nvml.h"
 #include "common/sources.h"
+#include "common/ticks.h"
 
 static struct settings *settings_of(void *profile)
 {
@@ -104,6 +106,72 @@ int take_nvtx_capture(void *context, const char *value)
 	return set_text(capture->nvtx_domain, domain ? domain : "");
 }
 
+/* As in nsys, a backslash makes the next letter part of a name: a comma, or the d of `default`. */
+static int take_domains(struct domain_filter *filter, const char *list, bool includes)
+{
+	struct domain_filter taken = {.keeps = includes ? DOMAINS_LISTED : DOMAINS_UNLISTED};
+	char *out = taken.names;
+
+	if (filter->keeps != DOMAINS_ALL && filter->keeps != taken.keeps)
+		return fail("give --nvtx-domain-include or --nvtx-domain-exclude, not both");
+	if (strlen(list) + 2 > sizeof(taken.names))
+		return fail("the list is longer than %d bytes; shorten it", SETTING_TEXT_BYTES - 2);
+	for (const char *at = list;; at++) {
+		const char *name = at;
+
+		for (; *at && *at != ','; at++)
+			*out++ = *at == '\\' && at[1] ? *++at : *at;
+		if (at == name)
+			return fail("'%s' has an empty name; the unnamed domain is `default`",
+				    list);
+		if (at - name == strlen("default") && has_prefix(name, "default")) {
+			taken.lists_default = true;
+			out = memset(out - (at - name), 0, (size_t)(at - name));
+		} else {
+			out++;
+		}
+		if (!*at)
+			break;
+	}
+	*filter = taken;
+	return 0;
+}
+
+int take_domain_include(void *context, const char *list)
+{
+	return take_domains(&settings_of(context)->domains, list, true);
+}
+
+int take_domain_exclude(void *context, const char *list)
+{
+	return take_domains(&settings_of(context)->domains, list, false);
+}
+
+int take_pytorch(void *context, const char *modes)
+{
+	uint32_t *options = &settings_of(context)->source_options;
+	AUTO_FREE char *copy = copy_text(modes);
+
+	*options &= ~(uint32_t)(OPTION_PYTORCH_FUNCTIONS | OPTION_PYTORCH_OPERATORS |
+				OPTION_PYTORCH_SHAPES);
+	for (char *rest = copy, *mode; (mode = strsep(&rest, ","));) {
+		if (strcmp(mode, "functions-trace-shapes") == 0)
+			say("warning: --pytorch: only operators get shapes, by autograd-shapes-nvtx");
+		if (strcmp(mode, "functions-trace") == 0 ||
+		    strcmp(mode, "functions-trace-shapes") == 0)
+			*options |= OPTION_PYTORCH_FUNCTIONS;
+		else if (strcmp(mode, "autograd-nvtx") == 0)
+			*options |= OPTION_PYTORCH_OPERATORS;
+		else if (strcmp(mode, "autograd-shapes-nvtx") == 0)
+			*options |= OPTION_PYTORCH_OPERATORS | OPTION_PYTORCH_SHAPES;
+		else if (strcmp(mode, "none") != 0)
+			return fail("unknown mode '%s'; choose functions-trace, autograd-nvtx, "
+				    "autograd-shapes-nvtx or none",
+				    mode);
+	}
+	return 0;
+}
+
 int take_kernel(void *context, const char *pattern)
 {
 	regex_t compiled;
@@ -155,6 +223,39 @@ int take_cupti(void *context, const char *path)
 	if (!real)
 		return fail("%s: %m; give a libcupti.so, or a folder that has one", path);
 	return set_text(settings_of(context)->gpu.cupti, real);
+}
+
+int take_counted_gpus(void *context, const char *list)
+{
+	char *counted = settings_of(context)->gpu.counted;
+	AUTO_FREE char *copy = copy_text(list);
+	int64_t index;
+
+	if (strcmp(list, "none") == 0)
+		return set_text(counted, "");
+	if (strcmp(list, GPUS_ALL) != 0 && strcmp(list, GPUS_VISIBLE) != 0)
+		for (char *rest = copy; rest;)
+			if (parse_count(strsep(&rest, ","), 0, &index) < 0)
+				return fail("'%s' names no GPUs; give all, cuda-visible, none, or "
+					    "indices from `nvidia-smi -L` such as 0,2",
+					    list);
+	return set_text(counted, list);
+}
+
+int take_counter_frequency(void *context, const char *number)
+{
+	int64_t hertz;
+
+	if (parse_count(number, 1, &hertz) < 0)
+		return -1;
+	if (hertz > NVML_GPM_MAX_HZ) {
+		hertz = NVML_GPM_MAX_HZ;
+		say("warning: --gpu-metrics-frequency: NVML's counters are read %d times a second, "
+		    "which is the most that they allow",
+		    NVML_GPM_MAX_HZ);
+	}
+	settings_of(context)->gpu.counter_period_ns = NS_PER_S / hertz;
+	return 0;
 }
 
 int check_gpu_options(struct profile *profile)

@@ -19,6 +19,9 @@ enum source_option {
 	OPTION_CUDA_ALL_CALLS = 1 << 9,
 	OPTION_CUDA_WHOLE_GRAPHS = 1 << 10,
 	OPTION_CUDA_FIND_CULPRIT = 1 << 11,
+	OPTION_PYTORCH_FUNCTIONS = 1 << 12,
+	OPTION_PYTORCH_OPERATORS = 1 << 13,
+	OPTION_PYTORCH_SHAPES = 1 << 14,
 };
 
 enum call_paths {
@@ -44,11 +47,28 @@ struct capture_settings {
 	char nvtx_domain[SETTING_TEXT_BYTES]; /* empty for the default domain, "*" for any */
 };
 
+/* --nvtx-domain-include and --nvtx-domain-exclude. */
+struct domain_filter {
+	enum {
+		DOMAINS_ALL,
+		DOMAINS_LISTED,
+		DOMAINS_UNLISTED,
+	} keeps;
+	bool lists_default;
+	char names[SETTING_TEXT_BYTES]; /* each ends with a NUL, and an empty one ends the list */
+};
+
+#define GPUS_ALL "all"
+#define GPUS_VISIBLE "cuda-visible"
+
 struct gpu_settings {
 	char cupti[SETTING_TEXT_BYTES];		 /* a file or a folder; empty to search */
 	char kernel_pattern[SETTING_TEXT_BYTES]; /* empty for all */
 	int64_t kernel_skip;
 	int64_t kernel_count; /* 0: all */
+	/* Whose counters are read: one of the two words above, indices between commas, or empty. */
+	char counted[SETTING_TEXT_BYTES];
+	int64_t counter_period_ns; /* 0 unless it was chosen */
 };
 
 enum sampling {
@@ -105,6 +125,7 @@ struct settings {
 	bool no_clock_probes;
 	enum call_paths call_paths;
 	struct capture_settings capture;
+	struct domain_filter domains;
 	struct gpu_settings gpu;
 	struct system_settings system;
 };

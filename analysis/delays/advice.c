@@ -94,6 +94,11 @@ char *advice_for_extra_work(struct analysis *analysis, const struct delay *delay
 			"smaller ones. If they are even, check that host's network.",
 	};
 
+	if (extra->doing == DOING_GPU && is_coupled(analysis, delay))
+		return format_text(
+			"Speed up the kernels of %s, or give it more GPUs. `trace predict "
+			"--speed-up KERNEL=2` says what a faster one would gain.",
+			program_of(analysis, delay->cause));
 	return copy_text(advice[extra->doing]) ?: advice_for_work(analysis, delay, extra, finding);
 }
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/delays/advice.h"
+#include "analysis/delays/late_kernel.h"
 #include "analysis/delays/stretch.h"
 #include "base/words.h"
 
@@ -79,7 +80,15 @@ static char *places_words(const struct extra_work *extra, const struct place *fi
 	return words;
 }
 
-/* These two give the finding its place, and return a sentence; or NULL if they know none. */
+/* These three give the finding its place, and return a sentence; or NULL if they know none. */
+
+static char *place_by_kernels(const struct explaining *in)
+{
+	if (in->extra.doing != DOING_GPU)
+		return NULL;
+	return late_kernel_explain(in->analysis, in->delay, in->other, in->extra.doing_ns,
+				   in->finding);
+}
 
 static char *place_by_samples(const struct explaining *in)
 {
@@ -123,7 +132,7 @@ static char *place_words(const struct explaining *in)
 {
 	if (in->extra.doing == DOING_NETWORK)
 		return copy_text("");
-	return place_by_samples(in) ?: place_by_paths(in)
+	return place_by_kernels(in) ?: place_by_samples(in) ?: place_by_paths(in)
 		?: copy_text(in->extra.name ? "" : " No samples or call paths show where.");
 }
 

@@ -65,12 +65,23 @@ static bool is_named(const char *full, const char *wanted)
 	return !before || name[before - 1] == ':' || name[before - 1] == '.';
 }
 
+/* GCC names the kernels of OpenACC constructs after their function, which in Fortran ends in _. */
+static bool is_kernel_named(const char *full, const char *wanted)
+{
+	const char *suffix = strstr(full, "$_omp_fn$");
+	AUTO_FREE char *function = suffix ? format_text("%.*s", (int)(suffix - full), full) : NULL;
+	AUTO_FREE char *in_fortran = suffix ? without_suffix(function, "_") : NULL;
+
+	return is_named(full, wanted) ||
+	       (suffix && (is_named(function, wanted) || is_named(in_fortran, wanted)));
+}
+
 static choice choose(const speed_up_list *list, const char *name, bool is_kernel)
 {
 	choice chosen = 0;
 
 	for (size_t index = 0; index < list->count; index++)
-		if (is_kernel ? is_named(name, list->items[index].name)
+		if (is_kernel ? is_kernel_named(name, list->items[index].name)
 			      : strcmp(name, list->items[index].name) == 0)
 			chosen |= (choice)1 << index;
 	return chosen;

@@ -92,6 +92,12 @@ FROM (SELECT *, busy_ns + idle_in_range_ns AS in_range_ns,
       FROM sums) s
 LEFT JOIN gpu_devices USING (process_id, device) ORDER BY 1, 2, 3;
 
+-- module energy default: The energy and activity of each GPU, if all its readings are in the chosen time
+SELECT host, smi_index, watched_ns, round(joules) AS joules, round(watts) AS watts,
+       round(sm_percent, 1) AS sm_percent, round(tensor_percent, 1) AS tensor_percent,
+       round(dram_percent, 1) AS dram_percent, round(throttled_percent, 1) AS throttled_percent
+FROM gpu_totals WHERE selected_ns(start, end) = end - start ORDER BY host, smi_index;
+
 -- module constructs: Time in each OpenACC construct, by its place in the source
 SELECT sum(selected_ns(start, ifnull(end, unfinished_end(event_id)))) AS total_ns,
        count(*) AS count, sum(bytes) AS bytes, count(DISTINCT step << 32 | rank) AS ranks, name, line, function, file

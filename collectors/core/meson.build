@@ -20,8 +20,8 @@ objects = static_library('objects', 'object.c',
 )
 
 core_library = shared_library('trace-core',
-  files('capture_range.c', 'catch.c', 'children.c', 'collector.c', 'loads.c', 'process.c',
-    'redirect.c', 'shell.c', 'texts.c', 'thread.c', 'writer.c'),
+  files('capture_range.c', 'catch.c', 'children.c', 'collector.c', 'labels.c', 'loads.c',
+    'process.c', 'redirect.c', 'shell.c', 'texts.c', 'thread.c', 'writer.c'),
   dependencies: [records, threads, dl],
   link_with: [common, objects],
   link_depends: 'versions.map',

@@ -217,3 +217,26 @@ bool object_imports(const struct object *object, const char *name)
 {
 	return refers_to(object, DT_JMPREL, name) || refers_to(object, DT_RELA, name);
 }
+
+struct name_search {
+	const char *name;
+	void *address;
+};
+
+static int find_name(struct dl_phdr_info *info, size_t size, void *context)
+{
+	struct name_search *search = context;
+	struct object object = object_from_headers(info);
+
+	(void)size;
+	search->address = object_address(&object, search->name);
+	return search->address != NULL;
+}
+
+void *object_find(const char *name)
+{
+	struct name_search search = {.name = name};
+
+	dl_iterate_phdr(find_name, &search);
+	return search.address;
+}

@@ -61,6 +61,9 @@ Elf64_Sym *object_symbol(const struct object *object, const char *name, uint32_t
 /* The address that the loader gives out for the object's own definition, or NULL. */
 void *object_address(const struct object *object, const char *name);
 
+/* The same for the first object that defines the name, in whatever scope it was loaded. */
+void *object_find(const char *name);
+
 static inline bool object_defines(const struct object *object, const char *name)
 {
 	return object_address(object, name);

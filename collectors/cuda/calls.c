@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "collectors/core/capture_range.h"
+#include "collectors/core/labels.h"
 #include "collectors/cuda/activities.h"
 #include "collectors/cuda/arguments.h"
 #include "collectors/cuda/backtraces.h"
@@ -114,6 +115,14 @@ static void consider_path(const struct call *call)
 		record_path(call);
 }
 
+/* Of one thread's events, the later has the larger number. */
+static event_ref innermost_range(void)
+{
+	event_ref pushed = trace_nvtx_innermost ? trace_nvtx_innermost() : 0;
+
+	return pushed > trace_core_label ? pushed : trace_core_label;
+}
+
 static void enter(struct call *call, struct api api, const CUpti_CallbackData *data)
 {
 	struct origin *origin = &call->origin;
@@ -130,7 +139,7 @@ static void enter(struct call *call, struct api api, const CUpti_CallbackData *d
 	call->took_turn = call->captured = call->submitted = false;
 	call->queue = (struct queue){0};
 	*origin = (struct origin){
-		.range = trace_nvtx_innermost ? trace_nvtx_innermost() : 0,
+		.range = innermost_range(),
 		.operation = trace_core_operation,
 		.start = ticks_now(),
 		.tid = thread.tid,

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "collectors/cuda/nvml.h"
-#include "collectors/cuda/symbols.h"
+#include "common/nvml.h"
+#include "common/symbols.h"
 
 enum {
 	OLDEST_MAJOR = 11,

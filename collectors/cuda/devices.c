@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "collectors/core/collector.h"
-#include "collectors/cuda/nvml.h"
+#include "common/nvml.h"
 
 enum {
 	MAX_SAMPLED = 64,

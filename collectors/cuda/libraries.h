@@ -3,7 +3,7 @@
 
 #include <cupti.h>
 
-#include "collectors/cuda/symbols.h"
+#include "common/symbols.h"
 
 #define CUPTI_FUNCTIONS(X)                                                                         \
 	X(cuptiSubscribe)                                                                          \

@@ -29,7 +29,8 @@ endforeach
 
 # `trace doctor` uses this too.
 cupti_search = declare_dependency(
-  link_with: static_library('cupti_search', files('cupti_search.c', 'nvml.c'),
+  link_with: static_library('cupti_search', files('cupti_search.c'),
+    link_with: common,
     c_args: '-DBUILD_TOOLKIT="@0@"'.format(toolkit),
     include_directories: top,
     gnu_symbol_visibility: 'hidden',

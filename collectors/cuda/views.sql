@@ -5,7 +5,8 @@
 --   stream: The stream's id within the process
 --   launch_event, launch_start: The host's call that launched the work, and its `start`; NULL if it
 --     was not recorded
---   range_event, range_name: The innermost NVTX range around that call; NULL outside all ranges
+--   range_event, range_name: The innermost range of NVTX, Kokkos or PyTorch around that call; NULL
+--     outside all ranges
 --   operation_event: The OpenACC construct or NCCL call around that call, or around the one that
 --     put the kernel into its graph; else NULL
 --   graph: The id of the CUDA graph; NULL outside a graph

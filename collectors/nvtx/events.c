@@ -1,6 +1,7 @@
 /* Marks, ranges, and waits for the program's own locks. The id of a started range is its event. */
 #include <math.h>
 
+#include "collectors/nvtx/filter.h"
 #include "collectors/nvtx/handlers.h"
 #include "collectors/nvtx/messages.h"
 #include "collectors/nvtx/stacks.h"
@@ -53,7 +54,7 @@ WRITER_INLINE event_ref add_event(enum shape shape, const char *domain_name,
 {
 	static const struct event_attributes none;
 
-	if (!capture_is_on())
+	if (!capture_is_on() || !domain_is_kept(domain_name))
 		return 0;
 	if (!attributes)
 		attributes = &none;
@@ -154,7 +155,7 @@ int on_push_ex(const struct event_attributes *attributes)
 
 int on_push(const char *name)
 {
-	if (trigger_is_set())
+	if (trigger_is_set() || unlikely(domain_filter))
 		return on_push_ex(ONLY_MESSAGE(MESSAGE_ASCII, name));
 
 	struct stack *stack = stack_of(NULL);
@@ -203,7 +204,7 @@ void on_lock_destroy(struct user_lock *lock)
 
 void on_acquire_start(const struct user_lock *lock)
 {
-	if (lock)
+	if (lock && domain_is_kept(lock->domain))
 		acquiring = record_nvtx_acquire(
 			TEXT_CONSTANT(lock->name),
 			(struct record_nvtx_acquire){TEXT_CONSTANT(lock->domain)});
@@ -219,7 +220,7 @@ void on_acquire_success(const struct user_lock *lock)
 void on_acquire_failed(const struct user_lock *lock)
 {
 	on_acquire_success(lock);
-	if (lock)
+	if (lock && domain_is_kept(lock->domain))
 		record_nvtx_acquire_failed(
 			TEXT_CONSTANT(lock->name),
 			(struct record_nvtx_acquire_failed){TEXT_CONSTANT(lock->domain)});
@@ -227,7 +228,7 @@ void on_acquire_failed(const struct user_lock *lock)
 
 void on_releasing(const struct user_lock *lock)
 {
-	if (lock)
+	if (lock && domain_is_kept(lock->domain))
 		record_nvtx_release(TEXT_CONSTANT(lock->name),
 				    (struct record_nvtx_release){TEXT_CONSTANT(lock->domain)});
 }

@@ -1,6 +1,7 @@
 /* Fills NVTX's tables. Each executable or library that includes NVTX's headers has its own, and
  * asks once. */
 #include "collectors/nvtx/entry.h"
+#include "collectors/nvtx/filter.h"
 #include "collectors/nvtx/handlers.h"
 #include "collectors/nvtx/messages.h"
 
@@ -43,6 +44,7 @@ int trace_nvtx_inject(const void *(*get_export_table)(uint32_t id))
 
 	if (!callbacks || !trace_core_wants(SOURCE_NVTX))
 		return 0;
+	filter_start();
 	for (enum nvtx_module module = MODULE_CORE; module <= MODULE_LOCKS; module++) {
 		nvtx_function **slots;
 		unsigned count;

@@ -1,5 +1,6 @@
 nvtx_library = shared_library('trace-nvtx',
-  files('arena.c', 'events.c', 'injection.c', 'messages.c', 'names.c', 'stacks.c', 'trigger.c'),
+  files('arena.c', 'events.c', 'filter.c', 'injection.c', 'messages.c', 'names.c', 'stacks.c',
+    'trigger.c'),
   dependencies: core,
   kwargs: collector_settings,
 )

@@ -1,11 +1,17 @@
 #include "display/tracks/counters.h"
 
 /* A host's counters go with its first process. */
+#define FIRST_PROCESSES "(SELECT host, min(process_id) AS process_id FROM processes GROUP BY host)"
 #define NODE_COUNTERS                                                                              \
 	"(SELECT c.*, process_id, c.start AS time,"                                                \
 	"  replace(name, '-', ' ') || coalesce(', ' || device, '') AS label"                       \
-	" FROM node_counters c JOIN (SELECT host, min(process_id) AS process_id FROM processes"    \
-	"  GROUP BY host) USING (host))"
+	" FROM node_counters c JOIN " FIRST_PROCESSES " USING (host))"
+
+/* So do those of its GPUs. */
+#define GPU_COUNTERS                                                                               \
+	"(SELECT c.*, process_id, c.start AS time, 'node GPU ' || smi_index || ', ' AS gpu,"       \
+	"  1e9 / duration AS hz"                                                                   \
+	" FROM gpu_counters c JOIN " FIRST_PROCESSES " USING (host))"
 
 /* A family of counters. `label` and `value` are SQL over the columns of `source`, which include
  * `process_id` and `time`. A row whose value is NULL is not of the family. */
@@ -27,6 +33,16 @@ static const struct counter_family {
 	{NODE_COUNTERS, "'node ' || label", "CASE unit WHEN 'bytes' THEN per_second END", "B/s",
 	 true},
 	{NODE_COUNTERS, "'node ' || label", "CASE start WHEN end THEN value END", "B", true},
+	{GPU_COUNTERS, "gpu || 'SM active'", "sm_percent", "%", true},
+	{GPU_COUNTERS, "gpu || 'occupancy'", "occupancy_percent", "%", true},
+	{GPU_COUNTERS, "gpu || 'tensor active'", "tensor_percent", "%", true},
+	{GPU_COUNTERS, "gpu || 'DRAM bandwidth'", "dram_percent", "%", true},
+	{GPU_COUNTERS, "gpu || 'PCIe sent'", "pcie_sent_bytes * hz", "B/s", true},
+	{GPU_COUNTERS, "gpu || 'PCIe received'", "pcie_received_bytes * hz", "B/s", true},
+	{GPU_COUNTERS, "gpu || 'NVLink sent'", "nvlink_sent_bytes * hz", "B/s", true},
+	{GPU_COUNTERS, "gpu || 'NVLink received'", "nvlink_received_bytes * hz", "B/s", true},
+	{GPU_COUNTERS, "gpu || 'power'", "energy_mj * hz / 1e3", "W", true},
+	{GPU_COUNTERS, "gpu || 'clock lost to throttling'", "lost_clock_percent", "%", true},
 };
 
 int counters_begin(sqlite3 *db)

@@ -1,6 +1,11 @@
 """What the reports of some workloads must hold, whether made now or from a recorded log."""
 
-from cuda.gpu import complaints, counts, work_before_launch
+import json
+from pathlib import Path
+
+import pytest
+from analysis.planted import analyze
+from cuda.gpu import complaints, counts, line_of, work_before_launch
 
 MIB = 1 << 20
 STRAY = "stray(float*)"
@@ -125,3 +130,57 @@ def check_refused(report):
         ("grid y", 70000, 65535),
     ]
     assert rows[4][:2] == ("device bytes", 1 << 46)
+
+
+def check_loads(report, truth):
+    """loads.py, and what it printed. The counters lag, so a range's first readings are left out."""
+
+    def during(name, figure):
+        return report.value(
+            f"SELECT {figure} FROM gpu_counters c, nvtx_ranges r "
+            "WHERE r.name = ? AND c.start > r.start + 2e8 AND c.end < r.end",
+            name,
+        )
+
+    assert during("product", "min(tensor_percent)") > 60 > during("product", "max(dram_percent)")
+    assert during("copy", "min(dram_percent)") > 60
+    assert during("copy", "max(tensor_percent)") < 1
+    assert during("upload", "max(sm_percent)") < 1
+    assert report.value(
+        "SELECT sum(pcie_received_bytes) FROM gpu_counters, nvtx_ranges r "
+        "WHERE r.name = 'upload' AND gpu_counters.end > r.start"
+    ) == pytest.approx(
+        truth["uploaded_bytes"], rel=0.25
+    )  # with the packets' headers
+    assert report.value(
+        "SELECT sum(1.0 * energy_mj * (min(c.end, r.end) - max(c.start, r.start)) / c.duration) "
+        "FROM gpu_counters c, nvtx_ranges r WHERE r.name = 'all' AND c.end > r.start "
+        "AND c.start < r.end"
+    ) == pytest.approx(truth["energy_mj"], rel=0.05)
+
+
+def check_starved(findings, lost_ns):
+    """starved.py, and what it printed."""
+    first = findings[0]
+    assert (first["kind"], first["cause_function"]) == ("gpu-idle", "augment")
+    assert place_of(first) == line_of("starved.py", "number * number")
+    assert first["cost_ns"] == pytest.approx(lost_ns, rel=0.1)
+
+
+def place_of(finding):
+    return f"{Path(finding['cause_file']).name}:{finding['cause_line']}"
+
+
+def check_currents(trace, loop_ns, faster_loop_ns):
+    """report1 is of currents.f90 between two partners. The times are what it printed then, and
+    with half the sweeps."""
+    first = analyze(trace)["findings"][0]
+    assert (first["ranks"], first["cause_ranks"], first["cause"]) == ([0, 1], [2], "gpu")
+    assert place_of(first) == line_of("currents.f90", "gang vector")
+    assert "kernel advect_$_omp_fn$0" in first["text"]
+    for name in "advect", "advect_$_omp_fn$0":
+        done = trace("predict", "report1", "--speed-up", f"{name}=2", "--format", "json")
+        prediction = json.loads(done.stdout)
+        gain_ns = prediction["replayed_ns"] - prediction["predicted_ns"]
+        print(f"{name}: {gain_ns} ns predicted, and {loop_ns - faster_loop_ns} gained")
+        assert gain_ns == pytest.approx(loop_ns - faster_loop_ns, rel=0.1)

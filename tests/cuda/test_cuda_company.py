@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from analysis.planted import analyze
 from cuda.gpu import SOURCES, build, complaints, counts, link_with, mpi_flags, needs_gpu
-from cuda.known import check_halo
+from cuda.known import check_halo, check_starved
 from harness import Report, need, run
 
 pytestmark = needs_gpu
@@ -40,6 +41,14 @@ def test_pytorchs_profiler_sees_what_it_sees_untraced(trace):
     assert trace("-t", "cuda", *command).stdout == run(command, trace.folder).stdout != "0\n"
     assert "cupti-conflict" in complaints(trace.report())
     assert trace.report().value("SELECT count(*) FROM kernels") > 0
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("options", [[], ["--pytorch=autograd-nvtx"]])
+def test_an_idle_gpu_is_told_with_its_python_line(trace, options):
+    pytest.importorskip("torch")
+    done = trace(*options, sys.executable, SOURCES / "starved.py")
+    check_starved(analyze(trace)["findings"], int(done.stdout))
 
 
 @pytest.mark.parametrize("scene", ["training", "graph", "streams"])

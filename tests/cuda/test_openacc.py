@@ -2,7 +2,7 @@
 
 import pytest
 from cuda.gpu import OTHER_CUPTIS, build_offloaded, complaints, counts, line_of, needs_gpu
-from cuda.known import check_ocean
+from cuda.known import check_currents, check_ocean
 from harness import need, run
 
 ON_HOST = ["-fopenacc", "-foffload=disable"]
@@ -83,6 +83,17 @@ def test_fortran_on_the_gpu(trace, workloads, options):
         )
         == [("parallel", 1, 1)] * 3
     )
+
+
+@needs_gpu
+@pytest.mark.alone
+def test_a_slow_construct_in_a_coupled_job(trace, workloads):
+    """With half the sweeps, the second partner becomes the slowest, and limits the gain."""
+    model = build_offloaded(workloads, "currents.f90", compiler="mpif90")
+    partner = workloads.build("cuda/partner.c", compiler="mpicc")
+    job = [need("mpirun"), "-n", 1, partner, 40, 5, ":", "-n", 1, partner, 40, 30, ":", "-n", 1]
+    loop_ns = int(trace(*job, model, 40, 400_000).stdout)
+    check_currents(trace, loop_ns, int(run([*job, model, 40, 200_000], trace.folder).stdout))
 
 
 @needs_gpu

@@ -15,8 +15,8 @@ def test_a_usual_line_runs_without_a_warning(trace, subject):
 
 
 def test_what_has_no_meaning_is_named_and_the_job_runs(trace):
-    flags = """--gpu-metrics-device=all --cudabacktrace=all --python-sampling=true --export=hdf
-               --nvtx-domain-include=a --backtrace=lbr --capture-range=hotkey
+    flags = """--gpu-video-device=all --cudabacktrace=all --python-sampling=true --export=hdf
+               --python-backtrace=cuda --backtrace=lbr --capture-range=hotkey
                --cuda-graph-trace=node:host-and-device --gpuctxsw""".split()
     done = trace("-t", "nvtx,cublas", *flags, "sh", "-c", "echo ran; exit 3", status=3)
     assert done.stdout == "ran\n"

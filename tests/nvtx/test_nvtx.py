@@ -30,6 +30,26 @@ def test_each_domain_has_its_own_stack(play):
     assert report.column("SELECT name FROM events WHERE end IS NULL") == ["never popped"]
 
 
+@pytest.mark.parametrize(
+    "option, kept",
+    [
+        ("--nvtx-domain-include=land,oc\\ean", {"ocean"}),
+        ("--nvtx-domain-include=default,ocean\\,", {None}),
+        ("--nvtx-domain-exclude=default", {"ocean"}),
+        ("--nvtx-domain-exclude=\\default,ocean", {None}),
+    ],
+)
+def test_domain_filters(trace, workloads, option, kept):
+    trace("-t", "nvtx", option, workloads.build("nvtx/annotated.c"), "domains")
+    rows = trace.report().column("SELECT domain FROM nvtx_annotations WHERE end NOTNULL")
+    assert set(rows) == kept and len(rows) == (3 if None in kept else 1)
+
+
+def test_only_one_domain_filter(trace):
+    done = trace("--nvtx-domain-include=a", "--nvtx-domain-exclude=b", "true", status=2)
+    assert "not both" in done.stderr
+
+
 def test_strings_categories_and_colours(play):
     query = "SELECT domain, name, category, category_name, color FROM nvtx_marks ORDER BY start"
     assert play("attributes").rows(query) == [

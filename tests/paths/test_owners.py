@@ -33,6 +33,7 @@ CASES = [
     ([*SCRIPT, ("loads", "/usr/lib/python3.11/json/a.py", None)], "interpreter", "<module>"),
     ([*SCRIPT, ("Barrier", None, f"{PACKAGES}/mpi4py/MPI.so")], "interpreter", "<module>"),
     ([*SCRIPT, ("DOUBLE_add", None, f"{PACKAGES}/numpy/core.so")], "package", "<module>"),
+    ([*SCRIPT, ("traced", "/usr/lib/trace/pytorch_ranges.py", None)], "interpreter", "<module>"),
     ([SCRIPT[0], ("scf", f"{PACKAGES}/gpaw/scf.py", None)], "package", "scf"),
 ]
 

@@ -16,6 +16,7 @@
 #include "common/futex.h"
 #include "tracer/sampler/backtraces.h"
 #include "tracer/sampler/blocked.h"
+#include "tracer/sampler/gpus.h"
 #include "tracer/sampler/naming.h"
 #include "tracer/sampler/node.h"
 #include "tracer/sampler/outlet.h"
@@ -115,11 +116,14 @@ static int sample(int argc, char *argv[])
 	naming_start();
 	if (settings.sampling == SAMPLE_NODE)
 		node_start(session->run_folder);
+	if (*session->settings.gpu.counted)
+		gpus_start(session);
 	run(&events);
 	samples_finish(&events);
 	blocked_finish();
 	backtraces_finish();
 	node_finish();
+	gpus_finish();
 	naming_finish();
 	outlet_is_open();
 	pthread_mutex_unlock(&session->sampler.alive);

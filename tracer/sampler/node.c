@@ -1,15 +1,11 @@
 #include "tracer/sampler/node.h"
 
-#include <inttypes.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-#include "common/hash.h"
+#include "tracer/sampler/claim.h"
 #include "tracer/sampler/outlet.h"
 
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
@@ -27,19 +23,6 @@ enum {
 static const char *run_folder;
 static int stop = -1;
 static pthread_t thread;
-
-/* An abstract socket's name is a lock that leaves no file and ends with its holder. Nobody ever
- * connects to it. */
-static bool claim_node(int claim)
-{
-	struct sockaddr_un address = {.sun_family = AF_UNIX};
-	char host[HOST_NAME_MAX + 1] = "";
-
-	gethostname(host, sizeof(host) - 1);
-	snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "trace-node-%016" PRIx64,
-		 hash_bytes(hash_bytes(0, host, strlen(host)), run_folder, strlen(run_folder)));
-	return bind(claim, (const struct sockaddr *)&address, sizeof(address)) == 0;
-}
 
 static void watch(void)
 {
@@ -78,7 +61,7 @@ static void watch(void)
 static void *claim_and_watch(void *unused)
 {
 	struct pollfd stopping = {.fd = stop, .events = POLLIN};
-	int claim = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	int claim = claim_new();
 
 	if (claim < 0) {
 		outlet_note(
@@ -86,7 +69,8 @@ static void *claim_and_watch(void *unused)
 			"the node is not watched: the tasks cannot agree on who does it without a Unix socket (%m)");
 		return unused;
 	}
-	for (int wait_ms = FIRST_RETRY_MS; !outlet_is_open() || !claim_node(claim);
+	for (int wait_ms = FIRST_RETRY_MS;
+	     !outlet_is_open() || !claim_take(claim, run_folder, "node");
 	     wait_ms = wait_ms < CLAIM_RETRY_MS / 2 ? 2 * wait_ms : CLAIM_RETRY_MS)
 		if (poll(&stopping, 1, wait_ms) > 0)
 			return unused;

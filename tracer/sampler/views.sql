@@ -115,6 +115,62 @@ SELECT t.host, c.name, c.device, coalesce(c.start, c.time) AS start, c.time AS e
        c.value * 1e9 / (c.time - c.start) AS per_second
 FROM _node_counter c CROSS JOIN _tasks t ON t.task_id = c.task_id;
 
+-- One row: an interval of a whole GPU, by `--gpu-metrics-devices`. What NVML does not tell is NULL.
+--   uuid, smi_index: The GPU, as in `gpu_devices`
+--   sm_percent: The share of the multiprocessors' time in which they had work
+--   occupancy_percent: The warps that they held, as a share of the most that they can
+--   tensor_percent, fp64_percent, fp32_percent: How busy their tensor cores were, and their units for
+--     other arithmetic in double and single precision
+--   dram_percent: The share of the memory's peak bandwidth that was used
+--   pcie_sent_bytes, pcie_received_bytes, nvlink_sent_bytes, nvlink_received_bytes: What the GPU
+--     sent and received
+--   energy_mj: The energy that it used, in millijoules
+--   busy_percent: The share of recent time in which a kernel ran, at `end`
+--   throttle: What held its clock down at `end`, between commas: `power cap`, `heat`, `power brake`,
+--     `hardware slowdown`, `sync boost` or `clock setting`; empty if nothing did
+--   sm_mhz, max_sm_mhz: The multiprocessors' clock at `end`, and the highest that it can be
+--   lost_clock_percent: How far `throttle` held the clock below the highest
+--   celsius: Its temperature at `end`
+CREATE VIEW gpu_counters AS
+SELECT t.host, c.uuid, c.smi_index, c.start, c.time AS end, c.time - c.start AS duration,
+       c.sm_percent, c.occupancy_percent, c.tensor_percent, c.fp64_percent, c.fp32_percent,
+       c.dram_percent,
+       CAST(c.pcie_sent_mib * to_bytes AS INTEGER) AS pcie_sent_bytes,
+       CAST(c.pcie_received_mib * to_bytes AS INTEGER) AS pcie_received_bytes,
+       CAST(c.nvlink_sent_mib * to_bytes AS INTEGER) AS nvlink_sent_bytes,
+       CAST(c.nvlink_received_mib * to_bytes AS INTEGER) AS nvlink_received_bytes,
+       c.energy_mj, c.busy_percent,
+       -- NVML sets the bit of a hardware slowdown also when it names the reason for it.
+       CASE WHEN c.throttle NOTNULL THEN substr(
+           CASE WHEN c.throttle & 4 THEN ', power cap' ELSE '' END
+           || CASE WHEN c.throttle & 96 THEN ', heat' ELSE '' END
+           || CASE WHEN c.throttle & 128 THEN ', power brake' ELSE '' END
+           || CASE WHEN c.throttle & 200 = 8 THEN ', hardware slowdown' ELSE '' END
+           || CASE WHEN c.throttle & 16 THEN ', sync boost' ELSE '' END
+           || CASE WHEN c.throttle & 258 THEN ', clock setting' ELSE '' END, 3) END AS throttle,
+       c.sm_mhz, c.max_sm_mhz,
+       CASE WHEN c.throttle & 510 THEN max(0, 100 - 100.0 * c.sm_mhz / c.max_sm_mhz)
+            WHEN c.throttle NOTNULL THEN 0 END AS lost_clock_percent,
+       c.celsius
+FROM (SELECT *, (time - start) / 1e9 * 1048576 AS to_bytes FROM _gpu_counters) c
+CROSS JOIN _tasks t ON t.task_id = c.task_id;
+
+-- One row: all of a GPU's rows in `gpu_counters`.
+--   uuid, smi_index: The GPU, as in `gpu_devices`
+--   watched_ns: The time that they cover
+--   joules, watts: The energy that it used, and its mean power
+--   sm_percent, tensor_percent, dram_percent: Their means over that time
+--   throttled_percent: The share of that time in which something held its clock down
+CREATE VIEW gpu_totals AS
+SELECT host, uuid, smi_index, min(start) AS start, max(end) AS end, sum(duration) AS watched_ns,
+       sum(energy_mj) / 1e3 AS joules,
+       1e6 * sum(energy_mj) / sum(duration * (energy_mj NOTNULL)) AS watts,
+       sum(sm_percent * duration) / sum(duration * (sm_percent NOTNULL)) AS sm_percent,
+       sum(tensor_percent * duration) / sum(duration * (tensor_percent NOTNULL)) AS tensor_percent,
+       sum(dram_percent * duration) / sum(duration * (dram_percent NOTNULL)) AS dram_percent,
+       100.0 * sum(duration * (throttle != '')) / sum(duration) AS throttled_percent
+FROM gpu_counters GROUP BY host, uuid;
+
 -- One row: a process's use of a core over an interval.
 --   program: The process's name, as the kernel has it; NULL if it is not known
 --   step, rank: NULL for a process that was not traced

@@ -42,7 +42,7 @@ bool sampler_takes_backtraces(const struct settings *settings)
 bool sampler_is_asked_for(const struct settings *settings)
 {
 	return samples_are_asked_for(&settings->system) || settings->system.records_switches ||
-	       sampler_takes_backtraces(settings);
+	       sampler_takes_backtraces(settings) || *settings->gpu.counted;
 }
 
 enum severity sampler_severity(const struct settings *settings, enum severity severity)

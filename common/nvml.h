@@ -1,6 +1,6 @@
 /* The little that we need of NVML, which comes with the driver. Its header does not come with
- * every toolkit, and these calls have not changed since they appeared. Each returns 0 on success.
- */
+ * every toolkit, and these calls have not changed since they appeared. Each returns 0 on success,
+ * and none changes a GPU. */
 #pragma once
 
 #include <stdbool.h>
@@ -24,6 +24,29 @@ enum nvml_clock {
 	NVML_MEMORY_CLOCK = 2,
 };
 
+/* GPM, the performance counters of Hopper and later GPUs. */
+typedef struct nvml_gpm_sample *nvml_gpm_sample;
+
+enum {
+	NVML_GPM_VERSION = 1,
+	/* Two samples must be more than 100 ms apart. */
+	NVML_GPM_MAX_HZ = 8,
+	/* The array's length grows with the releases; this is more than any has. */
+	NVML_GPM_MAX_METRICS = 1024,
+};
+
+struct nvml_gpm_query {
+	unsigned version;
+	unsigned count;
+	nvml_gpm_sample from, to;
+	struct nvml_gpm_metric {
+		unsigned id;
+		int error;
+		double value;
+		const char *names[3];
+	} metrics[NVML_GPM_MAX_METRICS];
+};
+
 struct nvml {
 	int (*init)(void);
 	int (*count)(unsigned *count);
@@ -38,6 +61,17 @@ struct nvml {
 	int (*memory)(nvml_device device, struct nvml_memory *memory);
 	int (*power_mw)(nvml_device device, unsigned *power);
 	int (*clock_mhz)(nvml_device device, enum nvml_clock clock, unsigned *speed);
+	int (*max_clock_mhz)(nvml_device device, enum nvml_clock clock, unsigned *speed);
+	int (*uuid)(nvml_device device, char *uuid, unsigned size);
+
+	/* A driver may lack these. */
+	int (*energy_mj)(nvml_device device, unsigned long long *energy);
+	int (*throttle_reasons)(nvml_device device, unsigned long long *reasons);
+	int (*temperature)(nvml_device device, int sensor, unsigned *celsius);
+	/* It has all of these or none. */
+	int (*gpm_allocate)(nvml_gpm_sample *sample);
+	int (*gpm_sample)(nvml_device device, nvml_gpm_sample sample);
+	int (*gpm_metrics)(struct nvml_gpm_query *query);
 };
 
 /* Loads and starts NVML, once. NULL if there is none that works. */

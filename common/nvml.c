@@ -1,9 +1,9 @@
-#include "collectors/cuda/nvml.h"
+#include "common/nvml.h"
 
 #include <pthread.h>
 #include <stddef.h>
 
-#include "collectors/cuda/symbols.h"
+#include "common/symbols.h"
 
 static struct nvml nvml;
 static bool works;
@@ -24,7 +24,19 @@ static void load(void)
 		SYMBOL_FIND(nvml.utilization, library, "nvmlDeviceGetUtilizationRates") &&
 		SYMBOL_FIND(nvml.memory, library, "nvmlDeviceGetMemoryInfo") &&
 		SYMBOL_FIND(nvml.power_mw, library, "nvmlDeviceGetPowerUsage") &&
-		SYMBOL_FIND(nvml.clock_mhz, library, "nvmlDeviceGetClockInfo") && nvml.init() == 0;
+		SYMBOL_FIND(nvml.clock_mhz, library, "nvmlDeviceGetClockInfo") &&
+		SYMBOL_FIND(nvml.max_clock_mhz, library, "nvmlDeviceGetMaxClockInfo") &&
+		SYMBOL_FIND(nvml.uuid, library, "nvmlDeviceGetUUID") && nvml.init() == 0;
+	if (!works)
+		return;
+	(void)SYMBOL_FIND(nvml.energy_mj, library, "nvmlDeviceGetTotalEnergyConsumption");
+	(void)SYMBOL_FIND(nvml.temperature, library, "nvmlDeviceGetTemperature");
+	if (!SYMBOL_FIND(nvml.throttle_reasons, library, "nvmlDeviceGetCurrentClocksEventReasons"))
+		(void)SYMBOL_FIND(nvml.throttle_reasons, library,
+				  "nvmlDeviceGetCurrentClocksThrottleReasons");
+	if (SYMBOL_FIND(nvml.gpm_sample, library, "nvmlGpmSampleGet") &&
+	    SYMBOL_FIND(nvml.gpm_metrics, library, "nvmlGpmMetricsGet"))
+		(void)SYMBOL_FIND(nvml.gpm_allocate, library, "nvmlGpmSampleAlloc");
 }
 
 const struct nvml *nvml_get(void)
