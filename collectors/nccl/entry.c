@@ -5,7 +5,7 @@
 typedef void any_function(void);
 
 #define VERSION(number)                                                                            \
-	static any_function *resolve_##number(void)                                                \
+	__attribute__((used)) static any_function *resolve_##number(void)                          \
 	{                                                                                          \
 		return (any_function *)trace_nccl_profiler(number);                                \
 	}                                                                                          \
