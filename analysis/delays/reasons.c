@@ -56,25 +56,43 @@ static index_list choose_side(const struct explaining *in, uint32_t first, bool 
 	return side;
 }
 
+static const struct place *next_told(const struct extra_work *extra, const struct place *place,
+				     int told)
+{
+	const struct place *next = extra_work_next_place(extra, place);
+
+	return next && told < MAX_PLACES_TOLD && place_is_sure(next) ? next : NULL;
+}
+
+/* Whether several places have clearly more than the whole, as others have less. */
+static bool places_exceed(const struct extra_work *extra, const struct place *place)
+{
+	int64_t ns = 0;
+	int told = 0;
+
+	for (; place; place = next_told(extra, place, ++told))
+		ns += place->ns;
+	return told > 1 && ns > extra->doing_ns + extra->doing_ns / 10;
+}
+
 /* "2 s in f (a.c:1), 0.5 s in g and 0.2 s in h" */
-static char *places_words(const struct extra_work *extra, const struct place *first)
+static char *places_words(const struct extra_work *extra, const struct place *first,
+			  int64_t most_ns)
 {
 	char *words = copy_text("");
 	const struct place *place = first;
 
 	for (int told = 1; place; told++) {
-		const struct place *next = extra_work_next_place(extra, place);
+		const struct place *next = next_told(extra, place, told);
 		AUTO_FREE char *before = words;
 		AUTO_FREE char *frame = place == first ? frame_words(place->frame)
 						       : copy_text(place->frame->function);
 
-		if (next && (told == MAX_PLACES_TOLD || !place_is_sure(next)))
-			next = NULL;
 		words = format_text("%s%s%s in %s", before,
 				    place == first ? ""
 				    : next	   ? ", "
 						   : " and ",
-				    words_duration(least(place->ns, extra->doing_ns)).text, frame);
+				    words_duration(least(place->ns, most_ns)).text, frame);
 		place = next;
 	}
 	return words;
@@ -99,9 +117,14 @@ static char *place_by_samples(const struct explaining *in)
 		       EXPLAINING_RATIO * place->ns < in->extra.doing_ns))
 		return NULL;
 
-	AUTO_FREE char *places = places_words(&in->extra, place);
+	bool exceed = places_exceed(&in->extra, place);
+	AUTO_FREE char *places =
+		places_words(&in->extra, place, exceed ? INT64_MAX : in->extra.doing_ns);
 
 	finding_take_place(in->finding, place->frame, place->frame->line);
+	if (exceed)
+		return format_text(" It spent less elsewhere, and samples show an extra %s.",
+				   places);
 	return format_text(
 		place_is_sure(place)
 			? " Of that, samples show %s."
