@@ -21,7 +21,7 @@ static inline int64_t unzigzag(uint64_t value)
 
 static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
 {
-	for (; value >= 0x80; value >>= 7)
+	for (; __builtin_expect(value >= 0x80, 0); value >>= 7)
 		*out++ = (uint8_t)(value | 0x80);
 	*out++ = (uint8_t)value;
 	return out;

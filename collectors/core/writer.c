@@ -155,7 +155,9 @@ static void wake_recorder_in_time(struct writer *writer, uint32_t words)
 {
 	if (writer->head + words <= writer->wake_at)
 		return;
-	writer->wake_at = writer->head + words + writer->buffer.mask / 4;
+	/* Each waking costs as much as some hundred events, but a late one may cost a loss. */
+	writer->wake_at = writer->head + words +
+			  writer->buffer.mask / (program.session->settings.drop_when_full ? 4 : 2);
 	if (writer->retry_growth_ns || ring_is_large(program.session, &writer->buffer))
 		ring_call_recorder(program.session, writer->ring);
 }

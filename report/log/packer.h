@@ -27,5 +27,17 @@ void packer_free(struct packer *packer);
 void packer_add(struct packer *packer, uint32_t stream, uint64_t serial, uint64_t header,
 		const uint64_t *record);
 
+/* The quick way on from packer_add(), for the stream's next `words` words. It adds records while
+ * they are not raw, have a shape that the open chunk has seen, and fit in it, and while there is
+ * any allowance left, from which each takes its type's price. Returns how many words it added. */
+uint32_t packer_add_familiar(struct packer *packer, const uint64_t *records, uint64_t words,
+			     const uint16_t prices[RECORD_TYPES], int64_t *allowance);
+
+/* The serial number of the last event that was added. */
+static inline uint64_t packer_serial(const struct packer *packer)
+{
+	return packer->open.serial + packer->open.events;
+}
+
 /* Closes the open chunk, if there is one. */
 void packer_seal(struct packer *packer);

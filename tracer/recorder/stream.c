@@ -1,6 +1,7 @@
 /* The recorder's end of a ring. */
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "common/codes.h"
@@ -126,6 +127,22 @@ static bool may_keep(struct recorder *recorder, uint64_t header)
 	return true;
 }
 
+/* Goes on after a record that was packed. Returns the position that it has come to. */
+static uint64_t pack_familiar_records(struct recorder *recorder, struct stream *stream,
+				      uint64_t position, uint64_t head)
+{
+	struct budget *budget = &recorder->budget;
+	uint64_t offset = position & stream->buffer.mask;
+	int64_t allowance = budget->check_at_bytes - budget->spent_bytes;
+
+	position += packer_add_familiar(recorder->log.packer, stream->buffer.words + offset,
+					MIN(head - position, stream->buffer.mask + 1 - offset),
+					budget->type_bytes, &allowance);
+	budget->spent_bytes = budget->check_at_bytes - allowance;
+	stream->serial = packer_serial(recorder->log.packer);
+	return position;
+}
+
 static void pack_records(struct recorder *recorder, struct stream *stream, uint64_t head)
 {
 	for (uint64_t position = stream->tail; position != head;) {
@@ -144,8 +161,8 @@ static void pack_records(struct recorder *recorder, struct stream *stream, uint6
 		if (!may_keep(recorder, header))
 			return;
 		packer_add(recorder->log.packer, stream->number, stream->serial, header, record);
-		stream->serial += !!(header & RECORD_OPENS);
-		position += record_words(header);
+		position = pack_familiar_records(recorder, stream, position + record_words(header),
+						 head);
 	}
 }
 
