@@ -4,6 +4,11 @@
 #include "mpi/channel.h"
 #include "mpi/event.h"
 
+enum {
+	/* Its handles are addresses, and a send or receive takes more than 512 bytes. */
+	OPEN_MPI_REQUEST_BITS = 9,
+};
+
 uint64_t request_last_serial;
 
 static struct word_table by_handle;
@@ -19,6 +24,9 @@ static bool may_share_handle(const struct request *request)
 
 void request_attach(struct request *request)
 {
+	if (unlikely(!by_handle.entries) && mpi.abi == ABI_OPEN_MPI)
+		by_handle.spacing_bits = OPEN_MPI_REQUEST_BITS;
+
 	struct word_entry *entry = table_place(&by_handle, request->handle);
 	struct request *newest = entry ? entry->value : NULL;
 

@@ -9,7 +9,7 @@ OUT_OF_LINE bool table_grow(struct word_table *table)
 {
 	uint32_t capacity = table->entries ? 2 * (table->mask + 1) : FIRST_CAPACITY;
 	struct word_table grown = {calloc(capacity, sizeof(struct word_entry)), capacity - 1,
-				   table->count};
+				   table->count, table->spacing_bits};
 
 	if (!grown.entries)
 		return false;

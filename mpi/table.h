@@ -15,14 +15,17 @@ struct word_table {
 	struct word_entry *entries;
 	uint32_t mask;
 	uint32_t count;
+	uint32_t spacing_bits; /* keys that follow each other are about 1 << this apart */
 };
 
-/* Tags, and some libraries' handles, count up. So neighbours stay together, in few cache lines. */
+/* Tags and handles count up. So neighbours stay together, in few cache lines. */
 static inline uint32_t table_home(const struct word_table *table, word key)
 {
-	word group = key >> 3;
+	word number = key >> table->spacing_bits;
+	word group = number >> 3;
 
-	return (uint32_t)((group ^ group >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> 32 ^ (key & 7)) &
+	return (uint32_t)((group ^ group >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> 32 ^
+			  (number & 7)) &
 	       table->mask;
 }
 
