@@ -8,7 +8,8 @@
 
 #include "collectors/core/collector.h"
 #include "collectors/core/object.h"
-#include "collectors/sites/frame_rule.h"
+#include "collectors/sites/code.h"
+#include "common/frame_rule.h"
 
 #define SPREAD UINT64_C(0x9e3779b97f4a7c15)
 
@@ -37,10 +38,8 @@ static FAST_THREAD_LOCAL struct {
 	uintptr_t size;
 } own_stack;
 
-struct registers {
-	uintptr_t pc;
-	uintptr_t sp;
-	uintptr_t fp;
+struct position {
+	struct frame_registers at;
 	uintptr_t readable_page;
 };
 
@@ -52,7 +51,10 @@ static uint64_t check_of(uint64_t key, union packed_rule packed)
 static __attribute__((noinline)) struct frame_rule add_rule(struct cached_rule *cached,
 							    uint64_t key, uintptr_t address)
 {
-	union packed_rule packed = {frame_rule_at(address)};
+	struct code code;
+	struct unwind_tables tables = {code_at(address, &code) ? code.unwind_header : NULL, 0,
+				       UINTPTR_MAX};
+	union packed_rule packed = {frame_rule_at(tables, address)};
 
 	atomic_store_explicit(&cached->words[0], packed.words[0], memory_order_relaxed);
 	atomic_store_explicit(&cached->words[1], packed.words[1], memory_order_relaxed);
@@ -87,16 +89,18 @@ __attribute__((noinline)) bool memory_is_readable(uintptr_t address)
 	return was_read;
 }
 
-__attribute__((no_sanitize("address"))) static inline bool load(struct registers *at,
-								uintptr_t address, uintptr_t *value)
+__attribute__((no_sanitize("address"))) static inline bool load(void *context, uintptr_t address,
+								uintptr_t *value)
 {
-	if (unlikely(address % sizeof(*value) || address < at->sp))
+	struct position *position = context;
+
+	if (unlikely(address % sizeof(*value) || address < position->at.sp))
 		return false;
 	if (unlikely(address - own_stack.low >= own_stack.size) &&
-	    address / SMALLEST_PAGE_BYTES != at->readable_page) {
+	    address / SMALLEST_PAGE_BYTES != position->readable_page) {
 		if (!memory_is_readable(address))
 			return false;
-		at->readable_page = address / SMALLEST_PAGE_BYTES;
+		position->readable_page = address / SMALLEST_PAGE_BYTES;
 	}
 	*value = *(const uintptr_t *)address_pointer(address);
 	return true;
@@ -115,23 +119,12 @@ static inline uintptr_t without_signature(uintptr_t address)
 #endif
 }
 
-static inline bool step(struct registers *at, struct frame_rule rule)
+static inline bool step(struct position *position, struct frame_rule rule)
 {
-	uintptr_t base = (rule.base == BASE_SP ? at->sp : at->fp) + (uintptr_t)rule.base_offset;
-	uintptr_t fp = rule.fp == FP_UNCHANGED ? at->fp : 0;
-	uintptr_t pc;
-
-	if (rule.base == BASE_AT_FP && !load(at, base, &base))
+	if (!frame_step(&position->at, rule, load, position))
 		return false;
-	if (base <= at->sp || !load(at, base + (uintptr_t)rule.return_offset, &pc))
-		return false;
-	if ((rule.fp == FP_AT_BASE || rule.fp == FP_AT_FP) &&
-	    !load(at, (rule.fp == FP_AT_BASE ? base : at->fp) + (uintptr_t)rule.fp_offset, &fp))
-		return false;
-	at->pc = without_signature(pc);
-	at->sp = base;
-	at->fp = fp;
-	return at->pc;
+	position->at.pc = without_signature(position->at.pc);
+	return true;
 }
 
 /* Above the main thread's stack are the kernel's random bytes, and above any other's is the
@@ -150,28 +143,28 @@ static void learn_stack(uintptr_t low, uintptr_t high)
 __attribute__((noinline)) void walk_stack(struct walk *walk)
 {
 	uint64_t unloads = trace_core_unloads;
-	struct registers at = {0};
+	struct position position = {0};
 	struct frame_rule rule;
 	int count = 0;
 
 	/* The frame pointer comes first, as it may be chosen for one of the outputs. */
 #if defined(__x86_64__)
 	__asm__ volatile("mov %%rbp, %2; mov %%rsp, %1; lea 0(%%rip), %0"
-			 : "=r"(at.pc), "=r"(at.sp), "=r"(at.fp));
+			 : "=r"(position.at.pc), "=r"(position.at.sp), "=r"(position.at.fp));
 #elif defined(__aarch64__)
 	__asm__ volatile("mov %2, x29; mov %1, sp; adr %0, ."
-			 : "=r"(at.pc), "=r"(at.sp), "=r"(at.fp)
+			 : "=r"(position.at.pc), "=r"(position.at.sp), "=r"(position.at.fp)
 			 :
 			 : "x30");
 #endif
-	uintptr_t low = at.sp;
+	uintptr_t low = position.at.sp;
 
 	/* A return address may already be in the next function. */
-	while ((rule = rule_at(at.pc - 1, unloads)).base >= BASE_SP &&
-	       count < CODE_PATH_MAX_FRAMES && step(&at, rule))
-		walk->addresses[count++] = at.pc;
+	while ((rule = rule_at(position.at.pc - 1, unloads)).base >= BASE_SP &&
+	       count < CODE_PATH_MAX_FRAMES && step(&position, rule))
+		walk->addresses[count++] = position.at.pc;
 	walk->count = count;
 	walk->is_whole = rule.base == BASE_NONE;
 	if (unlikely(walk->is_whole && (!own_stack.size || low < own_stack.low)))
-		learn_stack(low, at.sp);
+		learn_stack(low, position.at.sp);
 }

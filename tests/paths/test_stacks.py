@@ -101,8 +101,9 @@ def test_fortran_has_no_frame_of_the_bindings_and_short_names(trace, workloads, 
 )
 def test_the_walk_agrees_with_the_compilers(workloads, build_folder, tmp_path, compiler, flags):
     emulator = [] if compiler == "cc" else [need("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu"]
-    parts = ("sites/walk", "sites/frame_rule", "sites/code", "core/object")
+    parts = ("sites/walk", "sites/code", "core/object")
     product = ["-I", ROOT, "-I", build_folder, *(ROOT / f"collectors/{part}.c" for part in parts)]
+    product.append(ROOT / "common/frame_rule.c")
     run(
         [*emulator, workloads.build("paths/walker.c", *flags, *product, compiler=compiler)],
         tmp_path,

@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-	REGISTER_BP = 6,
 	PROLOGUE_BYTES = 96,
 	/* Beyond its locals, a frame without alloca has only saved registers and padding. */
 	SLACK_BYTES = 5 * 8 + 64,

@@ -14,7 +14,7 @@ struct mapping {
 struct space {
 	pid_t pid;
 	VECTOR(struct mapping) mappings; /* sorted, and without overlaps */
-	void *unwinder;			 /* libunwind's cache for these mappings, or NULL */
+	struct unwinder *unwinder;	 /* what is known of the code in these, or NULL */
 	int64_t read_ns;		 /* when /proc was last read, and how long that took */
 	int64_t read_cost_ns;
 };

@@ -1,10 +1,13 @@
-/* libunwind's remote interface, with the copy of the stack and the files as the process's memory.
- */
+/* Most stacks need only the simple rules of common/frame_rule.h, which are kept by address. The
+ * rest go to libunwind's remote interface, with the copy of the stack and the files as the
+ * process's memory. That takes ten times as long. */
 #include "tracer/sampler/unwind.h"
 
 #include <libunwind.h>
 #include <signal.h>
 #include <string.h>
+
+#include "common/hash.h"
 
 /* Exported by every release, and used by perf, but in no public header. */
 extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *,
@@ -17,6 +20,19 @@ __attribute__((visibility("default"))) int sigprocmask(int how, const sigset_t *
 	(void)how, (void)set;
 	return old ? sigfillset(old) : 0;
 }
+
+enum {
+	KNOWN_ADDRESSES = 2048,
+};
+
+struct unwinder {
+	unw_addr_space_t library; /* NULL until it is needed */
+	struct known_code {
+		uint64_t address;
+		struct place place;
+		struct frame_rule rule;
+	} known[KNOWN_ADDRESSES];
+};
 
 struct walk {
 	const struct space *space;
@@ -53,17 +69,23 @@ static int find_description(unw_addr_space_t unwinder, unw_word_t address, unw_p
 	return result;
 }
 
+static const void *in_copy(const struct thread_state *state, uint64_t address)
+{
+	uint64_t depth = address - state->registers[REGISTER_SP];
+
+	return depth < state->stack_bytes && depth + sizeof(uint64_t) <= state->stack_bytes
+		       ? state->stack + depth
+		       : NULL;
+}
+
 static int read_memory(unw_addr_space_t unwinder, unw_word_t address, unw_word_t *value, int writes,
 		       void *context)
 {
 	struct walk *walk = context;
-	uint64_t depth = address - walk->state.registers[REGISTER_SP];
-	const void *bytes = NULL;
+	const void *bytes = in_copy(&walk->state, address);
 
 	(void)unwinder;
-	if (depth < walk->state.stack_bytes && depth + sizeof(*value) <= walk->state.stack_bytes)
-		bytes = walk->state.stack + depth;
-	else if (walk->object)
+	if (!bytes && walk->object)
 		bytes = object_bytes(walk->object, address - walk->bias, sizeof(*value));
 	if (!bytes) {
 		/* A cached rule may hold an expression, which is read where it stands. */
@@ -104,7 +126,7 @@ static int find_no_generated_code(unw_addr_space_t unwinder, unw_word_t *list, v
 	return -UNW_ENOINFO;
 }
 
-static unw_addr_space_t unwinder_of(struct space *space)
+static unw_addr_space_t library_of(struct unwinder *unwinder)
 {
 	static unw_accessors_t accessors = {
 		.find_proc_info = find_description,
@@ -114,17 +136,18 @@ static unw_addr_space_t unwinder_of(struct space *space)
 		.access_reg = read_register,
 	};
 
-	if (!space->unwinder) {
-		space->unwinder = must_have(unw_create_addr_space(&accessors, 0));
-		unw_set_caching_policy(space->unwinder, UNW_CACHE_GLOBAL);
+	if (!unwinder->library) {
+		unwinder->library = must_have(unw_create_addr_space(&accessors, 0));
+		unw_set_caching_policy(unwinder->library, UNW_CACHE_GLOBAL);
 	}
-	return space->unwinder;
+	return unwinder->library;
 }
 
 void unwinder_drop(struct space *space)
 {
-	if (space->unwinder)
-		unw_destroy_addr_space(space->unwinder);
+	if (space->unwinder && space->unwinder->library)
+		unw_destroy_addr_space(space->unwinder->library);
+	free(space->unwinder);
 	space->unwinder = NULL;
 }
 
@@ -138,12 +161,13 @@ static void read_kept_registers(unw_cursor_t *cursor, uint64_t values[KEPT_REGIS
 			values[index] = 0;
 }
 
-void unwind(struct space *space, struct thread_state state, struct callers *callers)
+static void unwind_by_library(struct space *space, struct thread_state state,
+			      struct callers *callers)
 {
 	struct walk walk = {.space = space, .state = state};
 	unw_word_t address = state.registers[REGISTER_IP];
 	unw_cursor_t cursor;
-	int step = unw_init_remote(&cursor, unwinder_of(space), &walk) == 0 ? 1 : -1;
+	int step = unw_init_remote(&cursor, library_of(space->unwinder), &walk) == 0 ? 1 : -1;
 
 	callers->count = 0;
 	callers->met_unmapped = false;
@@ -163,4 +187,64 @@ void unwind(struct space *space, struct thread_state state, struct callers *call
 		unw_get_reg(&cursor, UNW_REG_IP, &address);
 	}
 	callers->is_whole = step == 0 && !walk.has_failed;
+}
+
+static bool load_from_stack(void *context, uintptr_t address, uintptr_t *value)
+{
+	const struct thread_state *state = context;
+	const void *bytes = in_copy(state, address);
+
+	if (!bytes)
+		return state->read_more && state->read_more(address, value, sizeof(*value));
+	memcpy(value, bytes, sizeof(*value));
+	return true;
+}
+
+/* NULL if nothing is mapped there. */
+static const struct known_code *code_at(struct space *space, uint64_t address)
+{
+	struct known_code *code = &space->unwinder->known[hash_word(0, address) % KNOWN_ADDRESSES];
+
+	if (code->address != address || !code->place.object) {
+		struct place place = space_find(space, address);
+
+		if (!place.object)
+			return NULL;
+		*code = (struct known_code){address, place,
+					    object_frame_rule(place.object, place.address)};
+	}
+	return code;
+}
+
+/* Returns false unless it comes to the thread's first function. */
+static bool unwind_by_rules(struct space *space, struct thread_state *state,
+			    struct callers *callers)
+{
+	struct frame_registers at = {state->registers[REGISTER_IP], state->registers[REGISTER_SP],
+				     state->registers[REGISTER_BP]};
+
+	for (callers->count = 0; callers->count < MAX_CALLERS;) {
+		const struct known_code *code = code_at(space, at.pc - (callers->count > 0));
+
+		if (!code || code->rule.base == BASE_UNKNOWN ||
+		    (state->wants_registers && state->wants_registers(code->place)))
+			return false;
+		callers->stack_pointers[callers->count] = at.sp;
+		callers->places[callers->count++] = code->place;
+		if (code->rule.base == BASE_NONE)
+			return true;
+		if (!frame_step(&at, code->rule, load_from_stack, state))
+			return false;
+	}
+	return false;
+}
+
+void unwind(struct space *space, struct thread_state state, struct callers *callers)
+{
+	if (!space->unwinder)
+		space->unwinder = allocate(1, sizeof(*space->unwinder));
+	callers->met_unmapped = false;
+	callers->is_whole = unwind_by_rules(space, &state, callers);
+	if (!callers->is_whole)
+		unwind_by_library(space, state, callers);
 }

@@ -187,6 +187,22 @@ uint64_t object_function_start(const struct object *object, uint64_t address)
 	return low ? object->unwind_header + (uint64_t)object->unwind_entries[low - 1].code : 0;
 }
 
+struct frame_rule object_frame_rule(const struct object *object, uint64_t address)
+{
+	for (int index = 0; object->unwind_count && index < object->segment_count; index++) {
+		const Elf64_Phdr *segment = &object->segments[index];
+		const uint8_t *bytes = object_part(object, segment->p_offset, segment->p_filesz);
+		uint64_t offset = object->unwind_header - segment->p_vaddr;
+		uintptr_t start = (uintptr_t)bytes;
+
+		if (segment->p_type == PT_LOAD && bytes && offset < segment->p_filesz)
+			return frame_rule_at((struct unwind_tables){bytes + offset, start,
+								    start + segment->p_filesz},
+					     start + address - segment->p_vaddr);
+	}
+	return (struct frame_rule){.base = BASE_UNKNOWN};
+}
+
 bool object_is_tracers(const struct object *object)
 {
 	return has_prefix(base_name(object->path), COLLECTOR_PREFIX);

@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <time.h>
 
+#include "common/frame_rule.h"
 #include "tracer/symbols/mapped.h"
 
 /* An entry of .eh_frame_hdr's sorted table. Both are relative to that section. */
@@ -63,6 +64,9 @@ const void *object_part(const struct object *object, uint64_t offset, uint64_t s
 
 /* NULL past the last. */
 const Elf64_Shdr *object_section(const struct object *object, int index);
+
+/* How a frame at an address leads to its caller's. */
+struct frame_rule object_frame_rule(const struct object *object, uint64_t address);
 
 /* Where the function around an address starts, by the unwind table. 0 if there is none. */
 uint64_t object_function_start(const struct object *object, uint64_t address);

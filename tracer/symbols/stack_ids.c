@@ -12,12 +12,20 @@
 
 enum {
 	MAX_REMEMBERED = 50 * 1000,
+	RECENT_STEPS = 2048,
 };
 
 static void (*write_fact)(struct fact fact);
 static struct map written;	    /* the ids of frames and stacks */
 static struct map frames_at;	    /* by place: an index into frame_lists, plus 1 */
 static VECTOR(int64_t) frame_lists; /* each ends with 0 */
+
+/* What stack_with_place() gave lately. It costs one cache miss, and the maps five. */
+static struct recent_step {
+	int64_t caller_id;
+	struct place place;
+	int64_t id;
+} recent_steps[RECENT_STEPS];
 
 static int64_t id_from(uint64_t hash)
 {
@@ -111,7 +119,7 @@ static void list_frames(struct place place)
 				     .lost = RECORD_NULL, .code = code, .message = message));
 }
 
-int64_t stack_with_place(int64_t id, struct place place)
+static int64_t with_frames_at(int64_t id, struct place place)
 {
 	if (object_is_tracers(place.object))
 		return id;
@@ -127,6 +135,17 @@ int64_t stack_with_place(int64_t id, struct place place)
 	return id;
 }
 
+int64_t stack_with_place(int64_t id, struct place place)
+{
+	struct recent_step *step =
+		&recent_steps[hash_word((uint64_t)id, place.address) % RECENT_STEPS];
+
+	if (step->caller_id != id || step->place.object != place.object ||
+	    step->place.address != place.address)
+		*step = (struct recent_step){id, place, with_frames_at(id, place)};
+	return step->id;
+}
+
 int64_t stack_begin(void (*write)(struct fact fact))
 {
 	write_fact = write;
@@ -134,6 +153,7 @@ int64_t stack_begin(void (*write)(struct fact fact))
 		map_clear(&written);
 		map_clear(&frames_at);
 		frame_lists.count = 0;
+		memset(recent_steps, 0, sizeof(recent_steps));
 	}
 	return RECORD_NULL;
 }

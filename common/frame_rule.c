@@ -1,9 +1,7 @@
-#include "collectors/sites/frame_rule.h"
+#include "common/frame_rule.h"
 
 #include <stddef.h>
 #include <string.h>
-
-#include "collectors/sites/code.h"
 
 /* DWARF's numbers. */
 enum {
@@ -113,14 +111,22 @@ static struct cursor read_block(struct cursor *cursor, int64_t size)
 	return (struct cursor){start, cursor->next};
 }
 
-/* An entry of .eh_frame, after its length. */
-static struct cursor entry_at(const uint8_t *start)
+static bool holds(const struct unwind_tables *tables, const uint8_t *start, size_t bytes)
 {
-	uint32_t length;
+	return (uintptr_t)start >= tables->low && (uintptr_t)start <= tables->high &&
+	       bytes <= tables->high - (uintptr_t)start;
+}
 
-	memcpy(&length, start, sizeof(length));
+/* An entry of .eh_frame, after its length. It is empty if it cannot be read. */
+static struct cursor entry_at(const struct unwind_tables *tables, const uint8_t *start)
+{
+	uint32_t length = UINT32_MAX;
+
+	if (holds(tables, start, sizeof(length)))
+		memcpy(&length, start, sizeof(length));
 	start += sizeof(length);
-	return (struct cursor){start, start + (length == UINT32_MAX ? 0 : length)};
+	return (struct cursor){
+		start, start + (length != UINT32_MAX && holds(tables, start, length) ? length : 0)};
 }
 
 /* The last description that starts at the address or before. */
@@ -382,25 +388,22 @@ static struct frame_rule rule_of(const struct row *row)
 	return rule;
 }
 
-struct frame_rule frame_rule_at(uintptr_t address)
+struct frame_rule frame_rule_at(struct unwind_tables tables, uintptr_t address)
 {
 	const struct frame_rule unknown = {.base = BASE_UNKNOWN};
 	struct common common = {0};
 	struct machine machine = {.common = &common};
-	struct code code;
 	const uint8_t *description =
-		code_at(address, &code) && code.unwind_header
-			? find_description(code.unwind_header, address, &machine.address)
-			: NULL;
+		tables.header ? find_description(tables.header, address, &machine.address) : NULL;
 
 	if (!description)
 		return unknown;
 
-	struct cursor cursor = entry_at(description);
+	struct cursor cursor = entry_at(&tables, description);
 	const uint8_t *link = cursor.next;
 	uint64_t distance = read_fixed(&cursor, 4);
 
-	if (!distance || !read_common(entry_at(link - distance), &common))
+	if (!distance || !read_common(entry_at(&tables, link - distance), &common))
 		return unknown;
 	read_encoded(&cursor, common.address_encoding);
 	if (address - machine.address >= read_encoded(&cursor, common.address_encoding))
