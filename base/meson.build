@@ -7,6 +7,7 @@ base_sources = files(
   'files.c',
   'frame_owner.c',
   'id_set.c',
+  'lockstep.c',
   'map.c',
   'memory.c',
   'process.c',

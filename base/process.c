@@ -18,6 +18,7 @@ enum stat_field {
 	FIELD_STATE = 3,
 	FIELD_PARENT = 4,
 	FIELD_START = 22,
+	FIELD_CORE = 39,
 	FIELD_EXIT_STATUS = 52,
 };
 
@@ -50,6 +51,25 @@ pid_t process_parent(pid_t pid)
 bool process_is_stopped(pid_t pid)
 {
 	return read_stat(pid, FIELD_STATE) == 'T';
+}
+
+int process_core(pid_t pid)
+{
+	return (int)read_stat(pid, FIELD_CORE);
+}
+
+struct run_times read_run_times(int schedstat)
+{
+	char line[80] = "";
+	char *next = line;
+	struct run_times times = {0};
+
+	if (schedstat >= 0 && pread(schedstat, line, sizeof(line) - 1, 0) > 0) {
+		times.cpu_ns = strtoll(next, &next, 10);
+		times.ready_ns = strtoll(next, &next, 10);
+		times.runs = strtoll(next, &next, 10);
+	}
+	return times;
 }
 
 char *process_lasting_name(pid_t pid)

@@ -2,11 +2,25 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 #include <unistd.h>
 
 /* 0 if there is none, or it cannot be seen. */
 pid_t process_parent(pid_t pid);
+
+/* Where its first thread last ran; -1 if it has ended. */
+int process_core(pid_t pid);
+
+/* From a thread's `schedstat`. All zeros if that cannot be read, or the kernel does not keep it. */
+struct run_times {
+	int64_t cpu_ns;
+	int64_t ready_ns; /* waiting for a core */
+	int64_t runs;
+};
+
+/* `schedstat` is that file, or -1. */
+struct run_times read_run_times(int schedstat);
 
 /* With its start time, a pid names one process for good. NULL for one that has ended. */
 char *process_lasting_name(pid_t pid);

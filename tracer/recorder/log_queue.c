@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/lockstep.h"
 #include "common/session.h"
 #include "tracer/recorder/budget.h"
 
@@ -110,6 +111,7 @@ static void serve_requests(struct log_queue *log)
 
 	int64_t room = requests.disk_room ? disk_room(log->file.path) : 0;
 
+	lockstep_go_home();
 	pthread_mutex_lock(&log->lock);
 	log->trimmed_share *= share;
 	if (requests.disk_room) {

@@ -5,6 +5,8 @@
 
 #include "base/failure.h"
 #include "base/files.h"
+#include "base/lockstep.h"
+#include "base/process.h"
 #include "common/futex.h"
 #include "tracer/probes/probes.h"
 #include "tracer/recorder/schedule.h"
@@ -184,6 +186,15 @@ static void end_period(struct recorder *recorder, int64_t *written_ns)
 	close_ended_streams(recorder);
 }
 
+/* The latest process is the program, and those before it are scripts. */
+static void stay_near_program(const struct recorder *recorder)
+{
+	if (recorder->images.count && lockstep_home_is_due())
+		lockstep_set_home(
+			process_core(recorder->images.items[recorder->images.count - 1].pid));
+	lockstep_go_home();
+}
+
 static void write_last_records(struct recorder *recorder)
 {
 	notice_gone_images(recorder);
@@ -282,6 +293,7 @@ void recorder_run(const struct recording *recording)
 	int64_t written_ns = 0;
 
 	recorder_init(&recorder, recording);
+	lockstep_wake_promptly();
 	log_queue_start(&recorder.log);
 	add_opening_facts(&recorder);
 	for (;;) {
@@ -301,6 +313,7 @@ void recorder_run(const struct recording *recording)
 			}
 			period_end_ns = host_ns() + ns_to_next_beat(RECORDER_PERIOD_NS);
 			end_period(&recorder, &written_ns);
+			stay_near_program(&recorder);
 		}
 
 		int64_t due_ns = schedule_run(&schedule, &recorder);

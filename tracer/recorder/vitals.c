@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/process.h"
 #include "common/cpu_list.h"
 #include "common/hash.h"
 #include "tracer/recorder/state.h"
@@ -80,18 +81,15 @@ int open_schedstat(pid_t pid)
 static void add_core_wait(struct recorder *recorder, struct live_image *image)
 {
 	int file = image->schedstat_file >= 0 ? image->schedstat_file : open_schedstat(image->pid);
-	char line[80] = "";
-	char *next = line;
-	bool was_read = file >= 0 && pread(file, line, sizeof(line) - 1, 0) > 0;
+	struct run_times times = read_run_times(file);
 	struct core_times then = image->core_times;
-	struct core_times now = {ticks_read(recorder->session->use_counter), host_ns(), 0, 0};
+	struct core_times now = {ticks_read(recorder->session->use_counter), host_ns(),
+				 times.cpu_ns, times.ready_ns};
 
 	if (file != image->schedstat_file && file >= 0)
 		close(file);
-	if (!was_read)
+	if (!times.runs)
 		return;
-	now.cpu_ns = strtoll(next, &next, 10);
-	now.waited_ns = strtoll(next, &next, 10);
 	image->core_times = now;
 	if (then.ticks && !session_pause_causes(recorder->session) &&
 	    CORE_WAIT_RATIO * (now.waited_ns - then.waited_ns) > now.host_ns - then.host_ns)

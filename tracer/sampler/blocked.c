@@ -4,7 +4,8 @@
  *
  * A thread is looked at in only one of several periods, picked at random, if it has long been idle
  * or long been running, or is one of many. That look then stands for all of them, so sums stay
- * unbiased. Looks that find the same sleep are added up into one row.
+ * unbiased. Each block of a few periods has one that all such threads of all tasks pick, so that
+ * the samplers wake seldom, and together. Looks that find the same sleep are added up into one row.
  */
 #include "tracer/sampler/blocked.h"
 
@@ -26,8 +27,9 @@ enum {
 	 * running. */
 	IDLE_SHARE = 16,
 	MOST_IDLE_PERIODS = 2 * NS_PER_S / LOOK_PERIOD_NS,
-	/* For a main thread, or one that runs. Waking is most of what the sampler costs. */
-	MOST_STEADY_PERIODS = 4,
+	/* A main thread, or one that runs, has a look in each block. Waking is most of what the
+	 * sampler costs. */
+	BLOCK_PERIODS = 4,
 	ACTIVE_THREADS_A_LOOK = 8,
 	READ_TRIES = 2,
 	LOOKS_A_PYTHON_STACK = ROW_PERIOD_NS / 2 / LOOK_PERIOD_NS,
@@ -53,6 +55,26 @@ static int64_t first_period_after(int64_t wall_ns)
 	int64_t period = wall_ns / LOOK_PERIOD_NS;
 
 	return period + (moment_in(period) <= wall_ns);
+}
+
+static int64_t period_of(int64_t any_look)
+{
+	return next_period + any_look - look - 1;
+}
+
+static int64_t shared_look_in_block_of(int64_t any_look)
+{
+	int64_t period = period_of(any_look);
+	uint64_t chance = hash_word(1, (uint64_t)(period / BLOCK_PERIODS));
+
+	return any_look - period % BLOCK_PERIODS + (int64_t)(chance % BLOCK_PERIODS);
+}
+
+static int64_t next_shared_look(void)
+{
+	int64_t shared = shared_look_in_block_of(look);
+
+	return shared > look ? shared : shared_look_in_block_of(look + BLOCK_PERIODS);
 }
 
 static void write_row(struct watched_process *process, struct watched_thread *thread)
@@ -192,7 +214,7 @@ static int64_t periods_for(const struct watched_process *process,
 		MIN((look - thread->history.active_look) / IDLE_SHARE, MOST_IDLE_PERIODS);
 	int64_t by_crowd = process->active_threads / ACTIVE_THREADS_A_LOOK;
 	int64_t by_running = (look - thread->history.asleep_look) / IDLE_SHARE;
-	int64_t by_steadiness = MAX(MIN(MAX(by_idleness, by_running), MOST_STEADY_PERIODS), 1);
+	int64_t by_steadiness = MAX(MIN(MAX(by_idleness, by_running), BLOCK_PERIODS), 1);
 
 	return is_main(process, thread) ? by_steadiness
 					: MAX(MAX(by_idleness, by_crowd), by_steadiness);
@@ -202,11 +224,18 @@ static void plan_next_look(const struct watched_process *process, struct watched
 {
 	struct thread_history *history = &thread->history;
 	int64_t periods = periods_for(process, thread);
-	uint64_t chance = hash_word((uint64_t)look, (uint64_t)thread->tid);
+	int64_t chance = (int64_t)(hash_word((uint64_t)look, (uint64_t)thread->tid) >> 1);
+	int64_t first = MAX(history->last_look, look) + 1;
+	int64_t into_block = period_of(first) % BLOCK_PERIODS;
 
-	history->covered_look = MAX(history->last_look, look);
+	if (periods >= BLOCK_PERIODS)
+		periods =
+			into_block ? BLOCK_PERIODS - into_block : periods - periods % BLOCK_PERIODS;
+	history->covered_look = first - 1;
 	history->last_look = history->covered_look + periods;
-	history->due_look = history->covered_look + 1 + (int64_t)(chance % (uint64_t)periods);
+	history->due_look = first + chance % periods;
+	if (periods >= BLOCK_PERIODS)
+		history->due_look = shared_look_in_block_of(history->due_look);
 }
 
 /* Without perf, Python's frames are all that can be had of a running thread. */
@@ -282,7 +311,7 @@ void blocked_start(const struct session *session, bool has_samples)
 
 int64_t blocked_ns_to_look(void)
 {
-	int64_t period = next_period + MAX(due_look - look - 1, 0);
+	int64_t period = period_of(MAX(due_look, look + 1));
 
 	return is_started ? MAX(moment_in(period) - clock_ns(CLOCK_REALTIME), 0) : INT64_MAX;
 }
@@ -313,7 +342,7 @@ void blocked_look(void)
 	bool is_capturing = outlet_is_capturing();
 	process_list *processes = watched_update();
 
-	due_look = look + (is_capturing && processes->count ? MOST_STEADY_PERIODS : 1);
+	due_look = is_capturing && processes->count ? next_shared_look() : look + 1;
 	vector_for_each(process, processes) {
 		if (is_capturing)
 			look_at_process(process, previous_look);

@@ -12,6 +12,7 @@
 #include <sys/param.h>
 
 #include "base/failure.h"
+#include "base/lockstep.h"
 #include "base/stack.h"
 #include "common/futex.h"
 #include "tracer/sampler/backtraces.h"
@@ -26,9 +27,10 @@
 
 /* Each round takes a core from a rank, so they are short only while backtraces come, or if samples
  * must begin and end sharply with a pause. A buffer that fills ends one early and off the beat,
- * which at the default rate it does after 64 ms. */
+ * which takes 64 samples. */
 #define SHORT_ROUND_NS (RECORDER_PERIOD_NS / 4)
 #define LONG_ROUND_NS (RECORDER_PERIOD_NS / 2)
+#define FAST_PERIOD_NS (2 * NS_PER_MS)
 
 static struct session *session;
 static int doorbell;
@@ -55,6 +57,8 @@ static bool may_pause(const struct settings *settings)
 static void run(struct perf_set *events)
 {
 	bool is_sharp = events->buffers.count && may_pause(&session->settings);
+	bool is_fast = events->buffers.count &&
+		       sample_period_ns(&session->settings.system) < FAST_PERIOD_NS;
 	bool was_busy = true;
 	pthread_t relay;
 	eventfd_t rings;
@@ -67,8 +71,8 @@ static void run(struct perf_set *events)
 		int64_t round_ns = was_busy || is_sharp ? SHORT_ROUND_NS : LONG_ROUND_NS;
 		int64_t sleep_ns = blocked_ns_to_look();
 
-		/* Looks come often enough to serve as the long rounds. */
-		if (sleep_ns == INT64_MAX || round_ns == SHORT_ROUND_NS)
+		/* At the default rate, looks come often enough to serve as the long rounds. */
+		if (sleep_ns == INT64_MAX || round_ns == SHORT_ROUND_NS || is_fast)
 			sleep_ns = MIN(sleep_ns, ns_to_next_beat(round_ns));
 		if (perf_wait(events, doorbell, sleep_ns))
 			eventfd_read(doorbell, &rings);
@@ -78,6 +82,7 @@ static void run(struct perf_set *events)
 		blocked_look();
 		was_busy = backtraces_drain();
 		naming_flush();
+		lockstep_go_home();
 	}
 }
 
@@ -113,6 +118,7 @@ static int sample(int argc, char *argv[])
 		blocked_start(session, events.buffers.count);
 	dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
 
+	lockstep_wake_promptly();
 	naming_start();
 	if (settings.sampling == SAMPLE_NODE)
 		node_start(session->run_folder);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/lockstep.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "common/ticks.h"
@@ -80,8 +81,10 @@ static void *name_all(void *unused)
 	while (fread(&sighting, sizeof(sighting), 1, queue_out) &&
 	       fread(&callers, offsetof(struct callers, places), 1, queue_out) &&
 	       fread(callers.places, sizeof(struct place), callers.count, queue_out) ==
-		       callers.count)
+		       callers.count) {
 		write_sighting(sighting, &callers);
+		lockstep_go_home();
+	}
 	return unused;
 }
 
@@ -130,7 +133,7 @@ void naming_flush(void)
 
 	if (host_ns() < due_ns)
 		return;
-	due_ns = host_ns() + FLUSH_PERIOD_NS;
+	due_ns = host_ns() + ns_to_next_beat(FLUSH_PERIOD_NS);
 	fflush(queue_in);
 }
 

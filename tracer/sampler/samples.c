@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "base/lockstep.h"
 #include "tracer/sampler/interpreter.h"
 #include "tracer/sampler/naming.h"
 #include "tracer/sampler/outlet.h"
@@ -61,7 +62,8 @@ static int64_t throttlings;
 static int64_t reported_lost;
 static int64_t reported_in_spares;
 static int64_t report_ns;
-static int64_t python_ns; /* of the latest sample that had to be read at once */
+static int latest_core = -1; /* of a sample */
+static int64_t python_ns;    /* of the latest sample that had to be read at once */
 
 /* The pointer is good until a process is added or removed. */
 static struct process *process_of(uint32_t pid)
@@ -169,6 +171,7 @@ static void on_sample(const struct perf_record *record)
 {
 	static struct callers callers;
 
+	latest_core = record->cpu;
 	unwind_sample(record, &callers);
 	naming_add(
 		&(struct sighting){
@@ -341,6 +344,8 @@ void samples_drain(struct perf_set *events)
 	perf_read(events, now_ns, take);
 	perf_wake_at_samples(events, python_ns && is_capturing && now_ns - python_ns < WAKING_NS);
 	pids_flush();
+	if (lockstep_home_is_due())
+		lockstep_set_home(latest_core);
 	runs_cut(now_ns, NS_PER_S, is_capturing);
 	if (now_ns > report_ns)
 		report_losses(events, now_ns);

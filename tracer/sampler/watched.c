@@ -234,15 +234,8 @@ struct run_times watched_run_times(const struct watched_process *process,
 	bool is_open = thread->schedstat_file >= 0;
 	int file = is_open ? thread->schedstat_file
 			   : open_in_thread(process, thread->tid, "schedstat");
-	char line[80] = "";
-	char *next = line;
-	struct run_times times = {0};
+	struct run_times times = read_run_times(file);
 
-	if (file >= 0 && pread(file, line, sizeof(line) - 1, 0) > 0) {
-		times.cpu_ns = strtoll(next, &next, 10);
-		times.ready_ns = strtoll(next, &next, 10);
-		times.runs = strtoll(next, &next, 10);
-	}
 	if (file >= 0 && !is_open)
 		close(file);
 	return times;

@@ -1,16 +1,10 @@
 /* The task's traced processes and their threads, as /proc has them. This needs no perf events. */
 #pragma once
 
+#include "base/process.h"
 #include "common/session.h"
 #include "tracer/sampler/remote.h"
 #include "tracer/sampler/space.h"
-
-/* From a thread's `schedstat`. All zeros if the kernel does not keep it. */
-struct run_times {
-	int64_t cpu_ns;
-	int64_t ready_ns; /* waiting for a core */
-	int64_t runs;
-};
 
 /* What blocked.c keeps of a thread. Looks are counted from the sampler's start. */
 struct thread_history {
