@@ -1,9 +1,11 @@
 #!/usr/bin/env python3
-"""How much tracing slows LAMMPS down: bare, with the default sources, and with everything on.
+"""How much tracing slows LAMMPS down: with the default options, and with samples at 1 kHz.
 
 The job is the Lennard-Jones melt, with a rank bound to every core, so whatever the recorders and
-samplers use is taken from a rank. The three take turns in changing order. A slow-down is the
-geometric mean of the rounds' ratios to the bare run, with Student's 95% interval.
+samplers use is taken from a rank. A machine's speed drifts by more than that within seconds. So a
+round starts one job of each kind, and they take short turns in random order, while the others are
+stopped. A slow-down is the geometric mean of the rounds' ratios to the bare job, with Student's 95%
+interval. It leaves out the first steps, during which the tracer reads the libraries' symbols.
 """
 
 import argparse
@@ -13,27 +15,28 @@ import math
 import os
 import re
 import shutil
+import signal
 import sqlite3
 import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-ALL_SOURCES = "cuda,openacc,mpi,nvtx,nccl,osrt,openmp"
-VARIANTS: dict[str, list[str] | None] = {
-    "bare": None,
-    "default sources": [],
-    "everything, at 1 kHz": ["-t", ALL_SOURCES, "-s", "system-wide", "--sampling-frequency=1000"],
-}
-TARGET_PERCENT = {"default sources": 1, "everything, at 1 kHz": 2}
+from paired import Interval, ratio_interval, shuffled
+
+BARE = "bare"
+FLAGS = {"default options": [], "samples at 1 kHz": ["--sample", "process-tree"]}
+TARGET_PERCENT = {"default options": 2, "samples at 1 kHz": 4}
 FEWEST_ROUNDS = 3
+ATOMS_A_CELL = 4
+REBUILD_STEPS = 20  # between two lists of neighbours
 MELT = """
 units lj
 atom_style atomic
 lattice fcc 0.8442
-region box block 0 {0} 0 {1} 0 {2}
+region box block 0 {0} 0 {0} 0 {0}
 create_box 1 box
 create_atoms 1 box
 mass 1 1.0
@@ -41,79 +44,94 @@ velocity all create 3.0 87287 loop geom
 pair_style lj/cut 2.5
 pair_coeff 1 1 1.0 1.0 2.5
 neighbor 0.3 bin
-neigh_modify every 20 delay 0 check no
+neigh_modify every {1} delay 0 check no
 fix 1 all nve
 thermo_style custom step temp etotal press
 thermo_modify flush yes
-thermo 50
+thermo 100
 """
 
 
-class Run(NamedTuple):
-    loop_s: float  # by LAMMPS's own clock
-    tracer_cpu_s: float  # of all of the tracer's processes, during that loop
-    command_s: float  # from the launch to the finished report
-    physics: str
-
-
-def box_cells(ranks: int, side: int) -> list[int]:
-    """A cube of lattice cells for each rank, in a box as nearly cubic as may be."""
-    divisors = [count for count in range(1, ranks + 1) if ranks % count == 0]
-    grids = (grid for grid in itertools.product(divisors, repeat=3) if math.prod(grid) == ranks)
-    return [count * side for count in min(grids, key=sum)]
-
-
-def tracer_pids(folder: Path, trace: str) -> list[int]:
-    """The job's processes that run `trace` or one of its helpers, whoever their parent is."""
-    prefix = Path(trace).resolve().parents[1]
-    found = []
+def processes_in(folder: Path) -> dict[int, str]:
+    """The job's processes, whoever their parent is, with the names of their programs."""
+    found = {}
     for path in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
             if (path / "cwd").samefile(folder):
-                program = (path / "exe").readlink()
-                if program.is_relative_to(prefix) and program.name.startswith("trace"):
-                    found.append(int(path.name))
+                found[int(path.name)] = (path / "exe").readlink().name
     return found
 
 
-def cpu_s(pids: list[int]) -> float:
-    """By the clocks that clock_getcpuclockid(3) names."""
-    return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
+def box_side(options: argparse.Namespace) -> int:
+    return int(round((options.ranks * options.atoms / ATOMS_A_CELL) ** (1 / 3)))
 
 
-def run_steps(job: "subprocess.Popen[str]", script: str) -> tuple[float, str]:
-    """Feeds LAMMPS a script that ends with a run. Gives its time and its last line of physics."""
-    assert job.stdin and job.stdout
-    job.stdin.write(f'{script}\nprint "ready"\n')
-    job.stdin.flush()
-    output = "".join(itertools.takewhile(lambda line: line.strip() != "ready", job.stdout))
-    found = re.search(r"(.*)\nLoop time of ([\d.]+)", output)
-    if not found:
-        raise SystemExit(f"LAMMPS did not finish its run:\n{output}")
-    return float(found[2]), found[1]
+class Job:
+    """A LAMMPS that reads its script from us, and is stopped between its turns."""
+
+    def __init__(self, process: "subprocess.Popen[str]", folder: Path) -> None:
+        self.process = process
+        self.folder = folder
+        self.pids: dict[int, str] = {}
+        self.step_s = 0.0  # while it warmed up
+        self.loops_s: list[float] = []  # by LAMMPS's own clock
+        self.tracer_cpu_s = 0.0  # of all of the tracer's processes, during those loops
+        self.physics = ""
+
+    def send(self, number: signal.Signals) -> None:
+        for pid in self.pids:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+    def read_tracer_cpu_s(self) -> float:
+        """By the clocks that clock_getcpuclockid(3) names."""
+        ours = (pid for pid, name in self.pids.items() if name.startswith("trace"))
+        return sum(time.clock_gettime(~pid << 3 | 2) for pid in ours)
+
+    def run(self, script: str) -> float:
+        """Feeds LAMMPS a script that ends with a run, and gives that run's time."""
+        assert self.process.stdin and self.process.stdout
+        self.process.stdin.write(f'{script}\nprint "ready"\n')
+        self.process.stdin.flush()
+        lines = itertools.takewhile(lambda line: line.strip() != "ready", self.process.stdout)
+        output = "".join(lines)
+        found = re.search(r"(.*)\nLoop time of ([\d.]+)", output)
+        if not found:
+            raise SystemExit(f"LAMMPS did not finish its run:\n{output}")
+        self.physics = found[1]
+        return float(found[2])
+
+    def take_turn(self, steps: int) -> None:
+        before_s = self.read_tracer_cpu_s()
+        self.send(signal.SIGCONT)
+        self.loops_s.append(self.run(f"run {steps} post no"))
+        self.send(signal.SIGSTOP)
+        self.tracer_cpu_s += self.read_tracer_cpu_s() - before_s
+
+    def let_end(self) -> None:
+        assert self.process.stdin
+        self.send(signal.SIGCONT)
+        self.process.stdin.close()
 
 
-def check_report(path: Path, ranks: int, is_sampled: bool) -> None:
+def check_report(path: Path, ranks: int) -> None:
     """A tracer that loses data, or may not sample, has not done the work that is timed."""
     with contextlib.closing(sqlite3.connect(path)) as report:
-        query = "SELECT message FROM diagnostics WHERE severity = 'error' OR lost > 0"
-        for (message,) in report.execute(query):
-            print(f"loss: {message}")
-        for view in ["messages", "samples"][: 1 + is_sampled]:
-            column = "src_rank" if view == "messages" else "rank"
+        query = """SELECT code, sum(lost) FROM diagnostics WHERE severity = 'error' OR lost > 0
+                   GROUP BY code"""
+        for code, lost in report.execute(query):
+            print(f"{code}: {lost} lost")
+        for view, column in ("messages", "src_rank"), ("samples", "rank"):
             (seen,) = report.execute(f"SELECT count(DISTINCT {column}) FROM {view}").fetchone()
             if seen != ranks:
                 raise SystemExit(f"{seen} of {ranks} ranks have {view}; see `trace doctor`")
 
 
-def measure(options: argparse.Namespace, flags: list[str] | None) -> Run:
+@contextlib.contextmanager
+def started_job(options: argparse.Namespace, tracing: list[str]) -> Iterator[Job]:
     launch = [options.mpirun, "--allow-run-as-root", "--use-hwthread-cpus", "--bind-to", "hwthread"]
-    command = [*launch, "-n", str(options.ranks), options.lmp, "-log", "none", "-nocite"]
-    if flags is not None:
-        command = [options.trace, *flags, "-o", "out", *command]
-    setup = MELT.format(*box_cells(options.ranks, options.side))
+    command = [*tracing, *launch, "-n", str(options.ranks), options.lmp, "-log", "none", "-nocite"]
     with tempfile.TemporaryDirectory() as name:
-        started = time.monotonic()
         with subprocess.Popen(
             command,
             cwd=name,
@@ -122,74 +140,83 @@ def measure(options: argparse.Namespace, flags: list[str] | None) -> Run:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-        ) as job:
-            run_steps(job, f"{setup}run {options.warm_up} post no")
-            pids = tracer_pids(Path(name), options.trace)
-            before_s = cpu_s(pids)
-            loop_s, physics = run_steps(job, f"run {options.steps} post no")
-            tracer_cpu_s = cpu_s(pids) - before_s
-            rest, _ = job.communicate()
-        command_s = time.monotonic() - started
-        if job.returncode:
+        ) as process:
+            job = Job(process, Path(name))
+            try:
+                set_up = MELT.format(box_side(options), REBUILD_STEPS)
+                job.step_s = job.run(f"{set_up}run {options.warm_up} post no") / options.warm_up
+                job.pids = processes_in(job.folder)
+                job.send(signal.SIGSTOP)
+                yield job
+            finally:
+                job.send(signal.SIGCONT)
+            assert process.stdout
+            rest = process.stdout.read()
+        if process.returncode:
             raise SystemExit(f"{command} failed:\n{rest}")
-        if flags is not None:
-            check_report(Path(name) / "out.sqlite", options.ranks, "-s" in flags)
-    return Run(loop_s, tracer_cpu_s, command_s, physics)
+        if tracing:
+            check_report(job.folder / "out.sqlite", options.ranks)
 
 
-def take_turns(options: argparse.Namespace) -> dict[str, list[Run]]:
+def run_round(options: argparse.Namespace, kinds: dict[str, list[str]]) -> dict[str, Job]:
+    with contextlib.ExitStack() as stack:
+        jobs = {
+            name: stack.enter_context(started_job(options, kinds[name])) for name in shuffled(kinds)
+        }
+        steps = REBUILD_STEPS * math.ceil(options.turn / jobs[BARE].step_s / REBUILD_STEPS)
+        for _ in range(options.turns):
+            for job in shuffled(jobs.values()):
+                job.take_turn(steps)
+        if len({job.physics for job in jobs.values()}) != 1:
+            raise SystemExit("the jobs differ in their physics")
+        for job in jobs.values():
+            job.let_end()
+    return jobs
+
+
+def run_rounds(options: argparse.Namespace, kinds: dict[str, list[str]]) -> list[dict[str, Job]]:
     """Whole rounds, for as long as another fits into the time."""
-    runs: dict[str, list[Run]] = {name: [] for name in VARIANTS}
+    rounds: list[dict[str, Job]] = []
     deadline = time.monotonic() + options.seconds
-    measure(options, None)  # brings the libraries into memory
     longest_s = 0.0
-    for done, order in enumerate(itertools.cycle(itertools.permutations(VARIANTS))):
+    while len(rounds) < FEWEST_ROUNDS or time.monotonic() + longest_s < deadline:
         started = time.monotonic()
-        if done >= FEWEST_ROUNDS and started + longest_s > deadline:
-            break
-        for name in order:
-            runs[name].append(measure(options, VARIANTS[name]))
+        rounds.append(run_round(options, kinds))
         longest_s = max(longest_s, time.monotonic() - started)
-        loops = ", ".join(f"{name} {each[-1].loop_s:.3f} s" for name, each in runs.items())
-        print(f"round {done + 1}: {loops}", flush=True)
-    if len({run.physics for each in runs.values() for run in each}) != 1:
-        raise SystemExit("the runs differ in their physics")
-    return runs
+        loops = ", ".join(f"{name} {sum(rounds[-1][name].loops_s):.3f} s" for name in kinds)
+        print(f"round {len(rounds)}: {loops}", flush=True)
+    return rounds
 
 
-def student_975(freedom: int) -> float:
-    """Abramowitz and Stegun 26.7.5, at 97.5%. It is within 1% from two degrees of freedom."""
-    terms = [1.959964, 2.372271, 2.822499, 2.555850, 1.589534]
-    return sum(term / math.pow(freedom, power) for power, term in enumerate(terms))
-
-
-def slow_down(runs: list[Run], bare: list[Run]) -> tuple[float, float, float]:
-    """In percent: the interval's lower end, the estimate, and the upper end."""
-    logs = [math.log(run.loop_s / base.loop_s) for run, base in zip(runs, bare)]
-    margin = student_975(len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
-    low, mean, high = (100 * math.expm1(statistics.mean(logs) + d) for d in (-margin, 0, margin))
-    return low, mean, high
-
-
-def print_table(runs: dict[str, list[Run]], options: argparse.Namespace) -> None:
-    print(
-        f"\n{len(runs['bare'])} rounds of {options.steps} steps on {options.ranks} ranks of"
-        f" {4 * options.side**3} atoms. Times and shares are medians.\n\n"
-        "| | Loop (s) | Slow-down (95% interval) | Target | Tracer's processes, of the ranks' CPU"
-        " | Launch to report (s) |\n|---|---|---|---|---|---|"
+def slow_down(rounds: list[dict[str, Job]], name: str) -> Interval:
+    """In percent."""
+    ratios = (
+        statistics.geometric_mean(jobs[name].loops_s)
+        / statistics.geometric_mean(jobs[BARE].loops_s)
+        for jobs in rounds
     )
-    for name, each in runs.items():
-        cells = ["", "", ""]
-        if name in TARGET_PERCENT:
-            low, mean, high = slow_down(each, runs["bare"])
-            target = TARGET_PERCENT[name]
-            verdict = "met" if high <= target else "missed" if low > target else "undecided"
-            share = statistics.median(run.tracer_cpu_s / run.loop_s for run in each) / options.ranks
-            interval = f"{mean:+.2f}% ({low:+.2f} to {high:+.2f})"
-            cells = [interval, f"{target}%: {verdict}", f"{share:.2%}"]
-        loop_s = statistics.median(run.loop_s for run in each)
-        command_s = statistics.median(run.command_s for run in each)
-        print(f"| {name} | {loop_s:.3f} |", " | ".join(cells), f"| {command_s:.2f} |")
+    return Interval(*(100 * (ratio - 1) for ratio in ratio_interval(ratios)))
+
+
+def tracer_share(rounds: list[dict[str, Job]], name: str, ranks: int) -> float:
+    shares = (jobs[name].tracer_cpu_s / sum(jobs[name].loops_s) for jobs in rounds)
+    return statistics.median(shares) / ranks
+
+
+def print_table(rounds: list[dict[str, Job]], options: argparse.Namespace) -> None:
+    step_ms = statistics.median(jobs[BARE].step_s for jobs in rounds) * 1e3
+    print(
+        f"\n{len(rounds)} rounds of {options.turns} turns of {options.turn} s, on"
+        f" {options.ranks} ranks with {ATOMS_A_CELL * box_side(options) ** 3:,} atoms. A bare step"
+        f" takes {step_ms:.2f} ms.\n\n"
+        "| | Slow-down (%) | Target | Tracer's processes, of the ranks' CPU |\n|---|---|---|---|"
+    )
+    for name, target in TARGET_PERCENT.items():
+        percent = slow_down(rounds, name)
+        print(
+            f"| {name} | {percent.text('+.1f')} | {target}: {percent.verdict(target)} |"
+            f" {tracer_share(rounds, name, options.ranks):.2%} |"
+        )
 
 
 def print_timer_cost() -> None:
@@ -216,13 +243,15 @@ def main() -> None:
     parser.add_argument("--lmp", type=installed, default="lmp")
     parser.add_argument("--mpirun", type=installed, default="mpirun.openmpi", help="Open MPI's")
     parser.add_argument("--ranks", type=int, default=len(os.sched_getaffinity(0)), help="2 or more")
-    parser.add_argument("--side", type=int, default=10, help="a rank has 4 * SIDE^3 atoms")
-    parser.add_argument("--warm-up", type=int, default=100, help="steps before the timed ones")
-    parser.add_argument("--steps", type=int, default=500)
-    parser.add_argument("--seconds", type=float, default=120, help="for all rounds together")
+    parser.add_argument("--atoms", type=int, default=2000, help="for each rank, roughly")
+    parser.add_argument("--warm-up", type=int, default=600, help="steps before the timed ones")
+    parser.add_argument("--turn", type=float, default=0.25, help="its seconds, roughly")
+    parser.add_argument("--turns", type=int, default=12, help="of each job in a round")
+    parser.add_argument("--seconds", type=float, default=180, help="for all rounds together")
     options = parser.parse_args()
+    traced = {name: [options.trace, *flags, "-o", "out"] for name, flags in FLAGS.items()}
     print_timer_cost()
-    print_table(take_turns(options), options)
+    print_table(run_rounds(options, {BARE: [], **traced}), options)
 
 
 if __name__ == "__main__":

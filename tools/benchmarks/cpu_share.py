@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from application import check_report, installed
+from paired import mean_interval
 
 TARGET_PERCENT = 1.5
 PR_SET_CHILD_SUBREAPER = 36
@@ -77,7 +78,7 @@ def measure(command: list[str], folder: Path) -> Run:
 
 
 def count_samples(path: Path) -> int:
-    check_report(path, ranks=2, is_sampled=True)
+    check_report(path, ranks=2)
     with contextlib.closing(sqlite3.connect(path)) as report:
         if not report.execute("SELECT 1 FROM call_paths").fetchone():
             raise SystemExit("the report has no call paths")
@@ -88,7 +89,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trace", type=installed, default="trace", help="the command to measure")
     parser.add_argument("--steps", type=int, default=6000, help="of about 3 ms each")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=4)
     options = parser.parse_args()
     # So that the time of a process that outlives its parent is counted too.
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -112,16 +113,14 @@ def main() -> None:
             parts["All"] = sum(parts.values())
             rounds.append((parts, run.ranks_s))
     ranks_s = statistics.median(whole_s for _, whole_s in rounds)
-    print(f"The ranks took {ranks_s:.1f} s of CPU time. Medians of {options.rounds} rounds:\n")
-    print("| | CPU time (ms) | Of the ranks' |\n|---|---|---|")
+    print(f"The ranks took {ranks_s:.1f} s of CPU time. Means of {options.rounds} rounds:\n")
+    print("| | CPU time (ms) | Of the ranks' (%, with the 95% interval) |\n|---|---|---|")
     for part in rounds[0][0]:
-        ms = statistics.median(1e3 * parts[part] for parts, _ in rounds)
-        percent = statistics.median(100 * parts[part] / whole_s for parts, whole_s in rounds)
-        print(f"| {part} | {ms:.0f} | {percent:.2f}% |")
-    print(
-        f"\nThe target of {TARGET_PERCENT}% is {'met' if percent < TARGET_PERCENT else 'missed'}."
-    )
-    sys.exit(percent >= TARGET_PERCENT)
+        ms = statistics.mean(1e3 * parts[part] for parts, _ in rounds)
+        percent = mean_interval([100 * parts[part] / whole_s for parts, whole_s in rounds])
+        print(f"| {part} | {ms:.0f} | {percent.text('.2f')} |")
+    print(f"\nThe target of {TARGET_PERCENT}% is {percent.verdict(TARGET_PERCENT)}.")
+    sys.exit(percent.mean > TARGET_PERCENT)
 
 
 if __name__ == "__main__":

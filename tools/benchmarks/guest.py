@@ -110,7 +110,7 @@ def main() -> None:
     parser.add_argument("--ranges", type=int, default=1_000_000, help="made on the slow disk")
     parser.add_argument("--seconds", type=float, default=2, help="over which they are made")
     parser.add_argument("--receives", type=int, default=mpi_outstanding.RECEIVES)
-    parser.add_argument("--rounds", type=int, default=3, help="of the slow disk and the receives")
+    parser.add_argument("--rounds", type=int, default=5, help="of the slow disk and the receives")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()

@@ -6,9 +6,12 @@ from __future__ import annotations
 
 import argparse
 import os
+import statistics
 import subprocess
 import tempfile
 from pathlib import Path
+
+from paired import ratio_interval, shuffled
 
 SOURCE = Path(__file__).resolve().parents[2] / "tests" / "workloads" / "mpi" / "outstanding.c"
 CASES = [("reverse", "same"), ("shuffled", "same"), ("reverse", "tags"), ("halves", "tags")]
@@ -23,18 +26,21 @@ def seconds(*command: object) -> float:
 
 
 def worst_ratio(folder: Path, trace: str, receives: int, rounds: int) -> float:
-    """Prints a table of the cases. The quickest round counts."""
+    """Prints a table of the cases, and gives the greatest of their geometric means."""
     program = folder / "outstanding"
     subprocess.run(["mpicc.openmpi", "-O2", "-o", program, SOURCE], check=True)
-    tracing = (trace, "--no-merge", "-f", "-o", folder / "receives")
+    tracing = (trace, "--no-merge", "-f", "-o", str(folder / "receives"))
     ratios: list[float] = []
-    print("| Order | Tags | Bare (ms) | Traced | Ratio |\n" + "|---" * 5 + "|")
+    print("| Order | Tags | Bare (ms) | Traced | Ratio (95% interval) |\n" + "|---" * 5 + "|")
     for order, tags in CASES:
-        job = (program, receives, order, tags)
-        turns = [(seconds(*job), seconds(*tracing, *job)) for _ in range(rounds)]
-        bare, traced = (min(column) * 1000 for column in zip(*turns))
-        ratios.append(traced / bare)
-        print(f"| {order} | {tags} | {bare:.0f} | {traced:.0f} | {ratios[-1]:.2f} |", flush=True)
+        turns: dict[tuple[str, ...], list[float]] = {(): [], tracing: []}
+        for _ in range(rounds):
+            for words in shuffled(turns):
+                turns[words].append(seconds(*words, program, receives, order, tags))
+        bare, traced = (statistics.median(column) * 1000 for column in turns.values())
+        ratio = ratio_interval(ours / theirs for theirs, ours in zip(*turns.values()))
+        ratios.append(ratio.mean)
+        print(f"| {order} | {tags} | {bare:.0f} | {traced:.0f} | {ratio.text()} |", flush=True)
     return max(ratios)
 
 
@@ -42,7 +48,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trace", default="trace", help="the command to measure")
     parser.add_argument("--receives", type=int, default=RECEIVES)
-    parser.add_argument("--rounds", type=int, default=5, help="the quickest counts")
+    parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--most", type=float, default=MOST_RATIO)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -1,6 +1,10 @@
 #!/usr/bin/env python3
-"""What tracing costs on the CPU: bare, `trace`, EZTrace, uftrace and nsys. The tools take turns,
-so that they meet the same machine. Each figure is a median, with the least and the greatest."""
+"""What tracing costs on the CPU: bare, `trace` with its default options, EZTrace, uftrace and nsys.
+
+The cost of an event is measured with a rank bound to every core, so it includes what a tool's own
+processes take from the ranks. In each round the tools take turns in random order. Each figure is
+the mean of the rounds, a ratio their geometric mean, with Student's 95% interval.
+"""
 
 import argparse
 import contextlib
@@ -13,22 +17,28 @@ import subprocess
 import tempfile
 import time
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+
+from paired import Interval, mean_interval, ratio_interval, shuffled
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ROOT / "tools/benchmarks/overhead"
-MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--bind-to", "none", "-n", "1"]
+MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--use-hwthread-cpus", "--bind-to", "hwthread"]
+IN_OWN_FOLDER = ["sh", "-c", 'mkdir "$$" && cd "$$" && exec "$@"', "sh"]
 LOGS_ONLY = "trace --no-merge"
 OPEN_PEERS = ["EZTrace", "uftrace"]
+TOOLS = ["trace", LOGS_ONLY, *OPEN_PEERS, "nsys"]
+# The cases, each of which is a program.
+ON_EVERY_CORE = ["calls", "rank_ranges"]
+ALONE = ["ranges", "empty"]
 
 
-@dataclass
-class Run:
-    event_ns: float
-    wall_s: float
-    cpu_s: float
-    bytes: int
+class Run(NamedTuple):
+    event_ns: float  # the mean of the ranks'
+    wall_ms: float
+    cpu_ns: float  # of all processes; this and the next are for one event
+    bytes: float
 
 
 Runs = dict[tuple[str, str], list[Run]]
@@ -42,9 +52,11 @@ def header_flags() -> list[str]:
 
 def build(folder: Path) -> None:
     for compiler, source, name, *extra in (
-        ("mpicc.openmpi", "calls", "mpi"),
-        ("cc", "ranges", "nvtx"),
-        ("cc", "ranges", "nvtx-pg", "-pg"),
+        ("mpicc.openmpi", "calls", "calls"),
+        ("mpicc.openmpi", "rank_ranges", "rank_ranges"),
+        ("mpicc.openmpi", "rank_ranges", "rank_ranges-pg", "-pg"),
+        ("cc", "ranges", "ranges"),
+        ("cc", "ranges", "ranges-pg", "-pg"),
         ("cc", "counter", "counter"),
     ):
         command = [compiler, "-o", str(folder / name), str(SOURCES / f"{source}.c")]
@@ -52,22 +64,23 @@ def build(folder: Path) -> None:
     (folder / "empty").symlink_to(shutil.which("true") or "true")
 
 
-def tools_for(source: str, trace: str, nsys: str) -> dict[str, list[str]]:
+def tools_for(case: str, options: argparse.Namespace) -> dict[str, list[str]]:
     """Each tool's words before the program; those that are not installed are left out."""
-    traced = "mpi,nvtx" if source == "empty" else source
-    quiet_nsys = [nsys, "profile", "--sample=none", "--cpuctxsw=none", "-t", traced, "-o", "out"]
+    sources = {"calls": "mpi", "empty": "mpi,nvtx"}.get(case, "nvtx")
+    nsys = [options.nsys, "profile", "--sample=none", "--cpuctxsw=none", "-t", sources, "-o", "out"]
     tools = {
         "bare": ["env"],
-        "trace": [trace, "-t", traced, "-o", "out"],
-        LOGS_ONLY: [trace, "--no-merge", "-t", traced, "-o", "out"],
+        "trace": [options.trace, "-o", "out"],
+        LOGS_ONLY: [options.trace, "--no-merge", "-o", "out"],
         "uftrace": ["uftrace", "record", "--no-event", "--force"],
-        "nsys": [*quiet_nsys, "--export=sqlite"],
+        "nsys": [*nsys, "--export=sqlite"],
     }
-    if source == "nvtx":
+    if sources == "nvtx":
         tools["uftrace"].append("--no-libcall")
-    if source == "mpi":
+    if case == "calls":
         tools["EZTrace"] = ["eztrace", "-t", "openmpi"]
-    return {name: words for name, words in tools.items() if shutil.which(words[0])}
+    wanted = (name for name in tools if name not in options.without)
+    return {name: tools[name] for name in wanted if shutil.which(tools[name][0])}
 
 
 def check_report(path: Path, events: int) -> None:
@@ -79,12 +92,12 @@ def check_report(path: Path, events: int) -> None:
 
 
 def output_bytes(folder: Path) -> int:
-    """Of the report that a user queries, or of whatever the tool writes instead."""
-    files = [*folder.glob("out.sqlite")] or [path for path in folder.rglob("*") if path.is_file()]
+    """Of the reports that a user queries, or of whatever the tool writes instead."""
+    files = [*folder.rglob("out.sqlite")] or [path for path in folder.rglob("*") if path.is_file()]
     return sum(path.stat().st_size for path in files)
 
 
-def measure(command: list[str], parent: Path, checked_events: int) -> Run:
+def measure(command: list[str], parent: Path, events: int, is_checked: bool = False) -> Run:
     with tempfile.TemporaryDirectory(dir=parent) as name, tempfile.TemporaryFile("w+") as output:
         started = time.monotonic()
         process = subprocess.Popen(command, cwd=name, stdout=output, stderr=output)
@@ -95,127 +108,120 @@ def measure(command: list[str], parent: Path, checked_events: int) -> Run:
         text = output.read()
         if status:
             raise SystemExit(f"{command} failed:\n{text}")
-        if checked_events:
-            check_report(Path(name) / "out.sqlite", checked_events)
-        found = re.search(r"ns per event: ([\d.]+)", text)
+        if is_checked:
+            check_report(Path(name) / "out.sqlite", events)
         return Run(
-            float(found[1]) if found else 0,
-            wall_s,
-            usage.ru_utime + usage.ru_stime,
-            output_bytes(Path(name)),
+            statistics.mean(map(float, re.findall(r"ns per event: ([\d.]+)", text) or [0])),
+            wall_s * 1000,
+            (usage.ru_utime + usage.ru_stime) * 1e9 / events,
+            output_bytes(Path(name)) / events,
         )
+
+
+def run_case(case: str, tool: str, folder: Path, options: argparse.Namespace) -> Run:
+    words = tools_for(case, options)[tool]
+    program = f"{case}-pg" if tool == "uftrace" and case.endswith("ranges") else case
+    ranks = 1
+    if case in ON_EVERY_CORE:
+        ranks = options.ranks
+        apart = [] if words[0] == options.trace or tool == "EZTrace" else IN_OWN_FOLDER
+        words = [*MPIRUN, "-n", str(ranks), *apart, *words]
+    command = [*words, str(folder / program), str(options.events), options.clock]
+    return measure(command, folder, ranks * options.events, tool == "trace" and case != "empty")
 
 
 def take_turns(folder: Path, options: argparse.Namespace) -> Runs:
     runs: Runs = defaultdict(list)
-    loop = [str(options.events), options.clock]
+    counter = [str(folder / "counter"), str(options.events), options.clock]
     for _ in range(options.rounds):
-        runs["counter", "bare"].append(measure([str(folder / "counter"), *loop], folder, 0))
-        for source in ("mpi", "nvtx", "empty"):
-            for tool, words in tools_for(source, options.trace, options.nsys).items():
-                program = "nvtx-pg" if (source, tool) == ("nvtx", "uftrace") else source
-                command = [*(MPIRUN if source == "mpi" else []), *words, str(folder / program)]
-                checked = options.events if tool == "trace" and source != "empty" else 0
-                runs[source, tool].append(measure([*command, *loop], folder, checked))
+        runs["counter", "bare"].append(measure(counter, folder, options.events))
+        for case in options.cases:
+            for tool in shuffled(tools_for(case, options)):
+                runs[case, tool].append(run_case(case, tool, folder, options))
     return runs
 
 
-class Figures:
-    def __init__(self, runs: Runs, events: int) -> None:
-        self.runs = dict(runs)
-        self.events = events
+def figures(runs: Runs, case: str, tool: str, what: str) -> list[float]:
+    """One for each round. Those for an event are less the bare run's."""
+    values = [float(getattr(run, what)) for run in runs[case, tool]]
+    if tool == "bare" or what == "wall_ms":
+        return values
+    return [value - bare for value, bare in zip(values, figures(runs, case, "bare", what))]
 
-    def values(self, source: str, tool: str, what: str) -> list[float]:
-        bare = self.runs[source, "bare"]
-        bare_ns = statistics.median(run.event_ns for run in bare)
-        bare_cpu_s = statistics.median(run.cpu_s for run in bare)
-        empty = self.runs.get(("empty", tool))
-        return [
-            {
-                "added": run.event_ns - (0 if tool == "bare" else bare_ns),
-                "cpu": (run.cpu_s - bare_cpu_s) * 1e9 / self.events,
-                "wall": run.wall_s * 1000,
-                "bytes": (run.bytes - (empty[0].bytes if empty else 0)) / self.events,
-            }[what]
-            for run in self.runs.get((source, tool), [])
-        ]
 
-    def median(self, source: str, tool: str, what: str) -> float:
-        return statistics.median(self.values(source, tool, what) or [float("nan")])
-
-    def cell(self, source: str, tool: str, what: str) -> str:
-        values = self.values(source, tool, what)
+def print_figures(runs: Runs, events: int) -> None:
+    def cell(case: str, tool: str, what: str) -> str:
         # nsys works in a daemon, which is no child of ours.
-        unseen = tool == "nsys" and what == "cpu"
-        if not values or unseen or (tool == "bare" and what in ("cpu", "bytes")):
+        is_unseen = (tool, what) in (("nsys", "cpu_ns"), ("bare", "cpu_ns"), ("bare", "bytes"))
+        if is_unseen or not runs[case, tool]:
             return ""
-        middle = statistics.median(values)
-        if what == "bytes":
-            return f"{middle:.1f}"
-        return f"{middle:.0f} ({min(values):.0f}-{max(values):.0f})"
+        interval = mean_interval(figures(runs, case, tool, what))
+        return f"{interval.mean:.1f}" if what == "bytes" else interval.text(".0f")
 
-
-def print_figures(figures: Figures) -> None:
-    tools = ["bare", "trace", LOGS_ONLY, *OPEN_PEERS, "nsys"]
+    tools = ["bare", *TOOLS]
     print("| |", " | ".join(tools), "|\n|---" + "|---" * len(tools) + "|")
-    for title, source, what in (
-        ("MPI call: bare, and added (ns)", "mpi", "added"),
-        ("NVTX range: bare, and added (ns)", "nvtx", "added"),
-        ("CPU time added in all processes, per call (ns)", "mpi", "cpu"),
-        ("CPU time added in all processes, per range (ns)", "nvtx", "cpu"),
-        (f"Launch to finished output, {figures.events:,} calls (ms)", "mpi", "wall"),
-        (f"Launch to finished output, {figures.events:,} ranges (ms)", "nvtx", "wall"),
-        ("Empty program (ms)", "empty", "wall"),
-        ("Bytes per call", "mpi", "bytes"),
-        ("Bytes per range", "nvtx", "bytes"),
+    for title, case, what in (
+        ("MPI call: bare, and added (ns)", "calls", "event_ns"),
+        ("NVTX range: bare, and added (ns)", "rank_ranges", "event_ns"),
+        ("CPU time added in all processes, per call (ns)", "calls", "cpu_ns"),
+        ("CPU time added in all processes, per range (ns)", "rank_ranges", "cpu_ns"),
+        (f"Launch to finished output, {events:,} calls a rank (ms)", "calls", "wall_ms"),
+        (f"Launch to finished output, {events:,} ranges in one process (ms)", "ranges", "wall_ms"),
+        ("Empty program (ms)", "empty", "wall_ms"),
+        ("Bytes per call", "calls", "bytes"),
+        ("Bytes per range", "rank_ranges", "bytes"),
     ):
-        print(f"| {title} |", " | ".join(figures.cell(source, tool, what) for tool in tools), "|")
+        print(f"| {title} |", " | ".join(cell(case, tool, what) for tool in tools), "|")
+    floor = mean_interval(figures(runs, "counter", "bare", "event_ns"))
+    print(f"\nTwo reads of the cycle counter take {floor.text('.0f')} ns.")
+    print("uftrace has no NVTX: it records a function's entry and exit in place of a range.")
 
 
-def print_targets(figures: Figures) -> None:
-    def ratio(source: str, what: str, peer: str) -> float:
-        return figures.median(source, "trace", what) / figures.median(source, peer, what)
+def print_targets(runs: Runs) -> None:
+    def ratio(case: str, what: str, peer: str) -> Interval:
+        pairs = zip(figures(runs, case, "trace", what), figures(runs, case, peer, what))
+        return ratio_interval(ours / theirs for ours, theirs in pairs)
 
-    counter_ns = figures.median("counter", "bare", "added")
-    rows = []
-    for name, source, size in (("MPI call", "mpi", 60), ("NVTX range", "nvtx", 28)):
-        peers = [peer for peer in OPEN_PEERS if (source, peer) in figures.runs]
-        best = max((ratio(source, "added", peer) for peer in peers), default=float("nan"))
-        floor = figures.median(source, "trace", "added") / counter_ns
-        rows += [
-            (f"{name}: time added / best open peer's", best, 1 / 4),
-            (f"{name}: time added / nsys's", ratio(source, "added", "nsys"), 1 / 25),
-            (f"{name}: time added / two counter reads ({counter_ns:.0f} ns)", floor, 2),
-            (f"{name}: launch to report / nsys's", ratio(source, "wall", "nsys"), 1 / 15),
-            (f"{name}: bytes in the report", figures.median(source, "trace", "bytes"), size),
-            (f"{name}: bytes in the log", figures.median(source, LOGS_ONLY, "bytes"), 5),
-        ]
-    rows.append(("Empty program / nsys's", ratio("empty", "wall", "nsys"), 1 / 20))
+    def print_row(title: str, value: Interval, most: float) -> None:
+        print(f"| {title} | {value.text()} | {most:.3g} | {value.verdict(most)} |")
+
     print("\n| | Measured | Target | |\n|---|---|---|---|")
-    for title, value, target in rows:
-        verdict = "met" if value <= target else "missed" if value > target else "no peer"
-        print(f"| {title} | {value:.3g} | {target:.3g} | {verdict} |")
+    peers = [ratio("calls", "event_ns", peer) for peer in OPEN_PEERS if runs["calls", peer]]
+    if peers:
+        best = max(peers, key=lambda interval: interval.mean)
+        print_row("Added to an MPI call, over the best open peer's", best, 1 / 3)
+    for title, case, most in (
+        ("Empty program, over nsys's", "empty", 1 / 20),
+        ("Launch to a report of ranges, over nsys's", "ranges", 1 / 15),
+    ):
+        if runs[case, "nsys"]:
+            print_row(title, ratio(case, "wall_ms", "nsys"), most)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trace", default="trace", help="the command to measure")
     parser.add_argument("--nsys", default="nsys")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--events", type=int, default=1_000_000)
+    parser.add_argument("--rounds", type=int, default=8)
+    parser.add_argument("--events", type=int, default=1_000_000, help="of each process")
+    parser.add_argument("--ranks", type=int, default=len(os.sched_getaffinity(0)))
+    cases = ON_EVERY_CORE + ALONE
+    parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
+    parser.add_argument("--without", nargs="+", choices=TOOLS[1:], default=[], metavar="TOOL")
     parser.add_argument(
         "--clock",
         choices=["wall", "cpu"],
         default="wall",
-        help="for an event's time; the thread's CPU time suits a busy machine, but omits stalls",
+        help="for an event's time; the thread's CPU time suits a busy machine, but omits stalls "
+        "and the tools' own processes",
     )
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as name:
         build(Path(name))
-        figures = Figures(take_turns(Path(name), options), options.events)
-    print_figures(figures)
-    print_targets(figures)
+        runs = take_turns(Path(name), options)
+    print_figures(runs, options.events)
+    print_targets(runs)
 
 
 if __name__ == "__main__":

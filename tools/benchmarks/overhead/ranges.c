@@ -1,14 +1,6 @@
-/* Empty NVTX ranges. Built with -pg, each is also a function's entry and exit, which is what a
- * tracer without NVTX has in place of a range. */
-#include <nvtx3/nvToolsExt.h>
-
+/* Ranges in one process, which needs no launcher. */
 #include "loop.h"
-
-static __attribute__((noinline)) void range(void)
-{
-	nvtxRangePushA("range");
-	nvtxRangePop();
-}
+#include "range.h"
 
 int main(int argc, char *argv[])
 {
