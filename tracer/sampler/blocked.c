@@ -21,6 +21,7 @@
 
 /* How old the latest row of a main thread's sleep may be. The other threads take turns. */
 #define ROW_PERIOD_NS NS_PER_S
+#define MOMENT_NS NS_PER_MS
 
 enum {
 	/* A look stands for at most this part of the time that the thread has been idle, or
@@ -180,6 +181,19 @@ static bool read_sleep(struct watched_process *process, struct watched_thread *t
 	return true;
 }
 
+/* A library's helper thread wakes now and then for a moment. It stays idle, or it would have the
+ * sampler wake in every period. */
+static bool is_back_in_its_sleep(const struct watched_process *process,
+				 const struct watched_thread *thread,
+				 const struct whereabouts *where, const struct run_times *before)
+{
+	const struct thread_history *history = &thread->history;
+
+	return !is_main(process, thread) && where->state == THREAD_BLOCKED &&
+	       where->hash == history->hash && before->runs &&
+	       history->times.cpu_ns - before->cpu_ns < MOMENT_NS;
+}
+
 /* Returns whether the thread is asleep, with the stack that its history has. */
 static bool find_sleep(struct watched_process *process, struct watched_thread *thread)
 {
@@ -197,7 +211,8 @@ static bool find_sleep(struct watched_process *process, struct watched_thread *t
 		if (where.state == THREAD_BLOCKED && where.hash == history->hash && before.runs &&
 		    are_same(&before, &history->times))
 			return true;
-		history->active_look = look;
+		if (!is_back_in_its_sleep(process, thread, &where, &before))
+			history->active_look = look;
 		end_sleep(process, thread);
 		if (where.state != THREAD_BLOCKED)
 			return false;
