@@ -26,8 +26,8 @@
 #include "tracer/symbols/symbols.h"
 
 /* Each round takes a core from a rank, so they are short only while backtraces come, or if samples
- * must begin and end sharply with a pause. A buffer that fills ends one early and off the beat,
- * which takes 64 samples. */
+ * must begin and end sharply with a pause. A buffer that might overflow ends one early, and off the
+ * beat. */
 #define SHORT_ROUND_NS (RECORDER_PERIOD_NS / 4)
 #define LONG_ROUND_NS (RECORDER_PERIOD_NS / 2)
 #define FAST_PERIOD_NS (2 * NS_PER_MS)

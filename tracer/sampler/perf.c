@@ -88,6 +88,7 @@ int perf_add(struct perf_set *set, struct perf_event_attr attributes, pid_t pid,
 		return -ENOMEM;
 	}
 	*vector_push(&set->buffers) = buffer;
+	set->period_ns = (int64_t)attributes.sample_period;
 	return 0;
 }
 
@@ -112,7 +113,6 @@ int perf_add_spare(struct perf_set *set, struct perf_event_attr attributes, pid_
 
 	if (result < 0)
 		return result;
-	set->period_ns = (int64_t)attributes.sample_period;
 	return signal_samples(set, set->buffers.items[set->buffers.count - 1].descriptor,
 			      SPARE_SIGNAL)
 		       ? 0
@@ -129,6 +129,16 @@ void perf_wake_at_samples(struct perf_set *set, bool wakes)
 			signal_samples(set, buffer->descriptor, wakes ? SAMPLE_SIGNAL : 0);
 }
 
+/* The kernel wakes us whenever another half of the buffer has been written, even if we have read it
+ * all. That would be off the beat, so a buffer is not watched if it surely holds what may come. */
+static bool may_overflow(const struct perf_set *set, const struct perf_buffer *buffer,
+			 int64_t timeout_ns)
+{
+	return !set->period_ns || buffer->other_bytes > buffer->data_bytes / 32 ||
+	       (size_t)(timeout_ns / set->period_ns + 1) >
+		       buffer->data_bytes * 2 / 3 / buffer->record_bytes;
+}
+
 bool perf_wait(struct perf_set *set, int other, int64_t timeout_ns)
 {
 	struct timespec timeout = timespec_from_ns(timeout_ns);
@@ -138,7 +148,9 @@ bool perf_wait(struct perf_set *set, int other, int64_t timeout_ns)
 	waits[count++] = (struct pollfd){.fd = other, .events = POLLIN};
 	waits[count++] = (struct pollfd){.fd = set->alarm ?: -1, .events = POLLIN};
 	vector_for_each(buffer, &set->buffers)
-		waits[count++] = (struct pollfd){.fd = buffer->descriptor, .events = POLLIN};
+		if (may_overflow(set, buffer, timeout_ns))
+			waits[count++] =
+				(struct pollfd){.fd = buffer->descriptor, .events = POLLIN};
 	ppoll(waits, count, &timeout, NULL);
 	/* Once all that was watched has ended, the events never block again. */
 	if (count > 2 && waits[2].revents & POLLHUP)
@@ -202,6 +214,8 @@ static void take_next(struct perf_set *set, struct perf_buffer *buffer, struct i
 	const char *body = (const char *)(header + 1) +
 			   (header->type == PERF_RECORD_SAMPLE ? sizeof(identity) : 0);
 
+	if (header->type != PERF_RECORD_SAMPLE)
+		buffer->other_bytes += header->size;
 	if (header->type == PERF_RECORD_LOST) {
 		count_lost(set, buffer, ((const int64_t *)body)[1]);
 		buffer->must_grow = true;
@@ -230,6 +244,7 @@ static void note_head(struct perf_buffer *buffer)
 		buffer->must_grow |= buffer->is_spare && used_bytes >= buffer->data_bytes / 2;
 	}
 	buffer->head = head;
+	buffer->other_bytes = 0;
 }
 
 struct event_count {

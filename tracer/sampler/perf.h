@@ -15,6 +15,7 @@ struct perf_buffer {
 	size_t data_bytes;
 	uint64_t head;
 	size_t record_bytes; /* of a usual record, at most */
+	size_t other_bytes;  /* of the records other than samples, in the latest reading */
 	int64_t lost_records;
 	bool is_spare; /* only a page, which holds no sample with a stack */
 	bool must_grow;
@@ -53,8 +54,8 @@ int perf_add_spare(struct perf_set *set, struct perf_event_attr attributes, pid_
 /* Whether perf_wait() returns at each sample. */
 void perf_wake_at_samples(struct perf_set *set, bool wakes);
 
-/* Sleeps until a buffer is filling, `other` is readable, or the time is over. Returns whether
- * `other` is. */
+/* Sleeps until a buffer that might overflow is filling, `other` is readable, or the time is over.
+ * Returns whether `other` is. */
 bool perf_wait(struct perf_set *set, int other, int64_t timeout_ns);
 
 /* Hands over the records up to a time that has passed. A buffer that overflowed is enlarged. */
