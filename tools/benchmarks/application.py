@@ -30,6 +30,8 @@ BARE = "bare"
 FLAGS = {"default options": [], "samples at 1 kHz": ["--sample", "process-tree"]}
 TARGET_PERCENT = {"default options": 2, "samples at 1 kHz": 4}
 FEWEST_ROUNDS = 3
+# Not timed. A stop wakes every thread that sleeps, and the sampler then reads their stacks again.
+SETTLING_S = 0.2
 ATOMS_A_CELL = 4
 REBUILD_STEPS = 20  # between two lists of neighbours
 MELT = """
@@ -101,12 +103,13 @@ class Job:
         self.physics = found[1]
         return float(found[2])
 
-    def take_turn(self, steps: int) -> None:
-        before_s = self.read_tracer_cpu_s()
+    def take_turn(self, settling_steps: int, steps: int) -> None:
         self.send(signal.SIGCONT)
+        self.run(f"run {settling_steps} post no")
+        before_s = self.read_tracer_cpu_s()
         self.loops_s.append(self.run(f"run {steps} post no"))
-        self.send(signal.SIGSTOP)
         self.tracer_cpu_s += self.read_tracer_cpu_s() - before_s
+        self.send(signal.SIGSTOP)
 
     def let_end(self) -> None:
         assert self.process.stdin
@@ -163,10 +166,13 @@ def run_round(options: argparse.Namespace, kinds: dict[str, list[str]]) -> dict[
         jobs = {
             name: stack.enter_context(started_job(options, kinds[name])) for name in shuffled(kinds)
         }
-        steps = REBUILD_STEPS * math.ceil(options.turn / jobs[BARE].step_s / REBUILD_STEPS)
+        settling_steps, steps = (
+            REBUILD_STEPS * math.ceil(seconds / jobs[BARE].step_s / REBUILD_STEPS)
+            for seconds in (SETTLING_S, options.turn)
+        )
         for _ in range(options.turns):
             for job in shuffled(jobs.values()):
-                job.take_turn(steps)
+                job.take_turn(settling_steps, steps)
         if len({job.physics for job in jobs.values()}) != 1:
             raise SystemExit("the jobs differ in their physics")
         for job in jobs.values():
@@ -245,8 +251,8 @@ def main() -> None:
     parser.add_argument("--ranks", type=int, default=len(os.sched_getaffinity(0)), help="2 or more")
     parser.add_argument("--atoms", type=int, default=2000, help="for each rank, roughly")
     parser.add_argument("--warm-up", type=int, default=600, help="steps before the timed ones")
-    parser.add_argument("--turn", type=float, default=0.25, help="its seconds, roughly")
-    parser.add_argument("--turns", type=int, default=12, help="of each job in a round")
+    parser.add_argument("--turn", type=float, default=0.4, help="its seconds, roughly")
+    parser.add_argument("--turns", type=int, default=8, help="of each job in a round")
     parser.add_argument("--seconds", type=float, default=180, help="for all rounds together")
     options = parser.parse_args()
     traced = {name: [options.trace, *flags, "-o", "out"] for name, flags in FLAGS.items()}
