@@ -10,6 +10,7 @@ from cuda.gpu import SOURCES, complaints, needs_gpu
 from cuda.known import check_loads
 from harness import need
 
+needs_no_gpu = pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="the real NVML is here")
 WATCHED = "SELECT DISTINCT smi_index FROM gpu_counters ORDER BY 1"
 
 
@@ -19,6 +20,7 @@ def pretended(workloads):
     return {"LD_LIBRARY_PATH": str(library.parent)}
 
 
+@needs_no_gpu
 def test_each_gpu_is_read_once_for_all_ranks(trace, pretended):
     trace("--gpu-metrics-devices=all", need("mpirun.openmpi"), "-n", 2, "sleep", 2, env=pretended)
     report = trace.report()
@@ -63,7 +65,7 @@ def test_choice_of_gpus(trace, pretended, devices, visible, watched):
     assert ("no-gpu-counters" in complaints(trace.report())) == (not watched)
 
 
-@pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="needs a host without a GPU")
+@needs_no_gpu
 def test_without_nvml_the_job_runs(trace):
     assert trace("--gpu-metrics-devices=all", "echo", "ran").stdout == "ran\n"
     assert "NVML" in complaints(trace.report())["no-gpu-counters"]
