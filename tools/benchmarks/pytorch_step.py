@@ -79,7 +79,7 @@ def main() -> None:
     options = parser.parse_args()
 
     trace = str(Path(shutil.which(options.trace) or options.trace).resolve())
-    tools = {"bare": [], "trace": [trace]}
+    tools: dict[str, list[str]] = {"bare": [], "trace": [trace]}
     tools |= {words: [trace, *words.split()] for words in options.also}
     if shutil.which(options.nsys):
         tools["nsys"] = [options.nsys, "profile"]
