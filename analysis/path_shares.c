@@ -1,6 +1,7 @@
 #include "analysis/path_shares.h"
 
 #include "analysis/path.h"
+#include "base/short_name.h"
 
 struct path_sums {
 	const struct model *model;
@@ -68,4 +69,14 @@ struct name path_share_name(const struct model *model, const struct path_share *
 		return (struct name){"gpu", "(before work starts)"};
 	return share->index ? names_fetch(model->names, (uint32_t)share->index)
 			    : (struct name){"host", "(outside any range or call)"};
+}
+
+char *path_share_words(const struct model *model, const struct path_share *share)
+{
+	const char *text = path_share_name(model, share).text;
+	enum role role =
+		share->index < model->names->count ? model->names->roles[share->index] : ROLE_OTHER;
+
+	return role_family(role) == FAMILY_DEVICE_WORK && role != ROLE_COPY ? short_name(text, NULL)
+									    : copy_text(text);
 }

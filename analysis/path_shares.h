@@ -27,3 +27,10 @@ struct path_shares path_shares_find(struct analysis *analysis);
 
 /* Of one of the `names`. */
 struct name path_share_name(const struct model *model, const struct path_share *share);
+/* Its text, which for a kernel is the short one. The caller frees it. */
+char *path_share_words(const struct model *model, const struct path_share *share);
+
+static inline bool path_share_matters(const struct path_shares *path, int64_t ns)
+{
+	return ns > path->total_ns / 200;
+}

@@ -6,8 +6,6 @@
 #include <string.h>
 
 #include "analysis/gpu_totals.h"
-#include "analysis/path_shares.h"
-#include "base/short_name.h"
 #include "base/words.h"
 #include "common/record.h"
 
@@ -50,6 +48,14 @@ static const char *remedy_words(const struct finding *finding)
 		       : "without it";
 }
 
+char *summary_gain_words(const struct finding *finding)
+{
+	if (!finding->has_gain)
+		return NULL;
+	return format_text("Gain: %s, the run would be %s shorter.", remedy_words(finding),
+			   words_duration(finding->gain_ns).text);
+}
+
 void summary_print_findings(FILE *file, const struct analysis *analysis, const char *report)
 {
 	const struct findings *findings = &analysis->findings;
@@ -58,6 +64,7 @@ void summary_print_findings(FILE *file, const struct analysis *analysis, const c
 
 	for (size_t index = 0; index < count && index < TEXT_FINDINGS; index++) {
 		const struct finding *finding = &findings->list.items[index];
+		AUTO_FREE char *gain = summary_gain_words(finding);
 
 		fprintf(file, "%s%zu. %s", index ? "\n" : "", index + 1, finding->kind);
 		if (finding->cost_ns)
@@ -66,9 +73,8 @@ void summary_print_findings(FILE *file, const struct analysis *analysis, const c
 			fprintf(file, ", in step %lld", (long long)finding->step);
 		putc('\n', file);
 		words_print_wrapped(file, "   ", finding->text);
-		if (finding->has_gain)
-			fprintf(file, "   Gain: %s, the run would be %s shorter.\n",
-				remedy_words(finding), words_duration(finding->gain_ns).text);
+		if (gain)
+			fprintf(file, "   %s\n", gain);
 		words_print_wrapped(file, "   Try: ", finding->advice);
 		if (!report)
 			continue;
@@ -81,21 +87,31 @@ void summary_print_findings(FILE *file, const struct analysis *analysis, const c
 		fprintf(file, "\n... and %zu more; --format json has all\n", count - TEXT_FINDINGS);
 }
 
+char *summary_loop_words(const struct analysis *analysis, uint32_t rank)
+{
+	const struct main_loop *loop = &analysis->scope.loops[rank];
+	AUTO_FREE char *step =
+		format_text(" of step %lld", (long long)analysis->model.ranks.items[rank].step);
+
+	if (!loop->iterations)
+		return NULL;
+	return format_text("Main loop%s: %lld iterations, from %s to %s",
+			   has_several_steps(&analysis->model) ? step : "",
+			   (long long)loop->iterations, words_duration(loop->span.start).text,
+			   words_duration(loop->span.end).text);
+}
+
 static void print_phases(FILE *file, const struct analysis *analysis)
 {
 	const struct model *model = &analysis->model;
 	const char *gap = "\n";
 
 	for (uint32_t rank = 1; rank < model->ranks.count; rank = model_step_end(model, rank)) {
-		const struct main_loop *loop = &analysis->scope.loops[rank];
+		AUTO_FREE char *words = summary_loop_words(analysis, rank);
 
-		if (!loop->iterations)
+		if (!words)
 			continue;
-		fprintf(file, "%sMain loop", gap);
-		if (has_several_steps(model))
-			fprintf(file, " of step %lld", (long long)model->ranks.items[rank].step);
-		fprintf(file, ": %lld iterations, from %s to %s\n", (long long)loop->iterations,
-			words_duration(loop->span.start).text, words_duration(loop->span.end).text);
+		fprintf(file, "%s%s\n", gap, words);
 		gap = "";
 	}
 }
@@ -138,7 +154,7 @@ static void print_efficiency(FILE *file, const struct analysis *analysis)
 
 static bool is_shown(const struct path_shares *path, int64_t ns, size_t row)
 {
-	return row < TEXT_PATH_ROWS && ns > path->total_ns / 200;
+	return row < TEXT_PATH_ROWS && path_share_matters(path, ns);
 }
 
 static void print_path_row(FILE *file, const struct path_shares *path, int64_t ns,
@@ -168,30 +184,34 @@ static void print_path_functions(FILE *file, const struct path_shares *path)
 	}
 }
 
+char *summary_path_words(const struct model *model, const struct path_shares *path)
+{
+	char *words = format_text("Critical path, %s", words_duration(path->total_ns).text);
+
+	for (size_t row = 0; model->ranks.count > 2 && is_shown(path, path->ranks[row].ns, row);
+	     row++) {
+		AUTO_FREE char *before = words;
+
+		words = format_text("%s%s %.0f%% on rank %lld", before, row ? "," : ":",
+				    100.0 * (double)path->ranks[row].ns / (double)path->total_ns,
+				    (long long)model->ranks.items[path->ranks[row].index].number);
+	}
+	return words;
+}
+
 static void print_path(FILE *file, struct analysis *analysis)
 {
 	const struct model *model = &analysis->model;
 	struct path_shares path = path_shares_find(analysis);
+	AUTO_FREE char *title = summary_path_words(model, &path);
 
 	if (path.total_ns)
-		fprintf(file, "\nCritical path, %s", words_duration(path.total_ns).text);
-	for (size_t row = 0; model->ranks.count > 2 && is_shown(&path, path.ranks[row].ns, row);
-	     row++)
-		fprintf(file, "%s %.0f%% on rank %lld", row ? "," : ":",
-			100.0 * (double)path.ranks[row].ns / (double)path.total_ns,
-			(long long)model->ranks.items[path.ranks[row].index].number);
-	if (path.total_ns)
-		putc('\n', file);
+		fprintf(file, "\n%s\n", title);
 	for (size_t row = 0; is_shown(&path, path.names[row].ns, row); row++) {
-		size_t index = path.names[row].index;
-		struct name name = path_share_name(model, &path.names[row]);
-		bool is_kernel = index < model->names->count &&
-				 role_family(model->names->roles[index]) == FAMILY_DEVICE_WORK &&
-				 model->names->roles[index] != ROLE_COPY;
-		AUTO_FREE char *text =
-			is_kernel ? short_name(name.text, NULL) : copy_text(name.text);
+		AUTO_FREE char *text = path_share_words(model, &path.names[row]);
 
-		print_path_row(file, &path, path.names[row].ns, name.source, text);
+		print_path_row(file, &path, path.names[row].ns,
+			       path_share_name(model, &path.names[row]).source, text);
 	}
 	print_path_functions(file, &path);
 	profile_free(&path.functions);

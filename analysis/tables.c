@@ -215,11 +215,6 @@ static int make_table(sqlite3 *db, const struct sql_module *table, void *marker)
 	return make_tables(db, table, 1, marker);
 }
 
-int tables_make(sqlite3 *db, const struct sql_module *table)
-{
-	return make_table(db, table, NULL);
-}
-
 int tables_make_all(sqlite3 *db)
 {
 	return make_tables(db, analysis_tables, SIZE_MAX, NULL);

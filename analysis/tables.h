@@ -18,9 +18,6 @@ extern const struct sql_module analysis_tables[];
  * is what --iteration gives, or NULL. */
 void tables_offer(sqlite3 *db, const char *marker);
 
-/* `table` is one of analysis_tables. */
-int tables_make(sqlite3 *db, const struct sql_module *table);
-
 /* Makes them all, from one analysis. */
 int tables_make_all(sqlite3 *db);
 

@@ -21,23 +21,31 @@ static pthread_cond_t ended = PTHREAD_COND_INITIALIZER;
 static pthread_t painter;
 /* Under the lock. */
 static const char *step; /* NULL while there is no painter */
+static const char *latest_step = "";
 static int64_t step_total;
 static bool is_shown;
 /* Only the driving thread writes it, and a stale value does no harm, so accesses are relaxed. */
 static _Atomic int64_t step_done;
 
+static int percent_done(void)
+{
+	int64_t done = atomic_load_explicit(&step_done, memory_order_relaxed);
+
+	if (step_total <= 0)
+		return -1;
+	return done < step_total ? (int)(100.0 * (double)done / (double)step_total) : 100;
+}
+
 /* The cursor is left at the start, so that Ctrl-C and the prompt take the line's place. */
 static void paint(int seconds)
 {
-	int64_t done = atomic_load_explicit(&step_done, memory_order_relaxed);
 	pid_t foreground = tcgetpgrp(STDERR_FILENO);
 
 	if (foreground > 0 && foreground != getpgrp())
 		return;
 	if (step_total > 0)
 		dprintf(STDERR_FILENO, "trace: %s, %d%% (%d s)" ERASE_TO_END "\r", step,
-			done < step_total ? (int)(100.0 * (double)done / (double)step_total) : 100,
-			seconds);
+			percent_done(), seconds);
 	else
 		dprintf(STDERR_FILENO, "trace: %s (%d s)" ERASE_TO_END "\r", step, seconds);
 	is_shown = true;
@@ -67,6 +75,7 @@ void progress_step(const char *what, int64_t total)
 	if (step ||
 	    (isatty(STDERR_FILENO) && pthread_create(&painter, NULL, keep_painting, NULL) == 0))
 		step = what;
+	latest_step = what;
 	step_total = total;
 	atomic_store_explicit(&step_done, 0, memory_order_relaxed);
 	pthread_mutex_unlock(&lock);
@@ -77,6 +86,17 @@ void progress_advance(int64_t amount)
 	int64_t done = atomic_load_explicit(&step_done, memory_order_relaxed);
 
 	atomic_store_explicit(&step_done, done + amount, memory_order_relaxed);
+}
+
+const char *progress_now(int *percent)
+{
+	pthread_mutex_lock(&lock);
+
+	const char *what = latest_step;
+
+	*percent = percent_done();
+	pthread_mutex_unlock(&lock);
+	return what;
 }
 
 void progress_end(void)

@@ -11,6 +11,9 @@ void progress_step(const char *what, int64_t total);
 /* Cheap enough to call for each event. */
 void progress_advance(int64_t amount);
 
+/* Any thread may ask, with or without a terminal. The percentage is -1 if the step has no total. */
+const char *progress_now(int *percent);
+
 /* Takes the line away. */
 void progress_end(void);
 

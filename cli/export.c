@@ -12,6 +12,14 @@ static int take_type(void *request, const char *value)
 	return 0;
 }
 
+static int take_figure(void *request, const char *value)
+{
+	const struct figure_kind *kind = figure_kind_named(value);
+
+	((struct export_request *)request)->figure = kind;
+	return kind ? 0 : -1;
+}
+
 static int take_output(void *request, const char *value)
 {
 	((struct export_request *)request)->path = value;
@@ -40,7 +48,9 @@ static int take_time(void *request, const char *value)
 
 static const struct option_row options[] = {
 	{"type", 't', "TYPE", take_type,
-	 "perfetto, otf2, json, csv, html or sqlite (default: by PATH)"},
+	 "perfetto, otf2, json, csv, html, sqlite or svg (default: by PATH)"},
+	{"figure", 0, "timeline|heat|matrix|iterations", take_figure,
+	 "what an svg shows (default: timeline)"},
 	{"output", 'o', "PATH", take_output,
 	 "the file, or - for standard output; for otf2 a folder"},
 	{"force-overwrite", 'f', NULL, take_force, "replace an earlier export"},
@@ -51,7 +61,8 @@ static const struct option_row options[] = {
 static const struct command_syntax syntax = {
 	.usage = "trace export REPORT --type TYPE -o PATH [OPTIONS]",
 	.examples = "  trace export run --type perfetto -o run.pftrace --ranks 0-7\n"
-		    "  trace export run -o overview.html",
+		    "  trace export run -o overview.html\n"
+		    "  trace export run --figure heat -o heat.svg",
 	.options = options,
 	.option_count = COUNT_OF(options),
 };

@@ -82,6 +82,8 @@ int view_main(int argc, char *argv[])
 	    server_start(&server, &viewer) < 0)
 		return command_failed();
 	tell_address(&server);
+	if (viewer_finish_opening(&viewer) < 0)
+		return command_failed();
 	for (;;)
 		pause();
 }

@@ -5,7 +5,8 @@ display_sources = [custom_target('styles',
   output: 'styles.c',
   command: [embed_assets, 'style_named', '@INPUT@'],
 )]
-foreach folder : ['index', 'overview', 'tracks']
+display_sources += files('html.c')
+foreach folder : ['figures', 'index', 'overview', 'tracks']
   subdir(folder)
 endforeach
 

@@ -18,7 +18,7 @@
 
 #define ANCHOR_SUFFIX ".otf2"
 #define USUAL_ARCHIVE_NAME "traces"
-#define TYPE_CHOICE "--type perfetto, otf2, json, csv, html or sqlite"
+#define TYPE_CHOICE "--type perfetto, otf2, json, csv, html, sqlite or svg"
 
 enum {
 	AT_APPLICATION_ID = 68, /* in a database's header */
@@ -28,8 +28,9 @@ static const struct format {
 	const char *type;
 	const char *suffix;
 	int (*write)(const struct tracks *tracks, FILE *out);
-	/* In place of `write`, for a format that is no stream. The archive has neither. */
+	/* Either may stand in place of `write`. The archive has none of the three. */
 	int (*write_named)(const struct tracks *tracks, const char *path);
+	int (*draw)(const struct tracks *tracks, const struct figure_kind *kind, FILE *out);
 	bool is_binary;
 } formats[] = {
 	{"perfetto", ".pftrace", .write = perfetto_write, .is_binary = true},
@@ -38,6 +39,7 @@ static const struct format {
 	{"csv", ".csv", .write = csv_write},
 	{"html", ".html", .write = html_write},
 	{"sqlite", ".sqlite", .write_named = sqlite_write, .is_binary = true},
+	{"svg", ".svg", .draw = svg_write},
 };
 
 /* An OTF2 archive's parts. Readers open the last, so it is the last to get its name. */
@@ -152,22 +154,29 @@ static int check_output(const struct export_request *request, const struct forma
 		return fail_to_write(path);
 	if (format->write_named && is_stream(path))
 		return fail("a database cannot be written to a pipe; give -o a file");
-	if (!format->write && !format->write_named)
+	if (request->figure && !format->draw)
+		return fail("--figure is for --type svg");
+	if (!format->write && !format->write_named && !format->draw)
 		return check_archive(request);
 	if (format->is_binary && strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
 		return fail("this format is not for a terminal; give -o a file");
 	return is_stream(path) ? 0 : check_file(request->path, request->overwrite);
 }
 
-static int write_file(const struct tracks *tracks, const struct format *format, const char *path)
+static int write_file(const struct tracks *tracks, const struct format *format,
+		      const struct export_request *request)
 {
+	const char *path = request->path;
 	const char *scratch = is_stream(path) ? NULL : scratch_beside(path);
 	FILE *out = strcmp(path, "-") == 0 ? stdout : fopen(scratch ? scratch : path, "wbe");
 
 	if (!out)
 		return fail_to_write(path);
 
-	int result = format->write(tracks, out);
+	int result = format->write
+			     ? format->write(tracks, out)
+			     : format->draw(tracks,
+					    request->figure ?: figure_kind_named("timeline"), out);
 
 	if (ferror(out))
 		result = fail_to_write(path);
@@ -245,7 +254,7 @@ int export_report(const char *report, const struct export_request *request)
 		result = fail("the run lasts %.9g s, and --time is outside it",
 			      (double)tracks.end / 1e9);
 	if (result == 0)
-		result = format->write	       ? write_file(&tracks, format, request->path)
+		result = format->write || format->draw ? write_file(&tracks, format, request)
 			 : format->write_named ? write_named_file(&tracks, format, request->path)
 					       : write_archive(&tracks, request->path);
 	progress_end();

@@ -4,11 +4,12 @@
 
 #include <stdio.h>
 
-#include "display/tracks/tracks.h"
+#include "display/figures/figure.h"
 
 struct export_request {
-	const char *type; /* NULL to go by the ending of `path` */
-	const char *path; /* "-" for standard output */
+	const char *type;		  /* NULL to go by the ending of `path` */
+	const char *path;		  /* "-" for standard output */
+	const struct figure_kind *figure; /* NULL unless the user chose one */
 	bool overwrite;
 	struct excerpt excerpt;
 };
@@ -21,6 +22,7 @@ int perfetto_write(const struct tracks *tracks, FILE *out);
 int chrome_write(const struct tracks *tracks, FILE *out);
 int csv_write(const struct tracks *tracks, FILE *out);
 int html_write(const struct tracks *tracks, FILE *out);
+int svg_write(const struct tracks *tracks, const struct figure_kind *kind, FILE *out);
 
 /* Makes a database at the temporary `path`. */
 int sqlite_write(const struct tracks *tracks, const char *path);

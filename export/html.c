@@ -1,11 +1,12 @@
 /* The viewer's overview as one file that needs nothing else, and has no scripts. */
+#include "analysis/tables.h"
 #include "base/progress.h"
 #include "common/choice.h"
 #include "display/assets.h"
-#include "display/index/analysis_results.h"
 #include "display/index/index.h"
 #include "display/overview/overview.h"
 #include "export/formats.h"
+#include "model/connection.h"
 
 static int write_page(const struct tracks *tracks, const struct layout *layout, FILE *out)
 {
@@ -37,8 +38,11 @@ int html_write(const struct tracks *tracks, FILE *out)
 	int result = index_build(tracks, "temp");
 
 	progress_step("analysing", 0);
-	result = result ?: index_add_findings(tracks->db, "temp") ?: layout_read(&layout, tracks->db);
+	result = result ?: overview_analyse(tracks->db, "temp", sqlite3_db_filename(tracks->db, "main"), NULL) ?: layout_read(&layout, tracks->db);
 	progress_end();
+	/* For the findings' queries. */
+	query_guard(tracks->db);
+	tables_offer(tracks->db, NULL);
 	if (result == 0)
 		result = write_page(tracks, &layout, out);
 	layout_free(&layout);

@@ -1,4 +1,13 @@
-export_sources = files('chrome.c', 'csv.c', 'formats.c', 'html.c', 'notes.c', 'perfetto.c', 'sqlite.c')
+export_sources = files(
+  'chrome.c',
+  'csv.c',
+  'formats.c',
+  'html.c',
+  'notes.c',
+  'perfetto.c',
+  'sqlite.c',
+  'svg.c',
+)
 
 otf2 = dependency('otf2', version: '>= 3.0', required: get_option('otf2'))
 if otf2.found()

@@ -28,8 +28,8 @@ void busy_free(struct busy *busy)
 	free(busy->group_of);
 }
 
-/* BUSY_KINDS for none. Unified memory moves without the GPU's doing anything. */
-static enum busy_kind kind_of(enum role role)
+/* Unified memory moves without the GPU's doing anything. */
+enum busy_kind busy_kind_of(enum role role)
 {
 	switch (role_family(role)) {
 	case FAMILY_COMMUNICATION:
@@ -61,7 +61,7 @@ static struct span take_uncovered(int64_t *until, const struct scanned_event *ev
 void busy_count(void *state, const struct scanned_event *event)
 {
 	const struct busy *busy = state;
-	enum busy_kind kind = kind_of(event->role);
+	enum busy_kind kind = busy_kind_of(event->role);
 
 	if (kind == BUSY_KINDS)
 		return;
@@ -82,7 +82,7 @@ void busy_walk_event(void *state, const struct scanned_event *event)
 {
 	struct busy_walker *walk = state;
 
-	if (kind_of(event->role) != walk->kind || group_of(walk->busy, event) != walk->group)
+	if (busy_kind_of(event->role) != walk->kind || group_of(walk->busy, event) != walk->group)
 		return;
 
 	struct span rest = take_uncovered(&walk->until, event);

@@ -15,6 +15,9 @@ enum busy_kind {
 	BUSY_KINDS,
 };
 
+/* BUSY_KINDS for none. */
+enum busy_kind busy_kind_of(enum role role);
+
 /* The processes that count together: a rank's, or some of them. */
 struct busy_group {
 	span_set base; /* the time that shares are of */

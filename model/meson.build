@@ -13,6 +13,7 @@ model_sources = files(
   'needs.c',
   'open.c',
   'overlay.c',
+  'parallel_scan.c',
   'printer.c',
   'reading.c',
   'samples.c',

@@ -180,24 +180,31 @@ struct scanning {
 	void *state;
 };
 
-/* The values are those of EVENT_COLUMNS. */
+bool model_event_of_row(const struct model *model, const int64_t *values,
+			struct scanned_event *event)
+{
+	*event = (struct scanned_event){.id = values[0],
+					.thread = model_thread_index(model, values[1]),
+					.name = names_index(model->names, values[2]),
+					.is_open = values[4] == RECORD_NULL,
+					.calls = values[5],
+					.span = {values[3], values[3] + most(0, values[4])}};
+	if (!event->thread || values[3] == RECORD_NULL)
+		return false;
+	event->role = model->names->roles[event->name];
+	if (event->is_open)
+		event->span.end =
+			model_event_end(model, event->id, event->thread, event->name, values[3]);
+	return true;
+}
+
 static void scan_event(void *state, const int64_t *values)
 {
 	const struct scanning *scanning = state;
-	const struct model *model = scanning->model;
-	struct scanned_event event = {.id = values[0],
-				      .thread = model_thread_index(model, values[1]),
-				      .name = names_index(model->names, values[2]),
-				      .is_open = values[4] == RECORD_NULL,
-				      .calls = values[5],
-				      .span = {values[3], values[3] + most(0, values[4])}};
+	struct scanned_event event;
 
-	if (!event.thread || values[3] == RECORD_NULL)
+	if (!model_event_of_row(scanning->model, values, &event))
 		return;
-	event.role = model->names->roles[event.name];
-	if (event.is_open)
-		event.span.end =
-			model_event_end(model, event.id, event.thread, event.name, values[3]);
 	if (scanning->counted) {
 		struct thread *thread = &scanning->counted[event.thread];
 		enum role_family family = role_family(event.role);

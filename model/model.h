@@ -123,6 +123,10 @@ static inline struct span scanned_own_span(const struct scanned_event *event)
 	return (struct span){event->span.start, is_sparse ? event->span.start : event->span.end};
 }
 
+/* From the values of EVENT_COLUMNS; false for a damaged row. For an open event it runs a query. */
+bool model_event_of_row(const struct model *model, const int64_t *values,
+			struct scanned_event *event);
+
 typedef void event_visitor(void *state, const struct scanned_event *event);
 
 /* Visits all events in the order of their ids, and counts them. `reading` and `visit` may be NULL.

@@ -30,7 +30,7 @@ read_in_every_way() {
 	"$1" stats "$2" --report "$("$1" stats --help-reports | cut -d ' ' -f 1 | paste -s -d ,)" >/dev/null
 	"$1" analyze "$2" >/dev/null
 	"$1" diff "$2" "$2" >/dev/null
-	for type in perfetto json csv html; do
+	for type in perfetto json csv html svg; do
 		"$1" export "$2" --type $type -o - >/dev/null
 	done
 }

@@ -15,6 +15,8 @@
 #include "display/index/analysis_results.h"
 #include "display/index/index.h"
 #include "display/index/sample_lanes.h"
+#include "display/index/stack_tree.h"
+#include "display/overview/overview.h"
 #include "display/tracks/arrows.h"
 #include "model/open.h"
 #include "report/store/report.h"
@@ -126,7 +128,7 @@ static int fill_index(const struct cache *cache, sqlite3 *db)
 	bool is_filled = database_run(db, "BEGIN") == 0 &&
 			 tracks_survey(&tracks, db, WHOLE_REPORT) == 0 &&
 			 arrows_build(&tracks, "main") == 0 && index_build(&tracks, "main") == 0 &&
-			 sample_lanes_build(db) == 0;
+			 sample_lanes_build(db) == 0 && stack_tree_build(db) == 0;
 
 	(void)cache;
 	tracks_free(&tracks);
@@ -135,17 +137,20 @@ static int fill_index(const struct cache *cache, sqlite3 *db)
 
 static int fill_analysis(const struct cache *cache, sqlite3 *db)
 {
-	if (attach(db, cache->index, "tracks") < 0 || index_add_findings(db, "main") < 0 ||
-	    index_add_waits_and_loops(db, "main") < 0)
-		return -1;
-	return index_add_critical_path(db, "main");
+	return attach(db, cache->index, "tracks")
+		       ?: overview_analyse(db, "main", cache->report, index_add_path_and_waits);
+}
+
+bool cache_has_index(const struct cache *cache)
+{
+	return is_sound(cache->index);
 }
 
 int cache_make_index(const struct cache *cache)
 {
 	AUTO_FREE char *folder = folder_of(cache->index);
 
-	if (is_sound(cache->index))
+	if (cache_has_index(cache))
 		return 0;
 	/* Large sorts go to the cache's disk, not to /tmp. */
 	sqlite3_temp_directory = folder;

@@ -20,6 +20,7 @@ int cache_open(struct cache *cache, sqlite3 *report, const char *folder);
 int cache_make_index(const struct cache *cache);
 int cache_make_analysis(const struct cache *cache);
 
+bool cache_has_index(const struct cache *cache);
 bool cache_has_analysis(const struct cache *cache);
 
 /* A connection that reads the index as `main` and the report as `report`. */

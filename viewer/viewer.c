@@ -3,11 +3,14 @@
 #include <time.h>
 
 #include "base/failure.h"
+#include "model/open.h"
 #include "report/merge/locate.h"
 
 enum {
 	/* The analysis keeps every event in memory. On a shared host, more is the user's choice. */
 	MAX_EVENTS_ANALYSED_UNASKED = 4 * 1000 * 1000,
+	/* Indexing so many takes well under a second. */
+	MAX_EVENTS_INDEXED_FIRST = 200 * 1000,
 	STEPS_BETWEEN_CLOCK_READS = 100,
 };
 
@@ -73,15 +76,9 @@ static int open_sessions(struct viewer *viewer)
 	return 0;
 }
 
-int viewer_open(struct viewer *viewer, const char *report, const char *cache_folder)
+static int open_index(struct viewer *viewer)
 {
-	sqlite3 *db = report_open_named(report);
-	int result = db ? cache_open(&viewer->cache, db, cache_folder) : -1;
-
-	sqlite3_close_v2(db);
-	pthread_mutex_init(&viewer->lock, NULL);
-	pthread_cond_init(&viewer->session_freed, NULL);
-	if (result < 0 || cache_make_index(&viewer->cache) < 0 || open_sessions(viewer) < 0)
+	if (cache_make_index(&viewer->cache) < 0 || open_sessions(viewer) < 0)
 		return -1;
 	if (layout_read(&viewer->layout, viewer->sessions->db) < 0)
 		return fail("%s is damaged (%s); delete it", viewer->cache.index,
@@ -90,7 +87,52 @@ int viewer_open(struct viewer *viewer, const char *report, const char *cache_fol
 		viewer->analysis.state = ANALYSIS_READY;
 	else if (viewer->layout.events <= MAX_EVENTS_ANALYSED_UNASKED)
 		viewer_start_analysis(viewer);
+	pthread_mutex_lock(&viewer->lock);
+	viewer->is_indexed = true;
+	pthread_cond_broadcast(&viewer->session_freed);
+	pthread_mutex_unlock(&viewer->lock);
 	return 0;
+}
+
+int viewer_open(struct viewer *viewer, const char *report, const char *cache_folder)
+{
+	sqlite3 *db = report_open_named(report);
+	int64_t events = 0;
+	int result = db ? cache_open(&viewer->cache, db, cache_folder) : -1;
+
+	if (result == 0 && !cache_has_index(&viewer->cache))
+		result = reading_count(&(struct reading){.db = db}, LARGE_EVENTS, &events);
+	sqlite3_close_v2(db);
+	pthread_mutex_init(&viewer->lock, NULL);
+	pthread_cond_init(&viewer->session_freed, NULL);
+	return result ?: events > MAX_EVENTS_INDEXED_FIRST ? 0 : open_index(viewer);
+}
+
+/* What makes the glance fail is left for the index to tell of. */
+int viewer_finish_opening(struct viewer *viewer)
+{
+	if (viewer->is_indexed)
+		return 0;
+
+	sqlite3 *db = model_open_file(viewer->cache.report);
+	bool has_glance = db && glance_take(&viewer->glance, db) == 0;
+
+	sqlite3_close_v2(db);
+	pthread_mutex_lock(&viewer->lock);
+	viewer->has_glance = has_glance;
+	pthread_mutex_unlock(&viewer->lock);
+	return open_index(viewer);
+}
+
+bool viewer_is_indexed(struct viewer *viewer, const struct glance **glance)
+{
+	pthread_mutex_lock(&viewer->lock);
+
+	bool is_indexed = viewer->is_indexed;
+
+	*glance = viewer->has_glance ? &viewer->glance : NULL;
+	pthread_mutex_unlock(&viewer->lock);
+	return is_indexed;
 }
 
 static struct session *free_session(struct viewer *viewer)
@@ -106,7 +148,7 @@ struct session *viewer_take_session(struct viewer *viewer, struct analysis_statu
 	struct session *session;
 
 	pthread_mutex_lock(&viewer->lock);
-	while (!(session = free_session(viewer)))
+	while (!viewer->is_indexed || !(session = free_session(viewer)))
 		pthread_cond_wait(&viewer->session_freed, &viewer->lock);
 	session->is_taken = true;
 	*analysis = viewer->analysis;

@@ -5,13 +5,6 @@
 #include "display/index/loops.h"
 #include "display/index/wait_times.h"
 
-int index_add_findings(sqlite3 *db, const char *schema)
-{
-	if (tables_make(db, module_named(analysis_tables, "findings")) < 0)
-		return -1;
-	return database_run(db, "CREATE TABLE %s.view_findings AS SELECT * FROM findings", schema);
-}
-
 static int write_path(sqlite3 *db, sqlite3_stmt *insert)
 {
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(
@@ -40,23 +33,23 @@ static int write_path(sqlite3 *db, sqlite3_stmt *insert)
 	return lane_writer_finish(writer) | result;
 }
 
-int index_add_critical_path(sqlite3 *db, const char *schema)
+int index_add_path_and_waits(struct analysis *analysis, const char *schema)
 {
+	sqlite3 *db = analysis->model.db;
 	AUTO_FINALIZE sqlite3_stmt *insert = lanes_create(db, schema);
 
-	if (!insert || tables_make(db, module_named(analysis_tables, "critical_path")) < 0)
+	if (!insert ||
+	    tables_make_from(analysis, module_named(analysis_tables, "critical_path")) < 0)
 		return -1;
-	return write_path(db, insert);
+	return write_path(db, insert) ?: wait_times_build(analysis, schema);
 }
 
-int index_add_waits_and_loops(sqlite3 *db, const char *schema)
+int index_add_loops(sqlite3 *db, const char *schema)
 {
 	struct analysis analysis;
-	bool is_added = analysis_begin(&analysis, &(struct reading){.db = db}, NULL) == 0 &&
-			database_run(db, "SAVEPOINT adding") == 0 &&
-			wait_times_build(&analysis, schema) == 0 &&
-			loops_build(&analysis, schema) == 0;
+	int result = analysis_begin(&analysis, &(struct reading){.db = db}, NULL)
+			     ?: loops_build(&analysis, schema);
 
 	analysis_end(&analysis);
-	return is_added ? database_run(db, "RELEASE adding") : -1;
+	return result;
 }

@@ -1,15 +1,12 @@
 /* What the analysis adds to an index. It takes longer, so the viewer works without it meanwhile.
- *
- *     view_findings   the columns of `findings`
- *     view_pages      a lane ROW_CRITICAL_PATH for each track that the path runs through
- */
+ * These make their tables in `schema`, and need the index on the same connection. */
 #pragma once
 
-#include "report/store/database.h"
+#include "analysis/analysis.h"
 
-/* Both make their tables in `schema`. The path needs an index on `db`. */
-int index_add_findings(sqlite3 *db, const char *schema);
-int index_add_critical_path(sqlite3 *db, const char *schema);
+/* The tables of wait_times.h, and `view_pages` with a lane ROW_CRITICAL_PATH for each track that
+ * the path runs through. */
+int index_add_path_and_waits(struct analysis *analysis, const char *schema);
 
-/* The tables of wait_times.h and loops.h. */
-int index_add_waits_and_loops(sqlite3 *db, const char *schema);
+/* The tables of loops.h, for a caller who needs no more of the analysis. */
+int index_add_loops(sqlite3 *db, const char *schema);

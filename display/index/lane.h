@@ -6,13 +6,14 @@
  * - Tiles hold them as a coarsener leaves them, at resolutions that are a factor of 4 apart. A tile
  *   is TILE_BINS times its resolution long. It is stored only if it stands for many more events
  *   than that, so a sparse stretch costs no space, and is read from the blocks.
- * - Tallies hold their totals by name, for runs of three lengths. One with too many names is not
+ * - Tallies hold their totals by name, for runs of four lengths. One with too many names is not
  *   stored, and is read from the shorter ones.
  *
  * So the cost of a picture follows its width in pixels, not the number of events behind it.
  */
 #pragma once
 
+#include "base/spans.h"
 #include "display/index/name_totals.h"
 #include "report/store/database.h"
 
@@ -27,11 +28,19 @@ enum {
 	TILE_BINS = 1 << TILE_BIN_BITS,
 	TILE_MIN_EVENTS = 4 * TILE_BINS,
 	FIRST_TALLY_LEVEL = 100,
-	TALLY_LEVELS = 3,
-	FIRST_TALLY_EVENTS = 2048,
-	TALLY_GROWTH_BITS = 5,
+	TALLY_LEVELS = 4,
 	TALLY_MAX_NAMES = 512,
+	/* With fewer, the events are about as quick to read. */
+	TALLY_MIN_EVENTS_A_NAME = 8,
 };
+
+/* A tally starts at a multiple of its length. Only a lane's last may be shorter. */
+static inline int64_t tally_length(int level)
+{
+	static const int lengths[TALLY_LEVELS] = {BLOCK_EVENTS, 1 << 11, 1 << 16, 1 << 21};
+
+	return lengths[level - FIRST_TALLY_LEVEL];
+}
 
 /* A track's lanes are its rows from 0, and these. */
 enum lane_row {
@@ -99,6 +108,16 @@ struct lane_section {
 
 int lane_locate(struct lane_reader *reader, int64_t lane, int64_t from, int64_t to,
 		struct lane_section *section);
+
+/* The least shift for which 2^shift ns are more than a pixel. */
+static inline int lane_shift_for(struct span time, int64_t pixels)
+{
+	int shift = 0;
+
+	while (span_ns(time) / pixels >> shift)
+		shift++;
+	return shift;
+}
 
 /* Gives the section as pieces at a resolution of 2^shift ns or better; with 0, event by event. */
 int lane_read(struct lane_reader *reader, const struct lane_section *section, int shift,

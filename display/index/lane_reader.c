@@ -118,6 +118,11 @@ static int give_pieces(struct page page, int64_t first, int64_t last, struct pie
 	return result;
 }
 
+static int64_t round_up(int64_t number, int64_t step)
+{
+	return (number + step - 1) / step * step;
+}
+
 static int level_below(int level)
 {
 	return level > FIRST_TALLY_LEVEL ? level - 1 : BLOCK_LEVEL;
@@ -126,6 +131,10 @@ static int level_below(int level)
 /* A tally is of use only if all of it is in the range; a block or a tile can be cut. */
 static int cover(struct covering *covering, int level, int64_t first, int64_t last)
 {
+	/* A level is not even asked if none of its tallies starts within the range. */
+	while (level >= FIRST_TALLY_LEVEL && round_up(first, tally_length(level)) >= last)
+		level = level_below(level);
+
 	bool is_tally = level >= FIRST_TALLY_LEVEL;
 	int depth = is_tally ? level - FIRST_TALLY_LEVEL + 1 : level != BLOCK_LEVEL;
 	sqlite3_stmt *row = bound(covering->reader->pages[depth], covering->lane, level, first);
@@ -203,16 +212,20 @@ static int tally_page(struct covering *covering, const struct page *page)
 	return result;
 }
 
-/* Only the first and the last event can stick out of the section, so those are read singly. */
+/* Only the first and the last event can stick out of the section, so their blocks are read. */
 int lane_tally(struct lane_reader *reader, const struct lane_section *section,
 	       int (*take)(void *context, const struct name_total *total), void *context)
 {
 	struct tallying tallying = {section, take, context};
 	struct covering covering = {reader, section->lane, tally_page, {tally_event, &tallying}};
-	int64_t inner_first =
-		section->first + (section->first < section->last && section->from > INT64_MIN);
-	int64_t inner_last =
-		section->last - (inner_first < section->last && section->to < INT64_MAX);
+	int64_t inner_first = section->first;
+	int64_t inner_last = section->last;
+
+	if (section->from > INT64_MIN)
+		inner_first = least(round_up(inner_first + 1, BLOCK_EVENTS), inner_last);
+	if (section->to < INT64_MAX)
+		inner_last = most((inner_last - 1) / BLOCK_EVENTS * BLOCK_EVENTS, inner_first);
+
 	int result = cover(&covering, BLOCK_LEVEL, section->first, inner_first);
 
 	if (!result)

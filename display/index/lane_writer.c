@@ -122,8 +122,10 @@ static int end_tally(struct lane_writer *writer, int index)
 {
 	struct tally_level *tally = &writer->tallies[index];
 	int result = 0;
+	int64_t least_events =
+		index ? BLOCK_EVENTS : TALLY_MIN_EVENTS_A_NAME * (int64_t)tally->totals.names.count;
 
-	if (!tally->has_too_many && writer->events - tally->first > BLOCK_EVENTS)
+	if (!tally->has_too_many && writer->events - tally->first > least_events)
 		result = store(writer, FIRST_TALLY_LEVEL + index, tally->first, writer->events,
 			       tally->totals.names.items,
 			       tally->totals.names.count * sizeof(struct name_total));
@@ -170,12 +172,11 @@ int lane_write(struct lane_writer *writer, struct piece event)
 	piece_encode(&writer->block, &writer->block_base, &event);
 	add_to_tally(writer->tallies, &total);
 	if (writer->events % BLOCK_EVENTS == 0) {
-		int64_t length = FIRST_TALLY_EVENTS;
-
 		if (end_block(writer) < 0)
 			return -1;
-		for (int index = 0; index < TALLY_LEVELS; index++, length <<= TALLY_GROWTH_BITS)
-			if (writer->events % length == 0 && end_tally(writer, index) < 0)
+		for (int index = 0; index < TALLY_LEVELS; index++)
+			if (writer->events % tally_length(FIRST_TALLY_LEVEL + index) == 0 &&
+			    end_tally(writer, index) < 0)
 				return -1;
 	}
 	return coarsener_take(&writer->tiles->coarsener, &event);

@@ -1,6 +1,10 @@
 display_sources += files(
   'analysis_results.c',
+  'bands.c',
   'call_tree.c',
+  'flame.c',
+  'glance.c',
+  'heat.c',
   'index.c',
   'lane_reader.c',
   'lane_writer.c',
@@ -8,9 +12,11 @@ display_sources += files(
   'loops.c',
   'matrix.c',
   'name_totals.c',
+  'outliers.c',
   'piece.c',
   'rank_times.c',
   'sample_lanes.c',
+  'stack_tree.c',
   'sums.c',
   'wait_times.c',
 )

@@ -1,6 +1,7 @@
 display_sources += files(
+  'answers.c',
   'charts.c',
   'findings.c',
-  'html.c',
   'overview.c',
+  'predictions.c',
 )

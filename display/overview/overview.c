@@ -1,6 +1,8 @@
 /* The overview's frame, and its sections that are plain tables. */
 #include "display/overview/overview.h"
 
+#include "analysis/tables.h"
+#include "display/index/loops.h"
 #include "display/index/sums.h"
 
 enum {
@@ -8,6 +10,8 @@ enum {
 	TOP_STANDBY_NAMES = 3,
 	SHOWN_NAME_LENGTH = 200,
 	SHOWN_PROGRAMS = 8,
+	SHOWN_HOSTS = 4,
+	SHOWN_COMMAND_LENGTH = 500,
 };
 
 static int64_t integer(sqlite3_stmt *row, int column)
@@ -36,6 +40,37 @@ static int put_programs(const struct overview *overview)
 	return result;
 }
 
+/* When, where and what: a page that is passed on must say which run it is of. */
+static int put_origin(const struct overview *overview)
+{
+	sqlite3 *db = overview->lanes->db;
+	AUTO_FINALIZE sqlite3_stmt *run = database_prepare(
+		db,
+		"SELECT ifnull(strftime(' on %%Y-%%m-%%d at %%H:%%M:%%S UTC',"
+		" nullif(start_utc_ns, 0) / 1000000000, 'unixepoch'), ''), version,"
+		" (SELECT group_concat(host, ', ') FROM (SELECT DISTINCT host FROM view_ranks LIMIT %d)),"
+		" (SELECT count(DISTINCT host) - %d FROM view_ranks) FROM run",
+		SHOWN_HOSTS, SHOWN_HOSTS);
+	AUTO_FINALIZE sqlite3_stmt *command = database_prepare(
+		db,
+		"SELECT substr(command, 1, %d), min(process_id) FROM processes WHERE command != ''"
+		" AND program IN (SELECT program FROM view_ranks) GROUP BY program ORDER BY 2 LIMIT %d",
+		SHOWN_COMMAND_LENGTH, SHOWN_PROGRAMS);
+	FILE *out = overview->out;
+	int result = database_step(run);
+
+	html(out, "<div id=\"origin\" class=\"across hint\">");
+	if (result > 0) {
+		html(out, "Recorded%s by trace %s, on %s", database_text(run, 0),
+		     database_text(run, 1), database_text(run, 2));
+		html(out, integer(run, 3) > 0 ? " and %n more." : ".", integer(run, 3));
+	}
+	while (result >= 0 && (result = database_step(command)) > 0)
+		html(out, "<pre>%s</pre>", database_text(command, 0));
+	html(out, "</div>\n");
+	return result;
+}
+
 static int put_summary(const struct overview *overview)
 {
 	const struct excerpt *excerpt = &overview->excerpt;
@@ -53,13 +88,15 @@ static int put_summary(const struct overview *overview)
 	if (put_programs(overview) < 0)
 		return -1;
 	html(out, "</ul>\n");
+	if (put_origin(overview) < 0)
+		return -1;
 	if (*excerpt->ranks)
 		html(out,
-		     "<p class=\"hint across\">Only ranks %s are shown. Findings are of all ranks.</p>\n",
+		     "<p class=\"hint across\">Only ranks %s are shown. The analysis is of all ranks.</p>\n",
 		     excerpt->ranks);
 	if (excerpt->from > INT64_MIN || excerpt->to < INT64_MAX)
 		html(out,
-		     "<p class=\"hint across\">Times and messages are those from %t to %t. Findings and "
+		     "<p class=\"hint across\">Times and messages are those from %t to %t. The analysis and "
 		     "diagnostics are of the whole run.</p>\n",
 		     excerpt->from > 0 ? excerpt->from : 0,
 		     excerpt->to < layout->end ? excerpt->to : layout->end);
@@ -184,11 +221,36 @@ static int put_diagnostics(const struct overview *overview)
 	return result;
 }
 
+static int put_answers(const struct overview *overview)
+{
+	return overview_put_stored(overview, STORED_PREDICTIONS)
+		       ?: overview_put_stored(overview, STORED_ANSWERS);
+}
+
+/* A prediction loads the run anew, so the analysis is let go first. */
+int overview_analyse(sqlite3 *db, const char *schema, const char *report,
+		     int (*more)(struct analysis *analysis, const char *schema))
+{
+	struct analysis analysis;
+	bool is_stored =
+		analysis_begin(&analysis, &(struct reading){.db = db}, NULL) == 0 &&
+		database_run(db, "SAVEPOINT storing") == 0 &&
+		tables_make_from(&analysis, module_named(analysis_tables, "findings")) == 0 &&
+		overview_store_findings(&analysis, schema) == 0 &&
+		overview_store_answers(&analysis, schema) == 0 &&
+		loops_build(&analysis, schema) == 0 && (!more || more(&analysis, schema) == 0);
+
+	analysis_end(&analysis);
+	if (!is_stored || overview_store_predictions(db, schema, report) < 0)
+		return -1;
+	return database_run(db, "RELEASE storing");
+}
+
 int overview_write(const struct overview *overview)
 {
 	static int (*const sections[])(const struct overview *) = {
-		put_summary,	 overview_findings, overview_time_split,
-		overview_matrix, put_top_names,	    put_diagnostics};
+		put_summary,	     overview_findings, overview_time_split, overview_matrix,
+		overview_iterations, put_answers,	put_top_names,	     put_diagnostics};
 
 	html(overview->out, "<article class=\"overview\">\n");
 	for (size_t index = 0; index < COUNT_OF(sections); index++)

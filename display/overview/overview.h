@@ -1,9 +1,9 @@
 /* The overview of a report, as HTML without scripts. The viewer shows it first, and `trace export`
- * makes a file of it. page/overview.css styles it. */
+ * makes a file of it. overview.css styles it. */
 #pragma once
 
-#include <stdio.h>
-
+#include "analysis/analysis.h"
+#include "display/html.h"
 #include "display/index/layout.h"
 
 enum analysis_state {
@@ -27,6 +27,11 @@ struct overview {
 	bool has_timeline; /* to link to */
 };
 
+/* Analyses the report, and keeps in `schema` what the overview shows of that. `db` has an index.
+ * `more` adds what else needs the analysis, and may be NULL. */
+int overview_analyse(sqlite3 *db, const char *schema, const char *report,
+		     int (*more)(struct analysis *analysis, const char *schema));
+
 /* Writes an <article>. */
 int overview_write(const struct overview *overview);
 
@@ -35,7 +40,19 @@ int overview_write(const struct overview *overview);
 int overview_findings(const struct overview *overview);
 int overview_time_split(const struct overview *overview);
 int overview_matrix(const struct overview *overview);
+int overview_iterations(const struct overview *overview);
 
-/* As fprintf(), with these conversions only: %s for a text to be escaped, %m for markup, %d for an
- * int, %f for a double, %n for an int64_t as a count, %t as a time, %b as bytes, %i as it is. */
-void html(FILE *out, const char *format, ...);
+/* Markup that is made with the analysis, and kept in its table `view_markup`. */
+enum stored_part {
+	STORED_LOOPS,
+	STORED_ANSWERS,
+	STORED_PREDICTIONS,
+};
+
+int overview_store(sqlite3 *db, const char *schema, enum stored_part part,
+		   void (*write)(FILE *out, void *context), void *context);
+int overview_put_stored(const struct overview *overview, enum stored_part part);
+
+int overview_store_findings(const struct analysis *analysis, const char *schema);
+int overview_store_answers(struct analysis *analysis, const char *schema);
+int overview_store_predictions(sqlite3 *db, const char *schema, const char *report);

@@ -14,7 +14,8 @@ struct tree_row {
 struct tree_reader *tree_reader_new(const struct page_file *pages, uint32_t root);
 void tree_reader_free(struct tree_reader *tree);
 
-/* These return 1 for a row, 0 for none, or -1. A reader is for one of them alone. */
+/* These return 1 for a row, 0 for none, or -1. A reader is for one of them alone, but
+ * tree_next() may go on from a row that tree_find() found. */
 int tree_next(struct tree_reader *tree, struct tree_row *row);
 int tree_last(struct tree_reader *tree, struct tree_row *row);
 /* It is quickest for a key near the last one. */

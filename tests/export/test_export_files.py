@@ -66,6 +66,8 @@ def test_progress_shows_only_on_a_terminal(trace, generated):
         ([], "-o PATH"),
         (["-o", "out"], "give --type"),
         (["-o", "out", "--type", "png"], "give --type"),
+        (["-o", "out.svg", "--figure", "pie"], "timeline, heat, matrix or iterations"),
+        (["-o", "out.csv", "--figure", "heat"], "--type svg"),
         (["-o", "missing/out.csv"], "another path"),
         (["-o", ".", "--type", "csv"], "is a folder"),
         (["-o", "-", "--type", "otf2"], "several files"),

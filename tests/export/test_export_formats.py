@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 from export import perfetto
 from harness import Report, need, run
+from view.figures import Figure
 from view.reports import HOSTILE_NAMES, MESSAGES, RANKS, ROUNDS
 
 FAULTS = "SELECT name, value FROM stats WHERE severity IN ('error', 'data_loss') AND value > 0"
@@ -183,6 +184,10 @@ def test_the_exports_of_a_report_without_events_open(trace):
     trace("-t", "none", "-s", "none", "-o", "empty", "true")
     for name in ("out.pftrace", "out.json", "out.csv", "out.otf2", "out.sqlite", "out.html"):
         trace("export", "empty", "-o", name)
+    for kind in ("timeline", "heat", "matrix", "iterations"):
+        assert Figure(
+            trace("export", "empty", "-t", "svg", "--figure", kind, "-o", "-").stdout
+        ).texts
     for name in ("out.pftrace", "out.json"):
         assert perfetto.ask(trace.folder / name, FAULTS, "SELECT * FROM slice") == [[], []]
     assert read_csv(trace.folder / "out.csv") == []

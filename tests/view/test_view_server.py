@@ -156,7 +156,10 @@ ROUTES = {
     "iterations": ["width"],
     "iteration": ["loop_id", "iteration"],
     "statistics": ["from", "to", "rank_ids", "text"],
-    "flame": ["of", "from", "to"],
+    "flame": ["of", "from", "to", "width", "rank_ids", "versus_ids", "tid", "zoom", "text"],
+    "figure": ["figure", "from", "to", "rank_ids"],
+    "opening": [],
+    "glance": [],
 }
 EDGES = [
     0,
@@ -184,6 +187,9 @@ WORDS = [
     "events",
     "samples",
     "blame",
+    "timeline",
+    "heat",
+    "iterations",
     "MPI",
     "%s%n",
 ]

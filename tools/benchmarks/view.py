@@ -1,13 +1,16 @@
 #!/usr/bin/python3
 """The viewer on a small and a large report with as many ranks: how long Chromium takes from a
-change of address to the finished picture, and the memory of the server and of the tab."""
+change of address to the finished picture, and the memory of the server and of the tab. Then the
+flame graph of many deep samples."""
 
 import argparse
 import contextlib
 import json
 import os
+import random
 import re
 import shutil
+import sqlite3
 import statistics
 import subprocess
 import tempfile
@@ -21,6 +24,8 @@ from selenium.webdriver.chrome.service import Service
 
 GENERATOR = Path(__file__).resolve().parents[2] / "build/tools/benchmarks/scale/generate-run"
 SMALL_EVENTS = 1_000_000
+SAMPLES = 50_000
+STACK_DEPTH = 100
 FLAGS = ["--headless", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
 FLAGS += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--window-size=1400,1000"]
 
@@ -38,10 +43,18 @@ const isBusy = () => pending || document.querySelector("main[aria-busy=true]:not
 const check = () => {
   if (isBusy()) return setTimeout(check, 1);
   window.fetch = original;
-  done([performance.now() - start, document.getElementById("trouble").textContent]);
+  const trouble = document.getElementById("trouble").textContent;
+  requestAnimationFrame(() => setTimeout(() => done([performance.now() - start, trouble])));
 };
 window.addEventListener("hashchange", () => setTimeout(check, 1), { once: true });
 location.hash = address;"""
+
+# Returns when the page has drawn what the selector finds.
+AWAIT = """
+const [selector, done] = arguments;
+const check = () => document.querySelector(selector)
+  ? requestAnimationFrame(() => setTimeout(done)) : setTimeout(check, 10);
+check();"""
 
 
 def peak_mib(pid: int) -> float:
@@ -71,18 +84,38 @@ def generate(trace: str, name: Path, ranks: int, events: int) -> Path:
     return name.with_suffix(".sqlite")
 
 
+def add_deep_samples(report: Path) -> None:
+    """Each stack branches off an earlier one at any depth, so that nearly all differ."""
+    dice = random.Random(1)
+    stacks: dict[tuple[int | None, int], int] = {}
+    paths: list[list[int]] = [[]]
+    for _ in range(SAMPLES):
+        path = dice.choice(paths)[: dice.randrange(STACK_DEPTH // 2, STACK_DEPTH)]
+        while len(path) < STACK_DEPTH:
+            key = (path[-1] if path else None, dice.randrange(1, 2001))
+            path.append(stacks.setdefault(key, dice.getrandbits(62)))
+        paths.append(path)
+    with contextlib.closing(sqlite3.connect(report)) as db, db:
+        threads = db.execute("SELECT process_id, tid FROM threads").fetchall()
+        db.executemany(
+            "INSERT INTO _frame (frame_id, function) VALUES (?, ?)",
+            ((number, f"function_{number}") for number in range(1, 2001)),
+        )
+        db.executemany(
+            "INSERT INTO _stack (stack_id, caller_id, frame_id) VALUES (?, ?, ?)",
+            sorted((stack_id, *key) for key, stack_id in stacks.items()),
+        )
+        db.executemany(
+            "INSERT INTO _sample (process_id, tid, time, stack_id, period_ns)"
+            " VALUES (?, ?, ?, ?, 1000)",
+            ((*dice.choice(threads), 1000 * turn, path[-1]) for turn, path in enumerate(paths[1:])),
+        )
+
+
 class Viewing:
-    """A server, and a browser of its own."""
+    """A browser, and a server of its own."""
 
     def __init__(self, trace: str, report: Path, cache: Path, stack: contextlib.ExitStack) -> None:
-        began = time.monotonic()
-        command = [trace, "view", str(report), "--cache", str(cache), "--time-limit", "100s"]
-        self.server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
-        stack.callback(self.server.terminate)
-        assert self.server.stdout
-        url = self.server.stdout.readline().decode()
-        self.opening = time.monotonic() - began, cpu_seconds(self.server.pid)
-
         options: Any = webdriver.ChromeOptions()
         for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
             options.add_argument(flag)
@@ -90,13 +123,25 @@ class Viewing:
         self.browser: Any = webdriver.Chrome(service=self.service, options=options)
         stack.callback(self.browser.quit)
         self.browser.set_script_timeout(200)
-        self.browser.get(url)
-        self.facts = self.report_facts()
-        while self.report_facts()["analysis"] == "running":
-            time.sleep(1)
 
-    def report_facts(self) -> dict[str, Any]:
-        script = "return fetch('api/v1/report').then((answer) => answer.json())"
+        began = time.monotonic()
+        command = [trace, "view", str(report), "--cache", str(cache), "--time-limit", "100s"]
+        self.server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+        stack.callback(self.server.terminate)
+        assert self.server.stdout
+        self.browser.get(self.server.stdout.readline().decode())
+        self.browser.execute_async_script(AWAIT, "#overview svg")
+        self.first_picture = time.monotonic() - began
+        while not self.ask("opening")["is_indexed"]:
+            time.sleep(0.2)
+        self.opening = time.monotonic() - began, cpu_seconds(self.server.pid)
+        self.facts = self.ask("report")
+        while self.ask("report")["analysis"] == "running":
+            time.sleep(1)
+        self.browser.execute_async_script(AWAIT, "#split")
+
+    def ask(self, route: str) -> dict[str, Any]:
+        script = f"return fetch('api/v1/{route}').then((answer) => answer.json())"
         return dict(self.browser.execute_script(script))
 
     def views(self) -> dict[str, str]:
@@ -112,12 +157,12 @@ class Viewing:
             "Statistics of half the run": f"{opened}&select_from={end // 2}&select_to={end}",
         }
 
-    def show(self, view: str, turn: int) -> tuple[float, float]:
+    def show(self, address: str, turn: int) -> tuple[float, float]:
         """Milliseconds in all, and of the server's CPU."""
         before = cpu_seconds(self.server.pid)
-        ms, trouble = self.browser.execute_async_script(SHOW, f"{self.views()[view]}&turn={turn}")
+        ms, trouble = self.browser.execute_async_script(SHOW, f"{address}&turn={turn}")
         if trouble:
-            raise SystemExit(f"{view}: {trouble}")
+            raise SystemExit(f"{address}: {trouble}")
         return ms, 1000 * (cpu_seconds(self.server.pid) - before)
 
     def tab_mib(self) -> float:
@@ -138,14 +183,26 @@ def compare(pair: list[Viewing], repeats: int) -> None:
     print(f"| | {small.facts['events']:,} events | {large.facts['events']:,} events | Ratio |")
     print("|---|---|---|---|")
     for view in small.views():
-        turns = [[each.show(view, turn) for each in pair] for turn in range(repeats)]
+        turns = [[each.show(each.views()[view], turn) for each in pair] for turn in range(repeats)]
         for kind, label in enumerate([f"{view} (ms)", "&emsp;the server's CPU"]):
             medians = [statistics.median(turn[side][kind] for turn in turns) for side in (0, 1)]
             print_row(label, medians[0], medians[1])
+    print_row("First opening, to the first picture (s)", small.first_picture, large.first_picture)
     print_row("First opening, to index (s)", small.opening[0], large.opening[0])
     print_row("&emsp;the server's CPU", small.opening[1], large.opening[1])
     print_row("Server's peak (MiB)", peak_mib(small.server.pid), peak_mib(large.server.pid))
     print_row("Tab's peak (MiB)", small.tab_mib(), large.tab_mib())
+
+
+def time_flames(viewing: Viewing, repeats: int) -> None:
+    print(f"\n| {SAMPLES:,} samples, {STACK_DEPTH} frames deep | ms |\n|---|---|")
+    for label, address in [
+        ("Flame graph", "tab=flame"),
+        ("With a search", "tab=flame&flame_text=function_1"),
+        ("The difference between two ranks", "tab=flame&flame_rank=0.0&flame_versus=0.1"),
+    ]:
+        ms = statistics.median(viewing.show(address, turn)[0] for turn in range(repeats))
+        print(f"| {label} | {ms:.0f} |", flush=True)
 
 
 def main() -> None:
@@ -157,16 +214,24 @@ def main() -> None:
     parser.add_argument("--small", type=Path, help="the same")
     parser.add_argument("--cache", type=Path, help="keep the indexes here, for another run")
     parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--flame", action="store_true", help="time only the flame graph")
     options = parser.parse_args()
     trace = options.trace
 
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        large = options.large or generate(trace, folder / "large", options.ranks, options.events)
-        ranks = ask(trace, large, "SELECT count(DISTINCT rank) FROM processes")
-        small = options.small or generate(trace, folder / "small", ranks, SMALL_EVENTS)
         cache = options.cache or folder / "cache"
-        compare([Viewing(trace, each, cache, stack) for each in (small, large)], options.repeats)
+        if not options.flame:
+            large = options.large or generate(
+                trace, folder / "large", options.ranks, options.events
+            )
+            ranks = ask(trace, large, "SELECT count(DISTINCT rank) FROM processes")
+            small = options.small or generate(trace, folder / "small", ranks, SMALL_EVENTS)
+            pair = [Viewing(trace, each, cache, stack) for each in (small, large)]
+            compare(pair, options.repeats)
+        sampled = generate(trace, folder / "sampled", 4, 10_000)
+        add_deep_samples(sampled)
+        time_flames(Viewing(trace, sampled, cache, stack), options.repeats)
 
 
 if __name__ == "__main__":

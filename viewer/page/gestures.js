@@ -5,6 +5,7 @@ import { PIECE, whole } from "./api.js";
 import { byId, inputById } from "./dom.js";
 import { followGrip } from "./panel.js";
 import { ranksBetween } from "./rows.js";
+import { figureLink } from "./toolbar.js";
 
 /**
  * @typedef {import("./inspector.js").Inspector} Inspector
@@ -194,6 +195,7 @@ function followSearch(inspector) {
 
 /** @param {Timeline} timeline */
 function followTools(timeline) {
+  byId("figure").onclick = () => Object.assign(byId("figure"), figureLink(timeline));
   byId("whole").onclick = address.asStep(() => timeline.setSpan(timeline.wholeRun));
   for (const id of ["arrows", "path", "colour"]) {
     byId(id).onchange = address.asStep(() => {

@@ -8,7 +8,7 @@ import { showFlame } from "./flame.js";
 import { followGestures } from "./gestures.js";
 import { Inspector } from "./inspector.js";
 import { showIterations } from "./iterations.js";
-import { showOverview } from "./overview.js";
+import { awaitIndex, showOverview } from "./overview.js";
 import { forgetColours } from "./palette.js";
 import { Timeline } from "./timeline.js";
 
@@ -19,6 +19,7 @@ function applyTheme() {
 }
 
 async function start() {
+  await awaitIndex();
   /** @type {import("./api.js").Report} */
   const report = await ask("report");
   const timeline = new Timeline(report);

@@ -1,9 +1,10 @@
 // What the timeline's tool bars say: the legend, the ranks that stand out, and those that are hidden.
 
 import * as address from "./address.js";
+import { whole } from "./api.js";
 import { button, byId, inputById, make } from "./dom.js";
 import { FAMILIES } from "./palette.js";
-import { ranksInWords } from "./ranks.js";
+import { idsOf, ranksInWords } from "./ranks.js";
 import { hasGaps } from "./rows.js";
 import { count, spanInWords } from "./words.js";
 
@@ -53,4 +54,16 @@ export function showArrangement(timeline) {
   byId("order-hint").textContent = isWaiting ? "needs the analysis" : span ? `in ${spanInWords(span)}` : "";
   byId("hidden").replaceChildren(...hidden.size ? [button(`Show ${count(hidden.size, "hidden rank")}`, showAll)] : []);
   byId("outliers").replaceChildren(...outlierWords(timeline));
+}
+
+/**
+ * @param {Timeline} timeline
+ * @returns {{href: string, download: string}} to a figure of the span in view: of the open ranks, or else of all shown
+ */
+export function figureLink({ rows, span, tree }) {
+  const open = rows.flatMap(({ branch, isOpen }) => branch.kind === "rank" && isOpen ? branch.ranks : []);
+  const figure = open.length ? "timeline" : "heat";
+  const { from, to } = whole(span);
+  const ids = idsOf(open.length ? open : tree.shown);
+  return { href: `api/v1/figure?figure=${figure}&from=${from}&to=${to}&rank_ids=${ids}`, download: `${figure}.svg` };
 }

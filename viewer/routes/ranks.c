@@ -3,7 +3,7 @@
 
 #include "base/failure.h"
 #include "base/rank_list.h"
-#include "display/index/sums.h"
+#include "display/index/outliers.h"
 #include "display/index/wait_times.h"
 
 enum {
@@ -29,18 +29,13 @@ static int put_wait_totals(FILE *out, struct wait_reader *waits, size_t rank_id,
 }
 
 static int put_rank(struct request *request, struct wait_reader *waits, size_t rank_id,
-		    const struct window *window)
+		    const struct window *window, const struct time_split *split)
 {
-	struct time_split split;
-
-	if (sums_split(request->layout, &request->session->lanes, rank_id, window->from, window->to,
-		       &split) < 0)
-		return -1;
 	fprintf(request->out,
 		"%s{\"recorded_ns\":%lld,\"computing_ns\":%lld,\"mpi_ns\":%lld,\"gpu_ns\":%lld",
-		rank_id ? "," : "", (long long)split.recorded_ns,
-		(long long)sums_computing_ns(&split), (long long)split.lane_ns[RANK_IN_MPI],
-		(long long)split.lane_ns[RANK_GPU_BUSY]);
+		rank_id ? "," : "", (long long)split->recorded_ns,
+		(long long)sums_computing_ns(split), (long long)split->lane_ns[RANK_IN_MPI],
+		(long long)split->lane_ns[RANK_GPU_BUSY]);
 	if (request->analysis.state == ANALYSIS_READY &&
 	    put_wait_totals(request->out, waits, rank_id, window) < 0)
 		return -1;
@@ -52,12 +47,25 @@ int route_ranks(struct request *request)
 {
 	struct wait_reader waits = {.db = request->session->db};
 	struct window window;
-	int result = request_window(request, &window);
+	AUTO_FREE struct time_split *splits =
+		allocate(request->layout->ranks.count, sizeof(*splits));
+	outlier_list outliers = {0};
+	int result = request_window(request, &window)
+			     ?: outliers_find(request->layout, &request->session->lanes,
+					      window.from, window.to, splits, &outliers);
 
 	fputs("{\"ranks\":[", request->out);
 	for (size_t rank_id = 0; result == 0 && rank_id < request->layout->ranks.count; rank_id++)
-		result = put_rank(request, &waits, rank_id, &window);
+		result = put_rank(request, &waits, rank_id, &window, &splits[rank_id]);
+	fputs("],\"outliers\":[", request->out);
+	vector_for_each(each, &outliers) {
+		AUTO_FREE char *words = outlier_words(each);
+
+		fprintf(request->out, "%s{\"rank_id\":%zu,\"words\":\"%s\"}",
+			each == outliers.items ? "" : ",", each->rank_id, words);
+	}
 	fputs("]}", request->out);
+	free(outliers.items);
 	wait_reader_free(&waits);
 	return result;
 }

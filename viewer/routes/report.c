@@ -1,7 +1,60 @@
 /* The routes about the report as a whole. */
 #include "viewer/routes/routes.h"
 
+#include "base/failure.h"
+#include "base/progress.h"
 #include "common/choice.h"
+#include "display/figures/figure.h"
+
+int route_opening(struct request *request)
+{
+	const struct glance *glance;
+	bool is_indexed = viewer_is_indexed(request->viewer, &glance);
+	int percent;
+	const char *step = progress_now(&percent);
+
+	fputs("{\"name\":", request->out);
+	reply_text(request->out, base_name(request->viewer->cache.report));
+	fprintf(request->out,
+		",\"is_indexed\":%s,\"glance\":%s,\"step\":", is_indexed ? "true" : "false",
+		!glance			 ? "null"
+		: glance->is_upper_bound ? "\"upper-bound\""
+					 : "\"exact\"");
+	reply_text(request->out, is_indexed ? "" : step);
+	fprintf(request->out, is_indexed || percent < 0 ? ",\"percent\":null}" : ",\"percent\":%d}",
+		percent);
+	return 0;
+}
+
+int route_glance(struct request *request)
+{
+	const struct glance *glance;
+
+	viewer_is_indexed(request->viewer, &glance);
+	if (!glance) {
+		fail("there is no first picture; `figure` has the heat map");
+		return request_not_found(request);
+	}
+	figure_glance(request->out, glance);
+	return 0;
+}
+
+int route_figure(struct request *request)
+{
+	const struct figure_kind *kind = figure_kind_named(request_text(request, "figure"));
+	struct figure figure = {
+		.out = request->out, .layout = request->layout, .lanes = &request->session->lanes};
+	struct window window;
+
+	if (!kind)
+		return request_is_bad(request);
+	if (request_window(request, &window) < 0 ||
+	    request_list(request, "rank_ids", &figure.rank_ids) < 0 ||
+	    (kind->needs_analysis && request_needs_analysis(request) < 0))
+		return -1;
+	figure.time = (struct span){window.from, window.to};
+	return kind->draw(&figure);
+}
 
 static void put_analysis_state(FILE *out, enum analysis_state state)
 {

@@ -10,6 +10,7 @@
 #include "model/printer.h"
 
 #define JSON "application/json"
+#define SVG "image/svg+xml"
 #define MAX_EXACT_INTEGER (1LL << 53)
 #define MAX_TIME_NS (1LL << 61)
 
@@ -24,6 +25,9 @@ enum {
 };
 
 static const struct route routes[] = {
+	{"opening", JSON, false, route_opening},
+	{"glance", SVG, false, route_glance},
+	{"figure", SVG, false, route_figure},
 	{"report", JSON, false, route_report},
 	{"overview", "text/html; charset=utf-8", false, route_overview},
 	{"analyze", JSON, true, route_analyze},
@@ -59,6 +63,9 @@ int route_run(const struct route *route, struct request *request)
 {
 	request->layout = &request->viewer->layout;
 	request->failure_status = STATUS_FAILED;
+	/* These two answer before there is an index. */
+	if (route->answer == route_opening || route->answer == route_glance)
+		return route->answer(request) < 0 ? request->failure_status : STATUS_OK;
 	request->session = viewer_take_session(request->viewer, &request->analysis);
 
 	int status = route->answer(request) < 0 ? request->failure_status : STATUS_OK;
@@ -129,8 +136,7 @@ int request_window(struct request *request, struct window *window)
 		fail("`to` is before `from`");
 		return request_is_bad(request);
 	}
-	while ((window->to - window->from) / window->width >> window->shift)
-		window->shift++;
+	window->shift = lane_shift_for((struct span){window->from, window->to}, window->width);
 	return 0;
 }
 

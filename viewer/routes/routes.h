@@ -34,6 +34,9 @@ const struct route *route_named(const char *name);
 /* Returns an HTTP status. With any but 200, failure_message() is the answer. */
 int route_run(const struct route *route, struct request *request);
 
+int route_opening(struct request *request);
+int route_glance(struct request *request);
+int route_figure(struct request *request);
 int route_report(struct request *request);
 int route_overview(struct request *request);
 int route_analyze(struct request *request);

@@ -1,8 +1,10 @@
-/* All text from a report goes into a page through here. */
-#include <stdarg.h>
+#include "display/html.h"
 
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/memory.h"
 #include "base/words.h"
-#include "display/overview/overview.h"
 
 static void put_escaped(FILE *out, const char *text)
 {
