@@ -107,6 +107,17 @@ static struct rhythm try_period(const struct slowness *in, const index_list *slo
 	return best;
 }
 
+/* Then the iterations' numbers do not tell how far apart they were. */
+static bool has_unrecorded_steps(const struct slowness *in)
+{
+	const struct series *series = in->series;
+	const span_set *recorded =
+		&in->analysis->model.ranks.items[series->ranks.items[0]].recorded;
+	struct span all = {series->iterations->start, series->iterations[series->count - 1].end};
+
+	return recorded->count > 1 && span_set_ns(recorded, all) < span_ns(all);
+}
+
 static struct rhythm find_rhythm(const struct slowness *in)
 {
 	size_t count = in->series->count;
@@ -118,7 +129,7 @@ static struct rhythm find_rhythm(const struct slowness *in)
 		if (is_slow(in, index, SLOW_PERCENT))
 			*vector_push(&slow) = (uint32_t)index;
 	weigh_distances(in, &slow, weights);
-	for (int tried = 0; tried < TRIED_PERIODS; tried++) {
+	for (int tried = 0; tried < TRIED_PERIODS && !has_unrecorded_steps(in); tried++) {
 		size_t period = 2;
 
 		for (size_t distance = 2; distance <= count / 2; distance++)

@@ -371,6 +371,23 @@ static bool *ranks_of(const struct model *model, int64_t step, const rank_set *r
 	return is_among;
 }
 
+/* A replay does not know how long a wait went on after recording stopped. */
+static bool rests_on_cut_waits(const struct analysis *analysis, const struct finding *finding,
+			       const bool *is_victim)
+{
+	const struct model *model = &analysis->model;
+	const struct waits *waits = &analysis->waits;
+	int64_t cut_ns = 0;
+
+	for (const struct wait *wait = waits->list + 1;
+	     analysis->needs.cut.count &&
+	     wait < waits->list + waits->thread_first[model->threads.count];
+	     wait++)
+		if (!wait->late_event && is_victim[model_thread(model, wait->event)->rank])
+			cut_ns += wait_length_ns(wait);
+	return cut_ns > finding->cost_ns / 10;
+}
+
 static void find_gain(const struct analysis *analysis, const struct replay *replay,
 		      struct finding *finding, remedy_maker *make)
 {
@@ -382,7 +399,7 @@ static void find_gain(const struct analysis *analysis, const struct replay *repl
 	struct remedy remedy = {analysis, replay, finding,	  is_victim,
 				is_cause, when,	  {.when = when}, {0}};
 
-	finding->has_gain = make(&remedy);
+	finding->has_gain = !rests_on_cut_waits(analysis, finding, is_victim) && make(&remedy);
 	if (finding->has_gain)
 		finding->gain_ns = most(0, replay_gain_ns(replay, &remedy.changes) -
 						   (remedy.before.call_cuts

@@ -125,7 +125,7 @@ static void put_share(void *state, const struct wait *wait, struct share share)
 	put_text(filling, put_rank(filling, model->events[wait->event].thread));
 	put_integer(filling, wait->start);
 	put_integer(filling,
-		    model->ranks.items[model_thread(model, wait->late_event)->rank].number);
+		    model->ranks.items[model->threads.items[wait->late_thread].rank].number);
 	put_text(filling, put_rank(filling, share.cause_thread));
 	put_integer(filling, share.ns);
 	end_row(filling);

@@ -3,6 +3,17 @@
 const char *const wait_kind_names[WAIT_KINDS] = {"late-sender", "late-receiver", "collective-wait",
 						 "late-progress"};
 
+/* A call that was under way when its window opened only seems to begin there. */
+static bool begins_with_window(const struct model *model, uint32_t event)
+{
+	const struct process *process = model_process_of(model, model->events[event].thread);
+	int64_t start = model->events[event].start;
+
+	return process->delay_end != RECORD_NULL && start > process->life.start &&
+	       !span_set_ns(&process->recorded, (struct span){start - 1, start}) &&
+	       span_set_ns(&process->recorded, (struct span){start, start + 1});
+}
+
 /* Of all that a call needed, it waited for what came last. */
 static void consider(const struct model *model, struct wait *wait, enum wait_kind kind,
 		     uint32_t other)
@@ -10,7 +21,7 @@ static void consider(const struct model *model, struct wait *wait, enum wait_kin
 	const struct event *events = model->events;
 
 	if (!can_have_held(model, wait->event, other) ||
-	    events[other].start <= events[wait->event].start)
+	    events[other].start <= events[wait->event].start || begins_with_window(model, other))
 		return;
 	if (!wait->late_event || (order_of(events[other].start, events[wait->late_event].start)
 					  ?: order_of(wait->kind, kind)) > 0) {
@@ -40,17 +51,17 @@ static struct wait wait_of(const struct model *model, const struct needs *needs,
 /* Appends the wait after `last`, and returns the new last one. A thread's waits have reached
  * `*covered`: calls can nest, through callbacks, and one call can wait for two things in turn. */
 static struct wait *append(struct waits *waits, struct wait *last, const struct model *model,
-			   struct wait wait, int64_t *covered)
+			   struct wait wait, int64_t late_start, int64_t *covered)
 {
 	const struct event *event = &model->events[wait.event];
 
-	if (!wait.late_event || event->is_open)
+	if (!wait.late_thread || event->is_open)
 		return last;
 	wait.start = most(event->start, *covered);
 
-	int64_t length = least(model->events[wait.late_event].start, event->end) - wait.start;
+	int64_t length = least(late_start, event->end) - wait.start;
 
-	if (length <= model_clock_error_ns(model, wait.event, wait.late_event)) {
+	if (length <= model_thread_clock_error_ns(model, event->thread, wait.late_thread)) {
 		waits->doubtful_ns += most(length, 0);
 		return last;
 	}
@@ -59,6 +70,23 @@ static struct wait *append(struct waits *waits, struct wait *last, const struct 
 	waits->longest_ns = most(waits->longest_ns, length);
 	*++last = wait;
 	return last;
+}
+
+/* Returns when the late side began, or when it was last known not to have. */
+static int64_t find_late_start(const struct model *model, const struct needs *needs,
+			       struct wait *wait)
+{
+	const struct cut_need *cut = needs->cut.items;
+	size_t index = COUNT_LEADING(at, needs->cut.count, cut[at].event < wait->event);
+	int64_t late_start = wait->late_event ? model->events[wait->late_event].start : INT64_MIN;
+
+	if (index == needs->cut.count || cut[index].event != wait->event ||
+	    cut[index].late_start <= late_start)
+		return late_start;
+	wait->late_event = 0;
+	wait->late_thread = cut[index].late_thread;
+	wait->kind = cut[index].is_meeting ? WAIT_COLLECTIVE : WAIT_LATE_SENDER;
+	return cut[index].late_start;
 }
 
 /* Those of one process that are not yet appended. */
@@ -102,7 +130,8 @@ static struct wait *append_of_kernels(struct waits *waits, struct wait *last,
 			.kind = kinds[next->kind]};
 
 		*covered = most(*covered, next->span.start);
-		last = append(waits, last, model, wait, covered);
+		last = append(waits, last, model, wait, model->events[wait.late_event].start,
+			      covered);
 	}
 	return last;
 }
@@ -117,17 +146,19 @@ static struct wait *find_in_thread(struct waits *waits, struct wait *last,
 	for (size_t position = 0; position < thread->event_count; position++) {
 		uint32_t event = thread_event(thread, position);
 		uint32_t resumed = stuck_transfers_find(&needs->stuck, model, event);
+		struct wait wait = wait_of(model, needs, event);
+		int64_t late_start = find_late_start(model, needs, &wait);
 
 		last = append_of_kernels(waits, last, model, &of_kernels,
 					 model->events[event].start, &covered);
-		last = append(waits, last, model, wait_of(model, needs, event), &covered);
+		last = append(waits, last, model, wait, late_start, &covered);
 		if (resumed)
 			last = append(waits, last, model,
 				      (struct wait){.event = event,
 						    .late_event = resumed,
 						    .late_thread = model->events[resumed].thread,
 						    .kind = WAIT_LATE_PROGRESS},
-				      &covered);
+				      model->events[resumed].start, &covered);
 	}
 	return append_of_kernels(waits, last, model, &of_kernels, INT64_MAX, &covered);
 }
@@ -138,13 +169,14 @@ void waits_find(struct waits *waits, const struct model *model, const struct nee
 	kernel_wait_list of_kernels = kernel_waits_find(model, needs);
 
 	/* What is not used of it is never resident. */
-	*waits = (struct waits){.needs = needs,
-				.spill = model->spill,
-				.list = spill_allocate(model->spill,
-						       needs->count + needs->stuck.count,
-						       sizeof(*waits->list)),
-				.thread_first = allocate(threads + 1, sizeof(uint32_t)),
-				.hints = allocate(threads, sizeof(uint32_t))};
+	*waits = (struct waits){
+		.needs = needs,
+		.spill = model->spill,
+		.list = spill_allocate(model->spill,
+				       needs->count + needs->stuck.count + needs->cut.count,
+				       sizeof(*waits->list)),
+		.thread_first = allocate(threads + 1, sizeof(uint32_t)),
+		.hints = allocate(threads, sizeof(uint32_t))};
 
 	struct wait *last = waits->list;
 

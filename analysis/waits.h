@@ -20,7 +20,7 @@ struct wait {
 	int64_t start;
 	int64_t total_ns; /* of this wait and all before it in the array */
 	uint32_t event;
-	uint32_t late_event;
+	uint32_t late_event; /* 0 if recording stopped before it began */
 	uint32_t late_thread;
 	uint32_t cause_thread : 30; /* causes.c's: the one with the largest share */
 	uint32_t kind : 2;

@@ -9,6 +9,7 @@
 #include "base/failure.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "report/store/report.h"
 
 enum {
 	/* What getopt returns for the first row, if that has no letter. */
@@ -215,4 +216,15 @@ int parse_percent(const char *text, double *percent)
 
 	*percent = parse_quantity(text, units, COUNT_OF(units));
 	return *percent < 0 ? fail("'%s' is no percentage; write one such as 5", text) : 0;
+}
+
+int parse_report_name(const char *name, char **path)
+{
+	AUTO_FREE char *stem = without_suffix(name, REPORT_SUFFIX);
+
+	if (!*stem || has_suffix(stem, "/"))
+		return fail("'%s' names no file; give a NAME such as merged", name);
+	free(*path);
+	*path = format_text("%s" REPORT_SUFFIX, stem);
+	return 0;
 }

@@ -40,6 +40,9 @@ int parse_size(const char *text, uint64_t *bytes);
 /* Such as 12GB/s or 100Gbit/s, in powers of 1000 unless it has an i; a bare number is bytes. */
 int parse_rate(const char *text, double *bytes_per_s);
 
+/* The value of -o. Replaces `*path`, which the caller frees, by that of the report. */
+int parse_report_name(const char *name, char **path);
+
 /* The value of --format. */
 int parse_text_or_json(const char *text, bool *is_json);
 

@@ -15,12 +15,16 @@ enum {
 /* Prints the latest failure as one line, and returns EXIT_BAD_INPUT. */
 int command_failed(void);
 
+/* Prints a new report's warnings, and its name. */
+int announce_report(const char *path);
+
 int profile_main(int argc, char *argv[]);
 int doctor_main(int argc, char *argv[]);
 int merge_main(int argc, char *argv[]);
 int status_main(int argc, char *argv[]);
 int start_main(int argc, char *argv[]);
 int stop_main(int argc, char *argv[]);
+int snapshot_main(int argc, char *argv[]);
 int analyze_main(int argc, char *argv[]);
 int predict_main(int argc, char *argv[]);
 int diff_main(int argc, char *argv[]);

@@ -3,9 +3,12 @@
 #include <stdio.h>
 
 #include "base/failure.h"
+#include "base/files.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "report/merge/locate.h"
+#include "report/merge/snapshot.h"
+#include "report/store/run_folder.h"
 #include "tracer/control/commander.h"
 
 /* Within this, ranks count as having acted at one instant. */
@@ -104,4 +107,92 @@ int stop_main(int argc, char *argv[])
 	};
 
 	return give_switch(argc, argv, &syntax, ACTION_STOP);
+}
+
+struct snapshot_options {
+	char *output;
+	bool overwrite;
+};
+
+static int take_output(void *options, const char *name)
+{
+	return parse_report_name(name, &((struct snapshot_options *)options)->output);
+}
+
+static int take_overwrite(void *options, const char *value)
+{
+	((struct snapshot_options *)options)->overwrite = switch_is_on(value);
+	return 0;
+}
+
+static void keep_turn(void *commander)
+{
+	commander_keep_turn(commander);
+}
+
+/* Beside a run's folder, a report would be taken for that run's own. */
+static int check_output(const struct snapshot_options *options)
+{
+	AUTO_FREE char *stem = without_suffix(options->output, REPORT_SUFFIX);
+	AUTO_FREE char *folder = format_text("%s" RANKS_SUFFIX, stem);
+
+	if (is_folder(folder))
+		return fail("%s is the name of a run; give -o another name", stem);
+	if (path_exists(options->output) && !options->overwrite)
+		return fail("%s exists; give -o another name, or -f to overwrite it",
+			    options->output);
+	return 0;
+}
+
+static int take_snapshot(const char *name, const char *run_folder, const char *output)
+{
+	struct whole_snapshot snapshot = {0};
+	struct commander commander;
+	int result = commander_order(&commander, run_folder, name, ACTION_SNAPSHOT)
+		?: snapshot_begin(&snapshot, run_folder, output)
+		?: snapshot_copy(&snapshot, commander.order.number, keep_turn, &commander);
+	int64_t ranks = commander.outcome.acted;
+
+	if (result == 0)
+		warn_of_shortfalls(&commander);
+	commander_finish(&commander);
+	result = result ?: snapshot_merge(&snapshot);
+	snapshot_end(&snapshot);
+	if (result == 0)
+		printf("took a snapshot of %" PRId64 " running rank%s on %d host%s\n", ranks,
+		       plural(ranks), commander.hosts, plural(commander.hosts));
+	fflush(stdout);
+	return result ?: announce_report(output);
+}
+
+int snapshot_main(int argc, char *argv[])
+{
+	static const struct option_row rows[] = {
+		{"output", 'o', "OUT", take_output, "the report is OUT.sqlite"},
+		{"force-overwrite", 'f', NULL, take_overwrite, "replace a file of that name"},
+	};
+	static const struct command_syntax syntax = {
+		.usage =
+			"trace snapshot NAME -o OUT\n\n"
+			"Makes a report of what a running job has kept, up to one instant on all ranks.",
+		.examples =
+			"  trace --keep-last 1m -o run srun ./model &\n  trace snapshot run -o noon",
+		.options = rows,
+		.option_count = COUNT_OF(rows),
+	};
+	struct snapshot_options options = {0};
+	struct report_place place = {0};
+	int first = arguments_read(&syntax, argc, argv, &options);
+
+	if (first >= 0 && (first != argc - 1 || !options.output))
+		first = fail(
+			"give the NAME of one run and -o, as in `trace snapshot report1 -o noon`");
+
+	bool failed = first < 0 || report_locate(argv[first], &place) < 0 ||
+		      check_output(&options) < 0 ||
+		      take_snapshot(argv[first], place.folder, options.output) < 0;
+
+	report_place_free(&place);
+	free(options.output);
+	return failed ? command_failed() : 0;
 }

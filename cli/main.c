@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "common/executable.h"
 #include "report/merge/locate.h"
+#include "report/store/warnings.h"
 
 static const struct {
 	const char *name;
@@ -18,6 +19,7 @@ static const struct {
 	{"status", status_main, "show where each rank of a running or hung job is"},
 	{"start", start_main, "start recording on all ranks of a running job"},
 	{"stop", stop_main, "stop recording there, and let the job run on"},
+	{"snapshot", snapshot_main, "make a report of what a running job has recorded so far"},
 	{"merge", merge_main, "make one report of the ranks' files"},
 	{"stats", stats_main, "sum up a report"},
 	{"analyze", analyze_main, "say why a job was slow, or why it hung"},
@@ -50,6 +52,18 @@ int command_failed(void)
 {
 	say("%s", failure_message());
 	return EXIT_BAD_INPUT;
+}
+
+int announce_report(const char *path)
+{
+	sqlite3 *db = report_open(path);
+
+	if (!db)
+		return -1;
+	report_say_warnings(db, true);
+	sqlite3_close_v2(db);
+	say("the report is %s", path);
+	return 0;
 }
 
 static int print_help(void)

@@ -12,7 +12,6 @@
 #include "report/merge/locate.h"
 #include "report/nsys/import.h"
 #include "report/store/run_folder.h"
-#include "report/store/warnings.h"
 #include "tracer/launchers/launcher.h"
 
 struct merge_options {
@@ -22,14 +21,7 @@ struct merge_options {
 
 static int take_output(void *context, const char *name)
 {
-	struct merge_options *options = context;
-	AUTO_FREE char *stem = without_suffix(name, REPORT_SUFFIX);
-
-	if (!*stem || has_suffix(stem, "/"))
-		return fail("'%s' names no file; give a NAME such as merged", name);
-	free(options->output);
-	options->output = format_text("%s" REPORT_SUFFIX, stem);
-	return 0;
+	return parse_report_name(name, &((struct merge_options *)context)->output);
 }
 
 static int take_overwrite(void *context, const char *value)
@@ -90,18 +82,6 @@ static int list_files(char *const names[], text_list *files)
 	return *names ? -1 : 0;
 }
 
-static int announce(const char *path)
-{
-	sqlite3 *db = report_open(path);
-
-	if (!db)
-		return -1;
-	report_say_warnings(db, true);
-	sqlite3_close_v2(db);
-	say("the report is %s", path);
-	return 0;
-}
-
 /* `folder` is the run's, if that is all that is named. */
 static int merge_listed(char *const names[], const char *folder, const char *default_output,
 			const struct merge_options *options)
@@ -125,7 +105,7 @@ static int merge_listed(char *const names[], const char *folder, const char *def
 						    : merge_files(&request);
 
 	text_list_free(&files);
-	return result ?: announce(request.output);
+	return result ?: announce_report(request.output);
 }
 
 static int merge_named(char *const names[], const struct merge_options *options)
@@ -142,7 +122,7 @@ static int merge_named(char *const names[], const struct merge_options *options)
 		result = merge_listed(names, place.folder, place.file, options);
 	else if (!options->output && has_suffix(place.file, REPORT_SUFFIX) &&
 		 !is_nsys_export(place.file))
-		result = announce(place.file);
+		result = announce_report(place.file);
 	else
 		result = merge_listed(names, NULL, several_output, options);
 	report_place_free(&place);

@@ -71,6 +71,15 @@ static int take_keep_last(void *context, const char *time)
 	return parse_duration(time, &settings_of(context)->keep_last_ns);
 }
 
+static int take_save_on_stall(void *context, const char *time)
+{
+	int64_t *stall_ns = &settings_of(context)->stall_ns;
+
+	if (parse_duration(time, stall_ns) < 0)
+		return -1;
+	return *stall_ns ? 0 : fail("every call would be a stall; give a time such as 200ms");
+}
+
 static int take_delay(void *context, const char *time)
 {
 	return parse_duration(time, &settings_of(context)->delay_ns);
@@ -250,6 +259,8 @@ static const struct option_row options[] = {
 	{"kill", 0, "SIGNAL", take_kill, "then send sigterm, sigkill or a number"},
 	{"start-later", 'Y', NULL, take_start_later, "record no events until `trace start`"},
 	{"keep-last", 0, "TIME", take_keep_last, "keep only the end, such as 90s or 5m"},
+	{"save-on-stall", 0, "TIME", take_save_on_stall,
+	 "also keep the window around a longer call or gap"},
 	{"max-size", 0, "SIZE", take_max_size, "stop when a rank's report reaches, say, 200M"},
 	{"no-merge", 0, NULL, take_no_merge, "leave the logs, to free the allocation at once"},
 	{"wait", 0, "primary|all", take_wait, "all: wait for orphaned processes too"},
@@ -415,6 +426,9 @@ int profile_read_options(struct profile *profile, int argc, char *argv[])
 
 	if (first < 0 || make_choice(profile) < 0 || check_gpu_options(profile) < 0)
 		return -1;
+	if (settings_of(profile)->stall_ns && !settings_of(profile)->keep_last_ns)
+		return fail(
+			"--save-on-stall saves the window of --keep-last; add one such as --keep-last 10s");
 	profile->request.command = argv + first;
 	return first < argc ? 0 : fail("there is no command to trace; see `trace --help`");
 }

@@ -114,6 +114,8 @@ struct session {
 	_Atomic int32_t inner_windows; /* while there is one, it replaces the task's delay */
 	_Atomic int32_t command_pid;   /* 0 unless it runs */
 	_Atomic uint64_t switch_ticks;
+	_Atomic uint64_t
+		opened_ticks; /* when a delay or an order last let capture begin, or will */
 
 	alignas(64) _Atomic uint32_t doorbell;
 	_Atomic uint64_t callers;   /* streams that want draining; the recorder clears it */

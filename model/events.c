@@ -382,12 +382,18 @@ size_t model_work_of(const struct model *model, uint32_t event)
 	return work;
 }
 
-int64_t model_clock_error_ns(const struct model *model, uint32_t one, uint32_t other)
+int64_t model_thread_clock_error_ns(const struct model *model, uint32_t one, uint32_t other)
 {
-	const struct process *first = model_process_of(model, model->events[one].thread);
-	const struct process *second = model_process_of(model, model->events[other].thread);
+	const struct process *first = model_process_of(model, one);
+	const struct process *second = model_process_of(model, other);
 
 	if (first->clock_domain == second->clock_domain)
 		return 0;
 	return first->clock_error_ns + second->clock_error_ns;
+}
+
+int64_t model_clock_error_ns(const struct model *model, uint32_t one, uint32_t other)
+{
+	return model_thread_clock_error_ns(model, model->events[one].thread,
+					   model->events[other].thread);
 }

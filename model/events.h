@@ -53,6 +53,8 @@ size_t model_work_of(const struct model *model, uint32_t event);
 
 /* A bound on the error of the difference between two events' times. */
 int64_t model_clock_error_ns(const struct model *model, uint32_t one, uint32_t other);
+/* The same for times in two threads. */
+int64_t model_thread_clock_error_ns(const struct model *model, uint32_t one, uint32_t other);
 
 static inline uint32_t thread_event(const struct thread *thread, size_t position)
 {

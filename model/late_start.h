@@ -1,5 +1,6 @@
-/* A call that is under way when --delay ends is not recorded. So until a rank's first event it is
- * not known whether the rank was in MPI, and that time counts as outside it. */
+/* A call that is under way when a window opens is recorded only if it returns, and in older reports
+ * not at all. Then it is not known whether the rank was in MPI until its first event, and that time
+ * counts as outside it. */
 #pragma once
 
 #include "model/model.h"

@@ -103,6 +103,19 @@ static void load_probe(void *state, const int64_t *values)
 		 model_event(loading->model, values[1]), 0);
 }
 
+static void load_cut_need(void *state, const int64_t *values)
+{
+	const struct loading *loading = state;
+	const struct model *model = loading->model;
+	uint32_t thread = model_thread_index(model, values[1]);
+	struct cut_need need = {model_event(model, values[0]),
+				thread ? model_process_of(model, thread)->main_thread : 0,
+				values[2], values[3]};
+
+	if (need.event && need.late_thread)
+		*vector_push(&loading->needs->cut) = need;
+}
+
 static void load_handle(void *state, const int64_t *values)
 {
 	struct loading *loading = state;
@@ -320,6 +333,10 @@ int needs_load(struct needs *needs, struct model *model, const struct reading *r
 	if (result == 0)
 		result = scan_rows(model->db, "event_id, send_event", "_probed_sends", load_probe,
 				   &loading);
+	if (result == 0)
+		result = scan_rows(model->db, "event_id, late_thread, late_start, kind",
+				   "(SELECT * FROM _cut_needs ORDER BY event_id LIMIT -1)",
+				   load_cut_need, &loading);
 	stuck_transfers_sort(&needs->stuck);
 	if (result == 0 && needs->count == MAX_NEEDS)
 		return fail("the report has more than %d messages; merge fewer ranks", MAX_NEEDS);
@@ -332,5 +349,6 @@ void needs_free(struct needs *needs)
 	spill_free(needs->spill, needs->meetings);
 	spill_free(needs->spill, needs->members);
 	free(needs->stuck.items);
+	free(needs->cut.items);
 	*needs = (struct needs){0};
 }

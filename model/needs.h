@@ -28,6 +28,14 @@ struct meeting {
 	uint32_t is_message : 1; /* between two kernels, of which the root sends */
 };
 
+/* A call that outlasted its window, and whose partner had not come when its own window closed. */
+struct cut_need {
+	uint32_t event;
+	uint32_t late_thread;
+	int64_t late_start; /* when that window closed */
+	bool is_meeting;
+};
+
 struct needs {
 	struct spill *spill;
 	struct event *events; /* the model's: `first_need` is where an event's list begins */
@@ -38,7 +46,8 @@ struct needs {
 	size_t meeting_count;
 	uint32_t *members;
 	stuck_transfer_list stuck;
-	int64_t eager_bytes; /* the largest send that ended before its receive was posted */
+	VECTOR(struct cut_need) cut; /* by event */
+	int64_t eager_bytes;	     /* the largest send that ended before its receive was posted */
 };
 
 /* The list is in order of messages, so the needs of a thread's next calls lie a little further on

@@ -59,6 +59,16 @@ LEFT JOIN _events n ON n.event_id = e.event_id + 1 AND n.thread_id = e.thread_id
 WHERE e.name_id IN (SELECT name_id FROM _names WHERE source = 'mpi' AND name = 'MPI_Pcontrol')
   AND ifnull(n.name_id, e.name_id) = e.name_id;
 
+-- What --keep-last let go: all before its last cut, but for the windows of --save-on-stall.
+CREATE VIEW _trimmed AS
+SELECT task_id, g.start, min(g.end, n.end) AS end
+FROM (SELECT task_id, end AS start,
+             lead(start, 1, 1 << 62) OVER (PARTITION BY task_id ORDER BY end) AS end
+      FROM (SELECT task_id, start, end FROM _saved
+            UNION ALL SELECT task_id, -1 << 62, -1 << 62 FROM _tasks)) g
+JOIN _task_notes n USING (task_id)
+WHERE n.code = 'keep-last' AND g.start < min(g.end, n.end);
+
 -- The times when a process kept no events. They may overlap.
 CREATE VIEW _gaps AS
 WITH of_tasks AS (
@@ -68,7 +78,7 @@ WITH of_tasks AS (
         FROM _window)
     WHERE NOT is_open
     UNION ALL SELECT task_id, start, 1 << 62 FROM _task_notes WHERE code = 'duration'
-    UNION ALL SELECT task_id, -1 << 62, end FROM _task_notes WHERE code = 'keep-last'
+    UNION ALL SELECT task_id, start, end FROM _trimmed
 ), switches AS (
     SELECT process_id, time, is_paused, 'program' AS cause FROM _pause
     UNION ALL SELECT process_id, start, 0, 'range' FROM capture_ranges
@@ -209,30 +219,86 @@ FROM meetings m
 LEFT JOIN _collective_ends d ON d.request = m.event_id
 CROSS JOIN (SELECT 0 AS for_root UNION ALL SELECT 1);
 
+-- Call `event_id` outlasted its window, and the process of `late_thread` had not come to its side of
+-- it when its own window closed at `late_start`. `kind` is as in _needs.
+CREATE VIEW _cut_needs AS
+WITH closings AS (
+    SELECT process_id, r.step, r.rank, r.start, r.end
+    FROM recorded r CROSS JOIN _processes p USING (process_id) JOIN _lives l USING (process_id)
+    WHERE p.world_size IS NOT NULL AND (r.end < l.end OR p.end_reason = 'capture-stopped')
+    LIMIT -1
+), outlasting AS (
+    SELECT e.event_id, e.start, e.start + e.duration AS end
+    FROM (SELECT 1 FROM closings LIMIT 1) CROSS JOIN _events e
+    CROSS JOIN (SELECT thread_id, end FROM closings JOIN _threads USING (process_id) LIMIT -1) c
+            ON c.thread_id = e.thread_id
+    WHERE e.start < c.end AND e.start + e.duration > c.end
+    LIMIT -1
+), unmet AS (
+    SELECT event_id, comm_id, instance, step, rank, root
+    FROM (SELECT 1 FROM outlasting LIMIT 1) CROSS JOIN (
+        SELECT * FROM collectives WHERE event_id IN (SELECT event_id FROM outlasting)
+          AND name IN (SELECT name FROM names WHERE role IN ('collective', 'broadcast')))
+    LIMIT -1
+), absent AS (
+    SELECT comm_id, instance, m.step, m.rank
+    FROM (SELECT DISTINCT comm_id, instance FROM unmet) JOIN communicator_members m USING (comm_id)
+    EXCEPT
+    SELECT comm_id, instance, step, rank
+    FROM (SELECT 1 FROM unmet LIMIT 1) CROSS JOIN collectives
+    WHERE instance IN (SELECT instance FROM unmet)
+), partners AS (
+    SELECT 0 AS kind, recv_event AS event_id, step, src_rank AS rank
+    FROM (SELECT 1 FROM outlasting LIMIT 1) CROSS JOIN messages
+    WHERE send_event IS NULL AND recv_event IN (SELECT event_id FROM outlasting)
+    UNION ALL
+    SELECT 2, event_id, a.step, a.rank
+    FROM unmet u JOIN (SELECT comm_id, instance, step, min(rank) AS rank FROM absent GROUP BY 1, 2, 3) a
+         USING (comm_id, instance)
+    WHERE u.root IS NULL OR u.root = u.rank
+    UNION ALL
+    SELECT 2, event_id, a.step, a.rank FROM unmet u JOIN absent a USING (comm_id, instance)
+    WHERE a.rank = u.root
+)
+SELECT kind, event_id, thread_id AS late_thread, max(c.end) AS late_start
+FROM partners p JOIN outlasting o USING (event_id) JOIN closings c USING (step, rank)
+JOIN _threads USING (process_id)
+WHERE c.end > o.start AND c.end < o.end
+GROUP BY event_id;
+
 -- One row: a time that an MPI call or a kernel of NCCL's waited for another rank. A call that ends
 -- a loop of polls 20 us apart or less has waited since the loop began.
 --   event_id, name: The call or kernel that waited
 --   kind: `late-sender`, `late-receiver` or `collective-wait`
 --   start, end, wait_ns: When the wait began and ended, and its length
---   late_event, late_step, late_rank, late_program: The call or kernel that it waited for, and who made it
+--   late_event, late_step, late_rank, late_program: The call or kernel that it waited for,
+--     and who made it. `late_event` is NULL if recording stopped before that began; the wait then
+--     ends there
 --   error_ns: The sum of the two clocks' errors; 0 on one clock. A wait no longer than this has no
 --     row
 CREATE VIEW waits AS
 WITH held AS (
-    SELECT d.event_id, d.kind, d.late_event, e.thread_id, e.name_id, l.thread_id AS late_thread,
-           l.start AS late_start, e.start + e.duration AS call_end,
+    SELECT d.event_id, d.kind, d.late_event, e.thread_id, e.name_id, d.late_thread,
+           d.late_start, e.start + e.duration AS call_end,
            ifnull((SELECT start FROM _events s WHERE s.event_id = e.event_id - 1 AND s.count > 1
                    AND s.name_id = e.name_id AND s.thread_id = e.thread_id
                    AND (e.start - s.start) / s.count <= @POLLS_MAX_PERIOD_NS@), e.start) AS start,
            CASE WHEN a.clock = b.clock THEN 0 ELSE a.error_ns + b.error_ns END AS error_ns
-    FROM _needs d
+    FROM (SELECT n.kind, n.event_id, n.late_event, l.thread_id AS late_thread, l.start AS late_start
+          FROM _needs n CROSS JOIN _events l ON l.event_id = n.late_event
+          UNION ALL SELECT kind, event_id, NULL, late_thread, late_start FROM _cut_needs) d
     CROSS JOIN _events e ON e.event_id = d.event_id
-    CROSS JOIN _events l ON l.event_id = d.late_event
     CROSS JOIN (SELECT * FROM _thread_clocks LIMIT -1) a ON a.thread_id = e.thread_id
-    CROSS JOIN (SELECT * FROM _thread_clocks LIMIT -1) b ON b.thread_id = l.thread_id
+    CROSS JOIN (SELECT * FROM _thread_clocks LIMIT -1) b ON b.thread_id = d.late_thread
 ), latest AS (
     SELECT *, min(late_start, call_end) AS end, max(4 * late_start - kind)
-    FROM held WHERE late_start > start AND late_start <= call_end + error_ns GROUP BY event_id
+    FROM held WHERE late_start > start AND late_start <= call_end + error_ns
+      -- A call that was under way when its window opened only seems to begin there.
+      AND late_thread || ' ' || late_start NOT IN (
+          SELECT thread_id || ' ' || r.start FROM recorded r
+          CROSS JOIN _processes p USING (process_id) JOIN _threads USING (process_id)
+          WHERE r.start > p.start AND p.task_id IN (SELECT task_id FROM _window))
+    GROUP BY event_id
 )
 SELECT w.event_id,
        CASE w.kind WHEN 0 THEN 'late-sender' WHEN 1 THEN 'late-receiver' ELSE 'collective-wait' END

@@ -104,6 +104,8 @@ OUT_OF_LINE void frame_abandon(const struct frame *frame)
 void before_timed(struct call *call)
 {
 	call_begun(call, record_mpi_call(TEXT_CONSTANT(call_name(call))));
+	if (unlikely(!call->event))
+		missed_mpi_call(call->info);
 }
 
 struct binding {

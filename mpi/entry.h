@@ -4,6 +4,7 @@
 #include "collectors/core/writer.h"
 #include "collectors/sites/call_paths.h"
 #include "mpi/meanings.h"
+#include "mpi/missed.h"
 #include "mpi/route.h"
 
 #define ENTRY static
@@ -64,7 +65,8 @@ static inline void call_unwind(struct frame *const *running)
 	call_thread.innermost = &frame;                                                            \
 	(call).result = (int)(call).next(__VA_ARGS__);                                             \
 	call_thread.innermost = (call).outer;                                                      \
-	running = NULL
+	running = NULL;                                                                            \
+	call_catch_up(&(call))
 
 void call_from_fortran(function next, enum call_id id, const void *caller, const word *words);
 

@@ -3,13 +3,18 @@
 
 #include "collectors/sites/sites.h"
 #include "mpi/call.h"
+#include "mpi/missed.h"
 #include "mpi/poll.h"
 #include "record_writers.h"
 
 /* Begins the call's event as a record of this type, with these fields. */
 #define CALL_BEGIN(call, type, ...)                                                                \
-	call_begun(call, record_##type(TEXT_CONSTANT(call_name(call)),                             \
-				       (struct record_##type){__VA_ARGS__}))
+	do {                                                                                       \
+		call_begun(call, record_##type(TEXT_CONSTANT(call_name(call)),                     \
+					       (struct record_##type){__VA_ARGS__}));              \
+		if (unlikely(!(call)->event))                                                      \
+			missed_##type((call)->info, (struct record_##type){__VA_ARGS__});          \
+	} while (0)
 
 WRITER_INLINE void call_begun(struct call *call, event_ref event)
 {

@@ -72,6 +72,10 @@ static char *waiting_words(struct analysis *analysis, const struct delay *delay,
 	int64_t stack = commonest_path(analysis, delay, thread, &call);
 	AUTO_FREE char *path = path_words(frames_find(&analysis->frames, stack));
 	AUTO_FREE char *site = findings_site(&analysis->findings, worst->late_event);
+	AUTO_FREE char *end = worst->late_event
+				      ? format_text("called %s%s",
+						    model_name(model, worst->late_event).text, site)
+				      : copy_text("was recorded no more");
 
 	finding->wait_stack = findings_stack(&analysis->findings, stack);
 	if (*path)
@@ -87,11 +91,11 @@ static char *waiting_words(struct analysis *analysis, const struct delay *delay,
 			(long long)model->ranks.items[model_thread(model, worst->late_event)->rank]
 				.number);
 	return format_text(
-		"For example, rank %lld waited %s in %s, until rank %lld called %s%s.",
+		"For example, rank %lld waited %s in %s, until rank %lld %s.",
 		(long long)model->ranks.items[model_thread(model, worst->event)->rank].number,
 		words_duration(wait_length_ns(worst)).text, model_name(model, worst->event).text,
-		(long long)model->ranks.items[model_thread(model, worst->late_event)->rank].number,
-		model_name(model, worst->late_event).text, site);
+		(long long)model->ranks.items[model->threads.items[worst->late_thread].rank].number,
+		end);
 }
 
 /* Plain SQLite can show who was late, but only wait_causes shows who began a chain of waits. */

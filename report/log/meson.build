@@ -1,7 +1,9 @@
 report_sources += files(
+  'cut.c',
   'failure_note.c',
   'packer.c',
   'reader.c',
   'trim.c',
   'unpacker.c',
+  'writer.c',
 )

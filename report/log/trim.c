@@ -1,13 +1,11 @@
 #include "report/log/trim.h"
 
-#include <errno.h>
 #include <sys/param.h>
 
-#include "base/files.h"
 #include "common/ticks.h"
 #include "records.h"
 #include "report/catalog.h"
-#include "report/log/packer.h"
+#include "report/log/writer.h"
 
 /* Old clock pairs serve only the few old events, and would otherwise pile up for ever. */
 #define OLD_PAIR_SPACING_NS (60 * NS_PER_S)
@@ -27,6 +25,7 @@ struct chunk_survey {
 	uint64_t ticks;
 	int64_t events;
 	bool has_lasting_record;
+	bool is_saved;
 };
 
 /* What is known of a stream's old part. */
@@ -35,6 +34,7 @@ struct old_part {
 	struct chunk_survey *surveys; /* by chunk */
 	uint64_t kept_from;	      /* events from this serial number on stay, ended or not */
 	word_list unended;	      /* serial numbers, ascending */
+	word_list saved;	      /* the bounds of the serial numbers in saved chunks */
 	uint64_t latest_fold_ticks;
 	uint64_t latest_total_ticks;
 	uint64_t latest_pending_ticks;
@@ -42,7 +42,9 @@ struct old_part {
 
 struct trim {
 	struct log_reader *reader;
-	struct packer *packer;
+	struct log_writer writer;
+	struct packer *packer; /* the writer's */
+	word_list saved; /* the bounds in ticks of the windows of --save-on-stall, ascending */
 	struct old_part *parts; /* by stream */
 	word_list far_ends;
 	int64_t events_let_go;
@@ -79,6 +81,22 @@ static bool has_word_between(const word_list *list, uint64_t least, uint64_t mos
 	size_t index = search_words(list, least);
 
 	return index < list->count && list->items[index] <= most;
+}
+
+/* Bounds come in pairs, of which the first lies just outside. A stretch that reaches back to the
+ * last one is joined with it. */
+static void add_bounds(word_list *bounds, uint64_t after, uint64_t last)
+{
+	if (bounds->count && after <= bounds->items[bounds->count - 1])
+		bounds->count--;
+	else
+		*vector_push(bounds) = after;
+	*vector_push(bounds) = last;
+}
+
+static bool is_within(const word_list *bounds, uint64_t word)
+{
+	return search_words(bounds, word) % 2;
 }
 
 /* It is nearly always the last. */
@@ -118,6 +136,8 @@ static struct chunk_survey survey_chunk(struct trim *trim, uint32_t stream, size
 	word_list *unended = &trim->parts[stream].unended;
 	struct log_cursor cursor = chunk_records(trim, stream, chunk);
 	struct chunk_survey survey = {.least_serial = UINT64_MAX};
+	const word_list *saved = &trim->parts[stream].saved;
+	uint64_t last_saved = saved->count ? saved->items[saved->count - 1] : 0;
 
 	for (const uint64_t *record; (record = log_next(&cursor));) {
 		uint32_t type = record_type(*record);
@@ -127,7 +147,10 @@ static struct chunk_survey survey_chunk(struct trim *trim, uint32_t stream, size
 		survey.events += !!(*record & RECORD_OPENS);
 		if (*record & RECORD_TIMED)
 			survey.ticks = MAX(survey.ticks, record[1]);
-		if (type == TYPE_END)
+		/* What was open in a saved window stays, with its end. */
+		if (serial <= last_saved && !(*record & RECORD_RAW) && type != TYPE_FAR_END)
+			survey.has_lasting_record = true;
+		else if (type == TYPE_END)
 			remove_word(unended, serial);
 		else if (type == TYPE_FAR_END && record_words(*record) > 2)
 			*vector_push(&trim->far_ends) = record[2];
@@ -146,6 +169,15 @@ static struct chunk_survey survey_chunk(struct trim *trim, uint32_t stream, size
 	return survey;
 }
 
+static bool read_saved_header(const struct trim *trim, uint32_t stream, size_t chunk,
+			      struct chunk_header *header)
+{
+	return trim->saved.count && stream != TASK_STREAM &&
+	       log_read_header(trim->reader,
+			       trim->reader->streams.items[stream].chunks.items[chunk], header) &&
+	       is_within(&trim->saved, header->ticks);
+}
+
 static void survey_stream(struct trim *trim, uint32_t stream)
 {
 	struct old_part *part = &trim->parts[stream];
@@ -153,7 +185,17 @@ static void survey_stream(struct trim *trim, uint32_t stream)
 
 	part->surveys = allocate(part->chunks, sizeof(*part->surveys));
 	for (size_t chunk = 0; chunk < part->chunks; chunk++) {
-		part->surveys[chunk] = survey_chunk(trim, stream, chunk);
+		struct chunk_header header;
+
+		if (read_saved_header(trim, stream, chunk, &header)) {
+			part->surveys[chunk] =
+				(struct chunk_survey){.last_serial = header.serial + header.events,
+						      .events = header.events,
+						      .is_saved = true};
+			add_bounds(&part->saved, header.serial, header.serial + header.events);
+		} else {
+			part->surveys[chunk] = survey_chunk(trim, stream, chunk);
+		}
 		if (part->surveys[chunk].events)
 			last_event = part->surveys[chunk].last_serial;
 	}
@@ -168,8 +210,9 @@ static bool is_kept(const struct trim *trim, event_ref event)
 	const struct old_part *part = &trim->parts[event_stream(event)];
 	uint64_t serial = event_serial(event);
 
-	return serial >= part->kept_from || (has_word_between(&part->unended, serial, serial) &&
-					     !has_word_between(&trim->far_ends, event, event));
+	return serial >= part->kept_from || is_within(&part->saved, serial) ||
+	       (has_word_between(&part->unended, serial, serial) &&
+		!has_word_between(&trim->far_ends, event, event));
 }
 
 /* For a fact of which only the latest counts: where the ticks of that one are noted. */
@@ -218,10 +261,11 @@ static void copy_old_facts(struct trim *trim)
 	for (cursor = old_records(trim, TASK_STREAM); (record = log_next(&cursor));) {
 		uint32_t type = record_type(*record);
 		const uint64_t *latest = latest_of_its_kind(trim, record);
+		bool is_saved = is_within(&trim->saved, record[1]);
 
-		if (catalog_records[type].is_series)
+		if (catalog_records[type].is_series && !is_saved)
 			continue;
-		if (type == TYPE_CLOCK_PAIR && FACT_READ(CLOCK_PAIR, record, &pair)) {
+		if (type == TYPE_CLOCK_PAIR && !is_saved && FACT_READ(CLOCK_PAIR, record, &pair)) {
 			if (pair.host_ns < next_pair_ns && record[1] != last_pair_ticks)
 				continue;
 			next_pair_ns = pair.host_ns + OLD_PAIR_SPACING_NS;
@@ -299,6 +343,26 @@ static void copy_old_chunk(struct trim *trim, uint32_t stream, size_t chunk)
 	}
 }
 
+static void write_held_texts(struct trim *trim, uint32_t stream, uint64_t serial)
+{
+	for (uint32_t id = 0; id < TEXT_IDS; id++)
+		write_text(trim, stream, serial, id);
+}
+
+static void copy_saved_chunk(struct trim *trim, uint32_t stream, size_t chunk)
+{
+	struct chunk_header header;
+
+	if (!read_saved_header(trim, stream, chunk, &header)) {
+		trim->reader->damaged = true;
+		return;
+	}
+	if (chunk && !trim->parts[stream].surveys[chunk - 1].is_saved)
+		write_held_texts(trim, stream, header.serial);
+	log_writer_copy_chunk(&trim->writer, trim->reader,
+			      trim->reader->streams.items[stream].chunks.items[chunk], &header);
+}
+
 static void copy_old_events(struct trim *trim, uint32_t stream)
 {
 	const struct old_part *part = &trim->parts[stream];
@@ -306,14 +370,18 @@ static void copy_old_events(struct trim *trim, uint32_t stream)
 	for (size_t chunk = 0; chunk < part->chunks; chunk++) {
 		const struct chunk_survey *survey = &part->surveys[chunk];
 
-		if (survey->has_lasting_record || survey->last_serial >= MAX(part->kept_from, 1) ||
-		    has_word_between(&part->unended, survey->least_serial, survey->last_serial))
+		if (survey->is_saved)
+			copy_saved_chunk(trim, stream, chunk);
+		else if (survey->has_lasting_record ||
+			 survey->last_serial >= MAX(part->kept_from, 1) ||
+			 has_word_between(&part->unended, survey->least_serial,
+					  survey->last_serial))
 			copy_old_chunk(trim, stream, chunk);
 		else if (survey->events)
 			let_go(trim, survey->events, survey->ticks);
 	}
-	for (uint32_t id = 0; part->chunks && id < TEXT_IDS; id++)
-		write_text(trim, stream, part->surveys[part->chunks - 1].last_serial, id);
+	if (part->chunks)
+		write_held_texts(trim, stream, part->surveys[part->chunks - 1].last_serial);
 }
 
 /* A `cut_ticks` of 0 stands for the time of the latest record that goes. */
@@ -336,82 +404,75 @@ static void pack_old_parts(struct trim *trim, uint64_t cut_ticks)
 		  cut_ticks ?: trim->let_go_ticks);
 	if (trim->events_let_go)
 		packer_add(trim->packer, TASK_STREAM, 0, *record, record);
-	packer_seal(trim->packer);
 }
 
-off_t log_copy(int from, off_t start, off_t end, int to, off_t to_size)
+static void copy_new_chunks(struct trim *trim)
 {
-	char buffer[64 * 1024];
-
-	while (to_size >= 0 && start < end) {
-		off_t size =
-			end - start < (off_t)sizeof(buffer) ? end - start : (off_t)sizeof(buffer);
-
-		if (!read_at(from, buffer, (size_t)size, start) ||
-		    !write_at(to, buffer, (size_t)size, to_size))
-			return -1;
-		start += size;
-		to_size += size;
-	}
-	return to_size;
-}
-
-static off_t copy_new_chunks(const struct trim *trim, int to, off_t size)
-{
-	const struct log_reader *reader = trim->reader;
+	struct log_reader *reader = trim->reader;
 	struct chunk_header header;
 
-	for (off_t offset = 0; size >= 0 && offset < reader->good_bytes;
+	for (off_t offset = 0; !reader->damaged && offset < reader->good_bytes;
 	     offset += (off_t)chunk_bytes(&header)) {
-		if (!log_read_header(reader, offset, &header))
-			return -1;
+		if (!log_read_header(reader, offset, &header)) {
+			reader->damaged = true;
+			return;
+		}
 
 		size_t old = trim->parts[header.stream].chunks;
 
 		if (!old || offset > reader->streams.items[header.stream].chunks.items[old - 1])
-			size = log_copy(reader->file, offset, offset + (off_t)chunk_bytes(&header),
-					to, size);
+			log_writer_copy_chunk(&trim->writer, reader, offset, &header);
 	}
-	return size;
 }
 
-static struct trim *trim_new(struct log_reader *reader)
+static struct trim *trim_new(struct log_reader *reader, int to)
 {
 	struct trim *trim = allocate(1, sizeof(*trim));
 
 	trim->reader = reader;
-	trim->packer = packer_new();
+	trim->writer = log_writer_new(to);
+	trim->packer = trim->writer.packer;
 	trim->parts = allocate(reader->streams.count, sizeof(*trim->parts));
 	return trim;
 }
 
 /* Writes the copy, once each stream's old part is chosen, and frees the trim. */
-static off_t trim_finish(struct trim *trim, int to, uint64_t cut_ticks)
+static off_t trim_finish(struct trim *trim, uint64_t cut_ticks)
 {
-	off_t size = -1;
-
 	pack_old_parts(trim, cut_ticks);
-	errno = EBADMSG;
-	if (!trim->reader->damaged &&
-	    write_at(to, trim->packer->sealed.items, trim->packer->sealed.count, 0))
-		size = copy_new_chunks(trim, to, (off_t)trim->packer->sealed.count);
+	copy_new_chunks(trim);
+
+	off_t size = log_writer_finish(&trim->writer, trim->reader);
+
 	for (size_t stream = 0; stream < trim->reader->streams.count; stream++) {
 		free(trim->parts[stream].unended.items);
 		free(trim->parts[stream].surveys);
+		free(trim->parts[stream].saved.items);
 	}
 	free(trim->parts);
 	free(trim->far_ends.items);
-	packer_free(trim->packer);
+	free(trim->saved.items);
 	free(trim);
 	return size;
+}
+
+static void find_saved_windows(struct trim *trim)
+{
+	struct log_cursor cursor = log_cursor_at(trim->reader, TASK_STREAM);
+	struct record_saved saved;
+
+	for (const uint64_t *record; (record = log_next(&cursor));)
+		if (record_type(*record) == TYPE_SAVED && FACT_READ(SAVED, record, &saved))
+			add_bounds(&trim->saved, saved.start, record[1]);
 }
 
 off_t log_trim(int from, off_t bytes, int to, uint64_t cut_ticks)
 {
 	struct log_reader *reader = log_reader_new(from, bytes);
-	struct trim *trim = trim_new(reader);
+	struct trim *trim = trim_new(reader, to);
 	struct chunk_header header;
 
+	find_saved_windows(trim);
 	for (uint32_t stream = 0; stream < reader->streams.count; stream++) {
 		trim->parts[stream].kept_from = UINT64_MAX;
 		vector_for_each(offset, &reader->streams.items[stream].chunks) {
@@ -421,7 +482,7 @@ off_t log_trim(int from, off_t bytes, int to, uint64_t cut_ticks)
 		}
 	}
 
-	off_t size = trim_finish(trim, to, cut_ticks);
+	off_t size = trim_finish(trim, cut_ticks);
 
 	log_reader_free(reader);
 	return size;
@@ -477,12 +538,12 @@ static struct old_part before_share(const struct log_reader *reader,
 
 off_t log_trim_to_latest(struct log_reader *reader, int to, uint64_t events)
 {
-	struct trim *trim = trim_new(reader);
+	struct trim *trim = trim_new(reader, to);
 	uint64_t share = stream_share(reader, events);
 
 	vector_for_each(stream, &reader->streams)
 		if (is_over_share(stream, share))
 			trim->parts[stream - reader->streams.items] =
 				before_share(reader, stream, share);
-	return trim_finish(trim, to, 0);
+	return trim_finish(trim, 0);
 }

@@ -2,11 +2,12 @@
  *
  * Of the chunks that lie wholly before the cut, the copy keeps the facts, the texts still in use,
  * the events that had not ended, and each stream's last event, which may be a polling loop that
- * still goes on. Later chunks are copied as they are.
+ * still goes on. Later chunks are copied as they are, and so are those of the windows that
+ * --save-on-stall has saved.
  */
 #pragma once
 
-#include "report/log/reader.h"
+#include "report/log/writer.h"
 
 /* Reads the first `bytes` of `from`, or all if that is negative. Returns the size of the copy, or
  * -1 with errno set. */
@@ -20,6 +21,3 @@ bool log_needs_trim(const struct log_reader *reader, uint64_t events);
 
 /* An equal share, but enough for the requests of most waits. */
 uint64_t trim_share(uint64_t events, size_t threads);
-
-/* Appends a stretch of one file to another. Returns the new size of `to`, or -1. */
-off_t log_copy(int from, off_t start, off_t end, int to, off_t to_size);

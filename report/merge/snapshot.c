@@ -1,5 +1,6 @@
 #include "report/merge/snapshot.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -7,7 +8,10 @@
 #include "base/files.h"
 #include "base/scratch.h"
 #include "base/user_cache.h"
+#include "common/choice.h"
+#include "common/ticks.h"
 #include "report/log/chunk.h"
+#include "report/log/cut.h"
 #include "report/merge/locate.h"
 #include "report/merge/merge.h"
 #include "report/merge/recent.h"
@@ -19,12 +23,23 @@ enum {
 	MIN_RECENT_EVENTS_A_TASK = 400,
 };
 
-static sqlite3 *merge_recent(const text_list *files, const char *run_folder, const char *folder)
+/* For the recorders to write what they had at a snapshot's instant, and for us to see it. */
+#define MARK_WAIT_NS (5 * NS_PER_S)
+#define MARK_PAUSE_US (50 * 1000)
+
+/* Merge counts a run's steps beside its logs. */
+static int link_run_state(const char *run_folder, const char *folder)
 {
-	AUTO_FREE char *output = format_text("%s/snapshot" REPORT_SUFFIX, folder);
 	AUTO_FREE char *whole_path = absolute_path(run_folder);
 	AUTO_FREE char *state = format_text("%s" RUN_STATE, whole_path);
 	AUTO_FREE char *state_alias = format_text("%s" RUN_STATE, folder);
+
+	return symlink(state, state_alias) == 0 ? 0 : fail("cannot write in %s: %m", folder);
+}
+
+static sqlite3 *merge_recent(const text_list *files, const char *run_folder, const char *folder)
+{
+	AUTO_FREE char *output = format_text("%s/snapshot" REPORT_SUFFIX, folder);
 	AUTO_FREE char *cache_folder = user_cache_folder();
 	struct recent_request recent = {.events = RECENT_EVENTS / files->count +
 						  MIN_RECENT_EVENTS_A_TASK,
@@ -32,11 +47,8 @@ static sqlite3 *merge_recent(const text_list *files, const char *run_folder, con
 					.cache_folder = cache_folder};
 	text_list inputs = {0};
 
-	/* Merge counts a run's steps beside its logs. */
-	if (symlink(state, state_alias) != 0) {
-		fail("cannot write in %s: %m", folder);
+	if (link_run_state(run_folder, folder) < 0)
 		return NULL;
-	}
 	vector_for_each(path, files)
 		text_list_add(&inputs, has_suffix(*path, LOG_SUFFIX)
 					       ? recent_log(*path, &recent)
@@ -98,4 +110,79 @@ sqlite3 *snapshot_open(const char *name)
 	text_list_free(&files);
 	report_place_free(&place);
 	return db;
+}
+
+int snapshot_begin(struct whole_snapshot *snapshot, const char *run_folder, const char *output)
+{
+	*snapshot = (struct whole_snapshot){run_folder, output, scratch_name(output), {0}};
+	if (mkdir(snapshot->work_folder, 0700) != 0)
+		return fail("cannot write %s: %m; give -o another folder", output);
+	return link_run_state(run_folder, snapshot->work_folder);
+}
+
+/* A log that is gone has become a report. */
+static enum cut_result cut_log(const char *path, const char *copy_path, uint64_t order)
+{
+	int log = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (log < 0)
+		return CUT_TASK_IS_OVER;
+
+	int copy = open(copy_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	enum cut_result result = copy < 0 ? CUT_FAILED : log_cut(log, copy, order);
+
+	if (copy >= 0 && close(copy) != 0)
+		result = CUT_FAILED;
+	if (result == CUT_FAILED)
+		fail("cannot copy %s: %m", path);
+	close(log);
+	return result;
+}
+
+/* A log that cannot be cut is merged as it is, and the report says that it was cut short. */
+int snapshot_copy(struct whole_snapshot *snapshot, uint64_t order, void (*on_progress)(void *),
+		  void *context)
+{
+	int64_t until_ns = host_ns() + MARK_WAIT_NS;
+
+	snapshot->inputs = run_folder_files(snapshot->run_folder);
+	vector_for_each(path, &snapshot->inputs) {
+		if (!has_suffix(*path, LOG_SUFFIX))
+			continue;
+
+		AUTO_FREE char *copy =
+			format_text("%s/%s", snapshot->work_folder, base_name(*path));
+		enum cut_result result;
+
+		for (;; usleep(MARK_PAUSE_US)) {
+			on_progress(context);
+			result = cut_log(*path, copy, order);
+			if (result != CUT_TOO_SOON || host_ns() > until_ns)
+				break;
+		}
+		if (result == CUT_FAILED)
+			return -1;
+		if (result == CUT_DONE) {
+			free(*path);
+			*path = copy_text(copy);
+		}
+	}
+	return 0;
+}
+
+int snapshot_merge(const struct whole_snapshot *snapshot)
+{
+	return merge_files(&(struct merge_request){.files = &snapshot->inputs,
+						   .folder = snapshot->run_folder,
+						   .output = snapshot->output,
+						   .overwrite = true,
+						   .shards = SHARDS_IF_LARGE});
+}
+
+void snapshot_end(struct whole_snapshot *snapshot)
+{
+	if (snapshot->work_folder)
+		remove_tree(snapshot->work_folder);
+	free(snapshot->work_folder);
+	text_list_free(&snapshot->inputs);
 }

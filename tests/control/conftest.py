@@ -34,14 +34,14 @@ def local_job(trace, stepper, jobs):
 
 @pytest.fixture
 def cluster_job(trace, stepper, jobs, cluster, workloads):
-    """Six ranks on three nodes whose clocks are off, drift and jump."""
+    """Ranks on three nodes whose clocks are off, drift and jump."""
     library = workloads.build("clock/wrong_clocks.c", "-shared", "-fPIC", "-ldl")
 
-    def start(options, arguments=(10**6, 2000), **env):
-        srun = ["srun", "--mpi=pmix", "-N3", "--ntasks-per-node=2"]
+    def start(options, arguments=(10**6, 2000), tasks_on_each=2, **env):
+        srun = ["srun", "--mpi=pmix", "-N3", f"--ntasks-per-node={tasks_on_each}"]
         line = [*srun, trace.path, "-o", "run", *options.split(), stepper, *arguments]
         env.update(environment(library, DRIFT_AND_STEPS))
-        jobs.append(Job(trace, cluster.start(line, trace.folder, env=env), 6))
+        jobs.append(Job(trace, cluster.start(line, trace.folder, env=env), 3 * tasks_on_each))
         return jobs[-1]
 
     return start

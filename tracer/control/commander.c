@@ -257,7 +257,14 @@ int commander_order(struct commander *commander, const char *run_folder, const c
 
 void commander_finish(struct commander *commander)
 {
-	if (commander->order.phase != PHASE_DONE)
+	struct order current;
+
+	/* After a long silence of ours, another command may have taken the turn. */
+	if (commander->order.phase != PHASE_DONE &&
+	    control_read(commander->folder, CONTROL_ORDER, &current, sizeof(current)) &&
+	    current.number != commander->order.number)
+		commander->holds_turn = false;
+	if (commander->holds_turn && commander->order.phase != PHASE_DONE)
 		write_order(commander, PHASE_DONE, NULL, 0);
 	if (commander->holds_turn)
 		control_remove(commander->folder, CONTROL_BUSY);

@@ -7,6 +7,7 @@ tracer_sources += files(
   'orders.c',
   'recorder.c',
   'schedule.c',
+  'stalls.c',
   'stream.c',
   'tallies.c',
   'vitals.c',

@@ -30,6 +30,8 @@ static void prepare_switch(struct recorder *recorder, int64_t instant_ns)
 
 	orders->switch_ns = instant_ns;
 	orders->switch_ticks = recorder_ticks_at(recorder, instant_ns);
+	if (recorder->session->paused == PAUSED_BY_ORDER)
+		atomic_store(&recorder->session->opened_ticks, orders->switch_ticks);
 	/* In this order, for session_pause_causes(). */
 	atomic_store(&recorder->session->switch_ticks, orders->switch_ticks);
 	atomic_fetch_or(&recorder->session->paused, PAUSE_WILL_SWITCH);
@@ -80,6 +82,7 @@ static void take_notice(struct recorder *recorder, const struct notice *notice)
 	bool is_new = order->phase == PHASE_ACT && order->number != orders->last_number;
 	bool brings_switch = is_new && order->action != ACTION_SNAPSHOT;
 
+	recorder->stalls.must_save |= notice->tells_of_stall;
 	orders->has_heard_of_switch |= order->last_switch != ACTION_NONE;
 	if (order->phase != PHASE_ACT)
 		orders->holds_trims_until_ns = 0;
@@ -114,6 +117,8 @@ void orders_mark_snapshot(struct recorder *recorder, int64_t drained_ns)
 
 	if (!orders->snapshot_ns || drained_ns < orders->snapshot_ns)
 		return;
+	/* Within one write, facts come before events. */
+	recorder_write(recorder);
 	recorder_add(recorder, 0,
 		     FACT_SNAPSHOT(.order = (int64_t)orders->snapshot_number,
 				   .instant = recorder_ticks_at(recorder, orders->snapshot_ns),

@@ -8,6 +8,7 @@
 #include "base/lockstep.h"
 #include "base/process.h"
 #include "common/futex.h"
+#include "common/sources.h"
 #include "tracer/probes/probes.h"
 #include "tracer/recorder/schedule.h"
 #include "tracer/session/sampler_control.h"
@@ -41,6 +42,8 @@ static void add_opening_facts(struct recorder *recorder)
 	add_clock_pair(recorder, recorder->recording->start);
 	log_queue_add_fact(&recorder->log, 0, recorder->recording->start.ticks,
 			   FACT_WINDOW(.is_open = session_window_is_open(recorder->session)));
+	if (!session_window_is_open(recorder->session))
+		recorder_add(recorder, 0, FACT_CATCHES_UP(.sources = SOURCE_BIT(SOURCE_MPI)));
 	add_cost(recorder);
 }
 
@@ -178,6 +181,7 @@ static void end_period(struct recorder *recorder, int64_t *written_ns)
 		add_vitals(recorder, image);
 	drain_streams(recorder, true);
 	add_totals(recorder);
+	stalls_end_period(recorder, now_ns);
 	orders_mark_snapshot(recorder, now_ns);
 	if (log_queue_has_news(&recorder->log) || now_ns - *written_ns >= HEARTBEAT_NS) {
 		recorder_write(recorder);
@@ -326,9 +330,9 @@ void recorder_run(const struct recording *recording)
 	atomic_fetch_or(&session->paused, PAUSED_FOR_GOOD);
 	atomic_store(&session->finished, 1);
 	take_facts(&recorder);
-	orders_finish(&recorder);
 	if (recorder.log_is_wanted)
 		write_last_records(&recorder);
+	orders_finish(&recorder);
 	clock_probes_stop(recorder.probes);
 	log_queue_stop(&recorder.log);
 	if (!recorder.log_is_wanted)

@@ -1,6 +1,7 @@
 #include "tracer/recorder/schedule.h"
 
 #include <signal.h>
+#include <sys/param.h>
 
 #include "common/sources.h"
 #include "tracer/session/session_folder.h"
@@ -47,12 +48,28 @@ static void kill_programs(struct recorder *recorder)
 			kill(image->pid, signal_number);
 }
 
-static void start_trim(struct recorder *recorder)
+static void start_trim(struct recorder *recorder, int64_t kept_ns)
 {
-	int64_t cut_ns = host_ns() - recorder->session->settings.keep_last_ns;
+	int64_t cut_ns = host_ns() - kept_ns;
 
-	if (cut_ns > recorder->recording->start.host_ns)
-		log_queue_trim(&recorder->log, recorder_ticks_at(recorder, cut_ns));
+	if (cut_ns <= recorder->recording->start.host_ns)
+		return;
+	recorder->stalls.kept_since_ns = MAX(recorder->stalls.kept_since_ns, cut_ns);
+	log_queue_trim(&recorder->log, recorder_ticks_at(recorder, cut_ns));
+}
+
+/* A trim learns of the saved windows from the log, and copies them all. */
+static void trim_if_due(struct schedule *schedule, struct recorder *recorder, int64_t now_ns)
+{
+	const struct stalls *stalls = &recorder->stalls;
+
+	if (now_ns < schedule->next_trim_ns ||
+	    log_queue_status(&recorder->log).written_ticks < stalls->saved_ticks)
+		return;
+	schedule->next_trim_ns =
+		now_ns +
+		(recorder->session->settings.keep_last_ns + stalls->saved_ns) / TRIMS_PER_WINDOW;
+	start_trim(recorder, stalls_window_ns(recorder));
 }
 
 /* Once capture has stopped, trimming would only eat what was kept. */
@@ -78,6 +95,11 @@ static void follow_delay(struct schedule *schedule, struct recorder *recorder, b
 	schedule->has_begun = is_over;
 	schedule->was_delayed |= session->task_settings.delay_ns || is_paused;
 	schedule->was_overridden |= is_overridden;
+
+	uint64_t ticks = ticks_read(session->use_counter);
+
+	if (session->paused == PAUSED_FOR_DELAY && is_over)
+		atomic_store(&session->opened_ticks, ticks);
 	/* Every event reads this line, so it is written only for a change. */
 	if (is_paused && is_over)
 		atomic_fetch_and(&session->paused, ~(uint32_t)PAUSED_FOR_DELAY);
@@ -85,7 +107,8 @@ static void follow_delay(struct schedule *schedule, struct recorder *recorder, b
 		atomic_fetch_or(&session->paused, PAUSED_FOR_DELAY);
 	else
 		return;
-	recorder_add(recorder, 0, FACT_WINDOW(.is_open = session_window_is_open(session)));
+	log_queue_add_fact(&recorder->log, 0, ticks,
+			   FACT_WINDOW(.is_open = session_window_is_open(session)));
 }
 
 int64_t schedule_run(struct schedule *schedule, struct recorder *recorder)
@@ -99,11 +122,8 @@ int64_t schedule_run(struct schedule *schedule, struct recorder *recorder)
 	follow_delay(schedule, recorder, now_ns >= begin_ns);
 	if (!schedule->has_begun)
 		return begin_ns;
-	if (trims(schedule, recorder) && now_ns >= schedule->next_trim_ns) {
-		schedule->next_trim_ns =
-			now_ns + recorder->session->settings.keep_last_ns / TRIMS_PER_WINDOW;
-		start_trim(recorder);
-	}
+	if (trims(schedule, recorder))
+		trim_if_due(schedule, recorder, now_ns);
 	if (settings->duration_ns && !schedule->has_ended) {
 		if (now_ns < end_ns)
 			return end_ns;
@@ -144,7 +164,7 @@ void schedule_finish(const struct schedule *schedule, struct recorder *recorder)
 {
 	if (trims(schedule, recorder) && log_queue_flush(&recorder->log)) {
 		log_file_finish_trim(&recorder->log.file, true);
-		start_trim(recorder);
+		start_trim(recorder, recorder->session->settings.keep_last_ns);
 		log_file_finish_trim(&recorder->log.file, true);
 	}
 	if (schedule->was_delayed || recorder->session->task_settings.delay_ns)

@@ -9,6 +9,7 @@
 #include "tracer/recorder/namer_link.h"
 #include "tracer/recorder/orders.h"
 #include "tracer/recorder/recorder.h"
+#include "tracer/recorder/stalls.h"
 
 /* The recorder's own copy of what it must not take from memory that the program can write. */
 struct stream {
@@ -25,6 +26,7 @@ struct stream {
 	struct record_stream_total reported_total;
 	struct record_fold_seen reported_fold;
 	uint64_t reported_pending_start;
+	struct call_watch watch;
 };
 
 struct live_image {
@@ -59,6 +61,7 @@ struct recorder {
 	struct clock_probes *probes;
 	struct namer_link namer;
 	struct orders orders;
+	struct stalls stalls;
 
 	bool log_is_wanted;
 	bool has_image;

@@ -145,6 +145,8 @@ static uint64_t pack_familiar_records(struct recorder *recorder, struct stream *
 
 static void pack_records(struct recorder *recorder, struct stream *stream, uint64_t head)
 {
+	if (recorder->session->settings.stall_ns)
+		stalls_scan(recorder, stream, head);
 	for (uint64_t position = stream->tail; position != head;) {
 		const uint64_t *record = stream->buffer.words + (position & stream->buffer.mask);
 		uint64_t header = *(const volatile uint64_t *)record;

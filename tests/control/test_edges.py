@@ -1,0 +1,91 @@
+"""Calls that are under way when a window opens or closes."""
+
+import json
+import time
+
+import pytest
+from clock.truth import MS
+from harness import finish, need, wait_until
+
+WAITS = "SELECT name, kind, rank, late_rank, late_event IS NULL, start, end FROM waits ORDER BY 6"
+
+
+@pytest.fixture
+def start_job(trace, workloads):
+    program = workloads.build("control/edges.c", compiler="mpicc.openmpi")
+
+    def start(call, *options):
+        job = trace.start("-o", "run", *options, need("mpirun.openmpi"), "-n", 2, program, call)
+        await_round(trace, 1)
+        return job
+
+    yield start
+    for name in ("go-1", "go-2"):
+        (trace.folder / name).touch()
+
+
+def await_round(trace, number):
+    wait_until(lambda: len(list(trace.folder.glob(f"at-{number}-*"))) == 2)
+
+
+def window(report, rank):
+    [span] = report.rows("SELECT start, end FROM recorded WHERE step = 0 AND rank = ?", rank)
+    return span
+
+
+def assert_rank_0_waited_throughout(trace, call):
+    report = trace.report("run")
+    kind = "collective-wait" if call == "MPI_Allreduce" else "late-sender"
+    first, second = report.rows(WAITS)
+    assert first[:6] == (call, kind, 0, 1, 0, window(report, 0)[0])
+    assert second[:5] == (call, kind, 0, 1, 1) and second[6] == window(report, 1)[1]
+    text = trace("analyze", "run", "--format", "json").stdout
+    findings = json.loads(text)["findings"]
+    assert "before recording did" not in text
+    assert [1] in [finding["cause_ranks"] for finding in findings]
+    assert [0] not in [finding["cause_ranks"] for finding in findings if finding["kind"] == kind]
+    blamed = trace("sql", "run", "SELECT sum(cost_ns) FROM wait_causes", "--format", "csv").stdout
+    assert int(blamed.split()[1]) == sum(end - start for *_, start, end in (first, second))
+
+
+@pytest.mark.parametrize("call", ["MPI_Waitall", "MPI_Sendrecv", "MPI_Allreduce"])
+def test_waits_at_both_edges_of_a_window_count(trace, start_job, call):
+    job = start_job(call, "--start-later")
+    trace("start", "run")
+    (trace.folder / "go-1").touch()
+    await_round(trace, 2)
+    trace("stop", "run")
+    (trace.folder / "go-2").touch()
+    finish(job)
+    assert_rank_0_waited_throughout(trace, call)
+
+
+def test_the_same_holds_for_a_delay_and_a_duration(trace, start_job):
+    began = time.monotonic()
+    job = start_job("MPI_Recv", "--delay", "2s", "--duration", "2s")
+    ready = time.monotonic()
+    time.sleep(2.2)
+    (trace.folder / "go-1").touch()
+    await_round(trace, 2)
+    is_on_time = ready - began < 1.5 and time.monotonic() - began < 3.9
+    time.sleep(2.2)
+    (trace.folder / "go-2").touch()
+    finish(job)
+    if not is_on_time:
+        pytest.skip("the machine is too slow for a window by the clock")
+    assert_rank_0_waited_throughout(trace, "MPI_Recv")
+
+
+def test_a_call_that_spans_a_whole_window_is_recorded(trace, start_job):
+    job = start_job("MPI_Recv", "--start-later")
+    trace("start", "run")
+    trace("stop", "run")
+    for name in ("go-1", "go-2"):
+        (trace.folder / name).touch()
+    finish(job)
+    report = trace.report("run")
+    start, end = window(report, 0)
+    assert end - start > 100 * MS
+    assert report.rows("SELECT name, rank, start, end > ? FROM events", end) == [
+        ("MPI_Recv", 0, start, 1)
+    ]

@@ -1,0 +1,88 @@
+"""`trace snapshot` and `--save-on-stall`."""
+
+import os
+import time
+
+import pytest
+from clock.truth import MS, S
+
+FAULTS = "SELECT * FROM diagnostics WHERE severity != 'info'"
+SUMS = "SELECT instance FROM collectives WHERE name = 'MPI_Allreduce' AND rank = 0 ORDER BY 1"
+
+
+def test_snapshots_end_at_one_instant_and_the_job_runs_on(cluster_job):
+    job = cluster_job("", TICKS="1").await_ranks()
+    orders = {name: job.order("snapshot", "-o", name) for name in ("first", "second")}
+    whole = job.end()
+    assert len(whole.column(SUMS)) == len(job.times("steps", 0)) - 1
+    for name, order in orders.items():
+        assert order.stdout == "took a snapshot of 6 running ranks on 3 hosts\n"
+        report = job.trace.report(name)
+        assert not report.rows(FAULTS)
+        lows, highs = zip(*(edge for rank in job.ranks for edge in job.edges(report, rank)))
+        assert len(lows) == 6 and max(lows) - min(highs) < 10 * MS
+        assert order.given_ns < min(highs)
+        job.assert_whole(report, job.steps_between(0, min(lows)))
+        assert not {"hang", "deadlock"} & {finding["kind"] for finding in job.findings(name)}
+
+
+def test_a_snapshot_of_the_flight_recorder_has_its_window(local_job):
+    job = local_job("--keep-last 1s").await_ranks()
+    time.sleep(1.5)
+    order = job.order("snapshot", "-o", "now")
+    assert "exists" in job.trace("snapshot", "run", "-o", "now", status=2).stderr
+    assert "name of a run" in job.trace("snapshot", "run", "-o", "run", status=2).stderr
+    job.end()
+    report = job.trace.report("now")
+    assert not report.rows(FAULTS)
+    assert not report.rows("SELECT * FROM events WHERE name = 'MPI_Init'")
+    lengths = report.column("SELECT end - start FROM recorded WHERE step = 0")
+    assert len(lengths) == 2 and min(lengths) >= 0.99 * S
+    assert "2 running ranks" in order.stdout
+    assert "not running" in job.trace("snapshot", "run", "-o", "late", status=2).stderr
+    assert not list(job.trace.folder.glob(".*"))
+
+
+def test_a_snapshot_of_a_hung_job_shows_the_hang(local_job):
+    job = local_job("", (2, 0, 1, 2, 3000)).await_ranks()
+    job.order("snapshot", "-o", "hung")
+    job.wait()
+    calls = job.trace.report("hung").rows(
+        "SELECT rank, name FROM events WHERE source = 'mpi' GROUP BY rank HAVING max(start)"
+    )
+    assert calls == [(0, "MPI_Waitall"), (1, "MPI_Allreduce")]
+
+
+@pytest.mark.alone
+def test_one_stall_among_many_steps_is_saved_and_explained(cluster_job):
+    """The steps take at least 4 s, and only 1.9 s around the stall and the last 0.5 s are kept."""
+    steps = int(os.environ.get("TRACE_STALL_STEPS", 400))
+    stall = steps // 4
+    options = "--keep-last 500ms --save-on-stall 400ms"
+    job = cluster_job(options, (steps, 4 * 10**6 // steps, 1, stall, 900), tasks_on_each=1)
+    report = job.wait()
+    job.assert_whole(report, [stall - 1, stall])
+    assert report.rows("SELECT * FROM diagnostics WHERE code = 'stall-saved'")
+    for rank in job.ranks:
+        times = job.times("steps", rank)
+        if sum(later - sooner > 400 * MS for sooner, later in zip(times, times[1:])) > 1:
+            pytest.skip("the machine made stalls of its own")
+    assert len(report.column(SUMS)) < 0.9 * steps
+    assert report.column("SELECT late_rank FROM waits WHERE wait_ns > 600e6 AND rank = 2") == [1]
+    told = [finding for finding in job.findings() if finding["cause_function"] == "rare_detour"]
+    print(told)
+    assert told and all(finding["cause_ranks"] == [1] for finding in told)
+
+
+def test_no_more_than_ten_windows_are_saved(local_job):
+    job = local_job("--keep-last 10ms --save-on-stall 10ms", (10**6, 20000), ranks=1)
+    job.await_ranks()
+    time.sleep(12)
+    report = job.end()
+    assert report.rows("SELECT * FROM diagnostics WHERE code = 'stall-not-saved'")
+    kept_ns = report.value("SELECT sum(end - start) FROM recorded WHERE step = 0")
+    assert 10.2 * S <= kept_ns < 11.3 * S
+
+
+def test_stalls_need_a_window(trace):
+    assert "--keep-last" in trace("--save-on-stall", "1s", "true", status=2).stderr
