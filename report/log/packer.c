@@ -72,7 +72,7 @@ static inline void put_ticks(struct chunk_end *end, uint64_t ticks)
 
 	end->ticks = ticks;
 	end->latest_ticks = ticks > end->latest_ticks ? ticks : end->latest_ticks;
-	if (__builtin_expect(step >> 14, 0)) {
+	if (__builtin_expect(step >= 1 << 14, 0)) {
 		end->times = put_varint(end->times, step);
 		return;
 	}

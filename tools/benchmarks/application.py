@@ -201,7 +201,8 @@ def slow_down(rounds: list[dict[str, Job]], name: str) -> Interval:
         / statistics.geometric_mean(jobs[BARE].loops_s)
         for jobs in rounds
     )
-    return Interval(*(100 * (ratio - 1) for ratio in ratio_interval(ratios)))
+    low, mean, high = (100 * (ratio - 1) for ratio in ratio_interval(ratios))
+    return Interval(low, mean, high)
 
 
 def tracer_share(rounds: list[dict[str, Job]], name: str, ranks: int) -> float:
