@@ -27,7 +27,10 @@ from pathlib import Path
 from paired import Interval, ratio_interval, shuffled
 
 BARE = "bare"
-FLAGS = {"default options": [], "samples at 1 kHz": ["--sample", "process-tree"]}
+FLAGS: dict[str, list[str]] = {
+    "default options": [],
+    "samples at 1 kHz": ["--sample", "process-tree"],
+}
 TARGET_PERCENT = {"default options": 2, "samples at 1 kHz": 4}
 FEWEST_ROUNDS = 3
 # Not timed. A stop wakes every thread that sleeps, and the sampler then reads their stacks again.
