@@ -19,6 +19,9 @@ FLAGS = [
     "--window-size=1400,1000",
 ]
 
+ENTER = "\ue007"
+LABELS = "#labels > * > :first-child"
+
 # A canvas keeps no text, so this notes what is written on the timeline's, and where.
 NOTE_TEXTS = """
 const { fillText, scale } = CanvasRenderingContext2D.prototype;
@@ -66,6 +69,9 @@ class Page:
         if address.get("tab") == "timeline":
             self.settle()
 
+    def open_around(self, viewer, start, end, **address):
+        self.open(viewer.url, tab="timeline", **{"from": start, "to": end}, **address)
+
     def settle(self):
         wait_until(lambda: self.driver.execute_async_script(IS_SETTLED))
 
@@ -81,9 +87,11 @@ class Page:
         return wait_until(lambda: [text for text in self.texts(selector) if part in text])[0]
 
     def element(self, selector, part=""):
-        self.await_text(selector, part)
-        found = self.driver.find_elements("css selector", selector)
-        return next(each for each in found if part in each.get_property("textContent"))
+        script = (
+            "return [...document.querySelectorAll(arguments[0])]"
+            ".find((each) => each.checkVisibility() && each.textContent.includes(arguments[1]))"
+        )
+        return wait_until(lambda: self.run(script, selector, part))
 
     def address(self):
         return dict(parse_qsl(self.run("return location.hash.slice(1)")))
@@ -109,6 +117,11 @@ class Page:
     def width(self):
         return self.run("return tracks.clientWidth")
 
+    def await_labels(self, *first):
+        """Until the rows begin with these."""
+        wait_until(lambda: tuple(self.texts(LABELS)[: len(first)]) == first)
+        self.settle()
+
     def row_middle(self, label):
         box = self.element("#labels > *", label).rect
         return box["y"] + box["height"] / 2 - self.element("#tracks").rect["y"]
@@ -132,8 +145,8 @@ class Page:
         )
 
     def mouse(self, kind, x, y, **details):
-        box = self.element("#tracks").rect
-        event = {"type": kind, "x": box["x"] + x, "y": box["y"] + y, **details}
+        box = self.run("return tracks.getBoundingClientRect().toJSON()")
+        event = {"type": kind, "x": box["x"] + x, "y": round(box["y"]) + y, **details}
         self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", event)
 
     def drag(self, start, end, shift=False):
@@ -144,6 +157,16 @@ class Page:
 
     def click(self, x, y):
         self.drag((x, y), (x, y))
+
+    def choose(self, selector, words):
+        """In a list."""
+        self.element(selector).find_element("xpath", f"option[contains(., '{words}')]").click()
+        self.settle()
+
+    def act_on(self, label, action):
+        """With one of the buttons that a label shows under the pointer."""
+        self.settle()
+        self.element("#labels > *", label).find_element("xpath", f".//*[text()='{action}']").click()
 
     def press(self, keys):
         self.driver.switch_to.active_element.send_keys(keys)

@@ -4,7 +4,7 @@ import pytest
 from view.browser import Page, start_browser
 from view.client import Viewer
 from view.invented import invented  # noqa: F401
-from view.reports import generated, halo, made, story  # noqa: F401
+from view.reports import crowd, generated, halo, made, story  # noqa: F401
 
 
 @pytest.fixture(scope="session")

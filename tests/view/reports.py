@@ -8,8 +8,13 @@ from harness import ROOT, Report, Tracer, need, run
 # What tests/workloads/view/story.c does.
 RANKS = 3
 ROUNDS = 4
+SLOW_RANK = 1
+SLOW_ROUND = 2
+SLOW_NS = 500_000_000
 MESSAGES = RANKS * ROUNDS + 1
 TINY_RANGES = 5999
+
+CROWD = 600
 
 # Names of ranges, as the program gives them and as a report has them.
 HOSTILE = {
@@ -21,6 +26,10 @@ HOSTILE = {
     "odd 流体 ∇²φ".encode(): None,
 }
 HOSTILE_NAMES = [shown or given.decode() for given, shown in HOSTILE.items()]
+
+
+def times_of(report, name):
+    return report.rows("SELECT min(start), max(end) FROM events WHERE name = ?", name)[0]
 
 
 @pytest.fixture(scope="session")
@@ -71,3 +80,9 @@ def generated(made, build_folder):
         return made(name, make)
 
     return report
+
+
+@pytest.fixture(scope="session")
+def crowd(generated) -> Report:
+    """More ranks than a heat map has lines."""
+    return generated(CROWD, 100 * CROWD)

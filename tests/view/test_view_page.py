@@ -5,18 +5,8 @@ import os
 import pytest
 from harness import wait_until
 from sample.allowed import need_perf, need_sampler
-from view.reports import HOSTILE_NAMES, MESSAGES, RANKS, ROUNDS, TINY_RANGES
-
-ENTER = "\ue007"
-LABELS = "#labels > * > :first-child"
-
-
-def times_of(report, name):
-    return report.rows("SELECT min(start), max(end) FROM events WHERE name = ?", name)[0]
-
-
-def open_around(page, viewer, start, end, **address):
-    page.open(viewer.url, tab="timeline", **{"from": start, "to": end}, **address)
+from view.browser import ENTER, LABELS
+from view.reports import HOSTILE_NAMES, MESSAGES, RANKS, ROUNDS, TINY_RANGES, times_of
 
 
 def test_the_overview_opens_first_and_a_finding_jumps_to_its_place(page, view, story):
@@ -72,7 +62,7 @@ def test_search_zooms_in_on_one_event_of_an_aggregate(page, view, story):
 
 def test_a_click_shows_arguments_and_the_address_restores_it(page, view, story):
     slow_start, slow_end = times_of(story, "refine")
-    open_around(page, view(story), slow_start + 10**8, slow_end)
+    page.open_around(view(story), slow_start + 10**8, slow_end)
     page.click(*page.place_of("MPI_Wait"))
     page.await_text("#details h2", "MPI_Wait")
     [details] = page.texts("#details")
@@ -91,7 +81,7 @@ def test_a_click_shows_arguments_and_the_address_restores_it(page, view, story):
 def test_a_click_shows_a_backtrace(page, view, trace, subject):
     need_sampler(trace)
     trace("-t", "osrt", subject, "tick", 3)
-    open_around(page, view(trace.report()), *times_of(trace.report(), "usleep"))
+    page.open_around(view(trace.report()), *times_of(trace.report(), "usleep"))
     page.click(*page.place_of("usleep"))
     page.await_text("#details h3", "backtrace")
     assert "main" in page.texts(".frames li > :first-child")
@@ -99,7 +89,7 @@ def test_a_click_shows_a_backtrace(page, view, trace, subject):
 
 def test_a_selected_span_has_statistics(page, view, story):
     start, end = times_of(story, "step")
-    open_around(page, view(story), start - (end - start) // 8, end + (end - start) // 8)
+    page.open_around(view(story), start - (end - start) // 8, end + (end - start) // 8)
     page.drag((20, -10), (page.width() - 20, -10))
     page.await_text("#details h2", "on all ranks")
     cells = page.texts("#details td")
@@ -109,7 +99,7 @@ def test_a_selected_span_has_statistics(page, view, story):
 def test_the_critical_path_runs_over_the_slow_rank(page, view, story):
     view(story).await_analysis()
     start, end = times_of(story, "refine")
-    open_around(page, view(story), start + 10**8, end - 10**8)
+    page.open_around(view(story), start + 10**8, end - 10**8)
     assert page.pixels_of(page.theme("alarm")) == 0
     page.element("#path").click()
     wait_until(lambda: page.pixels_of(page.theme("alarm")) >= page.width())
@@ -118,12 +108,12 @@ def test_the_critical_path_runs_over_the_slow_rank(page, view, story):
 
 
 def test_unfinished_calls_and_lost_stretches_are_marked(page, view, story, trace, subject):
-    open_around(page, view(story), *times_of(story, "inside"))
+    page.open_around(view(story), *times_of(story, "inside"))
     page.place_of("unfinished (never ended)")
 
     trace("-t", "nvtx", "--max-size", "1M", subject, "plain", 200_000, "tick", 30)
     lost_from = trace.report().value("SELECT start FROM diagnostics WHERE lost > 0")
-    open_around(page, view(trace.report()), lost_from - 10**7, lost_from + 10**8)
+    page.open_around(view(trace.report()), lost_from - 10**7, lost_from + 10**8)
     page.place_of("events lost")
 
 
@@ -159,7 +149,7 @@ def test_flame_graphs(page, view, story, trace, subject):
 
 def test_gpu_streams_counters_and_both_themes(page, view, halo):
     kernel, start, end = halo.rows("SELECT name, start, end FROM kernels ORDER BY start DESC")[0]
-    open_around(page, view(halo), start, end)
+    page.open_around(view(halo), start, end)
     x, y = page.place_of(kernel.partition("(")[0])
     assert any(label.startswith("GPU 0, stream") for label in page.texts(LABELS))
     page.click(x, y)
@@ -184,7 +174,7 @@ def test_many_ranks_are_one_heat_map(page, view, generated):
     assert len(page.texts("#split td.ranks")) <= 64
 
     start, end = report.rows("SELECT start, end FROM events WHERE name = 'compute' AND rank = 1")[2]
-    open_around(page, view(report), start, end)
+    page.open_around(view(report), start, end)
     assert len(page.texts(LABELS)) == 1
     y = page.row_middle(f"{ranks:,} ranks")
     assert page.colour_at(page.width() * 0.3, y) == page.theme("compute")

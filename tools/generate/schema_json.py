@@ -36,7 +36,7 @@ def main(output: str, computed: str, *inputs: str) -> None:
     }
     views = {
         name: {
-            "summary": plain(view.summary),
+            "summary": plain(view.summary).removeprefix("One row: "),
             "meanings": by_column(file.for_file) | by_column(view.columns),
         }
         for file in files

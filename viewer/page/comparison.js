@@ -3,8 +3,7 @@
 import { ask, PIECE } from "./api.js";
 import { freshCanvas, link, make } from "./dom.js";
 import { showLabels } from "./labels.js";
-import { paintRows, paintRuler, xOf } from "./paint.js";
-import { colour } from "./palette.js";
+import { paintRows, paintRuler } from "./paint.js";
 import { idsOf, ranksInWords } from "./ranks.js";
 import { AS_RECORDED, Tree } from "./rows.js";
 import { fetchScene } from "./scene.js";
@@ -32,7 +31,7 @@ const LISTED_NAMES = 12;
  * @returns {Span}
  */
 function spanOf({ start, end }) {
-  return { from: start, to: end };
+  return { from: start, to: Math.max(end, start + 1) };
 }
 
 /**
@@ -85,10 +84,8 @@ function side(iteration, kind, { span, width, rows, scene }, pinned) {
     link("Open on the timeline", place));
   const nsAPixel = (span.to - span.from) / width;
   /** @type {(event: MouseEvent) => import("./tooltip.js").Hit} */
-  const hitAt = ({ offsetX, offsetY: y }) => {
-    const time = span.from + offsetX * nsAPixel;
-    return time > iteration.end ? { lines: [] } : hitOn(scene, rows, { time, y, slackNs: SLACK_PIXELS * nsAPixel });
-  };
+  const hitAt = ({ offsetX, offsetY: y }) =>
+    hitOn(scene, rows, { time: span.from + offsetX * nsAPixel, y, slackNs: SLACK_PIXELS * nsAPixel });
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
   ruler.style.width = `${width}px`;
   canvas.onpointermove = (event) => showTooltip(hitAt(event).lines, event);
@@ -102,8 +99,6 @@ function side(iteration, kind, { span, width, rows, scene }, pinned) {
     const frame = { pen: freshCanvas(canvas), span, width, scene, search: "", origin: span.from };
     paintRuler({ ...frame, pen: freshCanvas(ruler) });
     paintRows(frame, rows);
-    frame.pen.fillStyle = colour("paper");
-    frame.pen.fillRect(Math.ceil(xOf(frame, iteration.end)), 0, width, height);
   }
 
   return { element: make("div", heading, ruler, canvas), paint };
@@ -118,7 +113,7 @@ function side(iteration, kind, { span, width, rows, scene }, pinned) {
  */
 export async function comparison(report, ranks, iterations, holder) {
   const spans = iterations.map(spanOf);
-  const length = Math.max(1, ...spans.map(({ from, to }) => to - from));
+  const length = Math.max(...spans.map(({ from, to }) => to - from));
   const width = Math.max(1, Math.floor((holder.clientWidth - LABELS_WIDTH - GAP) / 2));
   const figures = await Promise.all(spans.map(async (span) => (await ask("ranks", span)).ranks));
   const { rank, extraNs } = busiest(ranks, figures);
@@ -134,7 +129,8 @@ export async function comparison(report, ranks, iterations, holder) {
   }).filter((row) => row.top < TALLEST);
   const [sides, totals] = await Promise.all([
     Promise.all(iterations.map(async (iteration, index) => {
-      const picture = { span: { from: iteration.start, to: iteration.start + length }, width, rows };
+      const span = spans[index];
+      const picture = { span, width: Math.ceil(width * (span.to - span.from) / length), rows };
       const scene = await fetchScene({ ...picture, ranks });
       return side(iteration, index ? "usual" : "outlier", { ...picture, scene }, rank);
     })),
@@ -142,11 +138,12 @@ export async function comparison(report, ranks, iterations, holder) {
   ]);
   const labels = make("div.labels");
   const who = ranksInWords([rank], report.ranks);
-  const verdict = extraNs > 0 ? `${who} spends ${duration(extraNs)} more outside MPI than in the usual iteration` : who;
+  const verdict = extraNs > 0 ? `Time outside MPI grew most on ${who}, by ${duration(extraNs)}`
+    : "No rank spends more time outside MPI than in the usual iteration";
   showLabels(labels, rows, new Map(), null);
   return () => {
-    holder.replaceChildren(make("div.sides", labels, ...sides.map(({ element }) => element)),
-      make("h2", verdict), ...differences(totals, iterations));
+    holder.replaceChildren(make("h2", verdict), make("div.sides", labels, ...sides.map(({ element }) => element)),
+      make("p.hint", `The calls and ranges of ${who} that differ most:`), ...differences(totals, iterations));
     for (const { paint } of sides) paint();
   };
 }

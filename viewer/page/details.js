@@ -119,7 +119,7 @@ async function ties({ related, links, views, place: own }, ranks, follow) {
       work: `its GPU work ${name}`,
     };
     (items[relation] || items.others).push(make("li.name",
-      place ? eventLink(texts[relation], place.event_id, follow) : `${who}, which is in no unfinished call`));
+      place ? eventLink(texts[relation], place.event_id, follow) : `${who}, which itself waits for no rank`));
   }
   const needsAny = items.needs.length > 1 && (views.blocked_calls || []).some((row) => row.needs_any);
   /** @type {[string, HTMLElement[]][]} */

@@ -3,7 +3,7 @@
 import { ask, request } from "./api.js";
 import { channels } from "./palette.js";
 import { byProgram, median } from "./ranks.js";
-import { amount, percent } from "./words.js";
+import { amount, count, percent } from "./words.js";
 
 /**
  * @typedef {import("./api.js").Rank} Rank
@@ -89,7 +89,7 @@ export class Heat {
       let weight = 0;
       for (let column = 0; column < columns; column++) {
         weight += Math.abs(cells[column]);
-        if (colouring === "blame") this.fullValue = Math.max(this.fullValue, cells[column]);
+        if (colouring === "blame") this.fullValue = Math.max(this.fullValue, Math.round(cells[column]));
       }
       this.weights.set(id, weight);
     }
@@ -209,7 +209,7 @@ export class Heat {
     /** @type {Record<string, string[][]>} */
     const legends = {
       waiting: [["calm", "no waiting"], ["waiting", "waits all the time"]],
-      blame: [["calm", "delays nobody"], ["blame", `keeps ${amount(this.fullValue, "")}waiting`]],
+      blame: [["calm", "delays nobody"], ["blame", `keeps ${count(this.fullValue, "rank")} waiting`]],
       distance: [["less", "more in MPI"], ["calm", "as the median rank"], ["distance", "works more"]],
     };
     return legends[this.colouring] || [];

@@ -85,6 +85,7 @@ function paintLine(frame, [source, target], times, isDashed) {
   const fromY = source.top + (source.top <= target.top ? source.height : 0);
   const toY = target.top + (source.top < target.top ? 0 : target.height);
   const [fromX, toX] = times.map((time) => xOf(frame, time));
+  const head = HEAD_LENGTH * Math.sqrt(pen.lineWidth);
   const angle = Math.atan2(toY - fromY, toX - fromX);
   // A dashed line that reaches far beyond the canvas takes long to draw.
   pen.setLineDash(isDashed && toX - fromX < 10 * width ? [3, 3] : []);
@@ -96,7 +97,7 @@ function paintLine(frame, [source, target], times, isDashed) {
   pen.beginPath();
   pen.moveTo(toX, toY);
   for (const side of [angle - 0.45, angle + 0.45]) {
-    pen.lineTo(toX - HEAD_LENGTH * Math.cos(side), toY - HEAD_LENGTH * Math.sin(side));
+    pen.lineTo(toX - head * Math.cos(side), toY - head * Math.sin(side));
   }
   pen.fill();
 }
@@ -149,7 +150,7 @@ export function paintArrows(frame, heights, chosen) {
   for (const arrow of chosen.links) paintArrow(frame, heights, arrow);
   const { start, end } = chosen.place;
   const { top, height } = laneOf(scene, heights, chosen.place);
-  const [left, width] = extent(frame, start, end === null ? frame.span.to : end);
+  const [left, width] = extent(frame, start, end === null ? start + chosen.counted_ns : end);
   if (height) pen.strokeRect(left, top, width, height);
   paintWaits(frame, heights, chosen);
   pen.lineWidth = 1;

@@ -1,6 +1,6 @@
 // Lists of ranks, and how ranks compare: which stand out, and which behave alike.
 
-import { count, percent } from "./words.js";
+import { amount, count, percent } from "./words.js";
 
 /**
  * @typedef {import("./api.js").Rank} Rank
@@ -9,12 +9,12 @@ import { count, percent } from "./words.js";
 
 /** What ranks can be sorted by, and how a share of a rank's time is said. */
 export const MEASURES = new Map([
-  ["computing", "computes"], ["mpi", "in MPI"], ["gpu", "GPU busy"], ["waiting", "waits"],
+  ["computing", "computes"], ["mpi", "in MPI"], ["gpu", "has its GPU busy"], ["waiting", "waits"],
   ["blame", "makes others wait"],
 ]);
 const COMPARED = ["computing", "gpu"];
-const ALIKE_WITHIN = 0.05; // of the recorded time, as are the next
-const LEAST_OUTLYING = 0.05;
+// A difference is noticeable from this part of the median on, within these shares of the recorded time.
+const NOTICEABLE = { ofMedian: 0.15, least: 0.002, most: 0.05 };
 const OUTLYING_DEVIATIONS = 6; // median absolute ones
 const FEWEST_WITH_OUTLIERS = 3;
 const LONGEST_SPELT_LIST = 24;
@@ -110,6 +110,24 @@ export function shareOf(figures, measure) {
 }
 
 /**
+ * @param {number} middle the median share
+ * @returns {number}
+ */
+function noticeable(middle) {
+  return Math.max(NOTICEABLE.least, Math.min(NOTICEABLE.most, NOTICEABLE.ofMedian * middle));
+}
+
+/**
+ * @param {number} ratio
+ * @returns {string}
+ */
+function againstMedian(ratio) {
+  if (!Number.isFinite(ratio)) return "unlike the median rank";
+  if (ratio >= 2) return `${amount(ratio, "")}times as long as the median rank`;
+  return `${percent(Math.abs(ratio - 1))} ${ratio > 1 ? "longer" : "less"} than the median rank`;
+}
+
+/**
  * @param {Rank[]} ranks
  * @param {Figures[]} figures
  * @returns {Map<Rank, string>} how each of those differs that are far from their program's others; the
@@ -122,10 +140,9 @@ export function findOutliers(ranks, figures) {
       const shares = members.map((rank) => shareOf(figures[rank.rank_id], measure));
       const middle = median(shares);
       const distances = shares.map((share) => Math.abs(share - middle));
-      const limit = Math.max(LEAST_OUTLYING, OUTLYING_DEVIATIONS * median(distances));
+      const limit = Math.max(noticeable(middle), OUTLYING_DEVIATIONS * median(distances));
       for (const [index, distance] of distances.entries()) {
-        const words =
-          `${MEASURES.get(measure)} ${percent(shares[index])} of the time, the median rank ${percent(middle)}`;
+        const words = `${MEASURES.get(measure)} ${againstMedian(shares[index] / middle)}`;
         if (distance > limit) found.push({ rank: members[index], distance, words });
       }
     }
@@ -144,14 +161,15 @@ export function findOutliers(ranks, figures) {
  * @returns {{ranks: Rank[], words: string}[]} the smallest group first
  */
 export function groupAlike(ranks, figures) {
-  /** @type {(one: number[], other: number[]) => number} */
-  const distance = (one, other) => Math.max(...one.map((share, index) => Math.abs(share - other[index])));
   const points = ranks.map((rank) => ({ rank, at: COMPARED.map((each) => shareOf(figures[rank.rank_id], each)) }));
   const middle = COMPARED.map((_, index) => median(points.map(({ at }) => at[index])));
+  /** @type {(one: number[], other: number[]) => number} 1 where a difference becomes noticeable */
+  const distance = (one, other) =>
+    Math.max(...middle.map((share, index) => Math.abs(one[index] - other[index]) / noticeable(share)));
   /** @type {(typeof points)[]} */
   const groups = [];
   for (const point of points.sort((one, other) => distance(one.at, middle) - distance(other.at, middle))) {
-    const group = groups.find(([first]) => distance(first.at, point.at) <= ALIKE_WITHIN);
+    const group = groups.find(([first]) => distance(first.at, point.at) <= 1);
     if (group) group.push(point);
     else groups.unshift([point]);
   }

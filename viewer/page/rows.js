@@ -96,11 +96,11 @@ export class Tree {
   /** @param {Arrangement} arrangement */
   arrange(arrangement) {
     const { ranks } = this.report;
-    const pinned = arrangement.pinned.map((rank) => this.rankBranch(rank, true));
     const hostCounters = grouped(this.tracksByRank.get(-1) || [], (track) => ranks[track.rank_id].host);
     this.arrangement = arrangement;
     this.shown = ranks.filter((rank) => !arrangement.hidden.has(rank));
-    this.roots = pinned.concat(this.groups(ranks, ["step", "program", "host"]),
+    this.roots = arrangement.pinned.map((rank) => this.rankBranch(rank, true)).concat(
+      this.groups(ranks, ["step", "program", "host"]),
       ...[...hostCounters].map(([host, tracks]) => folder(`n${tracks[0].track_id}`, `counters of ${host}`, tracks)));
   }
 

@@ -64,6 +64,7 @@ export class Timeline {
     inputById("arrows").checked = address.get("arrows") !== "0";
     inputById("colour").value = address.get("colour");
     this.tree.toggled = new Set(address.get("toggled").split(".").filter(Boolean));
+    this.scene.heatKey = "";
     this.setSpan(address.getSpan("from", "to") || this.wholeRun);
     this.arrange({
       ...AS_RECORDED,
