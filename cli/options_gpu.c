@@ -119,8 +119,10 @@ static int take_domains(struct domain_filter *filter, const char *list, bool inc
 	for (const char *at = list;; at++) {
 		const char *name = at;
 
-		for (; *at && *at != ','; at++)
-			*out++ = *at == '\\' && at[1] ? *++at : *at;
+		for (; *at && *at != ','; at++) {
+			at += *at == '\\' && at[1];
+			*out++ = *at;
+		}
 		if (at == name)
 			return fail("'%s' has an empty name; the unnamed domain is `default`",
 				    list);
