@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent / "cuda" / "messages.c"
-TOOLS = {
+TOOLS: dict[str, list[str]] = {
     "bare": [],
     "trace, without nccl": ["trace", "-f", "true", "-o", "timed", "-t", "cuda,nvtx"],
     "trace": ["trace", "-f", "true", "-o", "timed"],
