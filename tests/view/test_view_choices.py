@@ -100,6 +100,9 @@ def test_the_address_of_a_match_restores_the_whole_view(page, view, generated):
         return page.drawn(), page.texts(LABELS), page.run("return scroller.scrollTop")
 
     drawn, _, top = before = shown()
+    rank = report.value("SELECT rank FROM events WHERE event_id = ?", page.address()["event"])
+    # The address follows the view after a short delay.
+    wait_until(lambda: f"r{rank}" in page.address()["toggled"].split("."))
     wait_until(lambda: float(page.address().get("top", 0)) == top)
     assert top > 0 and "MPI_Allreduce" in [text for text, _, _ in drawn]
     page.open(page.driver.current_url)
