@@ -47,7 +47,7 @@ source_folders = [
 ]
 
 declarations = files('common/records.def', 'report/clock/records.def')
-foreach folder : ['report', 'tracer/sampler'] + source_folders
+foreach folder : ['report', 'report/summary', 'tracer/sampler'] + source_folders
   declarations += files(folder / 'records.def', folder / 'views.sql')
 endforeach
 declarations += files('model/views.sql', 'report/nsys/views.sql')

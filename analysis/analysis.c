@@ -6,6 +6,7 @@
 #include "base/failure.h"
 #include "base/words.h"
 #include "model/late_start.h"
+#include "model/totals.h"
 
 enum {
 	MIN_PATIENCE_NS = 1000 * 1000 * 1000,
@@ -13,7 +14,8 @@ enum {
 
 static int choose_scope(struct analysis *analysis, const struct filter *filter)
 {
-	if (scope_choose(&analysis->scope, &analysis->model, filter) < 0)
+	if ((filter && filter->time && model_require_events(&analysis->model, "--time") < 0) ||
+	    scope_choose(&analysis->scope, &analysis->model, filter) < 0)
 		return -1;
 	for (uint32_t rank = 1; rank < analysis->model.ranks.count; rank++) {
 		const struct loop *loop = &analysis->iterations.loops[rank];
@@ -28,12 +30,17 @@ static int choose_scope(struct analysis *analysis, const struct filter *filter)
 static int measure(struct analysis *analysis, const struct needs *needs, bool is_whole_run)
 {
 	struct model *model = &analysis->model;
-	AUTO_FREE int64_t *ideal_ends = is_whole_run ? replay_on_ideal_network(model, needs) : NULL;
+	bool by_totals = is_whole_run && model->has_totals;
+	AUTO_FREE int64_t *ideal_ends =
+		is_whole_run && !by_totals ? replay_on_ideal_network(model, needs) : NULL;
 
 	analysis->useful_ns = allocate(model->ranks.count, sizeof(*analysis->useful_ns));
-	if (efficiency_find_useful(model, analysis->useful_ns) < 0)
+	if (efficiency_find_useful(model, analysis->useful_ns) < 0 ||
+	    (by_totals &&
+	     efficiency_find_by_totals(model, analysis->useful_ns, &analysis->efficiency) < 0))
 		return fail("cannot analyse the report: %s", failure_message());
-	analysis->efficiency = efficiency_find(model, analysis->useful_ns, ideal_ends);
+	if (!by_totals)
+		analysis->efficiency = efficiency_find(model, analysis->useful_ns, ideal_ends);
 	waits_find(&analysis->waits, model, needs);
 	return 0;
 }
@@ -64,6 +71,9 @@ int analysis_find_hangs(struct analysis *analysis)
 	/* A wait like those that have ended before is no sign of a hang. */
 	int64_t patience_ns = most(MIN_PATIENCE_NS, 2 * analysis->waits.longest_ns);
 
+	/* Without earlier events, pending calls seem to wait for messages that have come. */
+	if (model_ends_without_events(&analysis->model))
+		return 0;
 	if (find_mismatches(&analysis->findings, MIN_PATIENCE_NS) < 0 ||
 	    find_hangs(&analysis->findings, patience_ns) < 0)
 		return -1;
@@ -104,6 +114,25 @@ static void find_uneven_iterations(struct analysis *analysis)
 	series_list_free(&list);
 }
 
+static void tell_of_totals(struct analysis *analysis)
+{
+	const struct model *model = &analysis->model;
+	text_list *limits = &analysis->findings.limits;
+	AUTO_FREE char *share = model_share_with_events(model);
+
+	if (model_has_only_totals(model))
+		text_list_add(
+			limits,
+			copy_text(
+				"this report has only the totals of --summary, and waits, hangs and the critical path need events; " EVENTS_ADVICE));
+	else if (share)
+		text_list_add(
+			limits,
+			format_text(
+				"waits%s and the critical path need events, which were kept for only %s",
+				model_ends_without_events(model) ? ", hangs" : "", share));
+}
+
 int analysis_find(struct analysis *analysis, double threshold_percent)
 {
 	struct findings *findings = &analysis->findings;
@@ -112,6 +141,11 @@ int analysis_find(struct analysis *analysis, double threshold_percent)
 	findings->threshold_percent = threshold_percent;
 	if (analysis_find_hangs(analysis) < 0 || find_by_sql(findings) < 0)
 		return fail("cannot analyse the report: %s", failure_message());
+	tell_of_totals(analysis);
+	if (model_has_only_totals(&analysis->model)) {
+		findings_sort(findings);
+		return 0;
+	}
 	analysis->core_losses = core_losses_find(&analysis->scope, &analysis->waits);
 	find_shared_cores(analysis);
 	find_delays(analysis);

@@ -40,7 +40,8 @@ WITH farewells AS (
     LEFT JOIN farewells a ON a.process_id = p.process_id AND a.role = 'abort'
     WHERE a.event_id IS NOT NULL
        OR (p.world_size IS NOT NULL AND p.end_reason = 'exit' AND p.exit_status != 0
-           AND p.process_id NOT IN (SELECT process_id FROM farewells))
+           AND p.process_id NOT IN (SELECT process_id FROM farewells UNION ALL
+                                    SELECT process_id FROM totals WHERE role = 'finalize'))
 )
 SELECT step, group_concat(rank), group_concat(rank), NULL, min(time), time, event_id,
        rank_words(group_concat(rank)) || ' (' || program || ') '

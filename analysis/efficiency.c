@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/busy.h"
+#include "model/totals.h"
 
 static const struct thread *main_thread(const struct model *model, size_t rank)
 {
@@ -27,10 +28,10 @@ static span_set unrecorded_time(const struct model *model, uint32_t first)
 }
 
 /* Adds the rank's recorded time within the span, less the gaps. */
-static void gather_shared(span_set *set, const struct rank *rank, struct span within,
+static void gather_shared(span_set *set, const span_set *rank, struct span within,
 			  const span_set *gaps)
 {
-	span_set_for_each(recorded, &rank->recorded, within)
+	span_set_for_each(recorded, rank, within)
 		span_set_gather_rest(set, gaps, span_common(*recorded, within));
 }
 
@@ -46,7 +47,7 @@ int efficiency_find_useful(const struct model *model, int64_t *useful_ns)
 			span_set *base = &busy.groups.items[rank].base;
 
 			base->count = 0;
-			gather_shared(base, &model->ranks.items[rank],
+			gather_shared(base, &model->ranks.items[rank].recorded,
 				      main_thread(model, rank)->active, &gaps);
 		}
 		free(gaps.items);
@@ -67,45 +68,56 @@ static double ratio(int64_t part, int64_t whole)
 	return whole > 0 ? (double)part / (double)whole : 1;
 }
 
+/* What a rank's efficiencies are made of. */
+struct rank_time {
+	bool calls_mpi;
+	struct span active;
+	const span_set *recorded;
+	int64_t useful_ns;
+	int64_t ideal_end;
+};
+
 /* Of the ranks from `first` on that have its step, and this program unless that is NULL. */
-static struct efficiency measure(const struct model *model, const int64_t *useful_ns,
-				 const int64_t *ideal_ends, const span_set *gaps, uint32_t first,
-				 const char *program)
+static struct efficiency measure(const struct model *model, const struct rank_time *times,
+				 const span_set *gaps, uint32_t first, const char *program)
 {
 	const struct rank *ranks = model->ranks.items;
 	struct efficiency found = {.step = ranks[first].step, .program = program};
 	struct span whole = {INT64_MAX, INT64_MIN};
 	span_set recorded = {0};
-	int64_t ideal_end = INT64_MIN;
+	int64_t ideal_end = RECORD_NULL;
 	int64_t useful_sum = 0;
 
 	for (uint32_t rank = first; rank < model->ranks.count && ranks[rank].step == found.step;
 	     rank++) {
-		const struct thread *thread = main_thread(model, rank);
-		int64_t useful = useful_ns[rank];
+		const struct rank_time *time = &times[rank];
 
-		if (!thread->mpi_count || (program && strcmp(program, ranks[rank].program) != 0))
+		if (!time->calls_mpi || (program && strcmp(program, ranks[rank].program) != 0))
 			continue;
 		found.ranks++;
-		useful_sum += useful;
-		found.max_useful_ns = most(found.max_useful_ns, useful);
-		whole.start = least(whole.start, thread->active.start);
-		whole.end = most(whole.end, thread->active.end);
-		ideal_end = most(ideal_end, ideal_ends ? ideal_ends[ranks[rank].main_thread] : 0);
-		gather_shared(&recorded, &ranks[rank], ALL_TIME, gaps);
+		useful_sum += time->useful_ns;
+		found.max_useful_ns = most(found.max_useful_ns, time->useful_ns);
+		whole.start = least(whole.start, time->active.start);
+		whole.end = most(whole.end, time->active.end);
+		ideal_end = most(ideal_end, time->ideal_end);
+		gather_shared(&recorded, time->recorded, ALL_TIME, gaps);
 	}
 	span_set_sort(&recorded);
 	found.runtime_ns = span_set_ns(&recorded, whole);
 	free(recorded.items);
 	found.mean_useful_ns = useful_sum / most(found.ranks, 1);
-	/* The replay ends sooner by the time that it saves in MPI. */
-	found.ideal_ns =
-		most(found.max_useful_ns, found.runtime_ns - most(0, whole.end - ideal_end));
 	found.parallel = ratio(found.mean_useful_ns, found.runtime_ns);
 	found.load_balance = ratio(found.mean_useful_ns, found.max_useful_ns);
 	found.communication = ratio(found.max_useful_ns, found.runtime_ns);
-	found.serialisation = ideal_ends ? ratio(found.max_useful_ns, found.ideal_ns) : NAN;
-	found.transfer = ideal_ends ? ratio(found.ideal_ns, found.runtime_ns) : NAN;
+	found.ideal_ns = RECORD_NULL;
+	found.serialisation = found.transfer = NAN;
+	if (ideal_end == RECORD_NULL)
+		return found;
+	/* The replay ends sooner by the time that it saves in MPI. */
+	found.ideal_ns =
+		most(found.max_useful_ns, found.runtime_ns - most(0, whole.end - ideal_end));
+	found.serialisation = ratio(found.max_useful_ns, found.ideal_ns);
+	found.transfer = ratio(found.ideal_ns, found.runtime_ns);
 	return found;
 }
 
@@ -120,8 +132,13 @@ static bool is_covered(const efficiency_list *list, const struct rank *rank, boo
 	return false;
 }
 
-efficiency_list efficiency_find(const struct model *model, const int64_t *useful_ns,
-				const int64_t *ideal_ends)
+static const struct process *main_process(const struct model *model, size_t rank)
+{
+	return &model->processes.items[model->ranks.items[rank].main_process];
+}
+
+static efficiency_list find_all(const struct model *model, const struct rank_time *times,
+				bool uses_totals)
 {
 	efficiency_list list = {0};
 	efficiency_list kept = {0};
@@ -132,16 +149,17 @@ efficiency_list efficiency_find(const struct model *model, const int64_t *useful
 
 		if (index == 1 || rank[-1].step != rank->step) {
 			free(gaps.items);
-			gaps = unrecorded_time(model, index);
+			/* Totals cannot be cut at another rank's pause. */
+			gaps = uses_totals && main_process(model, index)->is_summed
+				       ? (span_set){0}
+				       : unrecorded_time(model, index);
 		}
-		if (!main_thread(model, index)->mpi_count)
+		if (!times[index].calls_mpi)
 			continue;
 		if (!is_covered(&list, rank, false))
-			*vector_push(&list) =
-				measure(model, useful_ns, ideal_ends, &gaps, index, NULL);
+			*vector_push(&list) = measure(model, times, &gaps, index, NULL);
 		if (!is_covered(&list, rank, true))
-			*vector_push(&list) =
-				measure(model, useful_ns, ideal_ends, &gaps, index, rank->program);
+			*vector_push(&list) = measure(model, times, &gaps, index, rank->program);
 	}
 	/* A step's only program says nothing new. */
 	vector_for_each(row, &list)
@@ -151,4 +169,76 @@ efficiency_list efficiency_find(const struct model *model, const int64_t *useful
 	free(gaps.items);
 	free(list.items);
 	return kept;
+}
+
+static struct rank_time *times_of_events(const struct model *model, const int64_t *useful_ns,
+					 const int64_t *ideal_ends)
+{
+	struct rank_time *times = allocate(model->ranks.count, sizeof(*times));
+
+	for (size_t index = 1; index < model->ranks.count; index++) {
+		const struct rank *rank = &model->ranks.items[index];
+		const struct thread *thread = main_thread(model, index);
+
+		times[index] = (struct rank_time){
+			thread->mpi_count, thread->active, &rank->recorded, useful_ns[index],
+			ideal_ends ? ideal_ends[rank->main_thread] : RECORD_NULL};
+	}
+	return times;
+}
+
+efficiency_list efficiency_find(const struct model *model, const int64_t *useful_ns,
+				const int64_t *ideal_ends)
+{
+	AUTO_FREE struct rank_time *times = times_of_events(model, useful_ns, ideal_ends);
+
+	return find_all(model, times, false);
+}
+
+struct summing {
+	const struct model *model;
+	struct rank_time *times;
+};
+
+static void take_off_mpi(void *state, const struct scanned_time *time)
+{
+	const struct summing *summing = state;
+
+	if (time->kind == BUSY_MPI)
+		summing->times[summing->model->processes.items[time->process].rank].useful_ns -=
+			time->ns;
+}
+
+/* That time was taken off as MPI's, but it lies outside the active span. */
+static void give_back_edges(void *state, const struct scanned_total *total)
+{
+	const struct summing *summing = state;
+
+	if (total->role == ROLE_INIT || total->role == ROLE_FINALIZE)
+		summing->times[summing->model->threads.items[total->thread].rank].useful_ns +=
+			total->total_ns;
+}
+
+int efficiency_find_by_totals(const struct model *model, const int64_t *useful_ns,
+			      efficiency_list *list)
+{
+	AUTO_FREE struct rank_time *times = times_of_events(model, useful_ns, NULL);
+	struct summing summing = {model, times};
+
+	for (size_t rank = 1; rank < model->ranks.count; rank++) {
+		const struct process *process = main_process(model, rank);
+
+		if (process->is_summed)
+			times[rank] = (struct rank_time){
+				main_thread(model, rank)->summed_mpi_count, process->summed_active,
+				&process->summed,
+				span_set_ns(&process->summed, process->summed_active), RECORD_NULL};
+	}
+	if (model_scan_times(model, take_off_mpi, &summing) < 0 ||
+	    model_scan_totals(model, give_back_edges, &summing) < 0)
+		return -1;
+	for (size_t rank = 1; rank < model->ranks.count; rank++)
+		times[rank].useful_ns = most(0, times[rank].useful_ns);
+	*list = find_all(model, times, true);
+	return 0;
 }

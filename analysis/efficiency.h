@@ -12,7 +12,7 @@ struct efficiency {
 	int64_t runtime_ns;
 	int64_t mean_useful_ns;
 	int64_t max_useful_ns;
-	int64_t ideal_ns;
+	int64_t ideal_ns; /* RECORD_NULL without a replay */
 	double parallel;
 	double load_balance;
 	double communication;
@@ -29,3 +29,7 @@ int efficiency_find_useful(const struct model *model, int64_t *useful_ns);
  * NaN. */
 efficiency_list efficiency_find(const struct model *model, const int64_t *useful_ns,
 				const int64_t *ideal_ends);
+
+/* The same for the whole of a run with --summary. `useful_ns` serves the ranks without totals. */
+int efficiency_find_by_totals(const struct model *model, const int64_t *useful_ns,
+			      efficiency_list *list);

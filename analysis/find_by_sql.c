@@ -3,6 +3,7 @@
 #include "analysis/finders.h"
 #include "base/sql_module.h"
 #include "base/words.h"
+#include "model/totals.h"
 
 enum {
 	MIN_WATCHDOG_NS = 1000 * 1000 * 1000,
@@ -136,6 +137,7 @@ static void add_row(struct findings *findings, const struct sql_module *check, s
 int find_by_sql(struct findings *findings)
 {
 	sqlite3 *db = findings->model->db;
+	bool has_only_totals = model_has_only_totals(findings->model);
 	int result = 0;
 
 	for (size_t index = 0; index < COUNT_OF(wordings); index++)
@@ -147,6 +149,10 @@ int find_by_sql(struct findings *findings)
 				NULL, NULL);
 	for (const struct sql_module *check = analysis_checks; result == 0 && check->name;
 	     check++) {
+		if (has_only_totals && !(check->flags & MODULE_FAULT) &&
+		    strcmp(check->name, "limits") != 0)
+			continue;
+
 		AUTO_FINALIZE sqlite3_stmt *row = database_prepare(db, "%s", check->sql);
 
 		while ((result = database_step(row)) > 0) {

@@ -8,6 +8,7 @@
 #include "analysis/gpu_totals.h"
 #include "base/words.h"
 #include "common/record.h"
+#include "model/totals.h"
 
 enum {
 	TEXT_FINDINGS = 10,
@@ -221,7 +222,10 @@ void summary_print_text(FILE *file, struct analysis *analysis, const char *repor
 {
 	const struct findings *findings = &analysis->findings;
 
-	if (analysis->model.event_count <= 1)
+	if (model_has_only_totals(&analysis->model))
+		fputs("The report has only totals, so no waits were looked for. `trace stats` shows them.\n",
+		      file);
+	else if (analysis->model.event_count <= 1)
 		fputs("The report has no events; its view `diagnostics` says why.\n", file);
 	else if (!findings->list.count)
 		fprintf(file,

@@ -7,6 +7,7 @@
 #include "analysis/path.h"
 #include "common/record.h"
 #include "model/connection.h"
+#include "model/totals.h"
 
 struct filling {
 	struct analysis *analysis;
@@ -198,12 +199,15 @@ int tables_make_from(struct analysis *analysis, const struct sql_module *table)
 }
 
 static int make_tables(sqlite3 *db, const struct sql_module *first, size_t count,
-		       const char *marker)
+		       const char *marker, bool is_for_query)
 {
 	struct analysis analysis;
 	int result = analysis_begin(&analysis, &(struct reading){.db = db},
 				    &(struct filter){.iteration = marker});
+	AUTO_FREE char *what = format_text("the table `%s`", first->name);
 
+	if (result == 0 && is_for_query && !(first->flags & MODULE_SUMMED))
+		result = model_require_events(&analysis.model, what);
 	for (const struct sql_module *table = first; result == 0 && count-- && table->name; table++)
 		result = tables_make_from(&analysis, table);
 	analysis_end(&analysis);
@@ -212,12 +216,12 @@ static int make_tables(sqlite3 *db, const struct sql_module *first, size_t count
 
 static int make_table(sqlite3 *db, const struct sql_module *table, void *marker)
 {
-	return make_tables(db, table, 1, marker);
+	return make_tables(db, table, 1, marker, true);
 }
 
 int tables_make_all(sqlite3 *db)
 {
-	return make_tables(db, analysis_tables, SIZE_MAX, NULL);
+	return make_tables(db, analysis_tables, SIZE_MAX, NULL, false);
 }
 
 void tables_offer(sqlite3 *db, const char *marker)

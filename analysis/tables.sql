@@ -1,7 +1,7 @@
 -- The tables that tables.c fills, in the order of these columns. docs/schema.md is made from them.
 -- TEXT gives an export the column's type even if it has no value.
 
--- module findings: What `trace analyze` reports
+-- module findings summed: What `trace analyze` reports
 CREATE TEMP TABLE findings (
     number,       -- from 1: hangs and errors first, then the costliest
     kind TEXT,    -- see [analysis.md](analysis.md#findings)
@@ -58,7 +58,7 @@ CREATE TEMP TABLE wait_causes (
     cost_ns       -- its share of the wait
 );
 
--- module efficiency: POP's figures for each step, and for each program if it has several
+-- module efficiency summed: POP's figures for each step, and for each program if it has several
 CREATE TEMP TABLE efficiency (
     step,
     program TEXT,   -- NULL for the whole step

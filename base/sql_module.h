@@ -13,6 +13,8 @@ enum module_flag {
 	MODULE_PLAIN = 8,    /* for other programs to read: as a table, it is only its values */
 	MODULE_KERNELS = 16, /* a report that takes :base, :mangled and :nvtx-name */
 	MODULE_FATAL = 32,   /* a check whose findings come before the hangs that they cause */
+	MODULE_SUMMED = 64,  /* a report or table that the totals of --summary can give */
+	MODULE_STACKS = 128, /* the same, but only for the whole run */
 };
 
 struct sql_module {

@@ -80,6 +80,12 @@ static int take_save_on_stall(void *context, const char *time)
 	return *stall_ns ? 0 : fail("every call would be a stall; give a time such as 200ms");
 }
 
+static int take_summary(void *context, const char *value)
+{
+	settings_of(context)->summary = switch_is_on(value);
+	return 0;
+}
+
 static int take_delay(void *context, const char *time)
 {
 	return parse_duration(time, &settings_of(context)->delay_ns);
@@ -261,6 +267,7 @@ static const struct option_row options[] = {
 	{"keep-last", 0, "TIME", take_keep_last, "keep only the end, such as 90s or 5m"},
 	{"save-on-stall", 0, "TIME", take_save_on_stall,
 	 "also keep the window around a longer call or gap"},
+	{"summary", 0, NULL, take_summary, "keep totals of the whole run, and no events"},
 	{"max-size", 0, "SIZE", take_max_size, "stop when a rank's report reaches, say, 200M"},
 	{"no-merge", 0, NULL, take_no_merge, "leave the logs, to free the allocation at once"},
 	{"wait", 0, "primary|all", take_wait, "all: wait for orphaned processes too"},

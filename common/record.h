@@ -26,6 +26,8 @@ enum record_flag {
 enum {
 	RECORD_TYPES = 256,
 	RECORD_MAX_FIELDS = 40,
+	/* Before the fields of a `complete` record: header, start, duration and tid. */
+	COMPLETE_LEAD_WORDS = 4,
 	/* A longer text is cut, visibly, and the cut is reported. */
 	TEXT_MAX_BYTES = 32 * 1024,
 	RECORD_MAX_WORDS = TEXT_MAX_BYTES / 8 + 2 * RECORD_MAX_FIELDS,

@@ -113,6 +113,29 @@ static inline bool role_is_kernel(enum role role)
 	return role == ROLE_KERNEL || role == ROLE_COMMUNICATION_KERNEL;
 }
 
+/* The ways in which a rank can be busy: see model/busy.h. */
+enum busy_kind {
+	BUSY_MPI,
+	BUSY_CUDA,
+	BUSY_GPU,
+	BUSY_KINDS,
+};
+
+/* BUSY_KINDS for none. Unified memory moves without the GPU's doing anything. */
+static inline enum busy_kind role_busy_kind(enum role role)
+{
+	switch (role_family(role)) {
+	case FAMILY_COMMUNICATION:
+		return BUSY_MPI;
+	case FAMILY_DEVICE_CALL:
+		return BUSY_CUDA;
+	case FAMILY_DEVICE_WORK:
+		return role == ROLE_MIGRATION ? BUSY_KINDS : BUSY_GPU;
+	default:
+		return BUSY_KINDS;
+	}
+}
+
 static inline const char *role_word(enum role role)
 {
 #define X(constant, family, word, description) word,

@@ -35,6 +35,7 @@ enum {
 	MAILBOX_SLOTS = 64,
 	MAILBOX_SLOT_WORDS = 511,
 	IMAGE_NOTICES = 256,
+	RANGE_SWITCHES = 1024,
 };
 
 enum slot_state {
@@ -111,8 +112,9 @@ struct session {
 	_Atomic uint32_t finish_requested;
 	_Atomic uint32_t ranges_opened; /* how often a process reached its --capture-range */
 	_Atomic int32_t open_ranges;
-	_Atomic int32_t inner_windows; /* while there is one, it replaces the task's delay */
-	_Atomic int32_t command_pid;   /* 0 unless it runs */
+	_Atomic int32_t inner_windows;	/* while there is one, it replaces the task's delay */
+	_Atomic int32_t command_pid;	/* 0 unless it runs */
+	_Atomic uint32_t events_paused; /* see session_order_bits() */
 	_Atomic uint64_t switch_ticks;
 	_Atomic uint64_t
 		opened_ticks; /* when a delay or an order last let capture begin, or will */
@@ -128,6 +130,12 @@ struct session {
 		unnamed_paths; /* posted for the namer; the recorder counts its answers off */
 	_Atomic uint64_t ringless_events;
 	_Atomic uint64_t lost_facts;
+
+	/* With --summary the program records all the time, and the recorder learns here when to
+	 * keep events: the ticks at which the first range of --capture-range opened, times 2 plus
+	 * 1, or the last one closed, times 2. It clears what it has read. */
+	_Atomic uint32_t range_switch_count;
+	_Atomic uint64_t range_switches[RANGE_SWITCHES];
 
 	alignas(64) struct image_notice notices[IMAGE_NOTICES];
 	alignas(64) struct mailbox_slot mailbox[MAILBOX_SLOTS];
@@ -149,16 +157,27 @@ bool session_supervisor_is_gone(struct session *session);
  * task. Safe in a signal handler and after vfork. */
 void session_post(struct session *session, uint32_t image, struct fact fact);
 
-/* The bits of `paused` that keep capture off at this moment. */
-static inline uint32_t session_pause_causes(const struct session *session)
+/* Where PAUSED_BY_ORDER and PAUSE_WILL_SWITCH are. With --summary the program records all the time,
+ * and they only tell the recorder which events to keep. */
+static inline _Atomic uint32_t *session_order_bits(struct session *session)
 {
-	uint32_t paused = session->paused;
+	return session->task_settings.summary ? &session->events_paused : &session->paused;
+}
 
+/* Those of the bits `paused` that hold at this moment. */
+static inline uint32_t session_current_bits(const struct session *session, uint32_t paused)
+{
 	if (!(paused & PAUSE_WILL_SWITCH))
 		return paused;
 	if (ticks_read(session->use_counter) >= session->switch_ticks)
 		paused ^= PAUSED_BY_ORDER;
 	return paused ^ PAUSE_WILL_SWITCH;
+}
+
+/* The bits of `paused` that keep capture off at this moment. */
+static inline uint32_t session_pause_causes(const struct session *session)
+{
+	return session_current_bits(session, session->paused);
 }
 
 /* Whether no delay, order or inner `trace` keeps capture off. */

@@ -122,6 +122,7 @@ struct settings {
 	bool drop_when_full;
 	bool wait_for_all;
 	bool leave_logs;
+	bool summary;
 	bool no_clock_probes;
 	enum call_paths call_paths;
 	struct capture_settings capture;
@@ -129,3 +130,21 @@ struct settings {
 	struct gpu_settings gpu;
 	struct system_settings system;
 };
+
+/* Whether nothing is recorded outside --capture-range. Totals are of the whole run. */
+static inline bool waits_for_range(const struct settings *settings)
+{
+	return settings->capture.trigger != CAPTURE_ALWAYS && !settings->summary;
+}
+
+static inline bool keeps_only_totals(const struct settings *settings)
+{
+	return settings->summary && !settings->keep_last_ns &&
+	       settings->capture.trigger == CAPTURE_ALWAYS;
+}
+
+/* Whether no events are kept until `trace start`. */
+static inline bool waits_for_start(const struct settings *settings)
+{
+	return settings->starts_later || keeps_only_totals(settings);
+}

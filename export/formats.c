@@ -12,6 +12,7 @@
 #include "base/scratch.h"
 #include "common/choice.h"
 #include "model/open.h"
+#include "model/totals.h"
 #include "report/merge/locate.h"
 #include "report/store/pages.h"
 #include "report/store/report.h"
@@ -32,12 +33,13 @@ static const struct format {
 	int (*write_named)(const struct tracks *tracks, const char *path);
 	int (*draw)(const struct tracks *tracks, const struct figure_kind *kind, FILE *out);
 	bool is_binary;
+	bool shows_totals; /* of --summary */
 } formats[] = {
 	{"perfetto", ".pftrace", .write = perfetto_write, .is_binary = true},
 	{"otf2", ANCHOR_SUFFIX, .is_binary = true},
 	{"json", ".json", .write = chrome_write},
 	{"csv", ".csv", .write = csv_write},
-	{"html", ".html", .write = html_write},
+	{"html", ".html", .write = html_write, .shows_totals = true},
 	{"sqlite", ".sqlite", .write_named = sqlite_write, .is_binary = true},
 	{"svg", ".svg", .draw = svg_write},
 };
@@ -249,6 +251,8 @@ int export_report(const char *report, const struct export_request *request)
 
 	int result = tracks_survey(&tracks, db, request->excerpt);
 
+	if (result == 0 && !format->shows_totals)
+		result = model_require_events(&tracks.model, "this export");
 	if (result == 0 &&
 	    (request->excerpt.from > tracks.end || request->excerpt.to < tracks.start))
 		result = fail("the run lasts %.9g s, and --time is outside it",

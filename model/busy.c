@@ -28,21 +28,6 @@ void busy_free(struct busy *busy)
 	free(busy->group_of);
 }
 
-/* Unified memory moves without the GPU's doing anything. */
-enum busy_kind busy_kind_of(enum role role)
-{
-	switch (role_family(role)) {
-	case FAMILY_COMMUNICATION:
-		return BUSY_MPI;
-	case FAMILY_DEVICE_CALL:
-		return BUSY_CUDA;
-	case FAMILY_DEVICE_WORK:
-		return role == ROLE_MIGRATION ? BUSY_KINDS : BUSY_GPU;
-	default:
-		return BUSY_KINDS;
-	}
-}
-
 static uint32_t group_of(const struct busy *busy, const struct scanned_event *event)
 {
 	return busy->group_of[busy->model->threads.items[event->thread].process];
@@ -61,7 +46,7 @@ static struct span take_uncovered(int64_t *until, const struct scanned_event *ev
 void busy_count(void *state, const struct scanned_event *event)
 {
 	const struct busy *busy = state;
-	enum busy_kind kind = busy_kind_of(event->role);
+	enum busy_kind kind = role_busy_kind(event->role);
 
 	if (kind == BUSY_KINDS)
 		return;
@@ -82,7 +67,7 @@ void busy_walk_event(void *state, const struct scanned_event *event)
 {
 	struct busy_walker *walk = state;
 
-	if (busy_kind_of(event->role) != walk->kind || group_of(walk->busy, event) != walk->group)
+	if (role_busy_kind(event->role) != walk->kind || group_of(walk->busy, event) != walk->group)
 		return;
 
 	struct span rest = take_uncovered(&walk->until, event);

@@ -8,16 +8,6 @@
 
 #include "model/model.h"
 
-enum busy_kind {
-	BUSY_MPI,
-	BUSY_CUDA,
-	BUSY_GPU,
-	BUSY_KINDS,
-};
-
-/* BUSY_KINDS for none. */
-enum busy_kind busy_kind_of(enum role role);
-
 /* The processes that count together: a rank's, or some of them. */
 struct busy_group {
 	span_set base; /* the time that shares are of */

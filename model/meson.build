@@ -20,6 +20,7 @@ model_sources = files(
   'scan.c',
   'spill.c',
   'stuck_transfers.c',
+  'totals.c',
 )
 
 model_needs = [report]

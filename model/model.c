@@ -1,6 +1,7 @@
 #include "model/model.h"
 
 #include "model/spill.h"
+#include "model/totals.h"
 
 enum {
 	MAX_ID = 1 << 28, /* of a process or thread */
@@ -106,18 +107,21 @@ int model_load(struct model *model, sqlite3 *db)
 			 "ORDER BY step, rank, process_id, tid IS NOT pid, thread_id LIMIT -1)",
 			 load_thread, model)
 		       ?: scan_rows(db, "process_id, start, end",
-				    "(SELECT * FROM recorded ORDER BY start LIMIT -1)",
-				    load_recorded, model);
+				    "(SELECT * FROM recorded_events ORDER BY start LIMIT -1)",
+				    load_recorded, model) ?: model_load_totals(model);
 }
 
 void model_free(struct model *model)
 {
-	vector_for_each(rank, &model->ranks)
+	vector_for_each(rank, &model->ranks) {
 		free(rank->recorded.items);
+		free(rank->summed.items);
+	}
 	vector_for_each(process, &model->processes) {
 		free(process->program);
 		free(process->host);
 		free(process->recorded.items);
+		free(process->summed.items);
 	}
 	vector_for_each(thread, &model->threads)
 		free(thread->stalls.items);
@@ -226,7 +230,8 @@ static int64_t weighted_count(const struct model *model, uint32_t index)
 	const struct thread *thread = &model->threads.items[index];
 	bool is_initial = thread->tid == model_process_of(model, index)->pid;
 
-	return (int64_t)thread->own_count * (is_initial ? INITIAL_THREAD_WEIGHT : 1);
+	return (int64_t)(thread->summed_own_count ?: thread->own_count) *
+	       (is_initial ? INITIAL_THREAD_WEIGHT : 1);
 }
 
 /* Whether a thread has a better claim to stand for its process or rank than an earlier one. */
@@ -238,7 +243,7 @@ static bool outranks(const struct model *model, uint32_t index, uint32_t earlier
 	const struct process *rival = model_process_of(model, earlier);
 
 	return (order_of(process->has_world, rival->has_world)
-			?: order_of((int64_t)one->mpi_count, (int64_t)other->mpi_count)
+			?: order_of((int64_t)(one->summed_mpi_count ?: one->mpi_count), (int64_t)(other->summed_mpi_count ?: other->mpi_count))
 			?: order_of(weighted_count(model, index), weighted_count(model, earlier))
 			?: order_of(process->first_thread == index, rival->first_thread == earlier)
 			?: order_of((int64_t)one->event_count, (int64_t)other->event_count)) > 0;

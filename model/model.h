@@ -17,6 +17,7 @@ struct rank {
 	int64_t step;
 	int64_t number;
 	span_set recorded; /* when any of its processes was */
+	span_set summed;   /* the same for the totals of --summary */
 	struct span life;
 	/* Known once the events are counted. It goes by its MPI program, or else by the one that
 	 * did most, and not by a shell around that. */
@@ -44,6 +45,11 @@ struct process {
 	bool was_stopped;   /* recording ended before it did */
 	int64_t clock_domain;
 	int64_t clock_error_ns;
+
+	/* With --summary: see totals.h. `recorded` is only the time in which events were kept. */
+	bool is_summed;
+	span_set summed;
+	struct span summed_active; /* from the end of MPI_Init to the start of MPI_Finalize */
 };
 
 struct thread {
@@ -52,6 +58,9 @@ struct thread {
 	int64_t process_id;
 	uint32_t process;
 	uint32_t rank;
+	/* As the counts below, but of its totals. */
+	size_t summed_mpi_count;
+	size_t summed_own_count;
 
 	/* Known once the events are counted. */
 	size_t event_count; /* on the host */
@@ -90,6 +99,7 @@ struct model {
 	index_list process_indexes;	  /* by id */
 	index_list thread_indexes;
 	sqlite3_stmt *later_events;
+	bool has_totals;
 
 	/* The rest is events.h's. */
 	struct spill *spill; /* for every array that grows with the events */
@@ -200,5 +210,6 @@ static inline bool model_is_standby(const struct model *model, uint32_t thread, 
 	const struct thread *own = &model->threads.items[thread];
 
 	return role_family(role) == FAMILY_SYSTEM && role != ROLE_IO && role != ROLE_LOCK &&
-	       !own->own_count && model->ranks.items[own->rank].main_thread != thread;
+	       !own->own_count && !own->summed_own_count &&
+	       model->ranks.items[own->rank].main_thread != thread;
 }

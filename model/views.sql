@@ -69,16 +69,17 @@ FROM (SELECT task_id, end AS start,
 JOIN _task_notes n USING (task_id)
 WHERE n.code = 'keep-last' AND g.start < min(g.end, n.end);
 
--- The times when a process kept no events. They may overlap.
+-- The times when a process kept no events. They may overlap. In some of them --summary goes on.
 CREATE VIEW _gaps AS
 WITH of_tasks AS (
-    SELECT task_id, start, end FROM (
-        SELECT task_id, is_open, time AS start,
-               lead(time, 1, 1 << 62) OVER (PARTITION BY task_id ORDER BY time) AS end
-        FROM _window)
+    SELECT task_id, start, end, stops_totals FROM (
+        SELECT task_id, is_open, time AS start, stops_totals,
+               lead(time, 1, 1 << 62) OVER (PARTITION BY task_id, stops_totals ORDER BY time) AS end
+        FROM (SELECT task_id, time, is_open, 1 AS stops_totals FROM _window
+              UNION ALL SELECT task_id, time, is_on, 0 FROM _keeping))
     WHERE NOT is_open
-    UNION ALL SELECT task_id, start, 1 << 62 FROM _task_notes WHERE code = 'duration'
-    UNION ALL SELECT task_id, start, end FROM _trimmed
+    UNION ALL SELECT task_id, start, 1 << 62, 1 FROM _task_notes WHERE code = 'duration'
+    UNION ALL SELECT task_id, start, end, 0 FROM _trimmed
 ), switches AS (
     SELECT process_id, time, is_paused, 'program' AS cause FROM _pause
     UNION ALL SELECT process_id, start, 0, 'range' FROM capture_ranges
@@ -91,32 +92,52 @@ WITH of_tasks AS (
            SELECT task_id FROM _task_notes
            WHERE code = 'range-never-opened' OR message GLOB '*--capture-range*')
 )
-SELECT p.process_id, g.start, g.end FROM of_tasks g JOIN _processes p USING (task_id)
+SELECT p.process_id, g.start, g.end, stops_totals FROM of_tasks g JOIN _processes p USING (task_id)
 UNION ALL
-SELECT process_id, start, end FROM (
-    SELECT process_id, is_paused, time AS start,
+SELECT process_id, start, end, cause = 'program' FROM (
+    SELECT process_id, is_paused, cause, time AS start,
            lead(time, 1, 1 << 62) OVER (PARTITION BY process_id, cause ORDER BY time) AS end
     FROM switches)
 WHERE is_paused
 UNION ALL
-SELECT * FROM _inferred_gaps;
+SELECT *, 0 FROM _inferred_gaps;
 
--- One row: a time in which a process's events were being kept. Every share is of this time. A
--- process has several rows if recording was paused, and none if it was never on.
---   end: The end of that time; never NULL
-CREATE VIEW recorded AS
-WITH unrecorded AS (
-    SELECT process_id, start, end FROM _gaps
-    UNION ALL SELECT process_id, -1 << 62, start FROM _lives
-    UNION ALL SELECT process_id, end, 1 << 62 FROM _lives
+-- The times in which a process kept events, and with `is_totals` those in which it kept totals.
+CREATE VIEW _kept AS
+WITH kinds AS (
+    SELECT process_id, 0 AS is_totals, start, end FROM _lives
+    UNION ALL
+    SELECT process_id, 1, l.start, min(l.end, s.end) FROM _summaries s JOIN _lives l USING (task_id)
+), unrecorded AS (
+    SELECT process_id, 0 AS is_totals, start, end FROM _gaps
+    UNION ALL
+    SELECT process_id, 1, start, end FROM (SELECT 1 FROM _summaries LIMIT 1) CROSS JOIN _gaps
+    WHERE stops_totals AND process_id IN (SELECT process_id FROM kinds WHERE is_totals)
+    UNION ALL SELECT process_id, is_totals, -1 << 62, start FROM kinds
+    UNION ALL SELECT process_id, is_totals, end, 1 << 62 FROM kinds
 )
-SELECT process_id, p.step, p.rank, g.resumed AS start, g.start AS end
-FROM (SELECT process_id, start,
-             max(end) OVER (PARTITION BY process_id ORDER BY start
+SELECT process_id, is_totals, resumed AS start, start AS end
+FROM (SELECT process_id, is_totals, start,
+             max(end) OVER (PARTITION BY process_id, is_totals ORDER BY start
                             ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS resumed
       FROM unrecorded) g
-CROSS JOIN _processes p USING (process_id)
 WHERE g.start > g.resumed;
+
+-- One row: a time in which a process's events, or under `--summary` its totals, were being kept.
+-- Every share is of this time. A process has several rows if recording was paused, and none if it
+-- was never on.
+--   end: The end of that time; never NULL
+CREATE VIEW recorded AS
+SELECT process_id, p.step, p.rank, k.start, k.end
+FROM _kept k CROSS JOIN _processes p USING (process_id)
+WHERE is_totals OR p.task_id NOT IN (SELECT task_id FROM _summaries);
+
+-- One row: a time in which a process's events were being kept. Without `--summary` it is the same
+-- as `recorded`.
+--   end: The end of that time; never NULL
+CREATE VIEW recorded_events AS
+SELECT process_id, p.step, p.rank, k.start, k.end
+FROM _kept k CROSS JOIN _processes p USING (process_id) WHERE NOT is_totals;
 
 -- One row: what tracing is estimated to have cost a task. An event costs two reads of the host's
 -- clock and its source's own work, as measured in [performance.md](performance.md). GPU work is
@@ -137,7 +158,10 @@ WITH costs AS (
     SELECT thread_id, sum(e.count) AS events,
            sum(e.count * CASE family WHEN 'annotation' THEN 20 WHEN 'device-call' THEN 400
                                      WHEN 'device-work' THEN 1150 ELSE 35 END) AS work_ns
-    FROM (SELECT thread_id, name_id, sum(count) AS count FROM _events GROUP BY 1, 2) e
+    FROM (SELECT * FROM (SELECT thread_id, name_id, sum(count) AS count FROM _events GROUP BY 1, 2)
+          WHERE thread_id NOT IN (SELECT thread_id FROM _summaries JOIN _processes USING (task_id)
+                                  JOIN _threads USING (process_id))
+          UNION ALL SELECT thread_id, name_id, calls FROM _totals) e
     CROSS JOIN names USING (name_id) GROUP BY thread_id
 ), paid AS (
     SELECT task_id, events, work_ns + 2 * events * tick_read_ns AS events_ns,
@@ -145,7 +169,12 @@ WITH costs AS (
     FROM _threads CROSS JOIN _processes USING (process_id)
     LEFT JOIN counts USING (thread_id)
     LEFT JOIN costs USING (task_id)
-    LEFT JOIN (SELECT process_id, tid, sum(time - start) AS stall_ns FROM _stall GROUP BY 1, 2)
+    LEFT JOIN (SELECT process_id, tid, max(ns) AS stall_ns FROM (
+                   SELECT process_id, tid, sum(time - start) AS ns FROM _stall GROUP BY 1, 2
+                   UNION ALL
+                   SELECT process_id, tid, sum(total_ns) FROM time_totals WHERE measure = 'stall'
+                   GROUP BY 1, 2)
+               GROUP BY 1, 2)
          USING (process_id, tid)
 ), sums AS (
     SELECT task_id, sum(events) AS events, sum(events_ns) AS events_ns, sum(stall_ns) AS stall_ns,
@@ -224,7 +253,7 @@ CROSS JOIN (SELECT 0 AS for_root UNION ALL SELECT 1);
 CREATE VIEW _cut_needs AS
 WITH closings AS (
     SELECT process_id, r.step, r.rank, r.start, r.end
-    FROM recorded r CROSS JOIN _processes p USING (process_id) JOIN _lives l USING (process_id)
+    FROM recorded_events r CROSS JOIN _processes p USING (process_id) JOIN _lives l USING (process_id)
     WHERE p.world_size IS NOT NULL AND (r.end < l.end OR p.end_reason = 'capture-stopped')
     LIMIT -1
 ), outlasting AS (
@@ -295,7 +324,7 @@ WITH held AS (
     FROM held WHERE late_start > start AND late_start <= call_end + error_ns
       -- A call that was under way when its window opened only seems to begin there.
       AND late_thread || ' ' || late_start NOT IN (
-          SELECT thread_id || ' ' || r.start FROM recorded r
+          SELECT thread_id || ' ' || r.start FROM recorded_events r
           CROSS JOIN _processes p USING (process_id) JOIN _threads USING (process_id)
           WHERE r.start > p.start AND p.task_id IN (SELECT task_id FROM _window))
     GROUP BY event_id
@@ -313,12 +342,19 @@ CROSS JOIN _threads u ON u.thread_id = w.late_thread
 CROSS JOIN _processes q ON q.process_id = u.process_id
 WHERE w.end - w.start > w.error_ns;
 
--- One row: the messages from one rank to another.
+-- One row: the messages from one rank to another. Under `--summary` they are those of the totals.
 --   step, src_rank, dst_step, dst_rank: The sender and the receiver, as in `messages`
 --   messages, bytes: How many there were, and the sum of their sizes
 CREATE VIEW communication_matrix AS
 SELECT step, src_rank, dst_step, dst_rank, count(*) AS messages, sum(bytes) AS bytes
-FROM messages GROUP BY step, src_rank, dst_step, dst_rank;
+FROM messages
+WHERE NOT EXISTS (SELECT 1 FROM _summaries)
+   OR (step, src_rank) NOT IN (SELECT step, rank FROM _summaries JOIN (
+          SELECT task_id, step, rank FROM _processes) USING (task_id))
+GROUP BY step, src_rank, dst_step, dst_rank
+UNION ALL
+SELECT step, rank, peer_step, peer, sum(messages), sum(sent_bytes)
+FROM raw_totals WHERE messages GROUP BY step, rank, peer_step, peer;
 
 -- One row: a rank that an unfinished MPI call still needs. A loop of polls 20 us apart or less that
 -- lasts until its process's record ends counts as unfinished, and as needing any one of the open
@@ -436,7 +472,7 @@ FROM (SELECT e.event_id, e.process_id, e.step, e.rank, e.name, e.start, w.device
                               ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS busy_until
       FROM _gpu_work w CROSS JOIN events e ON e.event_id = w.event_id
       LEFT JOIN _gpus g ON g.process_id = e.process_id AND g.device = w.device) w
-CROSS JOIN (SELECT * FROM recorded LIMIT -1) r ON r.process_id = w.process_id
+CROSS JOIN (SELECT * FROM recorded_events LIMIT -1) r ON r.process_id = w.process_id
 WHERE min(w.start, r.end) > max(busy_until, r.start);
 
 -- One row: a wait for a lock of the C library or of OpenMP.

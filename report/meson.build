@@ -2,7 +2,7 @@ sqlite = dependency('sqlite3', version: '>= 3.26')
 zstd = dependency('libzstd', version: '>= 1.4')
 
 report_sources = [generated[2], files('roles.c')]
-foreach folder : ['clock', 'convert', 'log', 'merge', 'nsys', 'store']
+foreach folder : ['clock', 'convert', 'log', 'merge', 'nsys', 'store', 'summary']
   subdir(folder)
 endforeach
 

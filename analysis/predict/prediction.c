@@ -9,6 +9,7 @@
 #include "base/failure.h"
 #include "base/words.h"
 #include "model/connection.h"
+#include "model/totals.h"
 
 /* What makes up the range. One run differs from the next by a part of its length, and by more of
  * the time in which MPI starts and ends, or a rank lacks its core. A change is known to within a
@@ -27,6 +28,7 @@ static int open_run(struct opened_run *run, const char *report)
 	if (!run->reading.db)
 		return -1;
 	if (model_load_with_events(&run->model, &run->reading) < 0 ||
+	    model_require_events(&run->model, "the replay") < 0 ||
 	    needs_load(&run->needs, &run->model, &run->reading) < 0 ||
 	    subject_begin(&run->subject, &run->model, &run->needs) < 0 ||
 	    support_check_cores(&run->subject) < 0)

@@ -37,7 +37,12 @@ static void add_up(struct run *run, const struct analysis *analysis)
 		sums->runtime_ns += row->runtime_ns;
 		sums->mean_useful_ns += row->mean_useful_ns;
 		sums->max_useful_ns += row->max_useful_ns;
-		sums->ideal_ns += row->ideal_ns;
+		sums->ideal_ns += most(0, row->ideal_ns);
+	}
+	/* Totals know no iterations, and cannot be cut at MPI_Init. */
+	if (analysis->model.has_totals) {
+		run->active = ALL_TIME;
+		return;
 	}
 	run->active = (struct span){INT64_MAX, INT64_MIN};
 	vector_for_each(thread, &analysis->model.threads)
@@ -88,7 +93,7 @@ static int store(sqlite3 *target, const struct run *run, size_t number, const ch
 
 	return database_run(
 		       target,
-		       "INSERT INTO runs VALUES (%lld, %Q, %lld, %lld, %lld, %lld, %lld, %lld, %lld, %lld)",
+		       "INSERT INTO runs VALUES (%lld, %Q, %lld, %lld, %lld, %lld, nullif(%lld, 0), %lld, %lld, %lld)",
 		       (long long)number, report, (long long)sums->ranks,
 		       (long long)sums->runtime_ns, (long long)sums->mean_useful_ns,
 		       (long long)sums->max_useful_ns, (long long)sums->ideal_ns,

@@ -24,12 +24,11 @@ SELECT source, ifnull(domain || ':', '') || name, total_ns - standby_ns
 FROM totals_by_name WHERE role NOT IN ('init', 'finalize') AND total_ns > standby_ns
 UNION ALL
 SELECT 'function', short_name(f.function, f.file), sum(s.ns)
-FROM (SELECT stack_id, sum(period_ns) AS ns FROM (
-          SELECT process_id, time, stack_id, period_ns FROM samples
+FROM (SELECT stack_id, sum(ns) AS ns FROM (
+          SELECT stack_id, ns FROM rank_stacks
           UNION ALL
-          SELECT process_id, time, stack_id, period_ns FROM blocked_samples
-          WHERE tid = pid AND process_id IN (SELECT process_id FROM threads)
-      ) WHERE selected(process_id, time, time) GROUP BY stack_id) s
+          SELECT stack_id, ns FROM blocked_stacks WHERE process_id IN (SELECT process_id FROM threads)
+      ) GROUP BY stack_id) s
 CROSS JOIN stack_frames f ON f.stack_id = own_frame(s.stack_id)
 WHERE stack_owner(s.stack_id) NOT IN ('mpi', 'gpu', 'tracer')
 GROUP BY 2;

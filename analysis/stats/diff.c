@@ -34,7 +34,7 @@ static struct coverage coverage_of(const struct model *model)
 	struct coverage best = {0};
 
 	vector_for_each(rank, &model->ranks) {
-		const span_set *recorded = &rank->recorded;
+		const span_set *recorded = rank->summed.count ? &rank->summed : &rank->recorded;
 		int64_t ns = span_set_ns(recorded, ALL_TIME);
 
 		/* A script that only launches has no say. */
@@ -48,8 +48,8 @@ static struct coverage coverage_of(const struct model *model)
 		}
 	}
 	vector_for_each(process, &model->processes) {
-		best.is_partial |=
-			span_set_ns(&process->recorded, ALL_TIME) < span_ns(process->life);
+		best.is_partial |= span_set_ns(process_counted_time(process), ALL_TIME) <
+				   span_ns(process->life);
 		best.ends_suddenly |= process->has_world && process->ends_suddenly;
 	}
 	return best;
@@ -103,7 +103,7 @@ static int survey(sqlite3 *db, const char *marker, struct coverage *coverage,
 
 	if (result == 0) {
 		*coverage = coverage_of(&model);
-		*length = run_length_of(&iterations);
+		*length = model.has_totals ? (struct run_length){0} : run_length_of(&iterations);
 	}
 	iterations_free(&iterations);
 	model_free(&model);
@@ -169,7 +169,9 @@ static int check_events(sqlite3 *db)
 {
 	int64_t has_events;
 
-	if (database_integer(db, &has_events, "SELECT 1 FROM raw_events LIMIT 1") < 0)
+	if (database_integer(
+		    db, &has_events,
+		    "SELECT 1 FROM raw_events UNION ALL SELECT 1 FROM raw_totals LIMIT 1") < 0)
 		return -1;
 	if (!has_events)
 		say("warning: %s has no events, so only the runs' lengths are compared",

@@ -12,13 +12,8 @@ UNION ALL
 -- A sample counts for its own frame. Of the threads that sleep, only a process's first holds it up.
 SELECT 'function', function, 'function', NULL, max(ns)
 FROM (SELECT short_name(function, file) AS function, sum(ns) AS ns
-      FROM (SELECT stack_id, step, rank, sum(period_ns) AS ns
-            FROM (SELECT stack_id, step, rank, period_ns FROM samples
-                  WHERE selected(process_id, time, time)
-                  UNION ALL
-                  SELECT stack_id, step, rank, period_ns FROM blocked_samples
-                  WHERE tid = pid AND selected(process_id, time, time))
-            GROUP BY stack_id, step, rank) s
+      FROM (SELECT stack_id, step, rank, ns FROM rank_stacks
+            UNION ALL SELECT stack_id, step, rank, ns FROM blocked_stacks LIMIT -1) s
       CROSS JOIN stack_frames f ON f.stack_id = own_frame(s.stack_id)
       WHERE stack_owner(s.stack_id) NOT IN ('mpi', 'gpu')
       GROUP BY 1, step, rank)

@@ -1,14 +1,15 @@
 -- The reports of `trace stats`. To add one, add a module here (base/sql_module.h) and a line in
 -- docs/man/trace-stats.1. A report reads the tables of totals.sql, or any view, whose rows it passes
 -- through the functions of selection.h. Columns named *_ns and *bytes get units in a table. Scripts
--- read columns by their place, so a new one comes last.
+-- read columns by their place, so a new one comes last. A report that is `summed` reads the totals of
+-- --summary for the processes that go by_totals(), and none of their events.
 
--- module ranks default: Recorded time of each rank
+-- module ranks default summed: Recorded time of each rank
 SELECT step, rank, wall_ns, events, mpi_ns, round(100.0 * mpi_ns / wall_ns, 1) AS mpi_percent,
        cuda_ns, kernel_ns, host, program
 FROM rank_totals ORDER BY step, rank;
 
--- module programs: Recorded time of each program, over its ranks
+-- module programs summed: Recorded time of each program, over its ranks
 SELECT step, count(*) AS ranks, max(wall_ns) AS wall_ns, min(mpi_ns) AS mpi_min_ns,
        sum(mpi_ns) / count(*) AS mpi_mean_ns, max(mpi_ns) AS mpi_max_ns,
        round(100.0 * sum(mpi_ns) / sum(wall_ns), 1) AS mpi_percent,
@@ -22,7 +23,7 @@ SELECT step, ranks, iterations, loop_ns, loop_ns / iterations AS mean_ns, min_ns
        first_rank, program
 FROM iteration_totals ORDER BY step, first_rank;
 
--- module calls default: Time in each call
+-- module calls default summed: Time in each call
 SELECT total_ns, calls, mean_ns, min_ns, max_ns, unfinished, ranks, rank_min_ns, rank_mean_ns,
        rank_max_ns, max_rank, source, name, standby_ns
 FROM totals_by_name WHERE family NOT IN ('annotation', 'device-work')
@@ -53,21 +54,27 @@ SELECT sum(total_ns) AS total_ns,
        name, file, line, path
 FROM ordered GROUP BY source, name, path, file, line ORDER BY 1 DESC, name, path;
 
--- module ranges default: Time in each range
+-- module ranges default summed: Time in each range
 SELECT total_ns, calls AS count, mean_ns, min_ns, max_ns, unfinished, ranks, rank_min_ns,
        rank_mean_ns, rank_max_ns, max_rank, domain, name
 FROM totals_by_name WHERE role IN ('range', 'open-range') ORDER BY total_ns DESC, name;
 
--- module kernels default: Time in each kernel
+-- module kernels default summed: Time in each kernel
 SELECT total_ns, calls AS count, mean_ns, min_ns, max_ns, ranks, rank_min_ns, rank_mean_ns,
        rank_max_ns, max_rank, name
 FROM totals_by_name WHERE role IN ('kernel', 'communication-kernel') ORDER BY total_ns DESC, name;
 
--- module copies default: Time and bytes of the GPUs' copies, by direction and kind of memory
-SELECT sum(selected_ns(start, end)) AS total_ns, count(*) AS count, sum(bytes) AS bytes,
+-- module copies default summed: Time and bytes of the GPUs' copies, by direction and kind of memory
+SELECT sum(ns) AS total_ns, sum(calls) AS count, sum(bytes) AS bytes,
        round(1.0 * sum(bytes) / sum(duration), 2) AS gb_per_second,
        count(DISTINCT step << 32 | rank) AS ranks, src_memory, dst_memory, direction
-FROM gpu_copies WHERE selected(process_id, start, end, launch_start)
+FROM (SELECT step, rank, selected_ns(start, end) AS ns, duration, 1 AS calls, bytes, src_memory,
+             dst_memory, direction
+      FROM gpu_copies WHERE selected(process_id, start, end, launch_start) AND NOT by_totals(process_id)
+      UNION ALL
+      SELECT step, rank, total_ns, total_ns, calls, sent_bytes, NULL, NULL,
+             substr(name, length('memcpy ') + 1)
+      FROM selected_totals WHERE kind = 'copy')
 GROUP BY direction, src_memory, dst_memory ORDER BY total_ns DESC, direction;
 
 -- module gpus: How much of its recorded time each process kept each of its GPUs busy
@@ -104,14 +111,20 @@ SELECT sum(selected_ns(start, ifnull(end, unfinished_end(event_id)))) AS total_n
 FROM openacc_events WHERE selected(process_id, start, end)
 GROUP BY name, file, line, function ORDER BY total_ns DESC, file, line;
 
--- module marks: How often each mark was set
+-- module marks summed: How often each mark was set
 SELECT calls AS count, ranks, domain, name
 FROM totals_by_name WHERE role = 'mark' ORDER BY count DESC, name;
 
--- module messages: Messages from each rank to each other one
+-- module messages summed: Messages from each rank to each other one
 SELECT step, src_rank, dst_step, dst_rank, count(*) AS messages, sum(bytes) AS bytes,
        max(bytes) AS max_bytes, sum(send_event IS NULL OR recv_event IS NULL) AS unmatched
-FROM selected_messages GROUP BY 1, 2, 3, 4 ORDER BY bytes DESC, 1, 2, 3, 4;
+FROM selected_messages
+WHERE ifnull((step, src_rank) NOT IN (SELECT step, rank FROM processes WHERE by_totals(process_id)), 1)
+GROUP BY 1, 2, 3, 4
+UNION ALL
+SELECT step, rank, peer_step, peer, sum(messages), sum(sent_bytes), max(max_bytes), NULL
+FROM selected_totals WHERE messages != 0 GROUP BY 1, 2, 3, 4
+ORDER BY bytes DESC, 1, 2, 3, 4;
 
 -- module message_sizes: Messages by size, in powers of 4
 WITH RECURSIVE bounds(low, high) AS (
@@ -123,12 +136,18 @@ SELECT low AS from_bytes, high AS to_bytes, sum(messages) AS messages,
 FROM (SELECT bytes, count(*) AS messages FROM selected_messages GROUP BY bytes)
 LEFT JOIN bounds ON bytes BETWEEN low AND high GROUP BY low ORDER BY low;
 
--- module collectives: Time and bytes of each collective call on each communicator
+-- module collectives summed: Time and bytes of each collective call on each communicator
 WITH by_rank AS (
     SELECT comm_id, operation, rank, count(*) AS calls, sum(send_bytes) AS send_bytes,
            sum(recv_bytes) AS recv_bytes,
            sum(selected_ns(start, ifnull(end, unfinished_end(event_id)))) AS total_ns
-    FROM collectives WHERE selected(process_id, start, end) GROUP BY comm_id, operation, step, rank
+    FROM collectives WHERE selected(process_id, start, end) AND NOT by_totals(process_id)
+    GROUP BY comm_id, operation, step, rank
+    UNION ALL
+    SELECT comm_id, name, rank, sum(calls), sum(sent_bytes), sum(received_bytes), sum(total_ns)
+    FROM selected_totals
+    WHERE comm_id NOT NULL AND role IN ('collective', 'broadcast', 'start-collective', 'start-broadcast')
+    GROUP BY comm_id, name, step, rank
 )
 SELECT sum(total_ns) AS total_ns, sum(calls) AS calls, sum(send_bytes) AS send_bytes,
        sum(recv_bytes) AS recv_bytes, count(*) AS ranks, min(total_ns) AS rank_min_ns,

@@ -34,6 +34,13 @@ bool selection_has(struct selection *selection, const struct scanned_event *even
 		      begun == RECORD_NULL ? event->span.start : begun);
 }
 
+bool selection_has_total(const struct selection *selection, uint32_t index, struct span interval)
+{
+	const struct chosen_process *process = &selection->processes[index];
+
+	return process->is_chosen && process->by_totals && is_in_time(selection, interval);
+}
+
 bool selection_has_process(const struct selection *selection, uint32_t process)
 {
 	return selection->processes[process].is_chosen &&
@@ -72,6 +79,25 @@ static void selected_process(sqlite3_context *context, int count, sqlite3_value 
 
 	sqlite3_result_int(context, selection_has_process(
 					    selection, model_process_index(&selection->model, id)));
+}
+
+static void by_totals(sqlite3_context *context, int count, sqlite3_value **values)
+{
+	const struct selection *selection = sqlite3_user_data(context);
+	int64_t id = sqlite3_value_int64(values[count - 1]);
+
+	sqlite3_result_int(
+		context,
+		selection->processes[model_process_index(&selection->model, id)].by_totals);
+}
+
+static void selected_total(sqlite3_context *context, int count, sqlite3_value **values)
+{
+	const struct selection *selection = sqlite3_user_data(context);
+	uint32_t process = model_process_index(&selection->model, sqlite3_value_int64(values[0]));
+
+	sqlite3_result_int(context,
+			   selection_has_total(selection, process, span_from(values + count - 2)));
 }
 
 static void selected_ns(sqlite3_context *context, int count, sqlite3_value **values)
@@ -130,6 +156,8 @@ static void register_functions(struct selection *selection)
 		{"selected_ns", 2, selected_ns},
 		{"recorded_ns", 3, recorded_ns},
 		{"selected_process", 1, selected_process},
+		{"by_totals", 1, by_totals},
+		{"selected_total", 3, selected_total},
 		{"range_ns", 3, range_ns},
 		{"unfinished_end", 1, unfinished_end},
 	};
@@ -180,12 +208,54 @@ static int choose_ranges(struct selection *selection, const char *name)
 	return result;
 }
 
+static void widen_time(void *state, const struct scanned_total *total)
+{
+	struct selection *selection = state;
+	uint32_t index = selection->model.threads.items[total->thread].process;
+	struct span *time = &selection->processes[index].time;
+
+	if (selection_has_total(selection, index, total->interval))
+		*time = (struct span){least(time->start, total->interval.start),
+				      most(time->end, total->interval.end)};
+}
+
+static bool events_cover_time(const struct selection *selection)
+{
+	vector_for_each(process, &selection->model.processes)
+		if (selection->processes[process - selection->model.processes.items].is_chosen &&
+		    span_set_ns(&process->recorded, selection->time) <
+			    span_set_ns(&process->summed, selection->time))
+			return false;
+	return true;
+}
+
+static int choose_totals(struct selection *selection, const struct filter *filter)
+{
+	const struct model *model = &selection->model;
+
+	if (filter->range && model_require_events(model, "choosing a range") < 0)
+		return -1;
+	selection->uses_totals = model->has_totals && !filter->range &&
+				 !(filter->time && events_cover_time(selection));
+	for (size_t index = 0; index < model->processes.count; index++) {
+		selection->processes[index].time = selection->time;
+		selection->processes[index].by_totals =
+			selection->uses_totals && model->processes.items[index].is_summed;
+	}
+	return selection->uses_totals && filter->time
+		       ? model_scan_totals(model, widen_time, selection)
+		       : 0;
+}
+
 static void find_base(const struct selection *selection, uint32_t index)
 {
 	const span_set *recorded = &selection->model.processes.items[index].recorded;
 	struct chosen_process *process = &selection->processes[index];
 
-	if (!selection->by_range)
+	if (process->by_totals)
+		span_set_gather(&process->base, &selection->model.processes.items[index].summed,
+				process->time);
+	else if (!selection->by_range)
 		span_set_gather(&process->base, recorded, selection->time);
 	span_set_for_each(range, &process->ranges, selection->time)
 		span_set_gather(&process->base, recorded, span_common(*range, selection->time));
@@ -198,7 +268,7 @@ int selection_load(struct selection *selection, sqlite3 *db, const struct filter
 		return -1;
 	selection->processes =
 		allocate(selection->model.processes.count, sizeof(*selection->processes));
-	if (choose_processes(selection, filter) < 0 ||
+	if (choose_processes(selection, filter) < 0 || choose_totals(selection, filter) < 0 ||
 	    (filter->range && choose_ranges(selection, filter->range) < 0))
 		return -1;
 	for (uint32_t process = 1; process < selection->model.processes.count; process++)

@@ -8,6 +8,7 @@
 #include "analysis/stats/totals.h"
 #include "base/failure.h"
 #include "base/files.h"
+#include "base/words.h"
 #include "model/connection.h"
 #include "report/store/report.h"
 
@@ -214,16 +215,63 @@ static int run_reports(sqlite3 *db, const struct stats_request *request, struct 
 	return result;
 }
 
+static bool needs_events(const struct selection *selection, const struct sql_module *report)
+{
+	bool is_whole_run = selection->time.start <= 0 && selection->time.end >= ALL_TIME.end;
+
+	return selection->uses_totals && !(report->flags & MODULE_SUMMED) &&
+	       !(report->flags & MODULE_STACKS && is_whole_run);
+}
+
+static void tell_of_widened_time(const struct selection *selection)
+{
+	struct span time = selection->time;
+
+	for (size_t process = 1; process < selection->model.processes.count; process++)
+		time = (struct span){least(time.start, selection->processes[process].time.start),
+				     most(time.end, selection->processes[process].time.end)};
+	if (time.start < selection->time.start || time.end > selection->time.end)
+		say("totals have only whole intervals, so these are from %s to %s",
+		    words_duration(most(0, time.start)).text,
+		    time.end < ALL_TIME.end ? words_duration(time.end).text : "the end");
+}
+
+/* For the reports that were asked for, and that the totals of --summary cannot give. */
+static int check_totals(const struct selection *selection, const struct stats_request *request)
+{
+	AUTO_FREE char *share = model_share_with_events(&selection->model);
+
+	vector_for_each(report, &request->reports) {
+		AUTO_FREE char *what = format_text("the report `%s`", report->name);
+
+		if (!needs_events(selection, report->module))
+			continue;
+		if (report->module->flags & MODULE_STACKS)
+			return fail("%s has samples only for the whole run, or for a time in which "
+				    "events were kept; the view `recorded_events` has those",
+				    what);
+		if (model_require_events(&selection->model, what) < 0)
+			return -1;
+		if (share)
+			say("warning: %s needs events, which were kept for only %s", what, share);
+	}
+	if (selection->by_range && share)
+		say("warning: choosing a range needs events, which were kept for only %s", share);
+	tell_of_widened_time(selection);
+	return 0;
+}
+
 static int run(sqlite3 *db, const struct stats_request *request, struct printer *printer,
 	       const char *base)
 {
 	struct selection selection;
 	struct stats_request defaults = {0};
-	int result = stats_begin(&selection, db, &request->filter);
+	int result =
+		stats_begin(&selection, db, &request->filter) ?: check_totals(&selection, request);
 	struct nsys_totals *nsys_totals = result == 0 ? nsys_totals_offer(&selection) : NULL;
 
 	for (const struct sql_module *report = stats_reports; report->name; report++)
-		if (report->flags & MODULE_DEFAULT)
+		if (report->flags & MODULE_DEFAULT && !needs_events(&selection, report))
 			add_report(&defaults, report, report->name);
 	if (nsys_totals) {
 		struct iteration_choice choice = {&selection, request->filter.iteration};

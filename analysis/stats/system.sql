@@ -1,10 +1,9 @@
 -- The reports of `trace stats` on samples, files, locks and cores. reports.sql has the rules.
 
--- module functions default: CPU time in each function, by itself and with what it calls; MPI's own come last
+-- module functions default stacks: CPU time in each function, by itself and with what it calls; MPI's own come last
 WITH RECURSIVE of_ranks AS (
-    SELECT stack_id, step, rank, stack_owner(stack_id) = 'mpi' AS is_mpi, count(*) AS samples,
-           sum(period_ns) AS cpu_ns
-    FROM samples WHERE selected(process_id, time, time) GROUP BY stack_id, step, rank
+    SELECT stack_id, step, rank, stack_owner(stack_id) = 'mpi' AS is_mpi, samples, ns AS cpu_ns
+    FROM rank_stacks LIMIT -1
 ), up(leaf_id, stack_id) AS (
     SELECT DISTINCT stack_id, stack_id FROM of_ranks
     UNION ALL
@@ -37,7 +36,7 @@ SELECT self_ns, round(100.0 * self_ns / sum(self_ns) OVER (), 1) AS self_percent
        owner, mpi_ns, ranks, rank_min_ns, rank_mean_ns, rank_max_ns, max_rank
 FROM sums ORDER BY is_mpis, self_ns DESC, total_ns DESC, function;
 
--- module callers: Each function's own CPU time, by who called it
+-- module callers stacks: Each function's own CPU time, by who called it
 SELECT sum(cpu_ns) AS self_ns,
        round(100.0 * sum(cpu_ns) / sum(sum(cpu_ns)) OVER (PARTITION BY f.function), 1)
          AS percent_of_function,
@@ -48,7 +47,7 @@ CROSS JOIN stack_frames f ON f.stack_id = s.stack_id
 GROUP BY f.function, caller
 ORDER BY sum(sum(cpu_ns)) OVER (PARTITION BY f.function) DESC, f.function, self_ns DESC;
 
--- module folded plain: Stacks and their samples, for flame-graph tools
+-- module folded plain stacks: Stacks and their samples, for flame-graph tools
 SELECT stack, sum(samples) AS samples
 FROM sampled_stacks CROSS JOIN stacks USING (stack_id) GROUP BY stack ORDER BY stack;
 

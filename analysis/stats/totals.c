@@ -33,6 +33,7 @@ struct group {
 	int64_t events;
 	int64_t kernel_ns;
 	int64_t edges_ns;
+	int64_t summed_ns[BUSY_KINDS + 1];
 };
 
 struct totals {
@@ -73,25 +74,70 @@ static void form_groups(struct totals *totals, bool by_program)
 	map_clear(&numbers);
 }
 
+static struct cell *cell_of(struct totals *totals, uint32_t thread, uint32_t name)
+{
+	uint32_t *latest = &totals->latest_cells[totals->selection->model.names->shown[name]];
+
+	if (totals->cells.items[*latest].thread != thread) {
+		*vector_push(&totals->cells) =
+			(struct cell){.thread = thread, .earlier = *latest, .min_ns = INT64_MAX};
+		*latest = (uint32_t)totals->cells.count - 1;
+	}
+	return &totals->cells.items[*latest];
+}
+
+static void add_total(void *state, const struct scanned_total *total)
+{
+	struct totals *totals = state;
+	uint32_t process = totals->selection->model.threads.items[total->thread].process;
+
+	if (!selection_has_total(totals->selection, process, total->interval))
+		return;
+
+	struct cell *cell = cell_of(totals, total->thread, total->name);
+	struct group *group = &totals->groups.items[totals->busy.group_of[process]];
+
+	group->events += total->calls;
+	group->kernel_ns += role_is_kernel(total->role) ? total->total_ns : 0;
+	if (total->role == ROLE_INIT || total->role == ROLE_FINALIZE)
+		group->edges_ns += total->total_ns;
+	cell->calls += total->calls;
+	cell->total_ns += total->total_ns;
+	cell->max_ns = most(cell->max_ns, total->max_ns);
+	if (total->min_ns != RECORD_NULL)
+		cell->min_ns = least(cell->min_ns, total->min_ns);
+}
+
+static void add_time(void *state, const struct scanned_time *time)
+{
+	struct totals *totals = state;
+
+	if (selection_has_total(totals->selection, time->process, time->interval))
+		totals->groups.items[totals->busy.group_of[time->process]].summed_ns[time->kind] +=
+			time->ns;
+}
+
 static void add_event(void *state, const struct scanned_event *event)
 {
 	struct totals *totals = state;
-	const struct model *model = &totals->selection->model;
+	uint32_t process = totals->selection->model.threads.items[event->thread].process;
+	bool is_summed = totals->selection->processes[process].by_totals;
 
-	busy_count(&totals->busy, event);
-	if (!selection_has(totals->selection, event))
+	if (!is_summed)
+		busy_count(&totals->busy, event);
+	if ((is_summed && !event->is_open) || !selection_has(totals->selection, event))
 		return;
 
-	uint32_t *latest = &totals->latest_cells[model->names->shown[event->name]];
+	struct cell *cell = cell_of(totals, event->thread, event->name);
 
-	if (totals->cells.items[*latest].thread != event->thread) {
-		*vector_push(&totals->cells) = (struct cell){
-			.thread = event->thread, .earlier = *latest, .min_ns = INT64_MAX};
-		*latest = (uint32_t)totals->cells.count - 1;
+	/* Its time is in the totals. */
+	if (is_summed) {
+		cell->unfinished++;
+		cell->max_ns = most(cell->max_ns, span_ns(event->span));
+		return;
 	}
 
-	struct cell *cell = &totals->cells.items[*latest];
-	uint32_t number = totals->busy.group_of[model->threads.items[event->thread].process];
+	uint32_t number = totals->busy.group_of[process];
 	struct group *group = &totals->groups.items[number];
 	struct span own = scanned_own_span(event);
 	int64_t ns = span_overlap(own, totals->selection->time);
@@ -204,10 +250,12 @@ static int store_groups(const struct totals *totals, const struct sql_module *ta
 		const struct group *group = &totals->groups.items[index];
 		const struct process *process = &model->processes.items[group->process];
 		const struct rank *rank = &model->ranks.items[process->rank];
-		int64_t values[] = {span_set_ns(&totals->busy.groups.items[index].base, ALL_TIME),
+		int64_t base_ns = span_set_ns(&totals->busy.groups.items[index].base, ALL_TIME);
+		/* The recorder learns of a kill a moment late. */
+		int64_t values[] = {base_ns,
 				    group->events,
-				    0,
-				    0,
+				    least(base_ns, group->summed_ns[BUSY_MPI]),
+				    least(base_ns, group->summed_ns[BUSY_CUDA]),
 				    group->kernel_ns,
 				    group->edges_ns};
 
@@ -241,12 +289,15 @@ static int make_table(sqlite3 *db, const struct sql_module *table, void *context
 
 	bool has_failed =
 		model_scan(&selection->model, NULL, add_event, &totals) < 0 ||
+		model_scan_totals(&selection->model, add_total, &totals) < 0 ||
+		model_scan_times(&selection->model, add_time, &totals) < 0 ||
 		database_run(db, "SAVEPOINT totals") < 0 ||
 		store_groups(&totals, by_program ? table : &stats_totals[RANK_TOTALS]) < 0 ||
 		(!by_program && store_names(&totals) < 0) || database_run(db, "RELEASE totals") < 0;
 
-	AUTO_FREE char *late_start =
-		has_failed || by_program ? NULL : late_start_warning(&selection->model);
+	AUTO_FREE char *late_start = has_failed || by_program || selection->uses_totals
+					     ? NULL
+					     : late_start_warning(&selection->model);
 
 	if (late_start)
 		say("warning: %s: %s", sqlite3_db_filename(db, "main"), late_start);

@@ -3,6 +3,7 @@
 #include "analysis/status/stacks.h"
 #include "analysis/summary.h"
 #include "model/connection.h"
+#include "model/totals.h"
 
 extern const struct sql_module status_modules[];
 
@@ -61,6 +62,10 @@ int status_print(sqlite3 *db, struct printer *printer, bool by_stack)
 		if (analysis.findings.list.count)
 			putc('\n', printer->file);
 		summary_print_findings(printer->file, &analysis, NULL);
+		if (model_ends_without_events(model))
+			fputs("\nNo deadlock was looked for: that would need events, and --summary has only the\n"
+			      "pending calls. Add --keep-last to it next time.\n",
+			      printer->file);
 	}
 	analysis_end(&analysis);
 	return result;

@@ -16,6 +16,20 @@ static bool switch_capture(enum capture_trigger trigger, bool opens)
 	       atomic_compare_exchange_strong(&process->range_switches, &seen, seen + 1);
 }
 
+static void tell_summary(bool opens)
+{
+	struct session *session = program.session;
+
+	if (!session->settings.summary)
+		return;
+
+	uint32_t number = session->range_switch_count++;
+
+	session->range_switches[number % RANGE_SWITCHES] = ticks_now() << 1 | opens;
+	if (number % (RANGE_SWITCHES / 4) == 0)
+		session_wake_recorder(session);
+}
+
 /* The end of an inner `trace` may have closed the range already. */
 static void count_range_off(void)
 {
@@ -26,6 +40,8 @@ static void count_range_off(void)
 		;
 	if (open > 0)
 		trace_core_record(FACT_OPEN_RANGES(.change = -1));
+	if (open == 1)
+		tell_summary(false);
 }
 
 bool trace_core_range_opens(enum capture_trigger trigger)
@@ -33,7 +49,8 @@ bool trace_core_range_opens(enum capture_trigger trigger)
 	if (!program.is_traced || !switch_capture(trigger, true))
 		return false;
 	trace_core_record(FACT_OPEN_RANGES(.change = 1));
-	program.session->open_ranges++;
+	if (!program.session->open_ranges++)
+		tell_summary(true);
 	program.session->ranges_opened++;
 	return true;
 }

@@ -188,8 +188,7 @@ static void start_tracing(void)
 		return;
 	trace_core_gate.use_counter = program.session->use_counter;
 	trace_core_gate.task_open_ranges = &program.session->open_ranges;
-	capture_pause(PAUSED_OUTSIDE_RANGE,
-		      program.session->settings.capture.trigger != CAPTURE_ALWAYS);
+	capture_pause(PAUSED_OUTSIDE_RANGE, waits_for_range(&program.session->settings));
 	process->start_ticks = ticks_now();
 	process_image();
 	pthread_atfork(NULL, NULL, after_fork);

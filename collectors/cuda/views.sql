@@ -212,7 +212,8 @@ FROM _cuda_order o CROSS JOIN _gpu_event e ON e.event_id = o.event_id;
 --   memory: Its kind, as for `src_memory` in `gpu_copies`
 --   pool: The address of its pool; NULL outside a pool
 --   allocate_event, free_event: The calls; NULL if there was none, or it was not recorded
---   leaked: 1 if it was never freed, else 0; NULL if the process did not exit normally
+--   leaked: 1 if it was never freed, else 0; NULL if the process did not exit normally, and
+--     under `--summary`
 CREATE VIEW gpu_allocations AS
 WITH paired AS (
     SELECT *, lead(bytes) OVER same < 0 AS released, lead(at) OVER same AS next_at,
@@ -226,6 +227,7 @@ SELECT m.process_id, p.step, p.rank, p.pid, m.device, m.address, m.bytes,
                   AND c.context = m.context AND c.time >= m.at) END AS end,
        m.call AS allocate_event, CASE WHEN m.released THEN m.next_call END AS free_event,
        CASE WHEN m.released OR m.kind IN (6, 7) THEN 0
+            WHEN p.task_id IN (SELECT task_id FROM _summaries) THEN NULL
             WHEN m.process_id IN (SELECT process_id FROM _cuda_stop WHERE at_exit) THEN 1
        END AS leaked,
        s.site, s.frames AS backtrace
@@ -298,7 +300,9 @@ WITH counts AS (
 )
 SELECT p.process_id, p.step, p.rank, e.start, e.end
 FROM edges e JOIN _processes p USING (task_id)
-WHERE e.open > 0 AND p.process_id IN (SELECT process_id FROM _awaits_range)
+WHERE e.open > 0
+  AND (p.process_id IN (SELECT process_id FROM _awaits_range)
+       OR task_id IN (SELECT task_id FROM _summaries))
   AND ifnull(e.start <= p.end, 1) AND ifnull(e.end >= p.start, 1)
 UNION ALL
 SELECT o.process_id, p.step, p.rank, o.time AS start,

@@ -106,7 +106,7 @@ static void *begin_run(void *context)
 
 static void take_event(void *state, const struct scanned_event *event)
 {
-	enum busy_kind kind = busy_kind_of(event->role);
+	enum busy_kind kind = role_busy_kind(event->role);
 
 	if (kind == BUSY_KINDS)
 		return;

@@ -5,6 +5,7 @@
 #include "display/index/lane.h"
 #include "display/index/matrix.h"
 #include "display/index/rank_times.h"
+#include "display/index/summed.h"
 #include "display/tracks/counters.h"
 #include "display/tracks/walk.h"
 
@@ -217,7 +218,7 @@ int index_build(const struct tracks *tracks, const char *schema)
 	if (result == 0)
 		result = call_tree_store(&indexing.calls, tracks->db, schema);
 	if (result == 0)
-		result = matrix_build(tracks, schema);
+		result = matrix_build(tracks, schema) ?: summed_build(tracks, schema);
 	call_tree_free(&indexing.calls);
 	for (size_t subtrack = 0; subtrack < indexing.subtrack_rows.capacity; subtrack++)
 		free(indexing.subtrack_rows.items[subtrack].items);

@@ -10,6 +10,7 @@
  *     view_unfinished   event_id, end: until when an event that never ended counts
  *     view_pages        see lane.h
  *     view_matrix       see matrix.h
+ *     view_summed*      see summed.h
  *
  * The ids of ranks and tracks count from 0. `lanes` has a bit for each enum rank_lane that the rank
  * has. `hidden` is the number of events that are nested too deeply to have a row. `gaps_track` is

@@ -1,6 +1,7 @@
 #include "display/index/layout.h"
 
 #include "base/failure.h"
+#include "display/index/summed.h"
 
 static int64_t integer(sqlite3_stmt *row, int column)
 {
@@ -64,7 +65,7 @@ int layout_read(struct layout *layout, sqlite3 *db)
 	    database_integer(db, &layout->events, "SELECT events FROM view_extent") < 0 ||
 	    database_integer(db, &layout->end, "SELECT end FROM view_extent") < 0)
 		return -1;
-	return read_ranks(layout, db) ?: read_tracks(layout, db) ?: read_standby(layout, db);
+	return summed_read_notice(layout, db) ?: read_ranks(layout, db) ?: read_tracks(layout, db) ?: read_standby(layout, db);
 }
 
 void layout_free(struct layout *layout)

@@ -22,6 +22,7 @@ struct layout {
 	int64_t start;
 	int64_t end;
 	int64_t events;
+	const char *totals_notice; /* for the user; NULL without --summary */
 	VECTOR(struct indexed_rank) ranks;
 	VECTOR(struct indexed_track) tracks;
 	struct map standby; /* its keys are the rows of `view_standby` */

@@ -24,7 +24,7 @@ static void add_message(void *context, const int64_t *values)
 	struct matrix *matrix = context;
 	__auto_type cell = &matrix->cells[band_of(matrix, values)][band_of(matrix, values + 2)];
 
-	cell->messages++;
+	cell->messages += values[5];
 	cell->bytes += values[4];
 }
 
@@ -34,6 +34,11 @@ int matrix_build(const struct tracks *tracks, const char *schema)
 	AUTO_FREE struct matrix *matrix = allocate(1, sizeof(*matrix));
 	AUTO_FREE char *within =
 		format_text("messages WHERE coalesce(send_start, recv_end) BETWEEN %lld AND %lld",
+			    (long long)excerpt->from, (long long)excerpt->to);
+	AUTO_FREE char *unsummed = format_text(
+		"%s AND (step, src_rank) NOT IN (SELECT step, rank FROM raw_totals)", within);
+	AUTO_FREE char *summed =
+		format_text("raw_totals WHERE messages AND end > %lld AND start < %lld",
 			    (long long)excerpt->from, (long long)excerpt->to);
 	bool is_whole_run = excerpt->from == INT64_MIN && excerpt->to == INT64_MAX;
 
@@ -46,8 +51,16 @@ int matrix_build(const struct tracks *tracks, const char *schema)
 	}
 	progress_step("counting messages", 0);
 
-	int result = scan_rows(tracks->db, "step, src_rank, dst_step, dst_rank, coalesce(bytes, 0)",
-			       is_whole_run ? "messages" : within, add_message, matrix);
+	int result =
+		scan_rows(tracks->db, "step, src_rank, dst_step, dst_rank, coalesce(bytes, 0), 1",
+			  tracks->model.has_totals ? unsummed
+			  : is_whole_run	   ? "messages"
+						   : within,
+			  add_message, matrix)
+			?: scan_rows(
+				   tracks->db,
+				   "step, rank, peer_step, peer, coalesce(sent_bytes, 0), messages",
+				   summed, add_message, matrix);
 
 	if (result == 0)
 		result = database_run(

@@ -17,6 +17,7 @@ display_sources += files(
   'rank_times.c',
   'sample_lanes.c',
   'stack_tree.c',
+  'summed.c',
   'sums.c',
   'wait_times.c',
 )

@@ -2,6 +2,7 @@
 #include "display/figures/figure.h"
 #include "display/index/bands.h"
 #include "display/index/outliers.h"
+#include "display/index/summed.h"
 #include "display/overview/overview.h"
 
 static void put_heading(const struct overview *overview, const char *title, const char *figure)
@@ -179,6 +180,10 @@ int overview_time_split(const struct overview *overview)
 			     ?: bands_read(&bands, db, 0, layout->ranks.count,
 					   band_ranks(layout->ranks.count));
 
+	if (result == 0 && layout->totals_notice) {
+		outliers.count = 0; /* they are of the events alone */
+		result = summed_splits(layout, db, splits);
+	}
 	for (size_t index = 0; result == 0 && index < outliers.count && index < NAMED_OUTLIERS;
 	     index++)
 		result = bands_read(&named, db, outliers.items[index].rank_id,

@@ -158,7 +158,12 @@ static int put_findings(const struct overview *overview)
 	html(overview->out, "<ol>\n");
 	for (; (result = database_step(row)) > 0; rows++)
 		put_finding(overview, row);
-	html(overview->out, "</ol>%m", rows ? "" : "<p>Nothing stands out.</p>");
+	html(overview->out, "</ol>");
+	if (!rows)
+		html(overview->out,
+		     overview->layout->totals_notice
+			     ? "<p>None, but waits are looked for only where events were kept.</p>"
+			     : "<p>Nothing stands out.</p>");
 	return result;
 }
 

@@ -3,7 +3,7 @@
 
 #include "analysis/tables.h"
 #include "display/index/loops.h"
-#include "display/index/sums.h"
+#include "display/index/summed.h"
 
 enum {
 	TOP_NAMES = 12,
@@ -84,12 +84,15 @@ static int put_summary(const struct overview *overview)
 	html(out, "<ul class=\"facts\"><li><b>%t</b> long</li>", layout->end);
 	put_fact(out, (int64_t)layout->ranks.count, "rank");
 	put_fact(out, hosts, "host");
-	put_fact(out, layout->events, "event");
+	if (!layout->totals_notice)
+		put_fact(out, layout->events, "event");
 	if (put_programs(overview) < 0)
 		return -1;
 	html(out, "</ul>\n");
 	if (put_origin(overview) < 0)
 		return -1;
+	if (layout->totals_notice)
+		html(out, "<p class=\"hint across\">%s</p>\n", layout->totals_notice);
 	if (*excerpt->ranks)
 		html(out,
 		     "<p class=\"hint across\">Only ranks %s are shown. The analysis is of all ranks.</p>\n",
@@ -149,7 +152,9 @@ static int put_top_names(const struct overview *overview)
 	struct sums_question question = {overview->excerpt.from, overview->excerpt.to, "",
 					 .sets_standby_apart = true};
 	struct name_totals totals = {0};
-	int result = sums_by_name(overview->layout, overview->lanes, &question, &totals);
+	int result = overview->layout->totals_notice
+			     ? summed_by_name(overview->layout, overview->lanes, question, &totals)
+			     : sums_by_name(overview->layout, overview->lanes, &question, &totals);
 
 	if (result == 0 && totals.names.count) {
 		html(overview->out,

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "report/convert/log_summary.h"
 #include "report/store/loader.h"
+#include "report/summary/totals.h"
 
 struct thread {
 	uint32_t image;
@@ -28,6 +29,16 @@ struct record_plan {
 	uint64_t translated;		/* mean something else in the log than in the report */
 };
 
+/* What the log has of --summary. */
+struct summed {
+	uint64_t end_ticks; /* 0 without totals */
+	struct record_summary progress;
+	struct totals totals;
+	struct map name_ids; /* by the number of a summed_name */
+	double ns_per_tick;
+	int64_t unowned_samples;
+};
+
 struct conversion {
 	sqlite3 *db;
 	struct log_reader *log;
@@ -42,6 +53,7 @@ struct conversion {
 	struct pending_call *pending_calls; /* by stream */
 	bool failed;			    /* fail() has the cause */
 
+	struct summed summed;
 	struct map name_ids;
 	int64_t name_count;
 	struct map thread_ids;
@@ -93,6 +105,12 @@ void pending_call_check(struct conversion *conversion, uint32_t stream, uint32_t
 /* After all streams, since these events get the last ids. */
 void pending_calls_add(struct conversion *conversion);
 void pending_calls_free(struct conversion *conversion);
+
+/* summed.c */
+void summed_read(struct conversion *conversion, const uint64_t *record);
+/* After all streams. */
+void summed_add(struct conversion *conversion);
+void summed_free(struct summed *summed);
 
 /* diagnose.c */
 int add_notes(struct conversion *conversion);

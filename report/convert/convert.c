@@ -55,6 +55,7 @@ static int add_rows(struct conversion *conversion)
 		if (log->streams.items[stream].chunks.count)
 			convert_stream(conversion, stream);
 	pending_calls_add(conversion);
+	summed_add(conversion);
 	add_processes(conversion);
 	conversion->failed |= row_batch_finish(&conversion->late_ends) < 0;
 	return loader_finish(conversion->loader, -conversion->failed)
@@ -94,6 +95,7 @@ static void conversion_free(struct conversion *conversion)
 	map_clear(&conversion->thread_ids);
 	map_clear(&conversion->name_ids);
 	pending_calls_free(conversion);
+	summed_free(&conversion->summed);
 	free(conversion->id_bases);
 	log_summary_free(&conversion->summary);
 	log_reader_free(conversion->log);

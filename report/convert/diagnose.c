@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/source_table.h"
+#include "base/spans.h"
 #include "common/ticks.h"
 #include "report/convert/conversion.h"
 
@@ -64,12 +65,13 @@ static struct record_stream_total sum_totals(const struct conversion *conversion
 	const struct log_reader *log = conversion->log;
 	struct record_stream_total sum = {.dropped_events = summary->task_total.ringless_events,
 					  .dropped_parts = summary->task_total.lost_facts};
+	bool is_summed = conversion->summed.end_ticks;
 
 	vector_for_each(stream, &log->streams)
-		sum.written_events += (int64_t)stream->last_serial;
+		sum.written_events += is_summed ? 0 : (int64_t)stream->last_serial;
 	vector_for_each(total, &summary->totals) {
 		size_t stream = (size_t)(total - summary->totals.items);
-		int64_t logged = stream < log->streams.count
+		int64_t logged = stream < log->streams.count && !is_summed
 					 ? (int64_t)log->streams.items[stream].last_serial
 					 : 0;
 
@@ -83,6 +85,14 @@ static struct record_stream_total sum_totals(const struct conversion *conversion
 			sum.last_drop = total->last_drop;
 	}
 	return sum;
+}
+
+/* The events that are in the report or its totals, or that were let go as asked. */
+static int64_t accounted_events(const struct conversion *conversion)
+{
+	return conversion->summed.end_ticks
+		       ? conversion->summed.progress.events
+		       : conversion->events + conversion->summary.trimmed_events;
 }
 
 static int add_write_failure(struct conversion *conversion, int64_t lost)
@@ -145,7 +155,7 @@ static int add_losses(struct conversion *conversion)
 {
 	const struct log_summary *summary = &conversion->summary;
 	struct record_stream_total sum = sum_totals(conversion);
-	int64_t unkept = sum.written_events - conversion->events - summary->trimmed_events;
+	int64_t unkept = most(0, sum.written_events - accounted_events(conversion));
 	struct diagnostic diagnostic = about_task(conversion, SEVERITY_WARNING, "events-dropped",
 						  sum.first_drop, sum.last_drop);
 	int result = 0;
@@ -181,12 +191,17 @@ static int add_limits(struct conversion *conversion)
 		about_task(conversion, SEVERITY_INFO, "keep-last", 0, summary->trim_ticks);
 	int result = 0;
 
-	trimmed.lost = summary->trimmed_events;
+	trimmed.lost = conversion->summed.end_ticks ? RECORD_NULL : summary->trimmed_events;
 	trimmed.start = 0;
 	if (summary->trimmed_events)
 		result |= diagnose_task(conversion->db, trimmed,
 					"--keep-last let %" PRId64 " older events go",
 					summary->trimmed_events);
+	if (conversion->summed.end_ticks)
+		result |= diagnose_task(
+			conversion->db, about_task(conversion, SEVERITY_INFO, "summary", 0, 0),
+			"--summary kept totals of the whole run, which the view `totals` has; there "
+			"are events only for the times in `recorded_events`, and for pending calls");
 	if (duration_end)
 		result |= diagnose_task(conversion->db,
 					about_task(conversion, SEVERITY_INFO, "duration",
@@ -255,7 +270,10 @@ static int add_stalls(struct conversion *conversion)
 		conversion->db,
 		"SELECT sum(stalls), total(ns), min(start), max(end), max(ns) FROM ("
 		"SELECT count(*) AS stalls, total(time - start) AS ns, min(start) AS start, "
-		"max(time) AS end FROM _stall GROUP BY process_id, tid)");
+		"max(time) AS end FROM _stall WHERE NOT %d GROUP BY process_id, tid UNION ALL "
+		"SELECT sum(count), total(total_ns), min(start), max(end) FROM _time_totals "
+		"WHERE measure = %d GROUP BY process_id, tid)",
+		conversion->summed.end_ticks != 0, MEASURE_STALLS);
 
 	if (database_step(sums) < 0)
 		return -1;
@@ -299,7 +317,7 @@ static bool lacks_events(const struct conversion *conversion)
 	struct record_stream_total sum = sum_totals(conversion);
 
 	return !conversion->summary.is_complete || conversion->log->damaged || sum.dropped_events ||
-	       sum.written_events > conversion->events + conversion->summary.trimmed_events;
+	       sum.written_events > accounted_events(conversion);
 }
 
 /* The program is blamed only if all that it did was watched, and kept. */

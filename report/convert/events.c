@@ -10,7 +10,6 @@
 
 enum {
 	WINDOW_EVENTS = 16 * 1024,
-	COMPLETE_LEAD_WORDS = 4, /* header, start, duration, tid */
 };
 
 /* The columns of `_events`. */
@@ -396,6 +395,7 @@ static void take_record(struct stream_state *state, const uint64_t *record)
 		add_fact(state, plan, record);
 		break;
 	case FORM_SIGNAL:
+		summed_read(state->conversion, record);
 		if (record_type(*record) == TYPE_OSRT_PENDING)
 			pending_call_read(state->conversion, record);
 		if (record_type(*record) != TYPE_THREAD || !FACT_READ(THREAD, record, &thread))

@@ -8,5 +8,6 @@ report_sources += files(
   'names.c',
   'pending.c',
   'processes.c',
+  'summed.c',
   'timebase.c',
 )

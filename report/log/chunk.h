@@ -11,6 +11,9 @@
  *
  * and in the times a zigzag varint of its ticks less those of the timed record before it. Each
  * chunk is therefore read on its own, and after a kill every chunk but a torn last one is good.
+ *
+ * A chunk whose `serial` goes back to 0 replaces all earlier ones of its stream. --summary logs the
+ * calls that are pending so.
  */
 #pragma once
 

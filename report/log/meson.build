@@ -1,6 +1,7 @@
 report_sources += files(
   'cut.c',
   'failure_note.c',
+  'old_facts.c',
   'packer.c',
   'reader.c',
   'trim.c',

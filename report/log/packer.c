@@ -157,6 +157,15 @@ uint32_t packer_add_familiar(struct packer *packer, const uint64_t *records, uin
 	return (uint32_t)(record - records);
 }
 
+void packer_add_fact(struct packer *packer, uint32_t stream, uint64_t serial, uint32_t image,
+		     uint64_t ticks, struct fact fact)
+{
+	uint64_t record[RECORD_MAX_WORDS];
+
+	fact_pack(record, fact_words(fact, RECORD_MAX_WORDS), fact, image, ticks);
+	packer_add(packer, stream, serial, *record, record);
+}
+
 static uint32_t add_frame(struct packer *packer, const uint8_t *bytes, size_t size, int level)
 {
 	size_t most = ZSTD_compressBound(size);

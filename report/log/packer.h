@@ -27,6 +27,9 @@ void packer_free(struct packer *packer);
 void packer_add(struct packer *packer, uint32_t stream, uint64_t serial, uint64_t header,
 		const uint64_t *record);
 
+void packer_add_fact(struct packer *packer, uint32_t stream, uint64_t serial, uint32_t image,
+		     uint64_t ticks, struct fact fact);
+
 /* The quick way on from packer_add(), for the stream's next `words` words. It adds records while
  * they are not raw, have a shape that the open chunk has seen, and fit in it, and while there is
  * any allowance left, from which each takes its type's price. Returns how many words it added. */

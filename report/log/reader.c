@@ -37,6 +37,11 @@ static bool index_chunk(struct log_reader *reader, const struct chunk_header *he
 
 	struct log_stream *stream = &reader->streams.items[header->stream];
 
+	if (!header->serial && stream->last_serial) {
+		reader->events -= stream->events;
+		stream->chunks.count = stream->runs.count = 0;
+		stream->last_serial = stream->events = stream->words = 0;
+	}
 	if (header->serial < stream->last_serial)
 		return false;
 	*vector_push(&stream->chunks) = reader->good_bytes;

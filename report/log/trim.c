@@ -2,13 +2,10 @@
 
 #include <sys/param.h>
 
-#include "common/ticks.h"
 #include "records.h"
 #include "report/catalog.h"
+#include "report/log/old_facts.h"
 #include "report/log/writer.h"
-
-/* Old clock pairs serve only the few old events, and would otherwise pile up for ever. */
-#define OLD_PAIR_SPACING_NS (60 * NS_PER_S)
 
 enum {
 	LEAST_SHARE = 256,
@@ -47,6 +44,7 @@ struct trim {
 	word_list saved; /* the bounds in ticks of the windows of --save-on-stall, ascending */
 	struct old_part *parts; /* by stream */
 	word_list far_ends;
+	bool keeps_series;
 	int64_t events_let_go;
 	uint64_t let_go_ticks; /* of the latest record that went */
 	uint64_t *unwritten_texts[TEXT_IDS];
@@ -131,6 +129,11 @@ static struct log_cursor old_records(struct trim *trim, uint32_t stream)
 	return cursor;
 }
 
+static bool fact_lasts(const struct trim *trim, uint32_t type)
+{
+	return trim->keeps_series || !catalog_records[type].is_series;
+}
+
 static struct chunk_survey survey_chunk(struct trim *trim, uint32_t stream, size_t chunk)
 {
 	word_list *unended = &trim->parts[stream].unended;
@@ -161,9 +164,8 @@ static struct chunk_survey survey_chunk(struct trim *trim, uint32_t stream, size
 				vector_reserve(unended, unended->count + 1);
 			unended->items[unended->count++] = cursor.serial;
 		}
-		survey.has_lasting_record |=
-			type == TYPE_FAR_END || type == TYPE_TEXT ||
-			(*record & RECORD_RAW && !catalog_records[type].is_series);
+		survey.has_lasting_record |= type == TYPE_FAR_END || type == TYPE_TEXT ||
+					     (*record & RECORD_RAW && fact_lasts(trim, type));
 	}
 	survey.last_serial = cursor.serial;
 	return survey;
@@ -244,10 +246,8 @@ static void let_go(struct trim *trim, int64_t events, uint64_t ticks)
 static void copy_old_facts(struct trim *trim)
 {
 	struct log_cursor cursor = old_records(trim, TASK_STREAM);
-	struct record_clock_pair pair;
+	struct old_facts old = {0};
 	struct record_trimmed trimmed;
-	int64_t next_pair_ns = INT64_MIN;
-	uint64_t last_pair_ticks = 0;
 	const uint64_t *record;
 
 	while ((record = log_next(&cursor))) {
@@ -255,26 +255,22 @@ static void copy_old_facts(struct trim *trim)
 
 		if (latest)
 			*latest = record[1];
-		if (record_type(*record) == TYPE_CLOCK_PAIR)
-			last_pair_ticks = record[1];
+		old_facts_survey(&old, record);
 	}
 	for (cursor = old_records(trim, TASK_STREAM); (record = log_next(&cursor));) {
 		uint32_t type = record_type(*record);
 		const uint64_t *latest = latest_of_its_kind(trim, record);
 		bool is_saved = is_within(&trim->saved, record[1]);
 
-		if (catalog_records[type].is_series && !is_saved)
+		if (!is_saved &&
+		    (!fact_lasts(trim, type) || old_facts_take(&old, record, trim->keeps_series)))
 			continue;
-		if (type == TYPE_CLOCK_PAIR && !is_saved && FACT_READ(CLOCK_PAIR, record, &pair)) {
-			if (pair.host_ns < next_pair_ns && record[1] != last_pair_ticks)
-				continue;
-			next_pair_ns = pair.host_ns + OLD_PAIR_SPACING_NS;
-		}
 		if (type == TYPE_TRIMMED && FACT_READ(TRIMMED, record, &trimmed))
 			let_go(trim, trimmed.events, record[1]);
 		else if (!latest || *latest == record[1])
 			packer_add(trim->packer, TASK_STREAM, 0, *record, record);
 	}
+	old_facts_finish(&old, trim->packer);
 }
 
 static void write_text(struct trim *trim, uint32_t stream, uint64_t serial, uint64_t id)
@@ -318,7 +314,7 @@ static bool record_is_kept(const struct trim *trim, const struct log_cursor *cur
 	uint64_t distance = *record & RECORD_OPENS ? 0 : record_subject(*record);
 
 	if (*record & RECORD_RAW)
-		return !catalog_records[record_type(*record)].is_series;
+		return fact_lasts(trim, record_type(*record));
 	if (record_type(*record) == TYPE_FAR_END)
 		return record_words(*record) > 2 && is_kept(trim, record[2]);
 	return is_kept(trim, event_ref_make(cursor->stream, cursor->serial - distance));
@@ -388,7 +384,6 @@ static void copy_old_events(struct trim *trim, uint32_t stream)
 static void pack_old_parts(struct trim *trim, uint64_t cut_ticks)
 {
 	struct log_reader *reader = trim->reader;
-	uint64_t record[8];
 
 	for (uint32_t stream = 0; stream < reader->streams.count; stream++)
 		survey_stream(trim, stream);
@@ -397,13 +392,10 @@ static void pack_old_parts(struct trim *trim, uint64_t cut_ticks)
 	copy_old_facts(trim);
 	for (uint32_t stream = 1; stream < reader->streams.count; stream++)
 		copy_old_events(trim, stream);
-
-	struct fact trimmed = FACT_TRIMMED(.events = trim->events_let_go);
-
-	fact_pack(record, fact_words(trimmed, COUNT_OF(record)), trimmed, 0,
-		  cut_ticks ?: trim->let_go_ticks);
 	if (trim->events_let_go)
-		packer_add(trim->packer, TASK_STREAM, 0, *record, record);
+		packer_add_fact(trim->packer, TASK_STREAM, 0, 0,
+				trim->keeps_series || !cut_ticks ? trim->let_go_ticks : cut_ticks,
+				FACT_TRIMMED(.events = trim->events_let_go));
 }
 
 static void copy_new_chunks(struct trim *trim)
@@ -418,9 +410,10 @@ static void copy_new_chunks(struct trim *trim)
 			return;
 		}
 
+		const struct log_stream *stream = &reader->streams.items[header.stream];
 		size_t old = trim->parts[header.stream].chunks;
 
-		if (!old || offset > reader->streams.items[header.stream].chunks.items[old - 1])
+		if (old < stream->chunks.count && offset >= stream->chunks.items[old])
 			log_writer_copy_chunk(&trim->writer, reader, offset, &header);
 	}
 }
@@ -473,8 +466,16 @@ off_t log_trim(int from, off_t bytes, int to, uint64_t cut_ticks)
 	struct chunk_header header;
 
 	find_saved_windows(trim);
+	trim->keeps_series = cut_ticks == TRIM_ONLY_TOTALS;
 	for (uint32_t stream = 0; stream < reader->streams.count; stream++) {
 		trim->parts[stream].kept_from = UINT64_MAX;
+		if (trim->keeps_series) {
+			/* Facts take less room in a few large chunks. */
+			if (!reader->streams.items[stream].last_serial)
+				trim->parts[stream].chunks =
+					reader->streams.items[stream].chunks.count;
+			continue;
+		}
 		vector_for_each(offset, &reader->streams.items[stream].chunks) {
 			if (!log_read_header(reader, *offset, &header) || header.ticks > cut_ticks)
 				break;

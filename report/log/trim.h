@@ -9,6 +9,9 @@
 
 #include "report/log/writer.h"
 
+/* For `cut_ticks`: no event or sample goes, and all the totals of --summary are added up. */
+#define TRIM_ONLY_TOTALS UINT64_MAX
+
 /* Reads the first `bytes` of `from`, or all if that is negative. Returns the size of the copy, or
  * -1 with errno set. */
 off_t log_trim(int from, off_t bytes, int to, uint64_t cut_ticks);

@@ -63,6 +63,32 @@ def test_kernels_on_two_devices(pretend):
     assert complaints(report) == {}
 
 
+def test_a_summary_counts_overlapping_kernels_once_as_busy(pretend):
+    script = "kernel(b'_Z3addPf', 0, 0, 10**8); kernel(b'_Z3addPf', 1, 0, 10**8); gpu.copy(0, 0)"
+    report = pretend(script + "; import time; time.sleep(0.2)", "--summary")
+    assert report.rows(
+        "SELECT name, sum(calls), sum(total_ns) FROM totals WHERE role = 'kernel' GROUP BY 1"
+    ) == [("add(float*)", 2, pytest.approx(2e8, rel=0.01))]
+    assert report.value("SELECT sum(calls) FROM totals WHERE role = 'launch'") == 2
+    busy_ns = report.value("SELECT sum(total_ns) FROM time_totals WHERE measure = 'gpu'")
+    assert 0.99e8 <= busy_ns <= 1.9e8
+    assert report.value("SELECT count(*) FROM events") == 0
+
+
+def test_a_summary_has_the_bytes_of_nccl(trace, environment, workloads):
+    path = workloads.build("cuda/pretend_nccl.c", "-shared", "-fPIC", name="libnccl.so.2")
+    script = f"""
+for datatype in range(12):
+    ctypes.CDLL({str(path)!r}).ncclAllReduce(None, None, 3**datatype, datatype, 0, None, None)
+"""
+    command = [sys.executable, "-S", "-c", PRELUDE + script]
+    trace("--summary", "--keep-last", "1h", "-t", "cuda,nccl", *command, env=environment)
+    report = trace.report()
+    assert report.rows("SELECT sum(calls), sum(bytes) FROM totals WHERE source = 'nccl'") == [
+        (12, report.value("SELECT sum(bytes) FROM nccl_operations"))
+    ]
+
+
 def test_mig_instances_have_their_own_uuids_and_memory(pretend):
     report = pretend("kernel(b'a'); import time; time.sleep(0.6)", PRETEND_MIG="7")
     assert report.column("SELECT substr(uuid, 1, 6) FROM gpu_devices") == ["MIG-00", "MIG-01"]

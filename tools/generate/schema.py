@@ -25,6 +25,7 @@ SECTIONS = [
     ),
     ("Call sites", "mpi", ROOT / "collectors/sites"),
     ("Samples and the node", "system", ROOT / "tracer/sampler"),
+    ("Totals of a summary", "summary", ROOT / "report/summary"),
     ("Analyses", "analysis", ROOT / "model"),
     ("nsys's tables", "nsys", ROOT / "report/nsys"),
 ]

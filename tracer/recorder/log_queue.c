@@ -8,6 +8,7 @@
 #include "base/lockstep.h"
 #include "common/session.h"
 #include "tracer/recorder/budget.h"
+#include "tracer/recorder/summary.h"
 
 enum {
 	/* About 25 million ranges. */
@@ -197,6 +198,8 @@ void log_queue_add_record(struct log_queue *log, const uint64_t *record)
 {
 	size_t words = record_words(*record);
 
+	if (log->summary && !summary_take_fact(log->summary, record))
+		return;
 	if (log->facts.count > MAX_UNQUEUED_FACT_WORDS &&
 	    (!log->is_open || log_queue_is_full(log))) {
 		log->lost_facts++;

@@ -41,7 +41,8 @@ struct log_requests {
 struct log_queue {
 	/* The recorder's own. */
 	struct packer *packer;
-	VECTOR(uint64_t) facts; /* not yet packed */
+	struct summary *summary; /* NULL without --summary */
+	VECTOR(uint64_t) facts;	 /* not yet packed */
 	int64_t lost_facts;
 	bool is_open;
 	bool has_thread;

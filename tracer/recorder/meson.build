@@ -9,6 +9,13 @@ tracer_sources += files(
   'schedule.c',
   'stalls.c',
   'stream.c',
+  'summary.c',
+  'summary_events.c',
+  'summary_mpi.c',
+  'summary_nccl.c',
+  'summary_pending.c',
+  'summary_sums.c',
+  'summary_texts.c',
   'tallies.c',
   'vitals.c',
 )

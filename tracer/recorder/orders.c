@@ -10,14 +10,14 @@
 
 static bool is_stopped(const struct recorder *recorder)
 {
-	return recorder->session->paused & PAUSED_BY_ORDER;
+	return *session_order_bits(recorder->session) & PAUSED_BY_ORDER;
 }
 
 static void complete_switch(struct recorder *recorder)
 {
 	struct session *session = recorder->session;
 
-	atomic_fetch_xor(&session->paused, PAUSE_WILL_SWITCH | PAUSED_BY_ORDER);
+	atomic_fetch_xor(session_order_bits(session), PAUSE_WILL_SWITCH | PAUSED_BY_ORDER);
 	log_queue_add_fact(&recorder->log, 0, recorder->orders.switch_ticks,
 			   FACT_WINDOW(.is_open = session_window_is_open(session)));
 	recorder->orders.switch_ns = 0;
@@ -34,7 +34,7 @@ static void prepare_switch(struct recorder *recorder, int64_t instant_ns)
 		atomic_store(&recorder->session->opened_ticks, orders->switch_ticks);
 	/* In this order, for session_pause_causes(). */
 	atomic_store(&recorder->session->switch_ticks, orders->switch_ticks);
-	atomic_fetch_or(&recorder->session->paused, PAUSE_WILL_SWITCH);
+	atomic_fetch_or(session_order_bits(recorder->session), PAUSE_WILL_SWITCH);
 }
 
 static bool needs_switch(const struct recorder *recorder, enum order_action action)
@@ -137,7 +137,14 @@ void orders_finish(struct recorder *recorder)
 	orders_run(recorder);
 	if (!orders->was_ever_off)
 		return;
-	if (orders->has_heard_of_switch || !is_stopped(recorder))
+
+	bool was_started = orders->has_heard_of_switch || !is_stopped(recorder);
+
+	/* The totals had no pause. */
+	if (recorder->session->task_settings.summary &&
+	    (was_started || !recorder->session->task_settings.starts_later))
+		return;
+	if (was_started)
 		recorder_note(recorder, SEVERITY_INFO, RECORD_NULL, PAUSED_CODE,
 			      "recording was off before `trace start`, or after `trace stop`");
 	else

@@ -91,12 +91,32 @@ static bool needs_probes(const struct recorder *recorder)
 	return recorder->has_image || recorder->launches;
 }
 
+/* An inner `trace` may ask for it too, but totals need their streams from the start. */
+static void start_summary(struct recorder *recorder)
+{
+	if (recorder->log.summary || recorder->refused_summary || !recorder->has_image ||
+	    !recorder->session->settings.summary)
+		return;
+	recorder->refused_summary = recorder->closed_events;
+	vector_for_each(stream, &recorder->streams)
+		recorder->refused_summary |= stream->serial;
+	if (!recorder->refused_summary)
+		recorder->log.summary = summary_new(recorder->session, &recorder->log,
+						    recorder->recording->start.ticks);
+	else
+		recorder_note(
+			recorder, SEVERITY_WARNING, RECORD_NULL, "inner-trace",
+			"an inner `trace` asked for --summary in a task that had events already, "
+			"so all events are kept; give the option to the outer `trace`");
+}
+
 static void take_facts(struct recorder *recorder)
 {
 	bool had_log = recorder->log_is_wanted;
 	bool had_probes = needs_probes(recorder);
 
 	read_mailbox(recorder);
+	start_summary(recorder);
 	namer_exchange(recorder);
 	if (recorder->log_is_wanted && !had_log)
 		recorder_write(recorder);
@@ -117,15 +137,23 @@ static void drain_streams(struct recorder *recorder, bool all)
 		return;
 	if (log_queue_take_disk_room(&recorder->log, &room))
 		budget_set_disk_room(&recorder->budget, room);
+	start_summary(recorder);
+
+	struct summary *summary = recorder->log.summary;
+	uint64_t ticks = ticks_read(recorder->session->use_counter);
+
 	vector_for_each(stream, &recorder->streams) {
-		if (all || (callers & ring_caller_bit(stream->number) && stream_is_filling(stream)))
+		if (all || summary ||
+		    (callers & ring_caller_bit(stream->number) && stream_is_filling(stream)))
 			stream_drain(recorder, stream);
 		if (recorder->log.packer->sealed.count >= WRITE_AT_BYTES)
 			recorder_write(recorder);
 	}
+	if (summary)
+		summary_settle(summary, ticks);
 }
 
-static void add_totals(struct recorder *recorder)
+static void add_totals(struct recorder *recorder, bool is_last)
 {
 	struct record_task_total total = {
 		.ringless_events = (int64_t)atomic_load(&recorder->session->ringless_events),
@@ -139,6 +167,8 @@ static void add_totals(struct recorder *recorder)
 	if (memcmp(&total, &recorder->reported_total, sizeof(total)) != 0)
 		recorder_add(recorder, 0, FACT_AT_TASK_TOTAL(&total));
 	recorder->reported_total = total;
+	if (recorder->log.summary)
+		summary_flush(recorder->log.summary, is_last || recorder->discarding_since_ns);
 }
 
 /* A ring stays until its totals are in the log, so that a salvage finds the rest. While writes
@@ -180,7 +210,7 @@ static void end_period(struct recorder *recorder, int64_t *written_ns)
 	vector_for_each(image, &recorder->images)
 		add_vitals(recorder, image);
 	drain_streams(recorder, true);
-	add_totals(recorder);
+	add_totals(recorder, false);
 	stalls_end_period(recorder, now_ns);
 	orders_mark_snapshot(recorder, now_ns);
 	if (log_queue_has_news(&recorder->log) || now_ns - *written_ns >= HEARTBEAT_NS) {
@@ -205,7 +235,7 @@ static void write_last_records(struct recorder *recorder)
 	vector_for_each(stream, &recorder->streams)
 		stream->is_ending = true;
 	drain_streams(recorder, true);
-	add_totals(recorder);
+	add_totals(recorder, true);
 	recorder_write(recorder);
 }
 

@@ -76,7 +76,8 @@ static void trim_if_due(struct schedule *schedule, struct recorder *recorder, in
 static bool trims(const struct schedule *schedule, const struct recorder *recorder)
 {
 	return recorder->session->settings.keep_last_ns && !schedule->has_ended &&
-	       !recorder->discarding_since_ns && !(recorder->session->paused & PAUSED_BY_ORDER) &&
+	       !recorder->discarding_since_ns &&
+	       !(*session_order_bits(recorder->session) & PAUSED_BY_ORDER) &&
 	       host_ns() >= recorder->orders.holds_trims_until_ns;
 }
 
@@ -150,7 +151,16 @@ static void tell_of_delay(const struct schedule *schedule, struct recorder *reco
 
 static void tell_of_range(struct recorder *recorder)
 {
-	if (recorder->session->ranges_opened || recorder->launches)
+	bool was_reached = recorder->session->ranges_opened || recorder->launches;
+
+	if (recorder->log.summary && was_reached)
+		return;
+	if (recorder->log.summary)
+		recorder_note(
+			recorder, SEVERITY_WARNING, RECORD_NULL, "only-totals",
+			"there are only totals: the program never reached the cudaProfilerStart or "
+			"the NVTX range that --capture-range waits for");
+	else if (was_reached)
 		recorder_note(recorder, SEVERITY_INFO, RECORD_NULL, PAUSED_CODE,
 			      "recording was off outside the --capture-range");
 	else

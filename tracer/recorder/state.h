@@ -10,6 +10,7 @@
 #include "tracer/recorder/orders.h"
 #include "tracer/recorder/recorder.h"
 #include "tracer/recorder/stalls.h"
+#include "tracer/recorder/summary.h"
 
 /* The recorder's own copy of what it must not take from memory that the program can write. */
 struct stream {
@@ -65,6 +66,7 @@ struct recorder {
 
 	bool log_is_wanted;
 	bool has_image;
+	bool refused_summary;
 	int launches;
 	int64_t closed_events;	     /* made by the streams that are gone */
 	int64_t discarding_since_ns; /* 0 while threads' records are kept */

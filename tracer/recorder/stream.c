@@ -145,6 +145,8 @@ static uint64_t pack_familiar_records(struct recorder *recorder, struct stream *
 
 static void pack_records(struct recorder *recorder, struct stream *stream, uint64_t head)
 {
+	struct summary *summary = recorder->log.summary;
+
 	if (recorder->session->settings.stall_ns)
 		stalls_scan(recorder, stream, head);
 	for (uint64_t position = stream->tail; position != head;) {
@@ -160,11 +162,17 @@ static void pack_records(struct recorder *recorder, struct stream *stream, uint6
 				"events are lost; look for a stray pointer");
 			return;
 		}
-		if (!may_keep(recorder, header))
-			return;
-		packer_add(recorder->log.packer, stream->number, stream->serial, header, record);
-		position = pack_familiar_records(recorder, stream, position + record_words(header),
-						 head);
+		if (!summary || summary_take(summary, stream->serial, header, record)) {
+			if (!may_keep(recorder, header))
+				return;
+			packer_add(recorder->log.packer, stream->number, stream->serial, header,
+				   record);
+		}
+		stream->serial += !!(header & RECORD_OPENS);
+		position += record_words(header);
+		/* A summary must see every record. */
+		if (!summary)
+			position = pack_familiar_records(recorder, stream, position, head);
 	}
 }
 
@@ -187,6 +195,9 @@ void stream_drain(struct recorder *recorder, struct stream *stream)
 	/* Pairs with the release in writer_publish(): the records before the head are whole. */
 	uint64_t head = atomic_load_explicit(&ring->head, memory_order_acquire);
 
+	if (recorder->log.summary && head != stream->tail)
+		summary_begin_stream(recorder->log.summary, stream->number, stream->image,
+				     atomic_load(&ring->dropped_parts));
 	for (uint64_t end; is_kept(recorder, stream) && (end = buffer_end(stream)) < head;) {
 		pack_records(recorder, stream, end);
 		stream->tail = end;
@@ -249,6 +260,8 @@ int64_t stream_made_events(const struct stream *stream)
 
 void stream_close(const struct recorder *recorder, struct stream *stream)
 {
+	if (recorder->log.summary)
+		summary_close_stream(recorder->log.summary, stream->number);
 	ring_buffer_unmap(&stream->buffer);
 	if (stream->buffer.number)
 		remove_file(recorder, stream->number, stream->buffer.number);

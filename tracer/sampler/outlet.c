@@ -53,7 +53,7 @@ bool outlet_is_capturing(void)
 	const struct session *session = outlet.session;
 
 	return outlet_is_open() && !session_pause_causes(session) &&
-	       (session->settings.capture.trigger == CAPTURE_ALWAYS || session->open_ranges > 0);
+	       (!waits_for_range(&session->settings) || session->open_ranges > 0);
 }
 
 void outlet_post(struct fact fact)

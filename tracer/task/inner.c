@@ -198,7 +198,9 @@ static _Noreturn void become_command(const struct inner *inner)
 
 	if (changes_delay && inner->settings->delay_ns)
 		set_pause(session, PAUSED_FOR_DELAY, true);
-	if (starts_later_itself(inner))
+	if (inner->settings->summary)
+		session->events_paused = waits_for_start(inner->settings) ? PAUSED_BY_ORDER : 0;
+	else if (starts_later_itself(inner))
 		set_pause(session, PAUSED_BY_ORDER, true);
 	session->settings = session->task_settings = *inner->settings;
 	if (changes_delay && !inner->settings->delay_ns)

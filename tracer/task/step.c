@@ -35,7 +35,10 @@ static int plan_launch(const struct open_session *open, const struct launcher *l
 	plan->launcher = launcher_number(launcher);
 	plan->wraps_every_task = true;
 	inner_settings_here(open, &plan->settings);
-	plan->settings.starts_later = session_pause_causes(open->session) & PAUSED_BY_ORDER;
+	if (!keeps_only_totals(&open->session->task_settings))
+		plan->settings.starts_later =
+			session_current_bits(open->session, *session_order_bits(open->session)) &
+			PAUSED_BY_ORDER;
 	snprintf(plan->settings.choice, sizeof(plan->settings.choice), "%s", choice);
 	return 0;
 }

@@ -59,9 +59,9 @@ static void fill_session(struct session *session, const struct task *task)
 	snprintf(session->trace_path, PATH_MAX, "%s", installation_trace_path());
 	snprintf(session->run_folder, PATH_MAX, "%s", task->run_folder);
 	launcher_list_names(&session->launchers);
-	atomic_store(&session->paused,
-		     (session->settings.delay_ns ? PAUSED_FOR_DELAY : 0) |
-			     (session->settings.starts_later ? PAUSED_BY_ORDER : 0));
+	atomic_store(&session->paused, session->settings.delay_ns ? PAUSED_FOR_DELAY : 0);
+	if (waits_for_start(&session->settings))
+		atomic_fetch_or(session_order_bits(session), PAUSED_BY_ORDER);
 }
 
 static void describe_recording(struct supervisor *supervisor)

@@ -12,7 +12,7 @@ import { byId } from "./dom.js";
  *   end: number | null}} Loss
  * @typedef {{name: string, start: number, end: number, events: number, has_samples: boolean,
  *   families: {source: string, family: string}[], ranks: Rank[], tracks: Track[],
- *   losses: Loss[], analysis: string}} Report
+ *   losses: Loss[], analysis: string, totals_notice: string}} Report
  * @typedef {{name: string, short_name: string, source: string, kind: string, family: string}} Name
  * @typedef {{name_id: number, name: string, short_name: string, source: string, calls: number,
  *   total_ns: number, mean_ns: number, min_ns: number, max_ns: number}} NameTotal

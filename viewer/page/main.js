@@ -36,7 +36,7 @@ async function start() {
 
   function showTab() {
     const current = tabs.has(address.get("tab")) ? address.get("tab") : "overview";
-    showTrouble("");
+    showTrouble(["overview", "sql"].includes(current) ? "" : report.totals_notice);
     timeline.hover(null);
     buttons.forEach((button) => button.setAttribute("aria-current", String(button.dataset.tab === current)));
     for (const tab of tabs.keys()) byId(tab).hidden = tab !== current;

@@ -106,6 +106,9 @@ int route_report(struct request *request)
 	fprintf(out, ",\"start\":%lld,\"end\":%lld,\"events\":%lld,\"has_samples\":%s,",
 		(long long)layout->start, (long long)layout->end, (long long)layout->events,
 		has_samples ? "true" : "false");
+	fputs("\"totals_notice\":", out);
+	reply_text(out, layout->totals_notice ?: "");
+	putc(',', out);
 	if (put_sources(out, db) < 0)
 		return -1;
 	put_analysis_state(out, request->analysis.state);

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(scope="session")
+def steady(workloads):
+    return workloads.build("summary/steady.c", compiler="mpicc.openmpi")
