@@ -65,7 +65,8 @@ def test_efficiency_lacks_only_what_needs_a_replay(trace):
 
 def test_the_overview(trace):
     page = trace("export", "two", "--type", "html", "-o", "-").stdout
-    shares = re.findall(r'<td class="number">([\d.]+)%', page)
+    split = page.partition('id="split"')[2].partition("</section>")[0]
+    shares = re.findall(r'<td class="number">([\d.]+)%', split)
     ranks = table(trace, "stats", "two", "-r", "ranks")
     assert [*map(float, shares)] == [
         pytest.approx(float(rank["mpi_percent"]), abs=0.11) for rank in ranks
