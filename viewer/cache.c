@@ -27,7 +27,7 @@
 
 enum {
 	/* Raise it when the files' contents change. */
-	CACHE_FORMAT = 6,
+	CACHE_FORMAT = 7,
 	PAGE_BYTES = 16 * 1024,
 };
 

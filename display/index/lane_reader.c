@@ -2,6 +2,10 @@
  * one level, and fills the holes from the level below. */
 #include "display/index/lane.h"
 
+/* As the index view_tallies has it. */
+#define IS_TALLY "level / 100 = 1"
+_Static_assert(FIRST_TALLY_LEVEL == 100, "IS_TALLY tells tallies by that");
+
 struct page {
 	int level;
 	int64_t first;
@@ -47,14 +51,18 @@ static int prepare(struct lane_reader *reader)
 
 	if (reader->block_at)
 		return 0;
-	for (size_t index = 0; index <= TALLY_LEVELS; index++)
+	for (size_t index = 0; index <= TALLY_LEVELS; index++) {
+		bool is_short_tally = index && index < TALLY_LEVELS;
+
 		if (!reader->pages[index] &&
 		    !(reader->pages[index] = database_prepare(
 			      db,
-			      "SELECT first, last, data FROM %s.view_pages INDEXED BY view_page_order "
-			      "WHERE lane = ? AND level = ? AND last > ? ORDER BY last",
-			      reader->schema)))
+			      "SELECT first, last, data FROM %s.view_pages INDEXED BY %s "
+			      "WHERE lane = ? AND level = ? AND last > ? %s ORDER BY last",
+			      reader->schema, is_short_tally ? "view_tallies" : "view_page_order",
+			      is_short_tally ? "AND " IS_TALLY : "")))
 			return -1;
+	}
 	if (!reader->length)
 		reader->length = database_prepare(
 			db,
@@ -136,7 +144,10 @@ static int cover(struct covering *covering, int level, int64_t first, int64_t la
 		level = level_below(level);
 
 	bool is_tally = level >= FIRST_TALLY_LEVEL;
-	int depth = is_tally ? level - FIRST_TALLY_LEVEL + 1 : level != BLOCK_LEVEL;
+	/* Tiles share the statement of the longest tallies. */
+	int depth = is_tally		   ? level - FIRST_TALLY_LEVEL + 1
+		    : level == BLOCK_LEVEL ? 0
+					   : TALLY_LEVELS;
 	sqlite3_stmt *row = bound(covering->reader->pages[depth], covering->lane, level, first);
 	int result = 0;
 

@@ -38,8 +38,11 @@ sqlite3_stmt *lanes_create(sqlite3 *db, const char *schema)
 		    db,
 		    "CREATE TABLE %s.view_pages (lane, level, first, last, end, data);"
 		    "CREATE INDEX %s.view_page_order ON view_pages (lane, level, last);"
-		    "CREATE INDEX %s.view_block_order ON view_pages (lane, end) WHERE level = %d",
-		    schema, schema, schema, BLOCK_LEVEL) < 0)
+		    "CREATE INDEX %s.view_block_order ON view_pages (lane, end) WHERE level = %d;"
+		    /* A copy of the tallies, side by side, since in the table they lie among the
+		       blocks. */
+		    "CREATE INDEX %s.view_tallies ON view_pages (lane, level, last, first, data) WHERE level / 100 = 1",
+		    schema, schema, schema, BLOCK_LEVEL, schema) < 0)
 		return NULL;
 	return lanes_prepare_insert(db, schema);
 }

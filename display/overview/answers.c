@@ -2,7 +2,7 @@
  * analysis is in memory, and kept as markup. */
 #include <math.h>
 
-#include "analysis/path_shares.h"
+#include "analysis/gpu_totals.h"
 #include "analysis/summary.h"
 #include "display/overview/overview.h"
 
@@ -128,6 +128,20 @@ static void put_path(FILE *out, struct analysis *analysis)
 	profile_free(&path.functions);
 }
 
+static void put_gpus(FILE *out, sqlite3 *db)
+{
+	AUTO_FREE char *text = NULL;
+	size_t size = 0;
+	FILE *lines = must_have(open_memstream(&text, &size));
+
+	gpu_totals_print(lines, db);
+	fclose(lines);
+	if (size)
+		html(out,
+		     "<section id=\"gpus\" class=\"across\"><h2>The GPUs' counters</h2><pre>%s</pre></section>\n",
+		     text);
+}
+
 static void put_limits(FILE *out, const struct analysis *analysis)
 {
 	if (!analysis->findings.limits.count)
@@ -178,6 +192,7 @@ static void write_answers(FILE *out, void *analysis)
 	put_efficiency(out, analysis);
 	put_couplings(out, analysis);
 	put_path(out, analysis);
+	put_gpus(out, ((struct analysis *)analysis)->model.db);
 	put_limits(out, analysis);
 }
 

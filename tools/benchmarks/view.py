@@ -182,8 +182,12 @@ def compare(pair: list[Viewing], repeats: int) -> None:
     print(f"{len(large.facts['ranks']):,} ranks; medians of {repeats}\n")
     print(f"| | {small.facts['events']:,} events | {large.facts['events']:,} events | Ratio |")
     print("|---|---|---|---|")
-    for view in small.views():
-        turns = [[each.show(each.views()[view], turn) for each in pair] for turn in range(repeats)]
+    # The page keeps what it last drew, so no view follows itself.
+    times: dict[str, list[list[tuple[float, float]]]] = {view: [] for view in small.views()}
+    for number in range(repeats):
+        for view, turns in times.items():
+            turns.append([each.show(each.views()[view], number) for each in pair])
+    for view, turns in times.items():
         for kind, label in enumerate([f"{view} (ms)", "&emsp;the server's CPU"]):
             medians = [statistics.median(turn[side][kind] for turn in turns) for side in (0, 1)]
             print_row(label, medians[0], medians[1])
