@@ -138,7 +138,7 @@ static text_list notes_on(const struct heat *heat, const struct rank_name *ranks
 	size_t fewest = heat->rows ? heat->ranks / heat->rows : 0;
 	text_list notes = {0};
 
-	if (heat->rows < heat->ranks)
+	if (heat->rows && heat->rows < heat->ranks)
 		text_list_add(&notes,
 			      heat->ranks % heat->rows
 				      ? format_text("A row is the mean of %zu or %zu ranks.",

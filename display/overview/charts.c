@@ -23,6 +23,8 @@ static struct time_split mean_of(const struct time_split *splits, size_t count)
 {
 	struct time_split mean = {0};
 
+	if (!count)
+		return mean;
 	for (size_t index = 0; index < count; index++) {
 		mean.alive_ns += splits[index].alive_ns;
 		mean.recorded_ns += splits[index].recorded_ns;
