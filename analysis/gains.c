@@ -177,7 +177,16 @@ static void spread(struct remedy *remedy, const victim_list *victims, double par
 					    (double)wait_length_ns(&waits->list[at]) *
 						    (part - mean_ns / (double)victim->waited_ns));
 
-	double shed = fmin(1, mean_ns / (double)most(1, span_set_ns(late, ALL_TIME)));
+	int64_t late_ns = span_set_ns(late, ALL_TIME);
+	int64_t longest_ns = 0;
+
+	/* One delay meets the kernels of each communicator at another time, and counts once. */
+	vector_for_each(victim, victims)
+		longest_ns = most(longest_ns, llround(part * (double)victim->waited_ns));
+	if (remedy->analysis->model.names->has_role[ROLE_DEVICE_TRANSFER])
+		late_ns = least(late_ns, longest_ns);
+
+	double shed = fmin(1, mean_ns / (double)most(1, late_ns));
 
 	vector_for_each(span, late)
 		span->start = span->end - llround(shed * (double)span_ns(*span));

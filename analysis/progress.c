@@ -15,13 +15,33 @@ bool progress_is_poll(const struct model *model, uint32_t call)
 	return role_is_poll(model_role(model, call));
 }
 
+/* A host can be seconds ahead of its GPU, which is not stuck in a call while it ends earlier work.
+ */
+static int64_t reached_by_device(const struct model *model, uint32_t call)
+{
+	const struct event *event = &model->events[call];
+	int64_t process_id = model_thread(model, call)->process_id;
+	size_t before = model_latest_work(model, process_id, event->start);
+
+	for (size_t count = model_latest_work(model, process_id, INT64_MAX); count > before;
+	     count--) {
+		const struct gpu_work *work = &model->gpu_work.items[count - 1];
+
+		if (!model_same_process(model, event->thread, model->events[work->event].thread))
+			break;
+		if (work->launch && model->events[work->launch].start < event->start)
+			return model->events[work->event].end;
+	}
+	return event->start;
+}
+
 struct span progress_stuck_span(const struct model *model, uint32_t call)
 {
 	const struct event *event = &model->events[call];
 	int64_t now = model_thread(model, call)->life.end;
 
 	if (model_role(model, call) == ROLE_DEVICE_TRANSFER)
-		return (struct span){event->start, now};
+		return (struct span){reached_by_device(model, call), now};
 	if (event->is_open)
 		return event->end < now ? (struct span){0} : (struct span){event->start, now};
 	if (!progress_is_poll(model, call))

@@ -3,6 +3,8 @@
 enum {
 	/* How far after a wait's end the kernels that ran through it are sought. */
 	LOOK_AHEAD = 64,
+	/* A kernel that was queued behind another begins this soon after it. */
+	QUEUED_GAP_NS = 30 * 1000,
 	/* A host that was waiting calls again this soon, or within 1/10 of the wait. */
 	RESUMING_NS = 1000 * 1000,
 	RESUMING_RATIO = 10,
@@ -59,6 +61,45 @@ static int64_t computed_until(const struct model *model, const struct gpu_work *
 		}
 	}
 	return until;
+}
+
+/* The time of the transfers that ran after the wait while nothing was computed, as the kernel and
+ * those queued behind it had to catch up. The last of those may have needed all that was computed,
+ * and would then have run alone in any case. */
+static int64_t catching_up_ns(const struct model *model, const struct needs *needs,
+			      const struct gpu_work *own, int64_t computed)
+{
+	const struct gpu_work *end = model->gpu_work.items + model->gpu_work.count;
+	const struct event *events = model->events;
+	int64_t free = events[own->event].end;
+	int64_t sum_ns = 0;
+	int64_t last_ns = 0;
+
+	for (const struct gpu_work *work = own; work < end && work < own + LOOK_AHEAD; work++) {
+		const struct event *event = &events[work->event];
+
+		if (!model_same_process(model, events[own->event].thread, event->thread) ||
+		    !event->first_need || event->start > free + QUEUED_GAP_NS)
+			break;
+		last_ns = span_ns((struct span){
+			most(computed, find_late(model, needs, work->event).span.end), event->end});
+		sum_ns += last_ns;
+		last_ns = work == own ? 0 : last_ns;
+		free = event->end;
+	}
+	return sum_ns - last_ns;
+}
+
+/* Since when the wait cost time of the GPU's. */
+static int64_t idle_start(const struct model *model, const struct needs *needs,
+			  const struct gpu_work *own, struct span wait)
+{
+	int64_t computed = computed_until(model, own, wait);
+
+	return computed == wait.start
+		       ? computed
+		       : most(wait.start, least(computed, wait.end) -
+						  catching_up_ns(model, needs, own, computed));
 }
 
 static uint32_t last_begun(const struct model *model, uint32_t thread, int64_t time)
@@ -151,7 +192,7 @@ kernel_wait_list kernel_waits_find(const struct model *model, const struct needs
 		    model_same_process(model, thread, model->events[wait.late_kernel].thread))
 			continue;
 		wait.call = call_under_way(model, thread, wait.span.end);
-		wait.span.start = most(computed_until(model, work, wait.span),
+		wait.span.start = most(idle_start(model, needs, work, wait.span),
 				       wait.call ? model->events[wait.call].start
 						 : unseen_start(model, &wait));
 		if (span_ns(wait.span))

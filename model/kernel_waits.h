@@ -2,9 +2,11 @@
  *
  * A kernel that waits does no harm while the GPU computes in another stream, or while the host has
  * work of its own. So only that part counts in which the GPU ran no other kernel, and the host was
- * waiting for it. Some runtimes, such as JAX's, wait outside all traced calls. Their host is taken
- * to have waited if it made no call until the kernel had ended, and its next came as the GPU
- * finished something. */
+ * waiting for it. The part that other kernels hid counts as far as it left transfers to run alone.
+ *
+ * Some runtimes, such as JAX's, wait outside all traced calls. Their host is taken to have waited
+ * if it made no call until the kernel had ended, and its next came as the GPU finished something.
+ */
 #pragma once
 
 #include "model/needs.h"

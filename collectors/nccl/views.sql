@@ -36,11 +36,10 @@ FROM _nccl_operation o
 CROSS JOIN _gpu_event e ON e.event_id = o.event_id
 LEFT JOIN _nccl_datatype t ON t.datatype = o.datatype
 LEFT JOIN _nccl_group_end g ON g.group_start = o.group_start
-LEFT JOIN _gpu_event ending ON ending.event_id = g.event_id
 LEFT JOIN _nccl_number n ON n.event_id = o.event_id
 LEFT JOIN (SELECT * FROM _nccl_method GROUP BY event_id) m ON m.event_id = o.event_id
 -- NCCL discards the operations of a simulated group.
-WHERE ending.name IS NOT 'ncclGroupSimulateEnd';
+WHERE (SELECT name FROM _event_name WHERE event_id = g.event_id) IS NOT 'ncclGroupSimulateEnd';
 
 -- One row: a kernel that NCCL launched, with one of its operations. The operations of a group share
 -- its kernels, and an operation in a graph has a kernel for each replay.
@@ -59,7 +58,8 @@ SELECT *, CASE operation WHEN 'send' THEN comm_rank WHEN 'receive' THEN peer ELS
 FROM nccl_operations WHERE sequence IS NOT NULL AND comm_size > 1;
 
 -- Each time that such an operation ran. It began with the first kernel of its launch, and ended
--- with the last. Partners have the same `meeting`.
+-- with the last. Partners have the same `meeting`. SQLite takes `launches` for a few rows, and would
+-- scan the operations for each if it could choose the order.
 CREATE VIEW _nccl_runs AS
 WITH launches AS (
     SELECT operation AS call, replay, first AS kernel, start, max(end) AS end
@@ -76,7 +76,7 @@ SELECT o.event_id, o.process_id, o.step, o.rank, o.name, o.operation, o.comm_id,
        o.bytes, o.operation = 'collective' AND o.peer IS o.comm_rank AS is_root, l.kernel, l.start,
        l.end,
        dense_rank() OVER (ORDER BY o.comm_id, o.sender, o.receiver, o.sequence, l.replay) AS meeting
-FROM _nccl_numbered o JOIN launches l ON l.call = o.launch_event;
+FROM _nccl_numbered o CROSS JOIN launches l ON l.call = o.launch_event;
 
 -- As `_needs`, between kernels.
 CREATE VIEW _nccl_needs AS
@@ -138,12 +138,12 @@ FROM split;
 CREATE VIEW nccl_mismatches AS
 WITH compared AS (
     SELECT comm_id, sender, receiver, sequence, min(start) AS start,
-           CASE WHEN count(DISTINCT replace(name, 'ncclBcast', 'ncclBroadcast')) > 1 AND sender < 0
-                     THEN 'operation'
-                WHEN count(DISTINCT datatype) > 1 AND name GLOB '*Reduce*' THEN 'datatype'
-                WHEN count(DISTINCT bytes) > 1 THEN 'size'
-                WHEN count(DISTINCT reduction) > 1 THEN 'reduction'
-                WHEN count(DISTINCT peer) > 1 AND sender < 0 THEN 'root' END AS difference
+           CASE WHEN min(replace(name, 'Bcast', 'Broadcast')) != max(replace(name, 'Bcast', 'Broadcast'))
+                     AND sender < 0 THEN 'operation'
+                WHEN min(datatype) != max(datatype) AND name GLOB '*Reduce*' THEN 'datatype'
+                WHEN min(bytes) != max(bytes) THEN 'size'
+                WHEN min(reduction) != max(reduction) THEN 'reduction'
+                WHEN min(peer) != max(peer) AND sender < 0 THEN 'root' END AS difference
     FROM _nccl_numbered GROUP BY comm_id, sender, receiver, sequence
 ), firsts AS (
     SELECT *, min(start) FROM compared WHERE difference IS NOT NULL GROUP BY comm_id
@@ -155,32 +155,36 @@ FROM firsts f CROSS JOIN _nccl_numbered o USING (comm_id, sender, receiver, sequ
 -- The first operation of each kind that a process had queued, and that a partner had not, when its
 -- record broke off. What follows a mismatch is left out, as is what ended soon without the partner.
 CREATE VIEW _nccl_unanswered AS
-WITH broken AS (
-    SELECT process_id FROM processes JOIN _lives l USING (process_id)
-    WHERE process_id IN (SELECT process_id FROM _nccl_member) AND exit_status IS NOT 0
-      AND (process_id, l.end) IN (SELECT process_id, end FROM recorded)
+WITH watched AS (
+    -- Since when a process was recorded without a pause, until its end.
+    SELECT process_id, r.start AS since
+    FROM (SELECT 1 FROM _nccl_member LIMIT 1) CROSS JOIN recorded r
+    WHERE (process_id, r.end) IN (SELECT process_id, end FROM _lives)
+), broken AS (
+    SELECT process_id FROM watched
+    WHERE process_id IN (SELECT process_id FROM _nccl_member)
+      AND process_id IN (SELECT process_id FROM _processes WHERE exit_status IS NOT 0)
 ), calls AS (
     SELECT o.* FROM (SELECT 1 FROM broken LIMIT 1) CROSS JOIN _nccl_numbered o
     WHERE o.comm_id NOT IN (SELECT comm_id FROM nccl_mismatches) LIMIT -1
 ), reached AS (
-    SELECT comm_id, sender, receiver, process_id, max(sequence) + 1 AS next FROM calls
+    SELECT comm_id, sender, receiver, process_id, max(sequence) + 1 AS next, start FROM calls
     GROUP BY comm_id, sender, receiver, process_id
 ), members AS (
-    -- One without any call may have made them unrecorded.
-    SELECT comm_id, process_id, max(comm_rank) AS comm_rank,
-           max((SELECT 0 FROM recorded r WHERE r.process_id = m.process_id AND r.start <= m.time
-                AND r.end = (SELECT end FROM _lives WHERE process_id = m.process_id))) AS none
-    FROM (SELECT 1 FROM broken LIMIT 1) CROSS JOIN _nccl_member m GROUP BY comm_id, process_id
+    SELECT comm_id, process_id, max(comm_rank) AS comm_rank, max(time) AS joined, since
+    FROM _nccl_member CROSS JOIN watched USING (process_id) GROUP BY comm_id, process_id
 ), partners AS (
-    SELECT l.comm_id, l.sender, l.receiver, m.process_id, ifnull(r.next, m.none) AS next,
-           min(ifnull(r.next, m.none)) OVER (PARTITION BY l.comm_id, l.sender, l.receiver) AS least
+    -- One that was not watched since its last call may have made more.
+    SELECT l.comm_id, l.sender, l.receiver, m.process_id, ifnull(r.next, 0) AS next,
+           min(ifnull(r.next, 0)) OVER (PARTITION BY l.comm_id, l.sender, l.receiver) AS least
     FROM (SELECT DISTINCT comm_id, sender, receiver FROM reached) l
     JOIN members m ON m.comm_id = l.comm_id AND (l.sender < 0 OR m.comm_rank IN (l.sender, l.receiver))
     LEFT JOIN reached r ON r.comm_id = l.comm_id AND r.sender = l.sender AND r.receiver = l.receiver
                        AND r.process_id = m.process_id
+    WHERE m.since <= ifnull(r.start, m.joined)
 ), firsts AS (
     SELECT c.*, min(c.sequence)
-    FROM calls c JOIN (SELECT DISTINCT comm_id, sender, receiver, least FROM partners)
+    FROM calls c CROSS JOIN (SELECT DISTINCT comm_id, sender, receiver, least FROM partners)
                  USING (comm_id, sender, receiver)
     WHERE c.sequence >= least AND c.process_id IN broken
       AND c.event_id NOT IN (SELECT event_id FROM _nccl_runs WHERE end - start < 100000000)
