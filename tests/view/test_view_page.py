@@ -221,3 +221,22 @@ def test_hostile_names_stay_text_in_the_flame_graph_and_both_overviews(page, vie
         page.await_text("h1", "<img>.sqlite")
         assert page.run("return window.harmed || document.images.length") == 0
     assert page.run("return performance.getEntriesByType('resource').length") == 0
+
+
+def test_a_counter_says_so_before_its_first_reading(page, view, halo):
+    first = halo.value("SELECT min(time) FROM _cuda_metrics")
+    page.open_around(view(halo), first - 2 * 10**7, first - 10**7)
+    page.element("#labels button", "counters").click()
+    page.place_of("no reading in view")
+
+
+def test_a_flag_is_yes_or_no(page, view, halo):
+    call = halo.value("SELECT min(event_id) FROM events WHERE name = 'MPI_Sendrecv'")
+    page.open(view(halo).url, tab="timeline", event=call)
+    assert page.await_text("#details dl div", "has request") == "has requestno"
+
+
+def test_a_summary_s_timeline_keeps_saying_why_it_is_empty(page, view, trace, subject):
+    trace("-t", "nvtx", "--summary", subject, "plain", 10)
+    page.open(view(trace.report()).url, tab="timeline")
+    assert "only the totals of --summary" in "".join(page.texts("#trouble"))

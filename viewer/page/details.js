@@ -34,6 +34,7 @@ function baseName(path) {
  */
 function inWords(column, value) {
   if (typeof value !== "number") return String(value);
+  if (/^(is|has)_/.test(column)) return value ? "yes" : "no";
   if (column.endsWith("_start")) return moment(value, 1);
   if (column.endsWith("_ns")) return duration(value);
   if (column.endsWith("bytes")) return value < 1000 ? `${value} B` : `${amount(value, "B")} (${count(value)})`;

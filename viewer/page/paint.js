@@ -218,7 +218,7 @@ function paintCounter(frame, { top, height }, pieces, unit) {
   }
   pen.globalAlpha = 1;
   pen.fillStyle = colour("ink");
-  if (pieces.length) pen.fillText(`up to ${amount(highest, unit)}`, 4, top + 11);
+  pen.fillText(pieces.length ? `up to ${amount(highest, unit)}` : "no reading in view", 4, top + 11);
 }
 
 /**

@@ -211,7 +211,7 @@ export class Timeline {
           arrows: inputById("arrows").checked,
           path: inputById("path").checked,
         }, this.scene);
-        showTrouble("");
+        showTrouble(this.report.totals_notice);
         showLegend(this);
         this.draw();
       }
