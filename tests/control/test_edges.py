@@ -29,7 +29,7 @@ def await_round(trace, number):
 
 
 def window(report, rank):
-    [span] = report.rows("SELECT start, end FROM recorded WHERE step = 0 AND rank = ?", rank)
+    [span] = report.rows("SELECT start, end FROM recorded_events WHERE step = 0 AND rank = ?", rank)
     return span
 
 
@@ -48,9 +48,10 @@ def assert_rank_0_waited_throughout(trace, call):
     assert int(blamed.split()[1]) == sum(end - start for *_, start, end in (first, second))
 
 
+@pytest.mark.parametrize("option", ["--start-later", "--summary"])
 @pytest.mark.parametrize("call", ["MPI_Waitall", "MPI_Sendrecv", "MPI_Allreduce"])
-def test_waits_at_both_edges_of_a_window_count(trace, start_job, call):
-    job = start_job(call, "--start-later")
+def test_waits_at_both_edges_of_a_window_count(trace, start_job, call, option):
+    job = start_job(call, option)
     trace("start", "run")
     (trace.folder / "go-1").touch()
     await_round(trace, 2)
@@ -76,8 +77,9 @@ def test_the_same_holds_for_a_delay_and_a_duration(trace, start_job):
     assert_rank_0_waited_throughout(trace, "MPI_Recv")
 
 
-def test_a_call_that_spans_a_whole_window_is_recorded(trace, start_job):
-    job = start_job("MPI_Recv", "--start-later")
+@pytest.mark.parametrize("option", ["--start-later", "--summary"])
+def test_a_call_that_spans_a_whole_window_is_recorded(trace, start_job, option):
+    job = start_job("MPI_Recv", option)
     trace("start", "run")
     trace("stop", "run")
     for name in ("go-1", "go-2"):

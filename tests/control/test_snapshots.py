@@ -74,6 +74,44 @@ def test_one_stall_among_many_steps_is_saved_and_explained(cluster_job):
     assert told and all(finding["cause_ranks"] == [1] for finding in told)
 
 
+def test_a_snapshot_of_a_summary_has_the_totals_of_all_its_events(local_job):
+    job = local_job("--summary --keep-last 1h", TICKS="1").await_ranks()
+    orders = {name: job.order("snapshot", "-o", name) for name in ("first", "second")}
+    job.end()
+    for name, order in orders.items():
+        report = job.trace.report(name)
+        assert not report.rows(FAULTS)
+        assert report.rows("SELECT * FROM recorded") == report.rows("SELECT * FROM recorded_events")
+        for rank in job.ranks:
+            marks = "SELECT sum(calls) FROM totals WHERE source = 'nvtx' AND rank = ?"
+            times = job.times("ticks", rank)
+            due = sum(began < order.given_ns + 300 * MS for began in times) - 1
+            possible = sum(began < order.returned_ns for began in times)
+            assert due <= report.value(marks, rank) <= possible
+
+
+def test_windows_of_a_summary_have_each_message_once(local_job):
+    job = local_job("--summary").await_ranks()
+    started = job.order("start")
+    job.order("snapshot", "-o", "inside")
+    stopped = job.order("stop")
+    job.order("start")
+    whole = job.end()
+    job.assert_whole(whole, job.steps_between(started.returned_ns, stopped.given_ns))
+    for report in (whole, job.trace.report("inside")):
+        assert not report.rows(FAULTS)
+        assert not report.rows(
+            "SELECT 1 FROM messages WHERE tag GROUP BY tag, dst_rank HAVING count(*) > 1"
+        )
+
+
+def test_a_summary_saves_no_stall_while_it_keeps_no_events(local_job):
+    options = "--summary --start-later --keep-last 1s --save-on-stall 100ms"
+    report = local_job(options, (4, 0, 1, 2, 700)).wait()
+    assert report.column("SELECT sum(calls) FROM totals WHERE name = 'MPI_Allreduce'") == [8]
+    assert not report.rows("SELECT * FROM diagnostics WHERE code GLOB 'stall-*'")
+
+
 def test_no_more_than_ten_windows_are_saved(local_job):
     job = local_job("--keep-last 10ms --save-on-stall 10ms", (10**6, 20000), ranks=1)
     job.await_ranks()

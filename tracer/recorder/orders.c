@@ -111,17 +111,44 @@ int64_t orders_run(struct recorder *recorder)
 	return orders->switch_ns ?: INT64_MAX;
 }
 
+bool orders_hold_trims(const struct recorder *recorder)
+{
+	return host_ns() < recorder->orders.holds_trims_until_ns;
+}
+
+int64_t orders_end_of_period(const struct recorder *recorder, int64_t end_ns)
+{
+	int64_t instant_ns = recorder->orders.snapshot_ns;
+
+	return recorder->log.summary && instant_ns > host_ns() ? MIN(instant_ns, end_ns) : end_ns;
+}
+
+/* Totals cannot be cut afterwards, so the snapshot ends where they do. Returns those ticks. */
+static uint64_t move_snapshot_to_totals(struct recorder *recorder)
+{
+	uint64_t ticks = summary_flush_now(recorder->log.summary);
+	struct clock_reading now = clock_reading_take(recorder->session->use_counter);
+	double ns_per_tick = clock_ns_per_tick(recorder->recording->start, now);
+
+	recorder->orders.snapshot_ns =
+		now.host_ns - (int64_t)((double)(int64_t)(now.ticks - ticks) * ns_per_tick);
+	return ticks;
+}
+
 void orders_mark_snapshot(struct recorder *recorder, int64_t drained_ns)
 {
 	struct orders *orders = &recorder->orders;
 
 	if (!orders->snapshot_ns || drained_ns < orders->snapshot_ns)
 		return;
+
+	uint64_t instant = recorder->log.summary ? move_snapshot_to_totals(recorder)
+						 : recorder_ticks_at(recorder, orders->snapshot_ns);
+
 	/* Within one write, facts come before events. */
 	recorder_write(recorder);
 	recorder_add(recorder, 0,
-		     FACT_SNAPSHOT(.order = (int64_t)orders->snapshot_number,
-				   .instant = recorder_ticks_at(recorder, orders->snapshot_ns),
+		     FACT_SNAPSHOT(.order = (int64_t)orders->snapshot_number, .instant = instant,
 				   .host_ns = orders->snapshot_ns,
 				   .wall_ns = clock_ns(CLOCK_REALTIME) -
 					      (host_ns() - orders->snapshot_ns)));

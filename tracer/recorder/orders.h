@@ -27,6 +27,12 @@ struct orders {
 /* Does what is due, and returns the host time at which to call it again at the latest. */
 int64_t orders_run(struct recorder *recorder);
 
+/* Whether a snapshot has yet to read the log. */
+bool orders_hold_trims(const struct recorder *recorder);
+
+/* `end_ns`, or the instant of a snapshot before it for which the recorder has to be awake. */
+int64_t orders_end_of_period(const struct recorder *recorder, int64_t end_ns);
+
 /* For when all that began before `drained_ns` has been added to the log. */
 void orders_mark_snapshot(struct recorder *recorder, int64_t drained_ns);
 

@@ -213,6 +213,8 @@ static void end_period(struct recorder *recorder, int64_t *written_ns)
 	add_totals(recorder, false);
 	stalls_end_period(recorder, now_ns);
 	orders_mark_snapshot(recorder, now_ns);
+	if (recorder->log.summary && !orders_hold_trims(recorder))
+		summary_trim_if_due(recorder->log.summary);
 	if (log_queue_has_news(&recorder->log) || now_ns - *written_ns >= HEARTBEAT_NS) {
 		recorder_write(recorder);
 		*written_ns = now_ns;
@@ -349,6 +351,7 @@ void recorder_run(const struct recording *recording)
 			end_period(&recorder, &written_ns);
 			stay_near_program(&recorder);
 		}
+		period_end_ns = orders_end_of_period(&recorder, period_end_ns);
 
 		int64_t due_ns = schedule_run(&schedule, &recorder);
 		int64_t sleep_ns = MIN(MIN(due_ns, switch_ns), period_end_ns) - host_ns();
@@ -356,6 +359,10 @@ void recorder_run(const struct recording *recording)
 		if (sleep_ns > 0)
 			futex_wait(&session->doorbell, doorbell, sleep_ns);
 	}
+
+	/* The time that finishing takes is no part of the last window. */
+	int64_t ended_ns = host_ns();
+
 	sampler_stop(session, write_what_came, &recorder);
 	atomic_fetch_or(&session->paused, PAUSED_FOR_GOOD);
 	atomic_store(&session->finished, 1);
@@ -368,7 +375,7 @@ void recorder_run(const struct recording *recording)
 	if (!recorder.log_is_wanted)
 		return;
 	read_mailbox(&recorder);
-	schedule_finish(&schedule, &recorder);
+	schedule_finish(&schedule, &recorder, ended_ns);
 	close_log(&recorder);
 }
 

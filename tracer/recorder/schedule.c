@@ -48,10 +48,8 @@ static void kill_programs(struct recorder *recorder)
 			kill(image->pid, signal_number);
 }
 
-static void start_trim(struct recorder *recorder, int64_t kept_ns)
+static void start_trim(struct recorder *recorder, int64_t cut_ns)
 {
-	int64_t cut_ns = host_ns() - kept_ns;
-
 	if (cut_ns <= recorder->recording->start.host_ns)
 		return;
 	recorder->stalls.kept_since_ns = MAX(recorder->stalls.kept_since_ns, cut_ns);
@@ -69,7 +67,7 @@ static void trim_if_due(struct schedule *schedule, struct recorder *recorder, in
 	schedule->next_trim_ns =
 		now_ns +
 		(recorder->session->settings.keep_last_ns + stalls->saved_ns) / TRIMS_PER_WINDOW;
-	start_trim(recorder, stalls_window_ns(recorder));
+	start_trim(recorder, now_ns - stalls_window_ns(recorder));
 }
 
 /* Once capture has stopped, trimming would only eat what was kept. */
@@ -78,7 +76,7 @@ static bool trims(const struct schedule *schedule, const struct recorder *record
 	return recorder->session->settings.keep_last_ns && !schedule->has_ended &&
 	       !recorder->discarding_since_ns &&
 	       !(*session_order_bits(recorder->session) & PAUSED_BY_ORDER) &&
-	       host_ns() >= recorder->orders.holds_trims_until_ns;
+	       !orders_hold_trims(recorder);
 }
 
 /* An inner `trace` may change the delay at any time, but capture that has ended stays off. */
@@ -170,11 +168,11 @@ static void tell_of_range(struct recorder *recorder)
 			"the NVTX range that --capture-range waits for");
 }
 
-void schedule_finish(const struct schedule *schedule, struct recorder *recorder)
+void schedule_finish(const struct schedule *schedule, struct recorder *recorder, int64_t ended_ns)
 {
 	if (trims(schedule, recorder) && log_queue_flush(&recorder->log)) {
 		log_file_finish_trim(&recorder->log.file, true);
-		start_trim(recorder, recorder->session->settings.keep_last_ns);
+		start_trim(recorder, ended_ns - recorder->session->settings.keep_last_ns);
 		log_file_finish_trim(&recorder->log.file, true);
 	}
 	if (schedule->was_delayed || recorder->session->task_settings.delay_ns)

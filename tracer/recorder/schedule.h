@@ -18,4 +18,4 @@ struct schedule {
 int64_t schedule_run(struct schedule *schedule, struct recorder *recorder);
 
 /* For the task's end, after log_queue_stop() and before the last facts are written. */
-void schedule_finish(const struct schedule *schedule, struct recorder *recorder);
+void schedule_finish(const struct schedule *schedule, struct recorder *recorder, int64_t ended_ns);

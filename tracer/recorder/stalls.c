@@ -55,6 +55,13 @@ static void note_stall(struct recorder *recorder, const char *what, double ns)
 	stalls->next_note_ns = host_ns() + recorder->session->settings.keep_last_ns;
 }
 
+/* Under --summary the calls keep coming while there are no events to save. */
+static bool has_events(const struct summary *summary, uint64_t since, uint64_t until, bool is_call)
+{
+	return !summary || summary_keeps(summary, (int64_t)until) ||
+	       (is_call && summary_keeps(summary, (int64_t)since));
+}
+
 /* Reports the time from `since` to `until` if it is too long, and returns whether it was. */
 static bool judge(struct recorder *recorder, uint64_t since, uint64_t until, bool is_call,
 		  bool has_ended)
@@ -62,7 +69,8 @@ static bool judge(struct recorder *recorder, uint64_t since, uint64_t until, boo
 	const struct session *session = recorder->session;
 	double ns = (double)(int64_t)(until - since) * session->ns_per_tick;
 
-	if (ns <= (double)session->settings.stall_ns || !since || since < session->opened_ticks)
+	if (ns <= (double)session->settings.stall_ns || !since || since < session->opened_ticks ||
+	    !has_events(recorder->log.summary, since, until, is_call))
 		return false;
 	if (room_ns(recorder) > 0)
 		dispatcher_report_stall(recorder->orders.dispatcher);

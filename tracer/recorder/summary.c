@@ -262,7 +262,7 @@ bool summary_take_fact(struct summary *summary, const uint64_t *record)
 	}
 }
 
-static void trim_if_due(struct summary *summary)
+void summary_trim_if_due(struct summary *summary)
 {
 	uint64_t queued_bytes = log_queue_status(summary->log).queued_bytes;
 
@@ -270,8 +270,9 @@ static void trim_if_due(struct summary *summary)
 		queued_bytes - summary->queued_bytes;
 	summary->queued_bytes = queued_bytes;
 	summary->was_keeping = is_keeping(summary);
-	if (summary->untrimmed_bytes <
-	    UNTRIMMED_BYTES + summary->kept_bytes / KEPT_BYTES_AN_UNTRIMMED_ONE)
+	if (summary->has_ended ||
+	    summary->untrimmed_bytes <
+		    UNTRIMMED_BYTES + summary->kept_bytes / KEPT_BYTES_AN_UNTRIMMED_ONE)
 		return;
 	summary->untrimmed_bytes = 0;
 	log_queue_trim(summary->log, TRIM_ONLY_TOTALS);
@@ -292,8 +293,10 @@ void summary_flush(struct summary *summary, bool is_last)
 {
 	/* With a margin, so that it keeps step with the recorder's heartbeat. */
 	if (summary->has_ended ||
-	    (!is_last && summary->settled - summary->flushed < summary->interval_ticks / 20 * 19))
+	    (!is_last && !summary->must_flush &&
+	     summary->settled - summary->flushed < summary->interval_ticks / 20 * 19))
 		return;
+	summary->must_flush = false;
 	summary->has_ended = is_last;
 	summary->flushed = summary->settled;
 	summary_settle(summary, (uint64_t)summary->settled);
@@ -303,6 +306,11 @@ void summary_flush(struct summary *summary, bool is_last)
 	log_progress(summary);
 	if (summary->has_given_up && !summary->has_told_of_giving_up)
 		tell_of_given_up_events(summary);
-	if (!is_last)
-		trim_if_due(summary);
+}
+
+uint64_t summary_flush_now(struct summary *summary)
+{
+	summary->must_flush = true;
+	summary_flush(summary, false);
+	return (uint64_t)summary->settled;
 }

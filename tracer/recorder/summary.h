@@ -30,3 +30,12 @@ void summary_close_stream(struct summary *summary, uint32_t stream);
 
 /* Logs the totals up to the last summary_settle(), if that is due or `is_last`. */
 void summary_flush(struct summary *summary, bool is_last);
+
+/* Logs them even if that is not due, and returns the ticks up to which they reach. */
+uint64_t summary_flush_now(struct summary *summary);
+
+/* Has the log's totals added up, if they have grown enough. That hides when each was logged. */
+void summary_trim_if_due(struct summary *summary);
+
+/* Whether an event that begins at these ticks is logged. */
+bool summary_keeps(const struct summary *summary, int64_t time);

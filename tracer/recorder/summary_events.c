@@ -463,12 +463,16 @@ static bool take_fact(struct summary *summary, uint64_t header, const uint64_t *
 
 bool summary_take(struct summary *summary, uint64_t serial, uint64_t header, const uint64_t *record)
 {
+	struct summed_stream *stream = summary->stream;
 	enum record_form form = catalog_records[record_type(header)].form;
 	bool opens = (header & (RECORD_OPENS | RECORD_TIMED | RECORD_RAW)) ==
 		     (RECORD_OPENS | RECORD_TIMED);
 	bool is_kept = true; /* what is not understood, so that the report tells of it */
 
-	summary->stream->serial = serial + !!(header & RECORD_OPENS);
+	if (header & RECORD_TIMED && summary->windows.count &&
+	    stream->busy[MEASURE_IN_MPI].serial > stream->logged_serial)
+		summary_catch_up(summary, summary_time(summary, record[1]));
+	stream->serial = serial + !!(header & RECORD_OPENS);
 	summary->events += !!(header & RECORD_OPENS);
 	if (form == FORM_BEGIN && opens)
 		is_kept = begin_event(summary, header, record);
@@ -479,14 +483,14 @@ bool summary_take(struct summary *summary, uint64_t serial, uint64_t header, con
 	else if ((form == FORM_MARK || form == FORM_COMPLETE) && opens)
 		is_kept = take_whole_event(summary, header, record);
 	else if (form == FORM_FACT || form == FORM_SIGNAL)
-		return take_fact(summary, header, record);
+		is_kept = take_fact(summary, header, record);
 	if (!is_kept)
 		return false;
-	if (header & RECORD_OPENS) {
-		span_set_append(&summary->stream->kept_serials,
-				(struct span){(int64_t)serial + 1, (int64_t)serial + 2});
-		forget_early_windows(&summary->stream->kept_serials);
-	}
+	stream->logged_serial = stream->serial;
+	if (form == FORM_FACT || form == FORM_SIGNAL)
+		return true;
+	if (header & RECORD_OPENS)
+		note_kept_event(stream, stream->serial);
 	summary_log_texts_and_thread(summary, serial);
 	return true;
 }

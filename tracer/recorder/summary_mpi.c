@@ -102,13 +102,17 @@ static inline void count_data(struct summary *summary, struct total_key key, int
 }
 
 /* A receive that no row corrects got just what it was posted for. */
+static inline bool is_foreseen(const struct held_event *post, const uint64_t *record,
+			       enum receive_mode mode)
+{
+	return is_receive(record) && record_field(record, FIELD_MODE) == mode &&
+	       record_field(record, FIELD_SEQUENCE) != RECORD_NULL && !post->was_received;
+}
+
 static inline void count_foreseen(struct summary *summary, struct total_key key, int64_t time,
 				  const struct held_event *post, enum receive_mode mode)
 {
-	for_each_held_record(
-		record, post) if (is_receive(record) && record_field(record, FIELD_MODE) == mode &&
-				  record_field(record, FIELD_SEQUENCE) != RECORD_NULL &&
-				  !post->was_received)
+	for_each_held_record(record, post) if (is_foreseen(post, record, mode))
 		count_data(summary, with_peer_of(key, record), time, RECORD_NULL,
 			   record_field(record, FIELD_BYTES));
 }
@@ -200,6 +204,33 @@ static inline void take_request(struct summary *summary, const struct call *call
 					       .has_failed = call->has_failed});
 }
 
+/* If the call is logged but the post of its receive was not, a row has to tell what came. */
+static void log_unposted_receive(struct summary *summary, const struct summed_stream *stream,
+				 const struct call *call, event_ref request)
+{
+	const struct summed_stream *poster = summed_stream(summary, event_stream(request));
+
+	if (!poster || !summary_has_kept(summary, call->event) ||
+	    summary_has_kept(summary, request))
+		return;
+
+	const struct held_event *post = held_event(poster, event_serial(request));
+	uint64_t row[1 + FIELD_POST + 1] = {
+		record_header(TAG_MPI_RECEIVED, COUNT_OF(row),
+			      (uint32_t)(stream->logged_serial - call->held->serial))};
+
+	if (!post)
+		return;
+	for_each_held_record(record, post)
+	{
+		if (!is_foreseen(post, record, RECEIVE_IMMEDIATE))
+			continue;
+		for (uint32_t field = 0; field < FIELD_POST; field++)
+			row[1 + field] = (uint64_t)record_field(record, field);
+		packer_add(summary->log->packer, stream->number, stream->logged_serial, *row, row);
+	}
+}
+
 void summary_count_mpi(struct summary *summary, struct summed_stream *stream,
 		       struct held_event *held, struct total_key *key)
 {
@@ -222,10 +253,15 @@ void summary_count_mpi(struct summary *summary, struct summed_stream *stream,
 	for_each_held_record(record, held)
 	{
 		if (record_type(*record) == TYPE_MPI_WAIT ||
-		    record_type(*record) == TYPE_MPI_COMPLETED)
+		    record_type(*record) == TYPE_MPI_COMPLETED) {
+			if (summary->windows.count && !call.has_failed)
+				log_unposted_receive(
+					summary, stream, &call,
+					(event_ref)record_field(record, FIELD_REQUEST));
 			take_request(summary, &call, record, REMARK_COMPLETED);
-		else if (!call.has_failed)
+		} else if (!call.has_failed) {
 			take_posted(summary, &call, record);
+		}
 	}
 	if (!call.has_failed)
 		count_foreseen(summary, *key, held->end, held, RECEIVE_BLOCKING);

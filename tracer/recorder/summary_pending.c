@@ -242,3 +242,36 @@ void summary_log_pending(struct summary *summary, bool is_last)
 	summary->pending_hash = hash;
 	free(pending.records.items);
 }
+
+void summary_catch_up(struct summary *summary, int64_t time)
+{
+	struct summed_stream *stream = summary->stream;
+	const struct held_event *held = held_event(stream, stream->busy[MEASURE_IN_MPI].serial);
+	const span_set *windows = &summary->windows;
+
+	if (!held || stream->has_lost_parts ||
+	    windows->items[windows->count - 1].end <= held->start)
+		return;
+
+	int64_t start = most(span_set_from(windows, held->start)->start, held->start);
+
+	if (start > time)
+		return;
+	summary_log_texts_and_thread(summary, held->serial - 1);
+	for_each_held_record(record, held)
+	{
+		bool opens = *record & RECORD_OPENS;
+		uint64_t copy[RECORD_MAX_FIELDS];
+
+		memcpy(copy, record, record_words(*record) * sizeof(*record));
+		if (opens)
+			copy[1] = (uint64_t)start;
+		else
+			copy[0] = (uint32_t)*record;
+		packer_add(summary->log->packer, stream->number, held->serial - opens, *copy, copy);
+	}
+	note_kept_event(stream, held->serial);
+	stream->logged_serial = held->serial;
+	/* The log may have the call as pending too. */
+	summary->must_flush = true;
+}

@@ -75,6 +75,7 @@ struct summed_stream {
 	uint32_t number;
 	uint32_t image;
 	uint64_t serial;
+	uint64_t logged_serial;	     /* `serial` at the latest record that was logged */
 	struct record_thread thread; /* owns its name */
 	uint64_t thread_ticks;
 	/* Threads that take turns in a stream share their totals, so that these stay few. */
@@ -146,8 +147,9 @@ struct summary {
 	uint64_t queued_bytes;
 	uint64_t untrimmed_bytes; /* of totals */
 	uint64_t kept_bytes;
-	bool was_keeping;      /* at any time since the last flush */
+	bool was_keeping;      /* at any time since summary_trim_if_due() */
 	struct map exit_times; /* by image */
+	bool must_flush;
 	bool has_ended;
 	bool has_told_of_giving_up;
 
@@ -214,6 +216,12 @@ static inline void forget_early_windows(span_set *set)
 	set->count = REMEMBERED_WINDOWS;
 }
 
+static inline void note_kept_event(struct summed_stream *stream, uint64_t serial)
+{
+	span_set_append(&stream->kept_serials, (struct span){(int64_t)serial, (int64_t)serial + 1});
+	forget_early_windows(&stream->kept_serials);
+}
+
 /* A field of an event's record, of a detail or of a row; NULL if it is too short. */
 static inline int64_t record_field(const uint64_t *record, uint32_t place)
 {
@@ -228,7 +236,6 @@ static inline struct summed_text *text_at(const struct summed_stream *stream, ui
 }
 
 /* summary.c */
-bool summary_keeps(const struct summary *summary, int64_t time);
 /* When the process said that it ends; 0 if it has not. */
 int64_t *summary_exit_time(struct summary *summary, uint32_t image);
 /* Learns of the windows that have opened or closed by now. */
@@ -280,3 +287,6 @@ void summary_count_nccl(struct summary *summary, const struct held_event *call,
 /* Remembers a sample of any kind as its thread's latest. */
 void summary_see_stack(struct summary *summary, const uint64_t *record, int64_t tid, bool is_kept);
 void summary_log_pending(struct summary *summary, bool is_last);
+/* If a window opened by `time` during the MPI call of the stream in hand, logs the call as if it
+ * had begun then. Nothing may have been logged for the stream since the call began. */
+void summary_catch_up(struct summary *summary, int64_t time);
