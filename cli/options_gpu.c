@@ -167,7 +167,7 @@ int take_pytorch(void *context, const char *modes)
 		else if (strcmp(mode, "autograd-shapes-nvtx") == 0)
 			*options |= OPTION_PYTORCH_OPERATORS | OPTION_PYTORCH_SHAPES;
 		else if (strcmp(mode, "none") != 0)
-			return fail("unknown mode '%s'; choose functions-trace, autograd-nvtx, "
+			return fail("there is no mode '%s'; choose functions-trace, autograd-nvtx, "
 				    "autograd-shapes-nvtx or none",
 				    mode);
 	}

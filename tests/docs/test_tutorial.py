@@ -43,7 +43,6 @@ def test_the_coupled_job(trace):
 def test_the_hung_pytorch_job(trace):
     need("torchrun")
     _, output = follow(trace, "tutorial-pytorch.md")
-    print(output)
     lines = (ROOT / "examples" / "hang.py").read_text().splitlines()
     [line] = [number for number, text in enumerate(lines, 1) if "all_reduce" in text]
     blame = rf"rank 0 called ncclAllReduce of 1 float32 \(avg\) at \S*hang.py:{line};"

@@ -62,7 +62,7 @@ def test_operators_alone_in_an_isolated_python(trace, python):
 def test_a_program_without_pytorch_is_told_so(trace):
     trace("--pytorch=functions-trace", "true")
     assert "empty-pytorch" in complaints(trace.report())
-    assert "unknown mode 'all'" in trace("--pytorch=all", "true", status=2).stderr
+    assert "no mode 'all'" in trace("--pytorch=all", "true", status=2).stderr
 
 
 @needs_gpu

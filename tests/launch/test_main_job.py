@@ -59,7 +59,8 @@ def test_lammps_gives_the_same_physics_and_six_ranks_on_one_timeline(prefix, clu
 
 def test_installed_files_name_neither_source_nor_build_folder(prefix, build_folder):
     for path in (prefix / "bin" / "trace", *(prefix / "lib" / "trace").iterdir()):
-        needs = run([need("readelf"), "-d", path], prefix).stdout
+        show = ["cat"] if path.suffix == ".py" else [need("readelf"), "-d"]
+        needs = run([*show, path], prefix).stdout
         assert str(ROOT) not in needs and str(build_folder) not in needs
 
 

@@ -156,7 +156,7 @@ def check_overview(page, run):
         truth = [percent(rank.busy(source), rank.recorded) for source in ("mpi", "gpu")]
         assert shares and shares == truth[: len(shares)]
         assert 'class="program">model<' in row
-    names = re.findall(r'<td class="name" title="([^"]*)"', page)
+    names = re.findall(r'<td class="name" title="([^"]*)"', page.partition('id="names"')[2])
     assert len(set(names)) == len(names) and names[0] not in ("poll", "wait4")
 
 

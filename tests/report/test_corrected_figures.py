@@ -118,7 +118,9 @@ def test_the_efficiency_is_of_the_recorded_time(released, truth, name):
 @pytest.mark.parametrize("name", RUNS)
 def test_no_share_is_above_the_whole(released, name):
     texts = [released("analyze", name, "--threshold", 0).stdout]
-    texts.append(html.unescape(re.sub("<[^>]*>", " ", page_of(released, name))))
+    # A prediction's percentage is a change, and no share.
+    page = re.sub(r'id="predictions".*?</section>', "", page_of(released, name), flags=re.DOTALL)
+    texts.append(html.unescape(re.sub("<[^>]*>", " ", page)))
     shares = [float(share) for text in texts for share in re.findall(r"(-?[\d.]+)%", text)]
     rows = ask(released, "stats", name, "--report", "ranks,programs,gpus,functions")
     rows += ask(released, "sql", name, "SELECT percent FROM overhead")

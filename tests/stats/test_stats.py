@@ -75,7 +75,8 @@ def test_polls_with_work_between_them_are_the_programs_time(trace):
     assert pick(cut, "wall_ns mpi_ns") == [(120_000, 40_000)]
     trace("export", "made", "-o", "made.html")
     page = (trace.folder / "made.html").read_text()
-    assert re.findall(r'class="number">([\d.]+)%', page) == ["23.0"]
+    split = page.partition('id="split"')[2].partition("</section>")[0]
+    assert re.findall(r'class="number">([\d.]+)%', split) == ["23.0"]
     assert re.search(r'>MPI_Iprobe<td>mpi<td class="number">10<td class="number">0\b', page)
 
 
