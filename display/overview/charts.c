@@ -7,7 +7,7 @@
 
 static void put_heading(const struct overview *overview, const char *title, const char *figure)
 {
-	if (overview->has_timeline)
+	if (figure && overview->has_timeline)
 		html(overview->out,
 		     "<a class=\"save\" href=\"api/v1/figure?figure=%m\" download=\"%m.svg\">Save %m.svg</a>",
 		     figure, figure, figure);
@@ -154,7 +154,9 @@ static void put_split_table(const struct overview *overview, const band_list *ba
 	for (size_t index = 0; index < named->count; index++)
 		widen(&table, &splits[outliers->items[index].rank_id]);
 	html(out, "<section id=\"split\">");
-	put_heading(overview, "Where each rank's time went", "heat");
+	/* The heat map is drawn from events, which a summary may lack. */
+	put_heading(overview, "Where each rank's time went",
+		    overview->layout->events ? "heat" : NULL);
 	if (named->count)
 		put_outlier_words(out, named, outliers);
 	put_split_heading(out, &table, size, bands->count);

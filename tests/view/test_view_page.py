@@ -236,7 +236,10 @@ def test_a_flag_is_yes_or_no(page, view, halo):
     assert page.await_text("#details dl div", "has request") == "has requestno"
 
 
-def test_a_summary_s_timeline_keeps_saying_why_it_is_empty(page, view, trace, subject):
+def test_a_summary_explains_its_timeline_and_offers_no_heat_map(page, view, trace, subject):
     trace("-t", "nvtx", "--summary", subject, "plain", 10)
     page.open(view(trace.report()).url, tab="timeline")
     assert "only the totals of --summary" in "".join(page.texts("#trouble"))
+    page.element("nav button", "Overview").click()
+    page.await_text("#split", "Where each rank's time went")
+    assert page.texts("#split a.save") == []
