@@ -26,11 +26,11 @@ def calls_of_one_more_task(trace, name):
     running.mkdir(exist_ok=True)
     (running / "other").touch()
     strace = [need("strace"), "-f", "-y", "-o", "calls", "-e", "trace=%file,getdents64"]
-    # The probes' own share is counted on simulated hosts.
-    task = [trace.path, "--clock-probes", "false", "-o", f"out/{name}", "true"]
+    # The probes' own share is counted on simulated hosts. A chance sample would add a table.
+    task = [trace.path, "--clock-probes", "false", "-s", "none", "-o", f"out/{name}", "true"]
     run([*strace, *task], trace.folder, env={**LAUNCH, "SLURM_PROCID": "0"})
-    # One task of each host looks for orders four times a second, however many tasks there are.
-    calls = re.sub(r".*/control/order.*", "", (trace.folder / "calls").read_text())
+    # One task of each host takes orders, however many tasks there are.
+    calls = re.sub(r".*/.run/control.*", "", (trace.folder / "calls").read_text())
     naming = re.findall(r'^\d+ +(?!execve)(\w+)\([^"\n]*"(?:[^"\n]*/)?out[/"]', calls, re.M)
     return collections.Counter(naming + re.findall(r"(getdents64)\(\d+<[^>]*/out[/>]", calls))
 
