@@ -40,7 +40,7 @@ static const struct format {
 	{"json", ".json", .write = chrome_write},
 	{"csv", ".csv", .write = csv_write},
 	{"html", ".html", .write = html_write, .shows_totals = true},
-	{"sqlite", ".sqlite", .write_named = sqlite_write, .is_binary = true},
+	{"sqlite", ".sqlite", .write_named = sqlite_write, .is_binary = true, .shows_totals = true},
 	{"svg", ".svg", .draw = svg_write},
 };
 

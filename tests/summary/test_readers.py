@@ -63,6 +63,14 @@ def test_efficiency_lacks_only_what_needs_a_replay(trace):
     assert "No findings" not in trace("analyze", "two").stdout
 
 
+def test_the_export_to_sqlite_has_the_totals(trace):
+    trace("export", "two", "-f", "-o", "tables.sqlite")
+    totals = (
+        "SELECT rank, name, peer, start, calls, total_ns, bytes FROM totals ORDER BY 1, 2, 3, 4"
+    )
+    assert trace.report("tables").rows(totals) == trace.report("two").rows(totals) != []
+
+
 def test_the_overview(trace):
     page = trace("export", "two", "--type", "html", "-o", "-").stdout
     split = page.partition('id="split"')[2].partition("</section>")[0]

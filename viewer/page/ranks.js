@@ -1,6 +1,6 @@
-// Lists of ranks, and how ranks compare: which stand out, and which behave alike.
+// Lists of ranks, and how ranks compare: which behave alike.
 
-import { amount, count, percent } from "./words.js";
+import { count, percent } from "./words.js";
 
 /**
  * @typedef {import("./api.js").Rank} Rank
@@ -15,8 +15,6 @@ export const MEASURES = new Map([
 const COMPARED = ["computing", "gpu"];
 // A difference is noticeable from this part of the median on, within these shares of the recorded time.
 const NOTICEABLE = { ofMedian: 0.15, least: 0.002, most: 0.05 };
-const OUTLYING_DEVIATIONS = 6; // median absolute ones
-const FEWEST_WITH_OUTLIERS = 3;
 const LONGEST_SPELT_LIST = 24;
 
 /**
@@ -115,43 +113,6 @@ export function shareOf(figures, measure) {
  */
 function noticeable(middle) {
   return Math.max(NOTICEABLE.least, Math.min(NOTICEABLE.most, NOTICEABLE.ofMedian * middle));
-}
-
-/**
- * @param {number} ratio
- * @returns {string}
- */
-function againstMedian(ratio) {
-  if (!Number.isFinite(ratio)) return "unlike the median rank";
-  if (ratio >= 2) return `${amount(ratio, "")}times as long as the median rank`;
-  return `${percent(Math.abs(ratio - 1))} ${ratio > 1 ? "longer" : "less"} than the median rank`;
-}
-
-/**
- * @param {Rank[]} ranks
- * @param {Figures[]} figures
- * @returns {Map<Rank, string>} how each of those differs that are far from their program's others; the
- *   furthest first
- */
-export function findOutliers(ranks, figures) {
-  const found = [];
-  for (const members of byProgram(ranks.filter((rank) => figures[rank.rank_id].recorded_ns))) {
-    for (const measure of members.length < FEWEST_WITH_OUTLIERS ? [] : COMPARED) {
-      const shares = members.map((rank) => shareOf(figures[rank.rank_id], measure));
-      const middle = median(shares);
-      const distances = shares.map((share) => Math.abs(share - middle));
-      const limit = Math.max(noticeable(middle), OUTLYING_DEVIATIONS * median(distances));
-      for (const [index, distance] of distances.entries()) {
-        const words = `${MEASURES.get(measure)} ${againstMedian(shares[index] / middle)}`;
-        if (distance > limit) found.push({ rank: members[index], distance, words });
-      }
-    }
-  }
-  const outliers = new Map();
-  for (const { rank, words } of found.sort((one, other) => other.distance - one.distance)) {
-    if (!outliers.has(rank)) outliers.set(rank, words);
-  }
-  return outliers;
 }
 
 /**

@@ -7,7 +7,7 @@ import { byId, freshCanvas, inputById, showTrouble } from "./dom.js";
 import { showLabels } from "./labels.js";
 import * as overlays from "./overlays.js";
 import { paintRows, paintRuler } from "./paint.js";
-import { findOutliers, idsOf, MEASURES, ranksIn } from "./ranks.js";
+import { idsOf, MEASURES, ranksIn } from "./ranks.js";
 import { AS_RECORDED, Tree } from "./rows.js";
 import { emptyScene, fetchScene } from "./scene.js";
 import { showArrangement, showLegend } from "./toolbar.js";
@@ -76,7 +76,9 @@ export class Timeline {
   }
 
   async markOutliers() {
-    this.outliers = findOutliers(this.report.ranks, (await ask("ranks")).ranks);
+    /** @type {{rank_id: number, words: string}[]} */
+    const outliers = (await ask("ranks")).outliers;
+    this.outliers = new Map(outliers.map(({ rank_id: id, words }) => [this.report.ranks[id], words]));
     this.arrange({});
   }
 
