@@ -50,6 +50,7 @@ RETURNS(nvmlDeviceGetName, NOT_SUPPORTED)
 RETURNS(nvmlDeviceGetCudaComputeCapability, NOT_SUPPORTED)
 RETURNS(nvmlDeviceGetMemoryInfo, NOT_SUPPORTED)
 RETURNS(nvmlDeviceGetPowerUsage, NOT_SUPPORTED)
+/* NOLINTBEGIN(misc-unused-parameters): the signatures are NVIDIA's. */
 ANSWERS(nvmlDeviceGetCount_v2, (unsigned *answer), 3)
 ANSWERS(nvmlDeviceGetHandleByIndex_v2, (unsigned index, intptr_t *answer), index)
 ANSWERS(nvmlDeviceGetUtilizationRates, (intptr_t gpu, unsigned *answer), 90)
@@ -60,6 +61,7 @@ ANSWERS(nvmlDeviceGetCurrentClocksThrottleReasons, (intptr_t gpu, uint64_t *answ
 ANSWERS(nvmlDeviceGetTotalEnergyConsumption, (intptr_t gpu, uint64_t *answer),
 	now_ms() * 100 * (gpu + 1))
 ANSWERS(nvmlGpmSampleAlloc, (void **answer), malloc(sizeof(int64_t)))
+/* NOLINTEND(misc-unused-parameters) */
 
 int nvmlDeviceGetUUID(intptr_t gpu, char *uuid, unsigned size)
 {

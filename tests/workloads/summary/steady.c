@@ -58,7 +58,7 @@ static void exchange(long rounds)
 
 static void *receive(void *tag)
 {
-	MPI_Recv(NULL, 0, MPI_INT, 0, (int)(long)tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+	MPI_Recv(NULL, 0, MPI_INT, 0, *(int *)tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 	return NULL;
 }
 
@@ -72,11 +72,14 @@ static void *end_range(void *range)
 static void wait_together(void)
 {
 	pthread_t threads[THREADS + 1];
+	int tags[THREADS];
 	nvtxRangeId_t range = nvtxRangeStartA("handed over");
 	double start = seconds(CLOCK_MONOTONIC);
 
-	for (long tag = 0; rank == 1 && tag < THREADS; tag++)
-		pthread_create(&threads[tag], NULL, receive, (void *)tag);
+	for (int tag = 0; rank == 1 && tag < THREADS; tag++) {
+		tags[tag] = tag;
+		pthread_create(&threads[tag], NULL, receive, &tags[tag]);
+	}
 	MPI_Barrier(MPI_COMM_WORLD);
 	if (rank == 0)
 		usleep(3 * NAP_US);
