@@ -125,9 +125,10 @@ export class Timeline {
   /** @param {Span} span is kept within reach of the run */
   setSpan({ from, to }) {
     const run = this.wholeRun;
-    const length = Math.max(SHORTEST_SPAN_NS, Math.min(to - from, 1.2 * (run.to - run.from)));
-    const start = Math.max(run.from - length / 10,
-      Math.min((from + to - length) / 2, run.to - length * 0.9));
+    // In whole nanoseconds, so that the address brings back the very same span.
+    const length = Math.round(Math.max(SHORTEST_SPAN_NS, Math.min(to - from, 1.2 * (run.to - run.from))));
+    const start = Math.round(Math.max(run.from - length / 10,
+      Math.min((from + to - length) / 2, run.to - length * 0.9)));
     this.span = { from: start, to: start + length };
     address.set(whole(this.span));
     this.refresh();
