@@ -119,6 +119,7 @@ static void add_length(struct run_length *length, const struct iterations *itera
 	length->iterations += (int64_t)series->count;
 	length->events += (int64_t)(model_events_before(model, thread, span.end) -
 				    model_events_before(model, thread, span.start));
+	length->all_events += (int64_t)model->threads.items[thread].event_count;
 	for (size_t index = 0; index < series->count; index++)
 		length->loop_ns += span_ns(series->iterations[index]);
 }
@@ -162,6 +163,11 @@ bool run_lengths_differ(struct run_length one, struct run_length other)
 
 	if (fewer < MIN_COMPARED_ITERATIONS ||
 	    llabs(one.iterations - other.iterations) <= 1 + fewer / 50)
+		return false;
+
+	/* Iterations that one run's loop merely lacks at its edges are still in that run. */
+	if (one.ranks == other.ranks &&
+	    2 * llabs(other.all_events - one.all_events) < llabs(other.events - one.events))
 		return false;
 
 	double growth = log((double)other.iterations / (double)one.iterations);

@@ -53,10 +53,11 @@ static inline struct span series_own_span(const struct series *series, const str
 struct run_length {
 	int64_t iterations;
 	int64_t loop_ns;
-	int64_t ranks;	  /* that have a loop */
-	int64_t work_ns;  /* summed over them */
-	struct span span; /* of all its loops */
-	int64_t events;	  /* of those series' first ranks, within them */
+	int64_t ranks;	    /* that have a loop */
+	int64_t work_ns;    /* summed over them */
+	struct span span;   /* of all its loops */
+	int64_t events;	    /* of those series' middle ranks, within them */
+	int64_t all_events; /* of those ranks, in the whole run */
 };
 
 struct run_length run_length_of(const struct iterations *iterations);

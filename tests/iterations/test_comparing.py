@@ -2,7 +2,7 @@
 
 import pytest
 from analysis.planted import edited
-from iterations.loops import halo, spmd
+from iterations.loops import counts, halo, spmd
 from predict.paper import MS, reduce, work
 from stats.runs import ask, csv_rows
 
@@ -43,6 +43,21 @@ def test_diff_compares_runs_of_one_length_as_wholes(trace, written):
     rows = ask(trace, "diff", written(model(), "before"), written(model(solve_ms=100)))
     assert rows[0]["name"] == "(the whole run)"
     assert rows[0]["change_ns"] == pytest.approx(50 * 10 * MS, rel=0.01)
+
+
+def test_steps_that_the_loop_lacks_at_its_edges_do_not_make_a_run_shorter(trace, written):
+    def run(unmarked):
+        def script(rank):
+            for step in range(50):
+                yield work(10, "main;solve", "step" if step >= unmarked else "warm-up")
+                yield reduce()
+
+        return spmd(script)
+
+    runs = written(run(0), "before"), written(run(5))
+    assert counts(trace, runs[1], "--iteration", "step") == {"model": {45}}
+    rows = ask(trace, "diff", *runs, "--iteration", "step")
+    assert (rows[0]["name"], rows[0]["change_ns"]) == ("(the whole run)", 0)
 
 
 def scaling(trace, *reports):
