@@ -1,5 +1,6 @@
 -- What a report means, for any SQLite client; docs/analysis.md explains it. `trace analyze` finds
 -- the same waits in C (needs.c, waits.c), several times as fast, and a test compares the two.
+-- SQLite expands a view or a WITH table anew wherever it is named, so the large ones are named seldom.
 
 -- What the tasks say of the times when nothing was kept.
 CREATE VIEW _task_notes AS
@@ -82,8 +83,9 @@ WITH of_tasks AS (
     UNION ALL SELECT task_id, start, end, 0 FROM _trimmed
 ), switches AS (
     SELECT process_id, time, is_paused, 'program' AS cause FROM _pause
-    UNION ALL SELECT process_id, start, 0, 'range' FROM capture_ranges
-    UNION ALL SELECT process_id, end, 1, 'range' FROM capture_ranges WHERE end IS NOT NULL
+    UNION ALL
+    SELECT process_id, iif(is_end, end, start), is_end, 'range'
+    FROM capture_ranges JOIN (SELECT 0 AS is_end UNION ALL SELECT 1) ON NOT is_end OR end IS NOT NULL
     UNION ALL
     SELECT process_id, -1 << 62, 1, 'range' FROM _processes
     WHERE process_id IN (SELECT process_id FROM _awaits_range
@@ -104,17 +106,19 @@ SELECT *, 0 FROM _inferred_gaps;
 
 -- The times in which a process kept events, and with `is_totals` those in which it kept totals.
 CREATE VIEW _kept AS
-WITH kinds AS (
-    SELECT process_id, 0 AS is_totals, start, end FROM _lives
+WITH outside AS (
+    SELECT process_id, start, end, stops_totals FROM _gaps
     UNION ALL
-    SELECT process_id, 1, l.start, min(l.end, s.end) FROM _summaries s JOIN _lives l USING (task_id)
+    SELECT process_id, iif(is_after, end, -1 << 62), iif(is_after, 1 << 62, start), 1
+    FROM _lives CROSS JOIN (SELECT 0 AS is_after UNION ALL SELECT 1)
+    LIMIT -1
+), summed AS (
+    SELECT process_id, s.end FROM _summaries s JOIN _processes USING (task_id)
 ), unrecorded AS (
-    SELECT process_id, 0 AS is_totals, start, end FROM _gaps
-    UNION ALL
-    SELECT process_id, 1, start, end FROM (SELECT 1 FROM _summaries LIMIT 1) CROSS JOIN _gaps
-    WHERE stops_totals AND process_id IN (SELECT process_id FROM kinds WHERE is_totals)
-    UNION ALL SELECT process_id, is_totals, -1 << 62, start FROM kinds
-    UNION ALL SELECT process_id, is_totals, end, 1 << 62 FROM kinds
+    SELECT process_id, is_totals, start, end
+    FROM outside CROSS JOIN (SELECT 0 AS is_totals UNION ALL SELECT 1)
+    WHERE NOT is_totals OR stops_totals AND process_id IN (SELECT process_id FROM summed)
+    UNION ALL SELECT process_id, 1, end, 1 << 62 FROM summed
 )
 SELECT process_id, is_totals, resumed AS start, start AS end
 FROM (SELECT process_id, is_totals, start,
@@ -264,35 +268,33 @@ WITH closings AS (
     WHERE e.start < c.end AND e.start + e.duration > c.end
     LIMIT -1
 ), unmet AS (
-    SELECT event_id, comm_id, instance, step, rank, root
-    FROM (SELECT 1 FROM outlasting LIMIT 1) CROSS JOIN (
-        SELECT * FROM collectives WHERE event_id IN (SELECT event_id FROM outlasting)
-          AND name IN (SELECT name FROM names WHERE role IN ('collective', 'broadcast')))
+    SELECT o.*, comm_id, instance, rank, root
+    FROM outlasting o
+    CROSS JOIN (SELECT event_id, comm_id, instance, rank, root FROM collectives
+                WHERE name IN (SELECT name FROM names WHERE role IN ('collective', 'broadcast'))
+                LIMIT -1) USING (event_id)
     LIMIT -1
 ), absent AS (
-    SELECT comm_id, instance, m.step, m.rank
-    FROM (SELECT DISTINCT comm_id, instance FROM unmet) JOIN communicator_members m USING (comm_id)
-    EXCEPT
-    SELECT comm_id, instance, step, rank
-    FROM (SELECT 1 FROM unmet LIMIT 1) CROSS JOIN collectives
-    WHERE instance IN (SELECT instance FROM unmet)
+    SELECT comm_id, instance, root, m.step, min(m.rank) AS first, max(m.rank = root) AS has_root
+    FROM (SELECT DISTINCT comm_id, instance, root FROM unmet) JOIN communicator_members m USING (comm_id)
+    -- NOT IN would search all rows for a NULL.
+    WHERE ((comm_id, instance, m.step, m.rank) IN (SELECT comm_id, instance, step, rank FROM collectives))
+          IS NOT TRUE
+    GROUP BY comm_id, instance, root, m.step
 ), partners AS (
-    SELECT 0 AS kind, recv_event AS event_id, step, src_rank AS rank
-    FROM (SELECT 1 FROM outlasting LIMIT 1) CROSS JOIN messages
-    WHERE send_event IS NULL AND recv_event IN (SELECT event_id FROM outlasting)
+    SELECT 0 AS kind, o.*, step, src_rank AS rank
+    FROM outlasting o CROSS JOIN (SELECT * FROM messages WHERE send_event IS NULL LIMIT -1) m
+         ON m.recv_event = o.event_id
     UNION ALL
-    SELECT 2, event_id, a.step, a.rank
-    FROM unmet u JOIN (SELECT comm_id, instance, step, min(rank) AS rank FROM absent GROUP BY 1, 2, 3) a
-         USING (comm_id, instance)
-    WHERE u.root IS NULL OR u.root = u.rank
-    UNION ALL
-    SELECT 2, event_id, a.step, a.rank FROM unmet u JOIN absent a USING (comm_id, instance)
-    WHERE a.rank = u.root
+    -- A root needs all others, and they need it.
+    SELECT 2, event_id, start, end, a.step, iif(u.root != u.rank, u.root, first)
+    FROM unmet u JOIN absent a ON (a.comm_id, a.instance) = (u.comm_id, u.instance) AND a.root IS u.root
+    WHERE u.root IS NULL OR u.root = u.rank OR has_root
+    LIMIT -1
 )
 SELECT kind, event_id, thread_id AS late_thread, max(c.end) AS late_start
-FROM partners p JOIN outlasting o USING (event_id) JOIN closings c USING (step, rank)
-JOIN _threads USING (process_id)
-WHERE c.end > o.start AND c.end < o.end
+FROM partners p JOIN closings c USING (step, rank) JOIN _threads USING (process_id)
+WHERE c.end > p.start AND c.end < p.end
 GROUP BY event_id;
 
 -- One row: a time that an MPI call or a kernel of NCCL's waited for another rank. A call that ends

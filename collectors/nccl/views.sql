@@ -161,9 +161,8 @@ WITH watched AS (
     FROM (SELECT 1 FROM _nccl_member LIMIT 1) CROSS JOIN recorded r
     WHERE (process_id, r.end) IN (SELECT process_id, end FROM _lives)
 ), broken AS (
-    SELECT process_id FROM watched
-    WHERE process_id IN (SELECT process_id FROM _nccl_member)
-      AND process_id IN (SELECT process_id FROM _processes WHERE exit_status IS NOT 0)
+    SELECT process_id FROM _processes
+    WHERE process_id IN (SELECT process_id FROM _nccl_member) AND exit_status IS NOT 0
 ), calls AS (
     SELECT o.* FROM (SELECT 1 FROM broken LIMIT 1) CROSS JOIN _nccl_numbered o
     WHERE o.comm_id NOT IN (SELECT comm_id FROM nccl_mismatches) LIMIT -1
@@ -187,6 +186,7 @@ WITH watched AS (
     FROM calls c CROSS JOIN (SELECT DISTINCT comm_id, sender, receiver, least FROM partners)
                  USING (comm_id, sender, receiver)
     WHERE c.sequence >= least AND c.process_id IN broken
+      AND c.process_id IN (SELECT process_id FROM watched)
       AND c.event_id NOT IN (SELECT event_id FROM _nccl_runs WHERE end - start < 100000000)
     GROUP BY comm_id, sender, receiver, c.process_id
 )
