@@ -1,12 +1,11 @@
 #include "tracer/sampler/gpus.h"
 
 #include <ctype.h>
-#include <poll.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "tracer/sampler/background.h"
 #include "tracer/sampler/claim.h"
 #include "tracer/sampler/gpu_counters.h"
 #include "tracer/sampler/outlet.h"
@@ -25,14 +24,7 @@ struct watched_gpu {
 
 static const struct session *session;
 static VECTOR(struct watched_gpu) gpus;
-static int stop = -1;
-static pthread_t thread;
-
-/* Returns false if it is time to stop. */
-static bool sleep_ms(int64_t ms)
-{
-	return poll(&(struct pollfd){.fd = stop, .events = POLLIN}, 1, (int)ms) <= 0;
-}
+static struct background watcher;
 
 /* An item is an index or, as CUDA_VISIBLE_DEVICES allows, the start of a UUID. */
 static bool is_listed(const char *list, const struct gpu_counters *gpu)
@@ -93,7 +85,7 @@ static void *watch(void *unused)
 	int64_t period_ns = session->settings.gpu.counter_period_ns ?: USUAL_PERIOD_NS;
 
 	while (!outlet_is_open())
-		if (!sleep_ms(OPENING_POLL_MS) && !outlet_is_open())
+		if (!background_sleep(&watcher, OPENING_POLL_MS) && !outlet_is_open())
 			return unused;
 
 	const struct nvml *nvml = nvml_get();
@@ -114,7 +106,8 @@ static void *watch(void *unused)
 		}
 		if (!goes_on)
 			break;
-		goes_on = sleep_ms(ns_to_next_beat(period_ns) / NS_PER_MS + 1);
+		goes_on = background_sleep(&watcher,
+					   (int)(ns_to_next_beat(period_ns) / NS_PER_MS) + 1);
 	}
 	vector_for_each(gpu, &gpus)
 		close(gpu->claim);
@@ -124,13 +117,10 @@ static void *watch(void *unused)
 void gpus_start(const struct session *of_task)
 {
 	session = of_task;
-	stop = eventfd(0, EFD_CLOEXEC);
-	if (stop < 0 || pthread_create(&thread, NULL, watch, NULL) != 0)
-		abort();
+	background_start(&watcher, watch);
 }
 
 void gpus_finish(void)
 {
-	if (stop >= 0 && eventfd_write(stop, 1) == 0)
-		pthread_join(thread, NULL);
+	background_finish(&watcher);
 }

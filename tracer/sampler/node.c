@@ -1,10 +1,8 @@
 #include "tracer/sampler/node.h"
 
-#include <poll.h>
-#include <stdlib.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "tracer/sampler/background.h"
 #include "tracer/sampler/claim.h"
 #include "tracer/sampler/outlet.h"
 
@@ -21,8 +19,7 @@ enum {
 };
 
 static const char *run_folder;
-static int stop = -1;
-static pthread_t thread;
+static struct background watcher;
 
 static void watch(void)
 {
@@ -53,14 +50,13 @@ static void watch(void)
 		int64_t beat_ns = host_ns() + ns_to_next_beat(SHORTEST_INTERVAL_NS);
 		int64_t more_beats = (length_ns - 1) / SHORTEST_INTERVAL_NS;
 
-		is_last = core_use_wait(stop, beat_ns + more_beats * SHORTEST_INTERVAL_NS);
+		is_last = core_use_wait(watcher.stop, beat_ns + more_beats * SHORTEST_INTERVAL_NS);
 	}
 	core_use_finish();
 }
 
 static void *claim_and_watch(void *unused)
 {
-	struct pollfd stopping = {.fd = stop, .events = POLLIN};
 	int claim = claim_new();
 
 	if (claim < 0) {
@@ -72,7 +68,7 @@ static void *claim_and_watch(void *unused)
 	for (int wait_ms = FIRST_RETRY_MS;
 	     !outlet_is_open() || !claim_take(claim, run_folder, "node");
 	     wait_ms = wait_ms < CLAIM_RETRY_MS / 2 ? 2 * wait_ms : CLAIM_RETRY_MS)
-		if (poll(&stopping, 1, wait_ms) > 0)
+		if (!background_sleep(&watcher, wait_ms))
 			return unused;
 	watch();
 	close(claim);
@@ -82,13 +78,10 @@ static void *claim_and_watch(void *unused)
 void node_start(const char *folder)
 {
 	run_folder = folder;
-	stop = eventfd(0, EFD_CLOEXEC);
-	if (stop < 0 || pthread_create(&thread, NULL, claim_and_watch, NULL) != 0)
-		abort();
+	background_start(&watcher, claim_and_watch);
 }
 
 void node_finish(void)
 {
-	if (stop >= 0 && eventfd_write(stop, 1) == 0)
-		pthread_join(thread, NULL);
+	background_finish(&watcher);
 }
