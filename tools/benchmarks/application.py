@@ -36,25 +36,9 @@ FEWEST_ROUNDS = 3
 # Not timed. A stop wakes every thread that sleeps, and the sampler then reads their stacks again.
 SETTLING_S = 0.2
 ATOMS_A_CELL = 4
-REBUILD_STEPS = 20  # between two lists of neighbours
-MELT = """
-units lj
-atom_style atomic
-lattice fcc 0.8442
-region box block 0 {0} 0 {0} 0 {0}
-create_box 1 box
-create_atoms 1 box
-mass 1 1.0
-velocity all create 3.0 87287 loop geom
-pair_style lj/cut 2.5
-pair_coeff 1 1 1.0 1.0 2.5
-neighbor 0.3 bin
-neigh_modify every {1} delay 0 check no
-fix 1 all nve
-thermo_style custom step temp etotal press
-thermo_modify flush yes
-thermo 100
-"""
+REBUILD_STEPS = 20  # between two lists of neighbours, in that input
+MELT = Path(__file__).resolve().parents[2] / "tests/workloads/applications/in.melt"
+OUTPUT = "thermo_style custom step temp etotal press\nthermo_modify flush yes\n"
 
 
 def processes_in(folder: Path) -> dict[int, str]:
@@ -149,7 +133,7 @@ def started_job(options: argparse.Namespace, tracing: list[str]) -> Iterator[Job
         ) as process:
             job = Job(process, Path(name))
             try:
-                set_up = MELT.format(box_side(options), REBUILD_STEPS)
+                set_up = f"variable cells equal {box_side(options)}\n{MELT.read_text()}{OUTPUT}"
                 job.step_s = job.run(f"{set_up}run {options.warm_up} post no") / options.warm_up
                 job.pids = processes_in(job.folder)
                 job.send(signal.SIGSTOP)
