@@ -134,6 +134,32 @@ static void tell(struct findings *findings, int64_t step, held_list *list)
 	findings_add(findings, &finding);
 }
 
+/* Otherwise a job that was killed early in its start would seem to have been healthy. */
+static void note_unfinished_init(struct findings *findings, int64_t step, const held_list *list)
+{
+	const struct model *model = findings->model;
+	rank_set ranks = {0};
+	int64_t longest_ns = 0;
+
+	vector_for_each(held, list) {
+		if (model_role(model, held->call) != ROLE_INIT ||
+		    !model->events[held->call].is_open)
+			continue;
+		rank_set_add(&ranks, rank_of(model, held->call));
+		longest_ns = most(longest_ns, span_ns(held->stuck));
+	}
+	if (!ranks.count)
+		return;
+
+	AUTO_FREE char *who = findings_who(findings, step, &ranks);
+
+	text_list_add(&findings->limits,
+		      format_text("the record ends with %s in MPI_Init, for up to %s; it waits for "
+				  "all ranks to start, and counts as a hang only after %d s",
+				  who, words_duration(longest_ns).text, INIT_PATIENCE_S));
+	free(ranks.items);
+}
+
 static bool has_finding(const struct findings *findings, int64_t step)
 {
 	vector_for_each(finding, &findings->list)
@@ -150,11 +176,13 @@ void find_standstill(struct findings *findings, int64_t patience_ns)
 	bool is_still = true;
 
 	for (const struct rank *rank = model->ranks.items + 1; rank < end; rank++) {
-		is_still = is_still && add_rank(&list, model, rank->main_thread, patience_ns);
+		is_still &= add_rank(&list, model, rank->main_thread, patience_ns);
 		if (rank + 1 < end && rank[1].step == rank->step)
 			continue;
 		if (is_still && list.count && !has_finding(findings, rank->step))
 			tell(findings, rank->step, &list);
+		else
+			note_unfinished_init(findings, rank->step, &list);
 		list.count = 0;
 		is_still = true;
 	}

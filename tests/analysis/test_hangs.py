@@ -1,10 +1,12 @@
 """Jobs that hang, crash or are killed: while they run, and afterwards."""
 
 import json
+import re
 
+import processes
 import pytest
 from analysis.planted import analyze, of_kind, sql, verdict
-from harness import wait_until
+from harness import finish, wait_until
 
 
 def live_finding(trace, kind):
@@ -112,6 +114,17 @@ def test_a_rank_that_is_stuck_outside_mpi(planted, trace):
     assert verdict(answer["findings"][0]) == ("hang", [0], [1])
     on_path = [row["name"] for row in answer["critical_path"]["names"]]
     assert "read input" in on_path and "MPI_Allreduce" not in on_path
+
+
+def test_a_job_that_is_killed_in_mpi_init_does_not_pass_for_healthy(planted, trace):
+    job = trace.start(planted.launcher, "-n", 1, planted.program, "busy", ":", "-n", 1, "sleep", 60)
+    try:
+        wait_until(lambda: "MPI_Init" in trace("status", "report1", status=None).stdout)
+    finally:
+        processes.kill_at_once(trace.folder, processes.named(processes.family(job.pid), "sleep"))
+        finish(job, None)
+    [limit] = [limit for limit in analyze(trace)["limits"] if "MPI_Init" in limit]
+    assert re.match(r"the record ends with rank 0\b.* in MPI_Init", limit)
 
 
 def test_a_hang_behind_an_untraced_rank(planted, trace):
