@@ -1,5 +1,6 @@
 """Drives Chromium as a user would, and reads what it shows."""
 
+import contextlib
 import os
 from urllib.parse import parse_qsl, urlencode
 
@@ -165,8 +166,17 @@ class Page:
 
     def act_on(self, label, action):
         """With one of the buttons that a label shows under the pointer."""
-        self.settle()
-        self.element("#labels > *", label).find_element("xpath", f".//*[text()='{action}']").click()
+        stale = pytest.importorskip("selenium.common.exceptions").StaleElementReferenceException
+
+        def has_clicked():
+            """Each drawing makes the labels anew."""
+            self.settle()
+            with contextlib.suppress(stale):
+                row = self.element("#labels > *", label)
+                row.find_element("xpath", f".//*[text()='{action}']").click()
+                return True
+
+        wait_until(has_clicked)
 
     def press(self, keys):
         self.driver.switch_to.active_element.send_keys(keys)

@@ -23,8 +23,8 @@ ASLEEP = (2, 201, "main;save;fsync", 100)
 HOLD = """
 const [text, original] = [arguments[0], window.fetch];
 const released = new Promise((resume) => { window.release = resume; });
-window.fetch = async (url) => {
-  const response = await original(url);
+window.fetch = async (url, options) => {
+  const response = await original(url, options);
   if (!url.includes(text)) return response;
   const answer = await response.json();
   window.isHeld = true;
