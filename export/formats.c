@@ -251,7 +251,8 @@ int export_report(const char *report, const struct export_request *request)
 
 	int result = tracks_survey(&tracks, db, request->excerpt);
 
-	if (result == 0 && !format->shows_totals)
+	if (result == 0 &&
+	    !(request->figure ? request->figure->shows_totals : format->shows_totals))
 		result = model_require_events(&tracks.model, "this export");
 	if (result == 0 &&
 	    (request->excerpt.from > tracks.end || request->excerpt.to < tracks.start))

@@ -7,7 +7,7 @@ const struct figure_kind *figure_kind_named(const char *name)
 	static const struct figure_kind kinds[] = {
 		{"timeline", figure_timeline, .needs_arrows = true},
 		{"heat", .draw = figure_heat},
-		{"matrix", .draw = figure_matrix},
+		{"matrix", figure_matrix, .shows_totals = true},
 		{"iterations", figure_iterations, .needs_analysis = true},
 	};
 

@@ -21,6 +21,7 @@ struct figure_kind {
 	int (*draw)(const struct figure *figure);
 	bool needs_analysis; /* the tables of loops.h */
 	bool needs_arrows;
+	bool shows_totals; /* of --summary */
 };
 
 /* Fails and returns NULL if there is none. */

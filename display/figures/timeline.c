@@ -22,9 +22,9 @@ enum {
 };
 
 static const char *const family_words[FAMILY_COUNT] = {
-	[FAMILY_OTHER] = "other",	    [FAMILY_COMMUNICATION] = "MPI",
-	[FAMILY_DEVICE_CALL] = "CUDA call", [FAMILY_DEVICE_WORK] = "GPU work",
-	[FAMILY_ANNOTATION] = "range",	    [FAMILY_SYSTEM] = "OS call",
+	[FAMILY_COMMUNICATION] = "MPI",	   [FAMILY_DEVICE_CALL] = "CUDA call",
+	[FAMILY_DEVICE_WORK] = "GPU work", [FAMILY_ANNOTATION] = "range",
+	[FAMILY_SYSTEM] = "OS call",
 };
 
 struct drawn_call {
@@ -40,6 +40,7 @@ struct drawing {
 	struct names names;
 	double y; /* the top of the row in hand */
 	bool has_family[FAMILY_COUNT];
+	text_list other_sources; /* which share a colour */
 	bool has_aggregates;
 	bool has_gaps;
 	bool has_joined_calls;
@@ -69,16 +70,29 @@ static void put_name(struct drawing *drawing, const struct piece *piece, struct 
 		 role_family(role) == FAMILY_DEVICE_WORK ? "paper" : "ink", box.width - 4, label);
 }
 
+static void note_other_source(struct drawing *drawing, uint32_t name)
+{
+	const char *source = names_fetch(&drawing->names, name).source ?: "other";
+
+	vector_for_each(known, &drawing->other_sources)
+		if (strcmp(*known, source) == 0)
+			return;
+	text_list_add(&drawing->other_sources, copy_text(source));
+}
+
 static int put_piece(void *context, const struct piece *piece)
 {
 	struct drawing *drawing = context;
-	enum role role = drawing->names.roles[names_index(&drawing->names, piece->name_id)];
+	uint32_t name = names_index(&drawing->names, piece->name_id);
+	enum role role = drawing->names.roles[name];
 	enum role_family family = role_family(role);
 	struct svg_box box = box_of(drawing, piece);
 	int64_t length = piece->end - piece->start;
 	double density = length ? (double)piece->busy_ns / (double)length : 1;
 
 	drawing->has_family[family] = true;
+	if (family == FAMILY_OTHER)
+		note_other_source(drawing, name);
 	drawing->has_aggregates |= density < 1;
 	/* A gap keeps neighbours of one colour apart. */
 	if (box.width > 3)
@@ -218,6 +232,18 @@ static int put_messages(struct drawing *drawing)
 	return result < 0 ? -1 : 0;
 }
 
+static char *other_words(const struct drawing *drawing)
+{
+	char *words = copy_text("");
+
+	vector_for_each(source, &drawing->other_sources) {
+		AUTO_FREE char *before = words;
+
+		words = format_text("%s%s%s", before, *before ? ", " : "", *source);
+	}
+	return words;
+}
+
 static void put_whole(struct drawing *drawing, const char *body)
 {
 	const char *const notes[] = {
@@ -238,6 +264,7 @@ static void put_whole(struct drawing *drawing, const char *body)
 	double y = drawing->y + SVG_AXIS_HEIGHT + SVG_MARGIN;
 	double height = y;
 	double key_x = SVG_MARGIN;
+	AUTO_FREE char *others = other_words(drawing);
 
 	for (size_t index = 0; index < COUNT_OF(notes); index++)
 		height += notes[index] ? SVG_LINE_HEIGHT : 0;
@@ -246,7 +273,7 @@ static void put_whole(struct drawing *drawing, const char *body)
 	for (int family = 0; family < FAMILY_COUNT; family++)
 		if (drawing->has_family[family])
 			svg_key(out, &key_x, SVG_LINE_HEIGHT, role_family_word(family),
-				family_words[family]);
+				family_words[family] ?: others);
 	if (drawing->has_gaps)
 		svg_key(out, &key_x, SVG_LINE_HEIGHT, "unrecorded", "not recorded");
 	fputs(body, out);
@@ -280,5 +307,6 @@ int figure_timeline(const struct figure *figure)
 		put_whole(&drawing, body);
 	names_free(&drawing.names);
 	free(drawing.calls.items);
+	text_list_free(&drawing.other_sources);
 	return result;
 }

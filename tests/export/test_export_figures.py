@@ -6,6 +6,7 @@ import re
 
 import pytest
 from analysis.planted import edited
+from harness import ROOT
 from view.figures import Figure
 from view.invented import IN_MPI, LIFE
 from view.reports import HOSTILE_NAMES, RANKS, ROUNDS
@@ -38,6 +39,12 @@ def test_hostile_names_stay_text_and_a_message_is_a_line(trace, story):
     margin = (end - start) // 10 + 1
     drawn = figure(trace, story, "timeline", "--time", f"{start - margin}ns/{end + margin}ns")
     assert drawn.shapes("circle", "ink")
+
+
+def test_the_legend_names_the_sources_that_share_a_colour(trace):
+    trace("merge", *(ROOT / "tests/nccl/logs/c-crossed").glob("*.log"), "-o", "crossed")
+    texts = figure(trace, trace.report("crossed"), "timeline").texts
+    assert "nccl" in texts and "other" not in texts
 
 
 def test_the_heat_map_has_the_time_in_mpi_and_a_gap(trace, invented):

@@ -9,6 +9,7 @@ from harness import Tracer
 from mpi.libraries import OPEN_MPI
 from sample.allowed import need_perf
 from summary.figures import truth
+from view.figures import Figure
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +72,15 @@ def test_the_export_to_sqlite_has_the_totals(trace):
     assert trace.report("tables").rows(totals) == trace.report("two").rows(totals) != []
 
 
+def test_the_figure_of_the_matrix(trace, steady):
+    trace("--summary", "-o", "ring", *OPEN_MPI.launch(3, steady, "exchange", 10))
+    drawn = Figure(trace(*"export ring --type svg --figure matrix -o -".split()).stdout)
+    cells = [re.findall(r"\d+", title) for title in drawn.titles()]
+    pairs = "SELECT src_rank, dst_rank, messages FROM communication_matrix ORDER BY 1, 2"
+    found = sorted((int(each[0]), int(each[1]), int(each[-1])) for each in cells)
+    assert found == trace.report("ring").rows(pairs) != []
+
+
 def test_the_overview(trace):
     page = trace("export", "two", "--type", "html", "-o", "-").stdout
     split = page.partition('id="split"')[2].partition("</section>")[0]
@@ -97,6 +107,7 @@ def test_diff_and_scaling(trace):
         "export two -o out.json",
         "export two -o out.pftrace",
         "export two -o out.csv",
+        "export two --figure heat -o out.svg",
         "stats two -r paths",
         "stats two -r mpi_event_sum",
         "analyze two --time 0s/1s",
