@@ -31,6 +31,10 @@ static inline uint8_t *put_difference(uint8_t *out, uint64_t value, uint64_t *be
 {
 	uint64_t difference = value - *before;
 
+	if (!difference) {
+		*out = 0;
+		return out + 1;
+	}
 	*before = value;
 	return put_varint(out, zigzag((int64_t)difference));
 }

@@ -1,5 +1,6 @@
 #include "report/log/packer.h"
 
+#include <endian.h>
 #include <sys/param.h>
 
 enum {
@@ -77,10 +78,11 @@ static inline void put_ticks(struct chunk_end *end, uint64_t ticks)
 		return;
 	}
 
-	uint64_t has_two = step >= 0x80;
+	/* In sums alone: a comparison made gcc pass the flag through memory. */
+	uint64_t has_two = (step + (1 << 14) - 0x80) >> 14;
+	uint16_t bytes = htole16((uint16_t)(step + (step & ~0x7f) + (has_two << 7)));
 
-	end->times[0] = (uint8_t)(step | has_two << 7);
-	end->times[1] = (uint8_t)(step >> 7);
+	memcpy(end->times, &bytes, sizeof(bytes));
 	end->times += 1 + has_two;
 }
 
