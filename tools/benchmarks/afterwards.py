@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """The CPU time that `trace` takes after an MPI program, in all its processes: to make each rank's
 file, to merge the files and to match the messages. It is what a run takes beyond the same run under
---no-merge. A run without calls gives the fixed part, which is left out of the time for a call."""
+--no-merge. A run without calls gives the fixed part, which is left out of the time for a call.
+The floor is what `dd` takes, in the same round, to write as many bytes as those files have."""
 
 from __future__ import annotations
 
@@ -21,6 +22,7 @@ MPIRUN = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to
 CALLS_A_MESSAGE = {"blocking": 2, "waitall": 3}
 BATCH_CALLS = 1200  # as in mpi/calls.c
 MOST_NS = 250
+WRITE = ["dd", "if=/dev/zero", "of=zeros", "bs=256K", "iflag=count_bytes"]
 
 
 class Cpu(NamedTuple):
@@ -45,18 +47,25 @@ def check_report(path: Path, messages: int) -> None:
         raise SystemExit(f"the report has {matched} of {messages} messages")
 
 
-def afterwards(trace: str, program: Path, ranks: int, pattern: str, calls: int) -> Cpu:
+def cpu_of(command: list[str], folder: str) -> Cpu:
+    before = children_cpu()
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return children_cpu().less(before)
+
+
+def afterwards(trace: str, program: Path, ranks: int, pattern: str, calls: int) -> tuple[Cpu, Cpu]:
+    """The time, and its floor."""
     launch = [*MPIRUN, "-n", str(ranks), str(program), pattern, str(calls // ranks)]
     cpu = {}
     for merges in shuffled([False, True]):
         with tempfile.TemporaryDirectory(dir=program.parent) as folder:
             command = [trace, "-t", "mpi", "-o", "out", *([] if merges else ["--no-merge"])]
-            before = children_cpu()
-            subprocess.run([*command, *launch], cwd=folder, check=True, capture_output=True)
-            cpu[merges] = children_cpu().less(before)
+            cpu[merges] = cpu_of([*command, *launch], folder)
             if merges:
                 check_report(Path(folder) / "out.sqlite", calls // CALLS_A_MESSAGE[pattern])
-    return cpu[True].less(cpu[False])
+                size = sum(path.stat().st_size for path in Path(folder).rglob("*.sqlite"))
+                floor = cpu_of([*WRITE, f"count={size}"], folder)
+    return cpu[True].less(cpu[False]), floor
 
 
 def print_row(title: str, rounds: list[Cpu], scale: float, most: float | None = None) -> None:
@@ -70,14 +79,17 @@ def measure(program: Path, ranks: int, options: argparse.Namespace) -> None:
     calls = options.batches * BATCH_CALLS * ranks
     fixed = []
     of_calls = defaultdict(list)
+    floors = defaultdict(list)
     for _ in range(options.rounds):
-        fixed.append(afterwards(options.trace, program, ranks, "blocking", 0))
+        fixed.append(afterwards(options.trace, program, ranks, "blocking", 0)[0])
         for pattern in shuffled(options.patterns):
-            whole = afterwards(options.trace, program, ranks, pattern, calls)
+            whole, floor = afterwards(options.trace, program, ranks, pattern, calls)
             of_calls[pattern].append(whole.less(fixed[-1]))
+            floors[pattern].append(floor)
     print_row(f"{ranks} | The fixed part (ms)", fixed, 1e3)
     for pattern in options.patterns:
         print_row(f"{ranks} | A call, {pattern} (ns)", of_calls[pattern], 1e9 / calls, MOST_NS)
+        print_row(f"{ranks} | &emsp;its floor", floors[pattern], 1e9 / calls)
 
 
 def main() -> None:
