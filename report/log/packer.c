@@ -8,7 +8,7 @@ enum {
 	LEVEL = 1,
 	/* Times are mostly noise. Searching them takes as long as all the rest of packing, to save
 	 * two bytes an event, which is not worth it while events come by the thousand. */
-	HASTY_LEVEL = -200,
+	HASTY_LEVEL = -20000,
 	HASTY_WORDS = CHUNK_MAX_WORDS / 8,
 };
 
