@@ -3,6 +3,8 @@
 #include <endian.h>
 #include <sys/param.h>
 
+#include "records.h"
+
 enum {
 	PREFETCH_WORDS = 128, /* the records may lie in the cache of another core */
 	LEVEL = 1,
@@ -11,6 +13,8 @@ enum {
 	HASTY_LEVEL = -20000,
 	HASTY_WORDS = CHUNK_MAX_WORDS / 8,
 };
+
+#define USUAL_END record_header(TAG_END, 2, 0)
 
 struct packer *packer_new(void)
 {
@@ -138,6 +142,7 @@ uint32_t packer_add_familiar(struct packer *packer, const uint64_t *records, uin
 	const uint64_t *record = records;
 	const uint64_t *limit = records + MIN(words, CHUNK_MAX_WORDS - packer->open.words);
 	int64_t left = *allowance;
+	bool has_ends = history->shapes[TYPE_END] == USUAL_END;
 
 	while (record < limit && left > 0) {
 		uint64_t header = *(const volatile uint64_t *)record;
@@ -153,6 +158,15 @@ uint32_t packer_add_familiar(struct packer *packer, const uint64_t *records, uin
 		put_record(&end, history->fields[type], header, record);
 		record += record_words(header);
 		left -= prices[type];
+
+		/* Half of all records are an end that follows its beginning, and need less
+		 * checking. */
+		if (has_ends && left > 0 && limit - record >= 2 && *record == USUAL_END) {
+			*end.body++ = TYPE_END;
+			put_record(&end, history->fields[TYPE_END], USUAL_END, record);
+			record += record_words(USUAL_END);
+			left -= prices[TYPE_END];
+		}
 	}
 	*allowance = left;
 	move_end(packer, end, (uint32_t)(record - records));
