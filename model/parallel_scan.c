@@ -1,7 +1,9 @@
 #include "model/parallel_scan.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include "base/failure.h"
 #include "base/files.h"
@@ -107,7 +109,13 @@ static int scan_one_run(struct sharing *sharing, const struct run *run, void *st
 
 	AUTO_CLOSE_SCANNER struct scanner rows = scanner_open(&file, catalog_table("_events"));
 
-	return visit_rows(sharing, run, &rows, state);
+	file.pages.fetcher = open(run->path, O_RDONLY | O_CLOEXEC);
+
+	int result = visit_rows(sharing, run, &rows, state);
+
+	if (file.pages.fetcher >= 0)
+		close(file.pages.fetcher);
+	return result;
 }
 
 static void *take_runs(void *context)

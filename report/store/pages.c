@@ -1,5 +1,6 @@
 #include "report/store/pages.h"
 
+#include <fcntl.h>
 #include <sys/param.h>
 
 #include "base/files.h"
@@ -60,7 +61,7 @@ int page_file_open(struct page_file *pages, sqlite3 *db)
 	uint8_t header[FILE_HEADER_BYTES + SLACK_BYTES] = {0};
 	sqlite3_int64 file_bytes;
 
-	*pages = (struct page_file){0};
+	*pages = (struct page_file){.fetcher = -1};
 	if (check(sqlite3_file_control(db, "main", SQLITE_FCNTL_FILE_POINTER, &pages->file)) < 0 ||
 	    read_header(pages, header) < 0 ||
 	    check(pages->file->pMethods->xFileSize(pages->file, &file_bytes)) < 0)
@@ -101,6 +102,12 @@ int pages_write(const struct page_file *pages, uint32_t first, uint32_t count, c
 						     (int)MIN(size - done, MOST_PAGE_BYTES),
 						     start + done);
 	return check(code);
+}
+
+void pages_expect(const struct page_file *pages, uint32_t first, uint32_t count)
+{
+	posix_fadvise(pages->fetcher, (off_t)(first - 1) * pages->page_bytes,
+		      (off_t)count * pages->page_bytes, POSIX_FADV_WILLNEED);
 }
 
 uint32_t pages_take(struct page_file *pages)

@@ -46,6 +46,7 @@ struct page_file {
 	uint32_t usable_bytes;
 	uint32_t page_count;
 	uint32_t change_count;
+	int fetcher; /* -1, or a descriptor of the file through which a scan asks for pages early */
 };
 
 /* The size that the header of an open file gives it, or 0 if it gives none. */
@@ -58,6 +59,9 @@ int page_file_open(struct page_file *pages, sqlite3 *db);
 int pages_read(const struct page_file *pages, uint32_t first, uint32_t count, uint8_t *bytes);
 int pages_write(const struct page_file *pages, uint32_t first, uint32_t count,
 		const uint8_t *bytes);
+
+/* Has the kernel start to fetch them, through the fetcher. */
+void pages_expect(const struct page_file *pages, uint32_t first, uint32_t count);
 
 /* Adds a page, and returns its number. That is mostly one more than the last. */
 uint32_t pages_take(struct page_file *pages);

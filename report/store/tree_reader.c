@@ -140,13 +140,31 @@ static inline int64_t key_at(const struct tree_reader *tree, const struct level 
 	return (int64_t)page_varint_take(&cell);
 }
 
-static int enter_next_child(struct tree_reader *tree, struct level *level)
+static uint32_t child_at(const struct tree_reader *tree, const struct level *level, uint32_t index)
 {
-	uint32_t index = level->next_cell++;
 	const uint8_t *child = index < level->cell_count ? cell_at(tree, level, index)
 							 : level->header + AT_LAST_CHILD;
 
-	return enter_page(tree, level + 1, (uint32_t)big_endian_get(child, PAGE_NUMBER_BYTES));
+	return (uint32_t)big_endian_get(child, PAGE_NUMBER_BYTES);
+}
+
+static int enter_next_child(struct tree_reader *tree, struct level *level)
+{
+	return enter_page(tree, level + 1, child_at(tree, level, level->next_cell++));
+}
+
+/* Other tables' pages lie between a table's own, and the kernel's read-ahead would fetch them too.
+ */
+static void expect_children(const struct tree_reader *tree, const struct level *level)
+{
+	for (uint32_t first = 0, end = 1; first <= level->cell_count; end++) {
+		uint32_t page = child_at(tree, level, first);
+
+		if (end <= level->cell_count && child_at(tree, level, end) == page + end - first)
+			continue;
+		pages_expect(tree->pages, page, end - first);
+		first = end;
+	}
 }
 
 static int read_long_row(struct tree_reader *tree, struct tree_row *row, size_t local)
@@ -222,9 +240,12 @@ __attribute__((noinline)) static int enter_next_leaf(struct tree_reader *tree)
 			level--;
 		} while (level->next_cell > level->cell_count);
 	}
-	for (tree->leaf = NULL; !level->is_leaf; level++)
+	for (tree->leaf = NULL; !level->is_leaf; level++) {
+		if (!level->next_cell && tree->pages->fetcher >= 0)
+			expect_children(tree, level);
 		if (enter_next_child(tree, level) < 0)
 			return -1;
+	}
 	tree->leaf = level;
 	return level->cell_count > 0;
 }

@@ -124,6 +124,9 @@ class Viewing:
         stack.callback(self.browser.quit)
         self.browser.set_script_timeout(200)
 
+        # The first picture is timed from the disk, which is the harder case.
+        with report.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         began = time.monotonic()
         command = [trace, "view", str(report), "--cache", str(cache), "--time-limit", "100s"]
         self.server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
