@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """The viewer on a small and a large report with as many ranks: how long Chromium takes from a
-change of address to the finished picture, and the memory of the server and of the tab. Then the
-flame graph of many deep samples."""
+change of address to the finished picture, and the memory of the server and of the tab. Before that,
+the time to the large report's first picture; and after it, the flame graph of many deep samples."""
 
 import argparse
 import contextlib
@@ -19,11 +19,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from paired import mean_interval
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
 GENERATOR = Path(__file__).resolve().parents[2] / "build/tools/benchmarks/scale/generate-run"
 SMALL_EVENTS = 1_000_000
+FIRST_PICTURE_S = 5
 SAMPLES = 50_000
 STACK_DEPTH = 100
 FLAGS = ["--headless", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
@@ -112,29 +114,63 @@ def add_deep_samples(report: Path) -> None:
         )
 
 
+def start_browser(stack: contextlib.ExitStack) -> Any:
+    options: Any = webdriver.ChromeOptions()
+    for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    service = Service(shutil.which("chromedriver") or "chromedriver")
+    browser: Any = webdriver.Chrome(service=service, options=options)
+    stack.callback(browser.quit)
+    browser.set_script_timeout(200)
+    return browser
+
+
+def show_report(
+    browser: Any, trace: str, report: Path, cache: Path, stack: contextlib.ExitStack
+) -> "subprocess.Popen[bytes]":
+    """Returns the server, once the first picture has been drawn."""
+    command = [trace, "view", str(report), "--cache", str(cache), "--time-limit", "100s"]
+    server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+    stack.callback(server.terminate)
+    assert server.stdout
+    browser.get(server.stdout.readline().decode())
+    browser.execute_async_script(AWAIT, "#overview svg")
+    return server
+
+
+def first_picture_s(trace: str, report: Path, is_from_disk: bool) -> float:
+    with contextlib.ExitStack() as stack:
+        cache = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        browser = start_browser(stack)
+        if is_from_disk:
+            with report.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        began = time.monotonic()
+        show_report(browser, trace, report, cache, stack)
+        return time.monotonic() - began
+
+
+def time_first_pictures(trace: str, report: Path, repeats: int) -> None:
+    rounds = [
+        [first_picture_s(trace, report, is_from_disk) for is_from_disk in (True, False)]
+        for _ in range(repeats)
+    ]
+    print("| The first picture, without an index | s (95% interval) | Slowest | Target |")
+    print("|---|---|---|---|")
+    for label, times in zip(["From the disk", "From the page cache"], zip(*rounds)):
+        mean = mean_interval(times)
+        verdict = f"{FIRST_PICTURE_S}: {mean.verdict(FIRST_PICTURE_S)}"
+        print(f"| {label} | {mean.text('.1f')} | {max(times):.1f} | {verdict} |")
+    print(flush=True)
+
+
 class Viewing:
     """A browser, and a server of its own."""
 
     def __init__(self, trace: str, report: Path, cache: Path, stack: contextlib.ExitStack) -> None:
-        options: Any = webdriver.ChromeOptions()
-        for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
-            options.add_argument(flag)
-        self.service = Service(shutil.which("chromedriver") or "chromedriver")
-        self.browser: Any = webdriver.Chrome(service=self.service, options=options)
-        stack.callback(self.browser.quit)
-        self.browser.set_script_timeout(200)
-
-        # The first picture is timed from the disk, which is the harder case.
-        with report.open("rb") as file:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        self.browser = start_browser(stack)
         began = time.monotonic()
-        command = [trace, "view", str(report), "--cache", str(cache), "--time-limit", "100s"]
-        self.server = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
-        stack.callback(self.server.terminate)
-        assert self.server.stdout
-        self.browser.get(self.server.stdout.readline().decode())
-        self.browser.execute_async_script(AWAIT, "#overview svg")
-        self.first_picture = time.monotonic() - began
+        self.server = show_report(self.browser, trace, report, cache, stack)
         while not self.ask("opening")["is_indexed"]:
             time.sleep(0.2)
         self.opening = time.monotonic() - began, cpu_seconds(self.server.pid)
@@ -171,7 +207,7 @@ class Viewing:
     def tab_mib(self) -> float:
         return max(
             peak_mib(pid)
-            for pid in descendants(self.service.process.pid)
+            for pid in descendants(self.browser.service.process.pid)
             if b"--type=renderer" in Path(f"/proc/{pid}/cmdline").read_bytes()
         )
 
@@ -194,7 +230,6 @@ def compare(pair: list[Viewing], repeats: int) -> None:
         for kind, label in enumerate([f"{view} (ms)", "&emsp;the server's CPU"]):
             medians = [statistics.median(turn[side][kind] for turn in turns) for side in (0, 1)]
             print_row(label, medians[0], medians[1])
-    print_row("First opening, to the first picture (s)", small.first_picture, large.first_picture)
     print_row("First opening, to index (s)", small.opening[0], large.opening[0])
     print_row("&emsp;the server's CPU", small.opening[1], large.opening[1])
     print_row("Server's peak (MiB)", peak_mib(small.server.pid), peak_mib(large.server.pid))
@@ -232,6 +267,7 @@ def main() -> None:
             large = options.large or generate(
                 trace, folder / "large", options.ranks, options.events
             )
+            time_first_pictures(trace, large, options.repeats)
             ranks = ask(trace, large, "SELECT count(DISTINCT rank) FROM processes")
             small = options.small or generate(trace, folder / "small", ranks, SMALL_EVENTS)
             pair = [Viewing(trace, each, cache, stack) for each in (small, large)]
