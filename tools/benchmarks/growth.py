@@ -3,6 +3,7 @@
 limit is 12 times the CPU time. Exits with 1 if a reader is over it."""
 
 import argparse
+import contextlib
 import math
 import os
 import resource
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -111,8 +113,14 @@ def check_report(trace: str, folder: Path, options: dict[str, int]) -> None:
             raise SystemExit(f"the report has {found} {name}, and should have {least}")
 
 
+def await_index(address: str) -> None:
+    """The viewer gives its address first, and this route waits for the index."""
+    with contextlib.suppress(OSError):  # its status tells
+        urllib.request.urlopen(f"{address}api/v1/report").close()
+
+
 def measure(trace: str, reader: str, folder: Path, most_cpu_s: float = 600) -> Cost | None:
-    """None if the reader ran out of CPU time. The viewer's index is done at its first line."""
+    """None if the reader ran out of CPU time."""
     shutil.rmtree(folder / "out", ignore_errors=True)
     (folder / "out").mkdir()
     seconds = math.ceil(most_cpu_s)
@@ -125,7 +133,8 @@ def measure(trace: str, reader: str, folder: Path, most_cpu_s: float = 600) -> C
             stderr=messages,
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds)),
         )
-        if process.stdout and process.stdout.readline():
+        if process.stdout and (address := process.stdout.readline().decode().strip()):
+            await_index(address)
             process.terminate()
         _, status, usage = os.wait4(process.pid, 0)
         wall_s = time.monotonic() - started
