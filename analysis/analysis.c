@@ -12,6 +12,32 @@ enum {
 	MIN_PATIENCE_NS = 1000 * 1000 * 1000,
 };
 
+/* What lies between a window's edge and the loop, with no more calls than an iteration has, is an
+ * iteration that was cut off. It is neither start-up nor shut-down. */
+static struct span with_cut_iterations(const struct model *model, const struct loop *loop)
+{
+	const struct process *process = model_process_of(model, loop->thread);
+	const struct thread *thread = &model->threads.items[loop->thread];
+	struct span span = loop->steady;
+
+	if (!loop->count || !process->recorded.count)
+		return span;
+
+	struct span edges = {process->recorded.items->start,
+			     process->recorded.items[process->recorded.count - 1].end};
+	size_t before = model_events_before(model, loop->thread, loop->span.start);
+	size_t until = model_events_before(model, loop->thread, loop->span.end);
+	size_t usual = (until - before) / loop->count + 1;
+
+	if (edges.start > process->life.start && thread->active.start <= edges.start &&
+	    before <= usual)
+		span.start = least(span.start, edges.start);
+	if ((edges.end < process->life.end || process->was_stopped) && !thread->finalize &&
+	    thread->event_count - until <= usual)
+		span.end = most(span.end, edges.end);
+	return span;
+}
+
 static int choose_scope(struct analysis *analysis, const struct filter *filter)
 {
 	if ((filter && filter->time && model_require_events(&analysis->model, "--time") < 0) ||
@@ -21,7 +47,8 @@ static int choose_scope(struct analysis *analysis, const struct filter *filter)
 		const struct loop *loop = &analysis->iterations.loops[rank];
 
 		scope_set_loop(&analysis->scope, rank,
-			       (struct main_loop){loop->steady, (int64_t)loop->count});
+			       (struct main_loop){with_cut_iterations(&analysis->model, loop),
+						  (int64_t)loop->count});
 	}
 	scope_join_loops(&analysis->scope);
 	return 0;

@@ -65,6 +65,16 @@ static struct head head_at(const struct waits *waits, uint32_t thread, int64_t t
 	return (struct head){thread, time, waits_latest(waits, thread, time), sign};
 }
 
+/* Where a chain goes on beyond a wait. If the wait was cut off with its window, so may the late
+ * thread's own have been, a moment later. */
+static struct head head_beyond(const struct waits *waits, const struct wait *wait, int sign)
+{
+	const struct wait *own =
+		wait->late_event ? NULL : waits_under_way(waits, wait->late_thread, wait_end(wait));
+
+	return head_at(waits, wait->late_thread, wait_end(own ?: wait), sign);
+}
+
 static int64_t work_start(const struct head *head)
 {
 	return head->wait ? wait_end(head->wait) : INT64_MIN;
@@ -73,7 +83,7 @@ static int64_t work_start(const struct head *head)
 static void follow_chains(struct inquiry *inquiry, uint32_t thread, const struct wait *wait)
 {
 	const struct thread *threads = inquiry->model->threads.items;
-	struct head late = head_at(inquiry->waits, wait->late_thread, wait_end(wait), 1);
+	struct head late = head_beyond(inquiry->waits, wait, 1);
 	struct head early = head_at(inquiry->waits, thread, wait->start, -1);
 	bool have_met = false;
 
@@ -86,8 +96,7 @@ static void follow_chains(struct inquiry *inquiry, uint32_t thread, const struct
 		assert(work_start(head) <= head->time);
 		add_work(inquiry, head, work_start(head));
 		add_stuck(inquiry, head->wait, head->sign);
-		*head = head_at(inquiry->waits, head->wait->late_thread, work_start(head),
-				head->sign);
+		*head = head_beyond(inquiry->waits, head->wait, head->sign);
 	}
 	inquiry->parted = least(late.time, early.time);
 	if (!have_met && !late.wait && !early.wait)

@@ -3,6 +3,10 @@
 const char *const wait_kind_names[WAIT_KINDS] = {"late-sender", "late-receiver", "collective-wait",
 						 "late-progress"};
 
+static const enum wait_kind kind_of_need[] = {[NEED_SEND] = WAIT_LATE_SENDER,
+					      [NEED_RECEIVE] = WAIT_LATE_RECEIVER,
+					      [NEED_MEETING] = WAIT_COLLECTIVE};
+
 /* A call that was under way when its window opened only seems to begin there. */
 static bool begins_with_window(const struct model *model, uint32_t event)
 {
@@ -85,7 +89,7 @@ static int64_t find_late_start(const struct model *model, const struct needs *ne
 		return late_start;
 	wait->late_event = 0;
 	wait->late_thread = cut[index].late_thread;
-	wait->kind = cut[index].is_meeting ? WAIT_COLLECTIVE : WAIT_LATE_SENDER;
+	wait->kind = kind_of_need[cut[index].kind];
 	return cut[index].late_start;
 }
 
@@ -114,10 +118,6 @@ static struct wait *append_of_kernels(struct waits *waits, struct wait *last,
 				      const struct model *model, struct kernel_waits *own,
 				      int64_t until, int64_t *covered)
 {
-	static const enum wait_kind kinds[] = {[NEED_SEND] = WAIT_LATE_SENDER,
-					       [NEED_RECEIVE] = WAIT_LATE_RECEIVER,
-					       [NEED_MEETING] = WAIT_COLLECTIVE};
-
 	for (; own->next != own->end && own->next->span.end <= until; own->next++) {
 		const struct kernel_wait *next = own->next;
 		bool has_call = next->call && !model->events[next->call].is_open;
@@ -127,7 +127,7 @@ static struct wait *append_of_kernels(struct waits *waits, struct wait *last,
 			.late_thread =
 				model_process_of(model, model->events[next->late_kernel].thread)
 					->main_thread,
-			.kind = kinds[next->kind]};
+			.kind = kind_of_need[next->kind]};
 
 		*covered = most(*covered, next->span.start);
 		last = append(waits, last, model, wait, model->events[wait.late_event].start,
@@ -237,6 +237,15 @@ const struct wait *waits_latest(const struct waits *waits, uint32_t thread, int6
 	uint32_t ended = count_ended(waits, thread, time);
 
 	return ended ? &waits->list[waits->thread_first[thread] + ended - 1] : NULL;
+}
+
+const struct wait *waits_under_way(const struct waits *waits, uint32_t thread, int64_t time)
+{
+	uint32_t next = waits->thread_first[thread] + count_ended(waits, thread, time);
+
+	return next < waits->thread_first[thread + 1] && waits->list[next].start < time
+		       ? &waits->list[next]
+		       : NULL;
 }
 
 static int64_t total_until_ns(const struct waits *waits, uint32_t thread, int64_t time)

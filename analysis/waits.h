@@ -70,5 +70,8 @@ span_set waits_of_kernels(const struct waits *waits, const struct model *model, 
 /* The thread's latest wait that ends by `time`, or NULL. Quick near the last one found. */
 const struct wait *waits_latest(const struct waits *waits, uint32_t thread, int64_t time);
 
+/* The thread's wait that is under way at `time`, or NULL. */
+const struct wait *waits_under_way(const struct waits *waits, uint32_t thread, int64_t time);
+
 /* How long the thread waited within the span. */
 int64_t waits_within_ns(const struct waits *waits, uint32_t thread, struct span span);

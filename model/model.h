@@ -52,6 +52,13 @@ struct process {
 	struct span summed_active; /* from the end of MPI_Init to the start of MPI_Finalize */
 };
 
+/* Whether its events were kept for only a part of its life. */
+static inline bool process_has_window(const struct process *process)
+{
+	return process->was_stopped ||
+	       span_set_ns(&process->recorded, ALL_TIME) < span_ns(process->life);
+}
+
 struct thread {
 	int64_t id;
 	int64_t tid;

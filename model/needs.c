@@ -110,7 +110,7 @@ static void load_cut_need(void *state, const int64_t *values)
 	uint32_t thread = model_thread_index(model, values[1]);
 	struct cut_need need = {model_event(model, values[0]),
 				thread ? model_process_of(model, thread)->main_thread : 0,
-				values[2], values[3]};
+				values[2], (enum need_kind)values[3]};
 
 	if (need.event && need.late_thread)
 		*vector_push(&loading->needs->cut) = need;

@@ -33,7 +33,7 @@ struct cut_need {
 	uint32_t event;
 	uint32_t late_thread;
 	int64_t late_start; /* when that window closed */
-	bool is_meeting;
+	enum need_kind kind;
 };
 
 struct needs {

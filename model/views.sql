@@ -286,16 +286,27 @@ WITH closings AS (
     FROM outlasting o CROSS JOIN (SELECT * FROM messages WHERE send_event IS NULL LIMIT -1) m
          ON m.recv_event = o.event_id
     UNION ALL
+    -- A send need not wait. So the call must be too long for moving its data, even at 100 MB/s.
+    SELECT 1, o.*, dst_step, dst_rank
+    FROM outlasting o CROSS JOIN (SELECT * FROM messages WHERE recv_event IS NULL LIMIT -1) m
+         ON m.send_done_event = o.event_id
+    LEFT JOIN (SELECT recv_event, sum(bytes) AS bytes FROM messages WHERE bytes > 65536 GROUP BY 1) r
+           ON r.recv_event = o.event_id
+    WHERE o.end - o.start > 10 * (m.bytes + ifnull(r.bytes, 0))
+    UNION ALL
     -- A root needs all others, and they need it.
     SELECT 2, event_id, start, end, a.step, iif(u.root != u.rank, u.root, first)
     FROM unmet u JOIN absent a ON (a.comm_id, a.instance) = (u.comm_id, u.instance) AND a.root IS u.root
     WHERE u.root IS NULL OR u.root = u.rank OR has_root
     LIMIT -1
 )
-SELECT kind, event_id, thread_id AS late_thread, max(c.end) AS late_start
-FROM partners p JOIN closings c USING (step, rank) JOIN _threads USING (process_id)
-WHERE c.end > p.start AND c.end < p.end
-GROUP BY event_id;
+-- Of several, the last to close; but a receiver only if there is nobody else.
+SELECT kind, event_id, late_thread, late_start
+FROM (SELECT kind, event_id, thread_id AS late_thread, c.end AS late_start,
+             max(c.end + (kind != 1) * (1 << 62))
+      FROM partners p JOIN closings c USING (step, rank) JOIN _threads USING (process_id)
+      WHERE c.end > p.start AND c.end < p.end
+      GROUP BY event_id);
 
 -- One row: a time that an MPI call or a kernel of NCCL's waited for another rank. A call that ends
 -- a loop of polls 20 us apart or less has waited since the loop began.

@@ -149,7 +149,7 @@ static char *opening_words(const struct analysis *analysis, const struct delay *
 			return format_text("%s%s waited for each other, and kept %s waiting too",
 					   findings_opening(delay->phase), causes, others);
 	}
-	if (delay->is_mutual || strcmp(causes, victims) == 0)
+	if ((delay->is_mutual && finding->ranks.count > 1) || strcmp(causes, victims) == 0)
 		return format_text("%s%s waited for each other", findings_opening(delay->phase),
 				   victims);
 	return format_text(

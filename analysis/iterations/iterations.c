@@ -8,6 +8,7 @@
 #include "analysis/iterations/choice.h"
 #include "analysis/iterations/cut.h"
 #include "analysis/iterations/given.h"
+#include "analysis/iterations/numbering.h"
 #include "analysis/iterations/quantiles.h"
 #include "base/failure.h"
 
@@ -163,32 +164,64 @@ static void follow(struct loop_search *search, const struct loop *lead)
 	cut->count = lead->count;
 }
 
-static int64_t miss_of(size_t count, const struct loop *lead)
+static int64_t count_within(const struct span *spans, size_t count, const span_set *times)
 {
-	return count ? llabs((int64_t)count - (int64_t)lead->count) : INT64_MAX;
+	int64_t within = 0;
+
+	for (size_t index = 0; index < count; index++)
+		within += span_set_ns(times, spans[index]) > 0;
+	return within;
 }
 
-/* Whether a count differs from the leader's by no more than the edges of a record explain. */
-static bool is_in_step(size_t count, const struct loop *lead)
+/* By how many iterations the cut at hand differs from the leader's. Two ranks' windows need not be
+ * the same, so of those only the common part counts, if that is most of both. */
+static int64_t miss_of(const struct loop_search *search, const struct loop *lead)
 {
-	return miss_of(count, lead) <= EDGE_ITERATIONS + (int64_t)lead->count / 50;
+	const struct process *own = model_process_of(search->model, thread_at_hand(search));
+	const struct process *leading = model_process_of(search->model, lead->thread);
+	int64_t count = (int64_t)search->cut.count;
+
+	if (count && process_has_window(own) && process_has_window(leading)) {
+		int64_t ours =
+			count_within(search->cut.spans, search->cut.count, &leading->recorded);
+		int64_t theirs = count_within(lead->iterations, lead->count, &own->recorded);
+
+		if (2 * ours > count && 2 * theirs > (int64_t)lead->count)
+			return llabs(ours - theirs);
+	}
+	return count ? llabs(count - (int64_t)lead->count) : INT64_MAX;
+}
+
+/* Whether it differs by no more than the edges of a record explain. */
+static bool is_in_step(const struct loop_search *search, const struct loop *lead)
+{
+	int64_t windows = (int64_t)model_process_of(search->model, lead->thread)->recorded.count;
+
+	return miss_of(search, lead) <=
+	       EDGE_ITERATIONS * most(1, windows) + (int64_t)lead->count / 50;
 }
 
 static void find_in_follower(struct loop_search *search, struct program *program, uint32_t rank)
 {
 	const struct loop *lead = program->lead;
 	struct marker *markers = program->markers;
-	size_t first_count = cut_by(search, &markers[0]);
 
-	if (!is_in_step(first_count, lead) && !is_in_step(cut_by(search, &markers[1]), lead)) {
+	cut_by(search, &markers[0]);
+
+	int64_t first_miss = miss_of(search, lead);
+
+	if (!is_in_step(search, lead))
+		cut_by(search, &markers[1]);
+	if (!is_in_step(search, lead)) {
 		struct marker own = search_marker(search, program);
 
-		if (miss_of(cut_by(search, &own), lead) < miss_of(first_count, lead))
+		cut_by(search, &own);
+		if (miss_of(search, lead) < first_miss)
 			markers[1] = own;
 		else if (!cut_by(search, &markers[0]))
 			return;
 	}
-	if (!is_in_step(search->cut.count, lead)) {
+	if (!is_in_step(search, lead)) {
 		keep(search, rank, rank);
 		return;
 	}
@@ -222,8 +255,7 @@ static void find_as_given(struct loop_search *search, struct program *program, u
 		return;
 	search->given_count++;
 	keep(search, rank,
-	     program->lead && is_in_step(search->cut.count, program->lead) ? program->lead->leader
-									   : rank);
+	     program->lead && is_in_step(search, program->lead) ? program->lead->leader : rank);
 	program->lead = program->lead ?: &search->loops[rank];
 }
 
@@ -243,62 +275,6 @@ static void find_in_rank(struct loop_search *search, struct program *program, ui
 	}
 }
 
-/* By how many iterations a rank's record begins before the leader's: the shift that brings the
- * ends of their first ones closest. */
-static int64_t head_start(const struct loop *loop, const struct loop *lead)
-{
-	int64_t best = 0;
-	int64_t best_ns = INT64_MAX;
-
-	for (int64_t shift = -2; shift <= 2; shift++) {
-		int64_t distances_ns[SAMPLED_ITERATIONS];
-		size_t count = 0;
-
-		for (int64_t at = 2; count < SAMPLED_ITERATIONS && at < (int64_t)lead->count &&
-				     at + shift < (int64_t)loop->count;
-		     at++)
-			distances_ns[count++] =
-				llabs(loop->iterations[at + shift].end - lead->iterations[at].end);
-		if (count && median_of(distances_ns, count) < best_ns) {
-			best_ns = median_of(distances_ns, count);
-			best = shift;
-		}
-	}
-	return best;
-}
-
-/* Ranks whose records begin with their loops count alike by themselves. A window may open in
- * different iterations; then all begin with the first that all have. */
-static void number_alike(const struct loop_search *search, const struct program *program)
-{
-	const struct loop *lead = program->lead;
-	AUTO_FREE int64_t *shifts = allocate(program->ranks.count, sizeof(*shifts));
-	int64_t latest = 0;
-
-	for (size_t index = 0; index < program->ranks.count; index++) {
-		const struct loop *loop = &search->loops[program->ranks.items[index]];
-
-		if (loop->leader != lead->leader)
-			continue;
-
-		const struct process *process = model_process_of(search->model, loop->thread);
-		bool is_from_start = process->recorded.items->start <= process->life.start;
-
-		if (!is_from_start || (loop->count != lead->count && !process->ends_suddenly))
-			latest = least(latest, shifts[index] = head_start(loop, lead));
-	}
-	for (size_t index = 0; index < program->ranks.count; index++) {
-		struct loop *loop = &search->loops[program->ranks.items[index]];
-		size_t dropped = (size_t)least(shifts[index] - latest, (int64_t)loop->count - 1);
-
-		if (loop->leader != lead->leader)
-			continue;
-		loop->iterations += dropped;
-		loop->count -= dropped;
-		loop->span.start = loop->iterations->start;
-	}
-}
-
 /* The leader is from the middle, since the first rank often has more to do than the others. */
 static void find_in_program(struct loop_search *search, struct program *program)
 {
@@ -315,7 +291,7 @@ static void find_in_program(struct loop_search *search, struct program *program)
 			find_in_rank(search, program, rank);
 	}
 	if (program->lead)
-		number_alike(search, program);
+		number_alike(search->model, search->loops, &program->ranks, program->lead);
 }
 
 /* Returns the rank after the step's last. */

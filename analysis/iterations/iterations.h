@@ -9,6 +9,7 @@
  *     regimes.c    and which loop is meant, if one follows another
  *     cut.c        from the places to spans of time
  *     beats.c      the steps of a coupled program that make no call
+ *     numbering.c  the same numbers on all ranks
  */
 #pragma once
 

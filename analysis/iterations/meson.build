@@ -8,6 +8,7 @@ analysis_sources += files(
   'levels.c',
   'marker.c',
   'nesting.c',
+  'numbering.c',
   'quantiles.c',
   'ranges.c',
   'regimes.c',

@@ -87,7 +87,7 @@ static int draw(const struct figure *figure, const band_list *bands)
 	put_scale(out, box, most(0, most_bytes));
 	if (most_bytes < 0 || size > 1)
 		svg_note(out, below,
-			 most_bytes < 0 ? "These ranks sent each other no messages." : note);
+			 most_bytes < 0 ? "No messages between these ranks were recorded." : note);
 	svg_end(out);
 	return result;
 }

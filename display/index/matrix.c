@@ -1,5 +1,6 @@
 #include "display/index/matrix.h"
 
+#include "base/failure.h"
 #include "base/map.h"
 #include "base/progress.h"
 #include "model/scan.h"
@@ -49,6 +50,8 @@ int matrix_build(const struct tracks *tracks, const char *schema)
 		*map_at(&matrix->bands, key, sizeof(key)) =
 			(int64_t)(index / band_ranks(tracks->ranks.count)) + 1;
 	}
+	if (tracks->model.has_totals && !is_whole_run)
+		say("totals have only whole intervals, so the matrix may count messages from outside --time");
 	progress_step("counting messages", 0);
 
 	int result =

@@ -1,22 +1,26 @@
 """Calls that are under way when a window opens or closes."""
 
+import itertools
 import json
 import time
 
 import pytest
+from analysis.planted import edited, sql
 from clock.truth import MS
-from harness import finish, need, wait_until
+from harness import finish, wait_until
+from mpi.libraries import OPEN_MPI
 
 WAITS = "SELECT name, kind, rank, late_rank, late_event IS NULL, start, end FROM waits ORDER BY 6"
+KINDS = {"MPI_Allreduce": "collective-wait", "MPI_Ssend": "late-receiver"}
 
 
 @pytest.fixture
 def start_job(trace, workloads):
     program = workloads.build("control/edges.c", compiler="mpicc.openmpi")
 
-    def start(call, *options):
-        job = trace.start("-o", "run", *options, need("mpirun.openmpi"), "-n", 2, program, call)
-        await_round(trace, 1)
+    def start(call, *options, ranks=2):
+        job = trace.start("-o", "run", *options, *OPEN_MPI.launch(ranks, program, call))
+        await_round(trace, 1, ranks)
         return job
 
     yield start
@@ -24,8 +28,17 @@ def start_job(trace, workloads):
         (trace.folder / name).touch()
 
 
-def await_round(trace, number):
-    wait_until(lambda: len(list(trace.folder.glob(f"at-{number}-*"))) == 2)
+def await_round(trace, number, ranks=2):
+    wait_until(lambda: len(list(trace.folder.glob(f"at-{number}-*"))) == ranks)
+
+
+def record_the_first_wait(trace, job):
+    """In a window that lies within it."""
+    trace("start", "run")
+    trace("stop", "run")
+    for name in ("go-1", "go-2"):
+        (trace.folder / name).touch()
+    finish(job)
 
 
 def window(report, rank):
@@ -35,7 +48,7 @@ def window(report, rank):
 
 def assert_rank_0_waited_throughout(trace, call):
     report = trace.report("run")
-    kind = "collective-wait" if call == "MPI_Allreduce" else "late-sender"
+    kind = KINDS.get(call, "late-sender")
     first, second = report.rows(WAITS)
     assert first[:6] == (call, kind, 0, 1, 0, window(report, 0)[0])
     assert second[:5] == (call, kind, 0, 1, 1) and second[6] == window(report, 1)[1]
@@ -49,7 +62,7 @@ def assert_rank_0_waited_throughout(trace, call):
 
 
 @pytest.mark.parametrize("option", ["--start-later", "--summary"])
-@pytest.mark.parametrize("call", ["MPI_Waitall", "MPI_Sendrecv", "MPI_Allreduce"])
+@pytest.mark.parametrize("call", ["MPI_Waitall", "MPI_Sendrecv", "MPI_Allreduce", "MPI_Ssend"])
 def test_waits_at_both_edges_of_a_window_count(trace, start_job, call, option):
     job = start_job(call, option)
     trace("start", "run")
@@ -59,6 +72,30 @@ def test_waits_at_both_edges_of_a_window_count(trace, start_job, call, option):
     (trace.folder / "go-2").touch()
     finish(job)
     assert_rank_0_waited_throughout(trace, call)
+
+
+def test_blame_passes_through_cut_waits_whichever_window_closes_first(trace, start_job):
+    job = start_job("MPI_Recv", "--start-later", ranks=3)
+    record_the_first_wait(trace, job)
+    report = trace.report("run")
+    closed = window(report, 0)[1]
+    for order in itertools.permutations(range(3)):
+        script = ";".join(
+            f"UPDATE _window SET time = {closed + 10 * place} WHERE abs(time - {closed}) < {MS}"
+            f" AND task_id IN (SELECT task_id FROM _tasks WHERE step = 0 AND rank = {rank})"
+            for place, rank in enumerate(order)
+        )
+        query = "SELECT rank, cause_rank FROM wait_causes GROUP BY 1, 2 HAVING sum(cost_ns) > 1000"
+        blamed = sql(trace, query, edited(report, trace, script))
+        assert [tuple(row.values()) for row in blamed] == [(0, 1), (2, 1)], order
+
+
+def test_a_send_that_was_only_moving_its_data_did_not_wait(trace, start_job):
+    job = start_job("MPI_Ssend", "--start-later")
+    record_the_first_wait(trace, job)
+    assert len(trace.report("run").rows(WAITS)) == 1
+    large = edited(trace.report("run"), trace, "UPDATE _mpi_messages SET bytes = 1e10")
+    assert trace.report(large).rows(WAITS) == []
 
 
 def test_the_same_holds_for_a_delay_and_a_duration(trace, start_job):
@@ -80,11 +117,7 @@ def test_the_same_holds_for_a_delay_and_a_duration(trace, start_job):
 @pytest.mark.parametrize("option", ["--start-later", "--summary"])
 def test_a_call_that_spans_a_whole_window_is_recorded(trace, start_job, option):
     job = start_job("MPI_Recv", option)
-    trace("start", "run")
-    trace("stop", "run")
-    for name in ("go-1", "go-2"):
-        (trace.folder / name).touch()
-    finish(job)
+    record_the_first_wait(trace, job)
     report = trace.report("run")
     start, end = window(report, 0)
     assert end - start > 100 * MS

@@ -79,6 +79,8 @@ def test_the_figure_of_the_matrix(trace, steady):
     pairs = "SELECT src_rank, dst_rank, messages FROM communication_matrix ORDER BY 1, 2"
     found = sorted((int(each[0]), int(each[1]), int(each[-1])) for each in cells)
     assert found == trace.report("ring").rows(pairs) != []
+    narrowed = trace(*"export ring --type svg --figure matrix --time 0s/1ms -o -".split())
+    assert "may count messages from outside --time" in narrowed.stderr
 
 
 def test_the_overview(trace):
