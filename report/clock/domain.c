@@ -25,22 +25,28 @@ static void read_first_line(const char *path, char line[LINE_BYTES])
 		fclose(file);
 }
 
+/* The monotonic clocks come first. Kernels before 5.6 have no such file, and no shift. */
+struct timespec clock_domain_shift(void)
+{
+	char offsets[LINE_BYTES];
+	struct timespec shift = {0};
+
+	read_first_line("/proc/self/timens_offsets", offsets);
+	sscanf(offsets, "%*s %ld %ld", &shift.tv_sec, &shift.tv_nsec);
+	return shift;
+}
+
 char *clock_domain_name(void)
 {
 	char boot[LINE_BYTES] = "";
-	char offsets[LINE_BYTES];
-	long long seconds = 0;
-	long long nanoseconds = 0;
+	struct timespec shift = clock_domain_shift();
 
 	read_first_line("/proc/sys/kernel/random/boot_id", boot);
 	if (!boot[0])
 		gethostname(boot, sizeof(boot) - 1);
-	/* The monotonic clocks come first. Kernels before 5.6 have no such file, and no shift. */
-	read_first_line("/proc/self/timens_offsets", offsets);
-	sscanf(offsets, "%*s %lld %lld", &seconds, &nanoseconds);
-	if (!seconds && !nanoseconds)
+	if (!shift.tv_sec && !shift.tv_nsec)
 		return copy_text(boot);
-	return format_text("%s/%lld.%09lld", boot, seconds, nanoseconds);
+	return format_text("%s/%ld.%09ld", boot, shift.tv_sec, shift.tv_nsec);
 }
 
 /* Ids lose a bit, so that none is RECORD_NULL. */

@@ -2,6 +2,10 @@
 #pragma once
 
 #include <stdint.h>
+#include <time.h>
+
+/* What this time namespace adds to the kernel's monotonic clocks. */
+struct timespec clock_domain_shift(void);
 
 /* Names this process's clock domain: processes with the same name share host_ns(). The caller
  * frees it. */

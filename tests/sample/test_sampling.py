@@ -98,6 +98,20 @@ def test_by_default_a_ban_on_perf_is_only_noted(trace, workloads, sources):
     assert trace.report().column(query) == ["info"] and "perf" not in done.stderr
 
 
+@pytest.mark.parametrize("shift_s", [1000, -5])
+def test_samples_have_their_times_in_a_time_namespace(trace, busy, shift_s):
+    need_perf(trace)
+    shifted = [need("unshare"), "--time", "--fork", f"--monotonic={shift_s}"]
+    if subprocess.run([*shifted, "true"], capture_output=True).returncode:
+        pytest.skip("time namespaces are not allowed")
+    run([*shifted, trace.path, "-t", "none", "-s", "cpu", busy, "steady"], trace.folder)
+    report = trace.report()
+    within = "JOIN processes p USING (process_id) WHERE time BETWEEN p.start AND p.end"
+    cpu_ns = report.value(f"SELECT sum(period_ns) FROM samples {within}")
+    assert cpu_ns == pytest.approx(0.5e9, rel=0.3)
+    assert not report.rows("SELECT * FROM diagnostics WHERE code = 'no-symbols'")
+
+
 def test_reports_by_caller_and_folded(sample, trace):
     report = sample("split")
     count = report.value("SELECT count(*) FROM samples WHERE function = 'seventy'")

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "common/ticks.h"
+#include "report/clock/domain.h"
 
 enum {
 	MIN_BUFFER_BYTES = 64 * 1024,
@@ -29,6 +30,16 @@ struct identity {
 	uint32_t tid;
 	int64_t host_ns;
 };
+
+/* A record's time is the kernel's own, which a time namespace does not shift. */
+static int64_t shift_ns;
+
+__attribute__((constructor)) static void read_shift(void)
+{
+	struct timespec shift = clock_domain_shift();
+
+	shift_ns = shift.tv_sec * NS_PER_S + shift.tv_nsec;
+}
 
 static size_t page_bytes(void)
 {
@@ -189,6 +200,7 @@ static struct identity next_identity(const struct perf_buffer *buffer)
 						       : header->size - sizeof(identity);
 
 	copy_out(buffer, buffer->page->data_tail + at, &identity, sizeof(identity));
+	identity.host_ns += shift_ns;
 	return identity;
 }
 
