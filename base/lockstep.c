@@ -35,10 +35,8 @@ void lockstep_wake_promptly(void)
 {
 	struct scheduling own = {0};
 
-	if (getenv("X_NO_SLICE"))
-		if (syscall(SYS_sched_getattr, 0, &own, sizeof(own), 0) != 0 ||
-		    own.policy != SCHED_OTHER)
-			return;
+	if (syscall(SYS_sched_getattr, 0, &own, sizeof(own), 0) != 0 || own.policy != SCHED_OTHER)
+		return;
 	own.runtime_ns = SHORTEST_SLICE_NS;
 	syscall(SYS_sched_setattr, 0, &own, 0);
 }
@@ -78,8 +76,7 @@ static bool node_was_full(void)
 
 void lockstep_set_home(int core)
 {
-	if (getenv("X_NO_HOME"))
-		home_core = core >= 0 && core < CPU_SETSIZE && node_was_full() ? core : -1;
+	home_core = core >= 0 && core < CPU_SETSIZE && node_was_full() ? core : -1;
 	home_number++;
 }
 
