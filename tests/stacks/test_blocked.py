@@ -30,6 +30,15 @@ def stacks_in(report, function):
     return {stack.split(";main;play_scene;")[-1].removesuffix(";syscall") for stack in found}
 
 
+def test_looks_go_on_when_the_wall_clock_is_set_back(trace, sleepy, workloads):
+    """It loses a minute every 10 us, so also between any two readings of one look."""
+    library = workloads.build("clock/wrong_clocks.c", "-shared", "-fPIC", "-ldl")
+    faults = {f"WRONG_CLOCKS_{os.uname().nodename}": f"0 0 {-60 * 10**9} 10000"}
+    trace("-t", "none", "sleep", 1, env={"LD_PRELOAD": str(library), **faults})
+    asleep = trace.report().value("SELECT total(period_ns) FROM blocked_samples")
+    assert asleep == pytest.approx(1e9, rel=0.25)
+
+
 @pytest.mark.alone
 def test_short_sleeps_add_up_without_perf_and_none_is_cut_short(trace, sleepy, workloads):
     without_perf = workloads.build("sample/without_perf.c")

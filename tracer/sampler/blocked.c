@@ -41,8 +41,9 @@ enum {
 
 static bool is_started;
 static bool has_perf;
-static int64_t next_period; /* since 1970 */
-static int64_t look;	    /* how many moments have passed */
+static int64_t wall_lead_ns; /* over host_ns(), at the latest look */
+static int64_t next_period;  /* since 1970 */
+static int64_t look;	     /* how many moments have passed */
 static int64_t resumed_look;
 static int64_t due_look; /* the first that any thread needs */
 
@@ -320,7 +321,8 @@ void blocked_start(const struct session *session, bool has_samples)
 {
 	is_started = true;
 	has_perf = has_samples;
-	next_period = first_period_after(clock_ns(CLOCK_REALTIME));
+	wall_lead_ns = clock_ns(CLOCK_REALTIME) - host_ns();
+	next_period = first_period_after(host_ns() + wall_lead_ns);
 	watched_start(session, end_sleep);
 }
 
@@ -328,21 +330,19 @@ int64_t blocked_ns_to_look(void)
 {
 	int64_t period = period_of(MAX(due_look, look + 1));
 
-	return is_started ? MAX(moment_in(period) - clock_ns(CLOCK_REALTIME), 0) : INT64_MAX;
+	return is_started ? MAX(moment_in(period) - host_ns() - wall_lead_ns, 0) : INT64_MAX;
 }
 
-/* How many moments have passed since the last call. The wall clock may have been set meanwhile. */
+/* How many moments have passed since the last call. That goes by the host's clock, since the wall
+ * clock may have been set meanwhile; the next moments then follow the new setting. */
 static int64_t count_moments(void)
 {
-	static int64_t counted_ns;
-	int64_t period = first_period_after(clock_ns(CLOCK_REALTIME));
-	int64_t moments = period - next_period;
+	int64_t now_ns = host_ns();
+	int64_t lead_ns = clock_ns(CLOCK_REALTIME) - now_ns;
+	int64_t moments = MAX(first_period_after(now_ns + wall_lead_ns) - next_period, 0);
 
-	next_period = period;
-	if (moments <= 0)
-		return 0;
-	moments = MIN(moments, (host_ns() - counted_ns) / LOOK_PERIOD_NS + 2);
-	counted_ns = host_ns();
+	next_period += moments + (lead_ns - wall_lead_ns) / LOOK_PERIOD_NS;
+	wall_lead_ns = lead_ns;
 	return moments;
 }
 
