@@ -26,6 +26,11 @@ needs_gpu = pytest.mark.skipif(
 )
 
 
+def need_collector(prefix):
+    if not (prefix / "lib" / "trace" / "libtrace-cuda.so").exists():
+        pytest.skip("built without CUDA")
+
+
 def toolkit():
     return Path(need("nvcc")).resolve().parent.parent
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from cuda.gpu import complaints, counts, line_of, work_before_launch
+from cuda.gpu import complaints, counts, line_of, need_collector, work_before_launch
 from harness import nvtx_flags
 
 PRELUDE = """
@@ -24,8 +24,7 @@ LAUNCH_TIMEOUT = 702
 @pytest.fixture(scope="module")
 def home(prefix, workloads, tmp_path_factory):
     """A folder with the driver and NVML, and below it a toolkit with three CUPTIs."""
-    if not (prefix / "lib" / "trace" / "libtrace-cuda.so").exists():
-        pytest.skip("built without CUDA")
+    need_collector(prefix)
     flags = nvtx_flags()
     cupti_headers = f"-I{Path(flags[1]).resolve().parents[2]}/extras/CUPTI/include"
     library = workloads.build("cuda/pretend_cuda.c", "-shared", "-fPIC", cupti_headers, *flags)

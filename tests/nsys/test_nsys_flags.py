@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from cuda.gpu import need_collector
 from harness import run
 
 
@@ -33,7 +34,8 @@ def test_every_flag_of_the_real_nsys_is_known(trace, nsys):
 
 
 @pytest.mark.parametrize("source", ["cuda-sw", "cuda-hw"])
-def test_each_way_to_trace_cuda_means_cuda(trace, source):
+def test_each_way_to_trace_cuda_means_cuda(trace, prefix, source):
+    need_collector(prefix)
     done = trace("-t", f"nvtx,{source}", "--capture-range=cudaProfilerApi", "env")
     assert "\nCUDA_INJECTION64_PATH=" in done.stdout and "nsys" not in done.stderr
 
