@@ -13,6 +13,10 @@ threads = dependency('threads')
 dl = cc.find_library('dl', required: false)
 
 add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wstrict-prototypes', language: 'c')
+# gcc 8 gives this warning wrongly, where one designated initialiser holds another.
+if cc.get_id() == 'gcc' and cc.version().version_compare('< 9')
+  add_project_arguments('-Wno-missing-field-initializers', language: 'c')
+endif
 # Times and counts from an overwritten ring or a damaged file may be anything, and must only wrap.
 add_project_arguments('-fwrapv', language: 'c')
 add_project_arguments('-DTRACE_VERSION="@0@"'.format(meson.project_version()), language: 'c')

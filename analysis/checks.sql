@@ -182,10 +182,10 @@ WITH devices AS (
 )
 SELECT step, ranks, ranks, cost_ns, start, end, NULL,
        rank_words(ranks) || ' took turns on one GPU of ' || host
-           || iif(unused, ', while ' || unused || ' of its GPUs ran no kernel.',
-                  '. Each also waits for the others'' kernels, so no one of them is to blame.'),
-       iif(unused, 'Choose the device by the local rank, or launch with srun --gpus-per-task=1.',
-           'Give each rank a GPU of its own, or let their kernels run together with NVIDIA''s MPS.'),
+           || CASE WHEN unused THEN ', while ' || unused || ' of its GPUs ran no kernel.'
+                  ELSE '. Each also waits for the others'' kernels, so no one of them is to blame.' END,
+       CASE WHEN unused THEN 'Choose the device by the local rank, or launch with srun --gpus-per-task=1.'
+           ELSE 'Give each rank a GPU of its own, or let their kernels run together with NVIDIA''s MPS.' END,
        'SELECT rank, device_uuid, count(*) AS kernels, sum(duration) AS total_ns FROM kernels '
            || 'GROUP BY 1, 2'
 FROM shared;
@@ -208,9 +208,10 @@ WITH users AS (
     FROM held GROUP BY step, throttle
 )
 SELECT step, ranks, ranks, cost_ns, start, end, NULL,
-       iif(gpus = 1, 'GPU ' || smi_index || ' of ' || host, gpus || ' GPUs') || ', used by '
-           || rank_words(ranks) || iif(gpus = 1, ', was', ', were') || ' throttled (' || throttle
-           || ') for ' || duration_words(held_ns) || iif(gpus = 1, '', ' in all')
+       CASE WHEN gpus = 1 THEN 'GPU ' || smi_index || ' of ' || host ELSE gpus || ' GPUs' END || ', used by '
+           || rank_words(ranks) || CASE WHEN gpus = 1 THEN ', was' ELSE ', were' END
+           || ' throttled (' || throttle || ') for ' || duration_words(held_ns)
+           || CASE WHEN gpus = 1 THEN '' ELSE ' in all' END
            || '. The clock then was ' || mhz || ' MHz, of at most ' || max_sm_mhz
            || '. Kernels that are bound by arithmetic lost up to ' || duration_words(cost_ns) || '.',
        CASE throttle
@@ -256,7 +257,7 @@ WITH own AS (
 ), gpus AS (
     SELECT step, rank, host, smi_index, model, mhz, sum(runs * (mean_ns - usual_ns)) AS cost_ns,
            sum(runs * usual_ns) AS usual_ns, count(DISTINCT symbol) AS kernels,
-           count(DISTINCT iif(mean_ns > 1.1 * usual_ns, symbol, NULL)) AS slow_kernels,
+           count(DISTINCT CASE WHEN mean_ns > 1.1 * usual_ns THEN symbol END) AS slow_kernels,
            max(runs * (mean_ns - usual_ns)), start, end, event_id
     FROM usual LEFT JOIN clocks USING (process_id, device) GROUP BY process_id, device
 )

@@ -139,7 +139,7 @@ int find_mismatches(struct findings *findings, int64_t patience_ns)
 	sqlite3 *db = findings->model->db;
 	AUTO_FINALIZE sqlite3_stmt *mismatch = database_prepare(
 		db,
-		"SELECT comm_id, difference, iif(operation = 'collective', operation, 'message'), sequence "
+		"SELECT comm_id, difference, CASE WHEN operation = 'collective' THEN operation ELSE 'message' END, sequence "
 		"FROM nccl_mismatches GROUP BY comm_id ORDER BY min(start) LIMIT %d",
 		MAX_MISMATCHES);
 	AUTO_FINALIZE sqlite3_stmt *row = database_prepare(db, "%s", versions_sql);

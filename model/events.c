@@ -248,9 +248,9 @@ static int by_span_start(const void *left, const void *right)
 
 static bool is_in_job(const struct model *model, const struct rank *rank)
 {
-	const struct thread *main = &model->threads.items[rank->main_thread];
+	const struct thread *thread = &model->threads.items[rank->main_thread];
 
-	return main->mpi_count || model_latest_work(model, main->process_id, INT64_MAX);
+	return thread->mpi_count || model_latest_work(model, thread->process_id, INT64_MAX);
 }
 
 /* Such a rank has no events of its own while others have; or it uses neither MPI nor a GPU, and a

@@ -84,7 +84,7 @@ WITH of_tasks AS (
 ), switches AS (
     SELECT process_id, time, is_paused, 'program' AS cause FROM _pause
     UNION ALL
-    SELECT process_id, iif(is_end, end, start), is_end, 'range'
+    SELECT process_id, CASE WHEN is_end THEN end ELSE start END, is_end, 'range'
     FROM capture_ranges JOIN (SELECT 0 AS is_end UNION ALL SELECT 1) ON NOT is_end OR end IS NOT NULL
     UNION ALL
     SELECT process_id, -1 << 62, 1, 'range' FROM _processes
@@ -109,7 +109,8 @@ CREATE VIEW _kept AS
 WITH outside AS (
     SELECT process_id, start, end, stops_totals FROM _gaps
     UNION ALL
-    SELECT process_id, iif(is_after, end, -1 << 62), iif(is_after, 1 << 62, start), 1
+    SELECT process_id, CASE WHEN is_after THEN end ELSE -1 << 62 END,
+           CASE WHEN is_after THEN 1 << 62 ELSE start END, 1
     FROM _lives CROSS JOIN (SELECT 0 AS is_after UNION ALL SELECT 1)
     LIMIT -1
 ), summed AS (
@@ -295,7 +296,7 @@ WITH closings AS (
     WHERE o.end - o.start > 10 * (m.bytes + ifnull(r.bytes, 0))
     UNION ALL
     -- A root needs all others, and they need it.
-    SELECT 2, event_id, start, end, a.step, iif(u.root != u.rank, u.root, first)
+    SELECT 2, event_id, start, end, a.step, CASE WHEN u.root != u.rank THEN u.root ELSE first END
     FROM unmet u JOIN absent a ON (a.comm_id, a.instance) = (u.comm_id, u.instance) AND a.root IS u.root
     WHERE u.root IS NULL OR u.root = u.rank OR has_root
     LIMIT -1

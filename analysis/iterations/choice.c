@@ -140,14 +140,14 @@ static bool are_steps(const struct nesting *nesting, const struct level *inner,
 /* Goes by the work of the main level's like rounds, not by its extent: calls that start-up also
  * makes stretch that over all the work between the two. */
 static bool is_within(const struct sequence *sequence, const struct level *level,
-		      const struct level *main)
+		      const struct level *loop)
 {
-	struct stretch shared = {most((int64_t)level->extent.first, (int64_t)main->extent.first),
-				 least((int64_t)level->extent.end, (int64_t)main->extent.end)};
+	struct stretch shared = {most((int64_t)level->extent.first, (int64_t)loop->extent.first),
+				 least((int64_t)level->extent.end, (int64_t)loop->extent.end)};
 
 	return shared.first < shared.end &&
-	       2 * sequence_work_ns(sequence, shared) >= main->covered_ns &&
-	       100 * level->covered_ns >= MIN_COVERED_PERCENT * main->covered_ns;
+	       2 * sequence_work_ns(sequence, shared) >= loop->covered_ns &&
+	       100 * level->covered_ns >= MIN_COVERED_PERCENT * loop->covered_ns;
 }
 
 static bool have_same_period(const struct level *one, const struct level *other)
@@ -187,12 +187,12 @@ static void narrow(level_list *levels, const struct sequence *sequence, struct s
 {
 	AUTO_FREE bool *is_dropped = allocate(levels->count, sizeof(bool));
 	struct level *items = levels->items;
-	struct level main = main_level(levels, sequence, window);
+	struct level loop = main_level(levels, sequence, window);
 	size_t kept = 0;
 
 	for (size_t index = 0; index < levels->count; index++) {
 		is_dropped[index] =
-			is_ragged(&items[index]) || !is_within(sequence, &items[index], &main);
+			is_ragged(&items[index]) || !is_within(sequence, &items[index], &loop);
 		for (size_t other = 0; !is_dropped[index] && other < index; other++)
 			if (!is_dropped[other] && have_same_period(&items[other], &items[index]))
 				is_dropped[is_better(&items[index], &items[other]) ? other
@@ -274,13 +274,13 @@ static struct marker marker_of_main_regime(const struct sequence *sequence, stru
 					   struct regimes regimes, int64_t period_ns,
 					   struct marks *marks)
 {
-	struct marker main = marker_of_step(sequence, regimes.main.stretch, period_ns, marks);
+	struct marker step = marker_of_step(sequence, regimes.main.stretch, period_ns, marks);
 	struct marker other = marker_of_step(sequence, regimes.other.stretch, period_ns, marks);
 
-	return !main.length || (confirms(sequence, &main, regimes.main, marks) &&
+	return !step.length || (confirms(sequence, &step, regimes.main, marks) &&
 				confirms(sequence, &other, regimes.other, marks))
 		       ? marker
-		       : main;
+		       : step;
 }
 
 struct marker choose_marker(const struct sequence *sequence, struct stretch window,

@@ -144,10 +144,10 @@ void lanes_lead(struct lanes *lanes)
 		if (model->threads.items[model->processes.items[process].main_thread].mpi_count)
 			lead_process(lanes, process);
 	for (uint32_t rank = 1; rank < model->ranks.count; rank++) {
-		const struct thread *main =
+		const struct thread *main_thread =
 			&model->threads.items[model->ranks.items[rank].main_thread];
 
-		if (!main->mpi_count && !model->ranks.items[rank].only_starts_job)
+		if (!main_thread->mpi_count && !model->ranks.items[rank].only_starts_job)
 			lead_process(lanes, main_process(model, rank));
 	}
 	number_launches(lanes);

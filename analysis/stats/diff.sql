@@ -46,11 +46,12 @@ SELECT before_ns / iterations AS before_ns, after_ns / iterations AS after_ns,
             ELSE round(before_count / iterations, 2) END AS before_count,
        CASE WHEN source = 'run' THEN 1 WHEN iterations = 1 THEN after_count
             ELSE round(after_count / iterations, 2) END AS after_count, source,
-       iif(iterations > 1 AND source = 'run', '(one iteration)', name) AS name
+       CASE WHEN iterations > 1 AND source = 'run' THEN '(one iteration)' ELSE name END AS name
 FROM changes c, scale ORDER BY source != 'run', abs(c.change_ns) DESC, c.name;
 
 -- module verdict: The largest change that is over the limit, and too large to be noise
-SELECT CASE source WHEN 'run' THEN iif(iterations > 1, 'an iteration', 'the run') ELSE name END,
+SELECT CASE source WHEN 'run' THEN CASE WHEN iterations > 1 THEN 'an iteration' ELSE 'the run' END
+                   ELSE name END,
        before_ns / iterations, after_ns / iterations
 FROM changes, scale, (SELECT before_ns AS run_ns FROM changes WHERE source = 'run'),
      (SELECT sum(before_ns) AS gpu_ns FROM changes WHERE family = 'device-work')

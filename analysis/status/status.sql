@@ -44,7 +44,7 @@ WITH scored AS (
 ), queued AS (
   SELECT process_id, group_concat(what, '; ') AS what
   FROM (SELECT process_id, name || ' number ' || instance || ', which lacks rank ' || min(peer_rank)
-               || iif(count(*) > 1, ' and ' || (count(*) - 1) || ' more', '') AS what
+               || CASE WHEN count(*) > 1 THEN ' and ' || (count(*) - 1) || ' more' ELSE '' END AS what
         FROM (SELECT 1 FROM names WHERE role = 'device-transfer' LIMIT 1) CROSS JOIN blocked_calls
         WHERE name IN (SELECT name FROM names WHERE role = 'device-transfer') GROUP BY event_id)
   GROUP BY process_id
@@ -55,7 +55,7 @@ SELECT p.step, p.rank, p.host, p.program, ifnull(t.tid, p.pid) AS tid, p.state,
        datetime(((SELECT start_utc_ns FROM run) + ifnull(c.start, t.start)) / 1000000000,
                 'unixepoch', 'localtime') AS since,
        ifnull(p.end, p.now) - ifnull(c.start, t.start) AS elapsed_ns,
-       ifnull(w.what, iif(ifnull(t.tid, p.pid) = p.pid, q.what, NULL)) AS waits_for
+       ifnull(w.what, CASE WHEN ifnull(t.tid, p.pid) = p.pid THEN q.what END) AS waits_for
 FROM places t
 JOIN shown p USING (process_id)
 LEFT JOIN open c ON c.event_id = t.call_id

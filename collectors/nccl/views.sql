@@ -82,7 +82,7 @@ FROM _nccl_numbered o CROSS JOIN launches l ON l.call = o.launch_event;
 CREATE VIEW _nccl_needs AS
 WITH meetings AS (
     SELECT kernel, operation,
-           count(*) OVER members = iif(operation = 'collective', comm_size, 2) AS is_whole,
+           count(*) OVER members = CASE WHEN operation = 'collective' THEN comm_size ELSE 2 END AS is_whole,
            last_value(kernel) OVER members AS last_kernel,
            max(CASE WHEN is_root THEN kernel END) OVER members AS root_kernel
     FROM _nccl_runs
@@ -90,7 +90,7 @@ WITH meetings AS (
                        ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
 )
 SELECT CASE operation WHEN 'receive' THEN 0 WHEN 'send' THEN 1 ELSE 2 END AS kind,
-       kernel AS event_id, iif(for_root, root_kernel, last_kernel) AS late_event, is_whole
+       kernel AS event_id, CASE WHEN for_root THEN root_kernel ELSE last_kernel END AS late_event, is_whole
 FROM meetings CROSS JOIN (SELECT 0 AS for_root UNION ALL SELECT 1);
 
 -- One row: the time that a GPU spent on an NCCL call or group, split into waiting for the other
@@ -106,28 +106,29 @@ FROM meetings CROSS JOIN (SELECT 0 AS for_root UNION ALL SELECT 1);
 --   bus_bytes_per_second: That over `transfer_ns`, to compare with the link's rate; NULL without it
 CREATE VIEW nccl_transfers AS
 WITH sums AS (
-    SELECT kernel, process_id, step, rank, iif(min(name) = max(name), name, 'group') AS name, start,
+    SELECT kernel, process_id, step, rank,
+           CASE WHEN min(name) = max(name) THEN name ELSE 'group' END AS name, start,
            end, count(*) AS operations, sum(bytes) AS bytes, max(comm_size) AS comm_size,
            CAST(total(CASE WHEN name = 'ncclAllReduce' THEN 2.0 * bytes * (comm_size - 1) / comm_size
                            WHEN name IN ('ncclReduce', 'ncclBroadcast', 'ncclBcast') THEN bytes
                            WHEN operation = 'collective' THEN bytes * (comm_size - 1) END)
-                + max(total(iif(operation = 'send', bytes, 0)),
-                      total(iif(operation = 'receive', bytes, 0))) AS INTEGER) AS bus_bytes
+                + max(total(CASE WHEN operation = 'send' THEN bytes ELSE 0 END),
+                      total(CASE WHEN operation = 'receive' THEN bytes ELSE 0 END)) AS INTEGER) AS bus_bytes
     FROM _nccl_runs GROUP BY kernel
 ), arrivals AS (
     SELECT event_id AS kernel, late_event, is_whole, max(late_start) AS late_start
     FROM (SELECT d.event_id, d.late_event, min(is_whole) OVER (PARTITION BY d.event_id) AS is_whole,
-                 iif(l.start <= e.start + e.duration, l.start, NULL) AS late_start
+                 CASE WHEN l.start <= e.start + e.duration THEN l.start END AS late_start
           FROM _nccl_needs d CROSS JOIN _events e ON e.event_id = d.event_id
           CROSS JOIN _events l ON l.event_id = d.late_event)
     GROUP BY event_id
 ), split AS (
-    SELECT *, iif(is_whole, max(0, ifnull(late_start, start) - start), NULL) AS wait_ns
+    SELECT *, CASE WHEN is_whole THEN max(0, ifnull(late_start, start) - start) END AS wait_ns
     FROM sums JOIN arrivals USING (kernel)
 )
 SELECT kernel AS event_id, process_id, step, rank, name, start, end, end - start AS duration,
        operations, bytes, comm_size, wait_ns, end - start - wait_ns AS transfer_ns,
-       iif(wait_ns, late_event, NULL) AS late_event, bus_bytes,
+       CASE WHEN wait_ns THEN late_event END AS late_event, bus_bytes,
        1e9 * bus_bytes / (end - start - wait_ns) AS bus_bytes_per_second
 FROM split;
 

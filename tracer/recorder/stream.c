@@ -64,16 +64,13 @@ void stream_open(struct recorder *recorder, uint32_t number)
 		return;
 	}
 
-	/* Apart, since among the initialisers it draws a false warning from gcc 8. */
-	uint64_t tail = atomic_load(&ring->tail);
-
 	*vector_push(&recorder->streams) = (struct stream){
 		.ring = ring,
 		.buffer = ring_first_buffer(ring),
 		.has_tallies = bytes >= ring_file_bytes(true),
 		.number = number,
 		.image = ring->image,
-		.tail = tail,
+		.tail = atomic_load(&ring->tail),
 	};
 }
 
