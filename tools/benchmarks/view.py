@@ -147,7 +147,8 @@ def first_picture_s(trace: str, report: Path, is_from_disk: bool) -> float:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         began = time.monotonic()
         show_report(browser, trace, report, cache, stack)
-        return time.monotonic() - began
+        seconds = time.monotonic() - began
+    return seconds
 
 
 def time_first_pictures(trace: str, report: Path, repeats: int) -> None:
@@ -158,7 +159,7 @@ def time_first_pictures(trace: str, report: Path, repeats: int) -> None:
     print("| The first picture, without an index | s (95% interval) | Slowest | Target |")
     print("|---|---|---|---|")
     for label, times in zip(["From the disk", "From the page cache"], zip(*rounds)):
-        mean = mean_interval(times)
+        mean = mean_interval([*times])
         verdict = f"{FIRST_PICTURE_S}: {mean.verdict(FIRST_PICTURE_S)}"
         print(f"| {label} | {mean.text('.1f')} | {max(times):.1f} | {verdict} |")
     print(flush=True)
