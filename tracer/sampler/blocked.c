@@ -10,6 +10,7 @@
 #include "tracer/sampler/blocked.h"
 
 #include <errno.h>
+#include <math.h>
 #include <sys/param.h>
 
 #include "common/hash.h"
@@ -341,7 +342,7 @@ static int64_t count_moments(void)
 	int64_t lead_ns = clock_ns(CLOCK_REALTIME) - now_ns;
 	int64_t moments = MAX(first_period_after(now_ns + wall_lead_ns) - next_period, 0);
 
-	next_period += moments + (lead_ns - wall_lead_ns) / LOOK_PERIOD_NS;
+	next_period += moments + llround((double)(lead_ns - wall_lead_ns) / LOOK_PERIOD_NS);
 	wall_lead_ns = lead_ns;
 	return moments;
 }
