@@ -338,11 +338,12 @@ int64_t blocked_ns_to_look(void)
  * clock may have been set meanwhile; the next moments then follow the new setting. */
 static int64_t count_moments(void)
 {
+	const int64_t period_ns = LOOK_PERIOD_NS;
 	int64_t now_ns = host_ns();
 	int64_t lead_ns = clock_ns(CLOCK_REALTIME) - now_ns;
 	int64_t moments = MAX(first_period_after(now_ns + wall_lead_ns) - next_period, 0);
 
-	next_period += moments + llround((double)(lead_ns - wall_lead_ns) / LOOK_PERIOD_NS);
+	next_period += moments + llround((double)(lead_ns - wall_lead_ns) / (double)period_ns);
 	wall_lead_ns = lead_ns;
 	return moments;
 }
