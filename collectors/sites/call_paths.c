@@ -1,5 +1,6 @@
 #include "collectors/sites/call_paths.h"
 
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "collectors/sites/paths.h"
@@ -11,11 +12,15 @@ enum {
 	LONG_US = 50,
 	/* A call this long gets its path whatever has been spent. */
 	VERY_LONG_US = 1000,
-	/* Each path is paid for with about 300 times the time that it takes, here and in the
-	 * recorder. A thread can save up so much, and long calls may also borrow as much. */
-	PRICE_US = 120,
-	FRAME_PRICE_US = 6,
+	/* Each path is paid for with about so many times the time that it takes. */
+	PRICE_FACTOR = 300,
+	/* That price, here and in the recorder, when all that a path needs is in the caches. */
+	WARM_PRICE_US = 120,
+	WARM_FRAME_PRICE_US = 6,
 	PYTHON_CALL_FRAMES = 10, /* it costs as much as so many */
+	/* Cold caches make a path at most so much dearer. Beyond, the thread was interrupted. */
+	COLD_FACTOR = 5,
+	/* A thread can save up so much, and long calls may also borrow as much. */
 	SAVINGS_US = 20 * 1000,
 
 	BURSTS = 32,
@@ -107,15 +112,15 @@ bool path_weigh_long_call(uint64_t end)
 	return is_very_long || may_borrow(end);
 }
 
-static void pay(int frames)
+static void pay(int frames, uint64_t took, uint64_t now)
 {
-	uint64_t now = ticks_now();
 	uint64_t savings = SAVINGS_US * ticks_per_us;
+	uint64_t warm = (WARM_PRICE_US + WARM_FRAME_PRICE_US * (uint64_t)frames) * ticks_per_us;
 
 	if (thread.paid_until + savings < now)
 		thread.paid_until = now - savings;
 	if (may_borrow(now))
-		thread.paid_until += (PRICE_US + FRAME_PRICE_US * (uint64_t)frames) * ticks_per_us;
+		thread.paid_until += MIN(MAX(warm, PRICE_FACTOR * took), COLD_FACTOR * warm);
 }
 
 static __attribute__((noinline)) void note_too_many(void)
@@ -212,6 +217,9 @@ void path_record(event_ref event, const struct path_call *cuda)
 	if (event <= thread.latest || !event_is_near(event))
 		return;
 	thread.latest = event;
+
+	uint64_t start = ticks_now();
+
 	walk_stack(&path.walk);
 	python_calls_read(&path.python, NULL);
 
@@ -222,5 +230,10 @@ void path_record(event_ref event, const struct path_call *cuda)
 		ask(key, &path, cuda);
 	if (acquaintance != KEY_WITHOUT_ROOM)
 		record_call_path(event, (struct record_call_path){key});
-	pay(path.walk.count + PYTHON_CALL_FRAMES * path.python.count);
+
+	uint64_t end = ticks_now();
+
+	/* A new path is slow only once, and must not use up what the next new ones need. */
+	pay(path.walk.count + PYTHON_CALL_FRAMES * path.python.count,
+	    acquaintance == KEY_NEW ? 0 : end - start, end);
 }

@@ -14,16 +14,23 @@
 #define SPREAD UINT64_C(0x9e3779b97f4a7c15)
 
 enum {
-	CACHE_BITS = 12,
+	CACHE_BITS = 11,
 	/* A thread's first frame is at most this far below what lies above its stack. */
 	TOP_BYTES = 256 * 1024,
 };
 
 /* Threads share these without a lock. `check` is made of the address and the words, so an entry
  * that is being written matches no address. */
-static struct cached_rule {
+struct cached_rule {
 	_Atomic uint64_t check;
 	_Atomic uint64_t words[2];
+};
+
+/* With one entry for each hash, a few frames of every deep stack would keep displacing each other.
+ */
+static struct rule_pair {
+	_Alignas(64) struct cached_rule newer;
+	struct cached_rule older;
 } cache[1 << CACHE_BITS];
 
 union packed_rule {
@@ -48,32 +55,49 @@ static uint64_t check_of(uint64_t key, union packed_rule packed)
 	return key ^ (packed.words[0] * SPREAD + packed.words[1]) * SPREAD;
 }
 
-static __attribute__((noinline)) struct frame_rule add_rule(struct cached_rule *cached,
-							    uint64_t key, uintptr_t address)
+static inline bool read_cached(const struct cached_rule *cached, uint64_t key,
+			       union packed_rule *packed)
 {
-	struct code code;
-	struct unwind_tables tables = {code_at(address, &code) ? code.unwind_header : NULL, 0,
-				       UINTPTR_MAX};
-	union packed_rule packed = {frame_rule_at(tables, address)};
+	packed->words[0] = atomic_load_explicit(&cached->words[0], memory_order_relaxed);
+	packed->words[1] = atomic_load_explicit(&cached->words[1], memory_order_relaxed);
+	return atomic_load_explicit(&cached->check, memory_order_relaxed) == check_of(key, *packed);
+}
 
+static void write_cached(struct cached_rule *cached, uint64_t check, union packed_rule packed)
+{
 	atomic_store_explicit(&cached->words[0], packed.words[0], memory_order_relaxed);
 	atomic_store_explicit(&cached->words[1], packed.words[1], memory_order_relaxed);
-	atomic_store_explicit(&cached->check, check_of(key, packed), memory_order_relaxed);
+	atomic_store_explicit(&cached->check, check, memory_order_relaxed);
+}
+
+static __attribute__((noinline)) struct frame_rule
+older_or_new_rule(struct rule_pair *pair, uint64_t key, uintptr_t address)
+{
+	union packed_rule packed;
+	struct code code;
+
+	if (read_cached(&pair->older, key, &packed))
+		return packed.rule;
+	read_cached(&pair->newer, key, &packed);
+	write_cached(&pair->older, pair->newer.check, packed);
+
+	struct unwind_tables tables = {code_at(address, &code) ? code.unwind_header : NULL, 0,
+				       UINTPTR_MAX};
+
+	packed = (union packed_rule){frame_rule_at(tables, address)};
+	write_cached(&pair->newer, check_of(key, packed), packed);
 	return packed.rule;
 }
 
 static inline struct frame_rule rule_at(uintptr_t address, uint64_t unloads)
 {
 	uint64_t key = address + unloads * SPREAD;
-	struct cached_rule *cached = &cache[address * SPREAD >> (64 - CACHE_BITS)];
-	union packed_rule packed = {
-		.words = {atomic_load_explicit(&cached->words[0], memory_order_relaxed),
-			  atomic_load_explicit(&cached->words[1], memory_order_relaxed)}};
+	struct rule_pair *pair = &cache[address * SPREAD >> (64 - CACHE_BITS)];
+	union packed_rule packed;
 
-	if (likely(atomic_load_explicit(&cached->check, memory_order_relaxed) ==
-		   check_of(key, packed)))
+	if (likely(read_cached(&pair->newer, key, &packed)))
 		return packed.rule;
-	return add_rule(cached, key, address);
+	return older_or_new_rule(pair, key, address);
 }
 
 /* The kernel reads the mask before it finds that the request means nothing. Unlike
