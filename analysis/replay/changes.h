@@ -1,6 +1,8 @@
 /* What is different in a replay. */
 #pragma once
 
+#include <math.h>
+
 #include "analysis/replay/transfers.h"
 
 /* No change moves a clock further, so that sums cannot overflow. */
@@ -38,6 +40,21 @@ static inline int64_t changes_part_ns(int64_t length_ns, struct span span, struc
 		       ? length_ns
 		       : least(length_ns,
 			       (int64_t)((double)length_ns * (double)ns / (double)span_ns(span)));
+}
+
+static inline double changes_work_scale(const struct changes *changes, uint32_t rank, int64_t time)
+{
+	if (!changes->work_scales)
+		return 1;
+
+	struct span scaled = changes->scaled_times[rank];
+
+	return time >= scaled.start && time < scaled.end ? changes->work_scales[rank] : 1;
+}
+
+static inline int64_t changes_scaled_ns(int64_t ns, double scale)
+{
+	return scale == 1 ? ns : (int64_t)(fmin((double)ns * scale, (double)END_OF_TIME) + 0.5);
 }
 
 void changes_add(struct changes *changes, const struct lanes *lanes, size_t slot, double ns);

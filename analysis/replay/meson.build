@@ -1,1 +1,1 @@
-analysis_sources += files('changes.c', 'lanes.c', 'replay.c', 'streams.c', 'transfers.c')
+analysis_sources += files('changes.c', 'lanes.c', 'legs.c', 'replay.c', 'streams.c', 'transfers.c')

@@ -1,8 +1,8 @@
 #include "analysis/replay/replay.h"
 
 #include <assert.h>
-#include <math.h>
 
+#include "analysis/replay/legs.h"
 #include "model/kernel_waits.h"
 
 #define NOT_REACHED INT64_MIN
@@ -19,10 +19,8 @@ struct trail {
 } __attribute__((packed, aligned(4)));
 
 struct runner {
-	struct walk walk;
+	struct legs legs;
 	int64_t time;
-	double scale;
-	struct span scaled; /* when `scale` holds */
 	struct trail trail;
 	bool is_on_stack;
 };
@@ -49,11 +47,7 @@ struct errand {
 
 struct run {
 	const struct model *model;
-	const struct lanes *lanes;
-	const struct needs *needs;
-	const struct replay *replay; /* NULL on the ideal network */
-	const struct changes *changes;
-	const struct transfer_time *times;
+	struct course course;
 
 	/* By event, less NOT_REACHED, so that a fresh array has none: a step's start. */
 	int64_t *starts;
@@ -76,26 +70,6 @@ static int64_t start_of(const struct run *run, uint32_t event)
 	return run->starts[event] + NOT_REACHED;
 }
 
-static int64_t scaled_ns(int64_t ns, double scale)
-{
-	return scale == 1 ? ns : (int64_t)(fmin((double)ns * scale, (double)END_OF_TIME) + 0.5);
-}
-
-static double scale_at(const struct runner *runner, int64_t time)
-{
-	return time >= runner->scaled.start && time < runner->scaled.end ? runner->scale : 1;
-}
-
-static void do_work(const struct run *run, struct runner *runner, const struct stretch *stretch)
-{
-	int64_t whole_ns = changes_length_ns(run->changes, stretch->work, stretch->slot);
-	int64_t part_ns = changes_part_ns(whole_ns, stretch->work, runner->scaled);
-	int64_t new_part_ns = scaled_ns(part_ns, runner->scale);
-
-	runner->time = least(END_OF_TIME, runner->time + whole_ns - part_ns + new_part_ns);
-	runner->trail.work_ns += new_part_ns;
-}
-
 /* Moves `*arrival` on to the start of `other`, or returns `other` if its lane must run first. */
 static uint32_t await(const struct run *run, uint32_t other, struct arrival *arrival)
 {
@@ -105,7 +79,7 @@ static uint32_t await(const struct run *run, uint32_t other, struct arrival *arr
 		if (run->is_errand_done || model_family(run->model, other) == FAMILY_DEVICE_WORK)
 			return other;
 
-		uint32_t lane = run->lanes->of_thread[run->model->events[other].thread];
+		uint32_t lane = run->course.lanes->of_thread[run->model->events[other].thread];
 
 		return run->runners[lane].is_on_stack ? 0 : other;
 	}
@@ -118,14 +92,15 @@ static uint32_t await(const struct run *run, uint32_t other, struct arrival *arr
 
 static uint32_t await_members(const struct run *run, uint32_t number, struct arrival *arrival)
 {
-	const struct meeting *meeting = &run->needs->meetings[number];
+	const struct meeting *meeting = &run->course.needs->meetings[number];
 	struct gathering *gathering = &run->gatherings[number];
 	struct arrival latest = NO_ARRIVAL;
 
 	await(run, gathering->latest, &latest);
 	for (; meeting->first_member + gathering->arrived < meeting[1].first_member;
 	     gathering->arrived++) {
-		uint32_t member = run->needs->members[meeting->first_member + gathering->arrived];
+		uint32_t member =
+			run->course.needs->members[meeting->first_member + gathering->arrived];
 
 		if (await(run, member, &latest))
 			return member;
@@ -134,43 +109,15 @@ static uint32_t await_members(const struct run *run, uint32_t number, struct arr
 	return await(run, gathering->latest, arrival);
 }
 
-/* `is_chosen` is by rank, or NULL. */
-static bool is_spared(const struct run *run, const bool *is_chosen, uint32_t event, uint32_t other)
+static uint32_t await_partners(const struct run *run, const struct partner *partners, size_t count,
+			       struct arrival *arrival)
 {
-	struct span when = run->changes->when;
+	uint32_t missing = 0;
 
-	return is_chosen && is_chosen[model_thread(run->model, other)->rank] &&
-	       run->model->events[event].start >= when.start &&
-	       run->model->events[event].start < when.end;
-}
-
-static uint32_t await_needs(const struct run *run, uint32_t event, struct arrival *arrival)
-{
-	const struct model *model = run->model;
-
-	needs_for_each(need, run->needs, event) {
-		struct awaited awaited = run->replay
-						 ? need_awaits(&run->replay->transfers, event, need)
-						 : need_awaits_data(model, run->needs, event, need);
-
-		if (is_spared(run, run->changes->never_late, event,
-			      awaited.call ?: awaited.straggler))
-			continue;
-
-		uint32_t missing = awaited.is_all_members ? await_members(run, need->other, arrival)
-							  : await(run, awaited.call, arrival)
-								    ?: await(run, awaited.straggler, arrival);
-
-		if (missing)
-			return missing;
-	}
-
-	uint32_t resumed = run->replay && run->needs->stuck.count
-				   ? stuck_transfers_find(&run->needs->stuck, model, event)
-				   : 0;
-	if (!resumed || is_spared(run, run->changes->progresses, event, resumed))
-		return 0;
-	return await(run, resumed, arrival);
+	for (size_t at = 0; at < count && !missing; at++)
+		missing = partners[at].is_meeting ? await_members(run, partners[at].number, arrival)
+						  : await(run, partners[at].number, arrival);
+	return missing;
 }
 
 /* The next functions run GPU work. Each returns a launch that has to be reached first, or 0. They
@@ -182,7 +129,7 @@ static uint32_t await_work(const struct run *run, uint32_t process, uint32_t las
 static uint32_t start_work(const struct run *run, uint32_t work)
 {
 	const struct gpu_work *own = &run->model->gpu_work.items[work - 1];
-	const struct queued_work *queued = &run->replay->streams.queue[work];
+	const struct queued_work *queued = &run->course.streams->queue[work];
 	const struct work_end *ends = run->work_ends;
 	struct arrival launch = NO_ARRIVAL;
 	uint32_t missing = await(run, own->launch, &launch)
@@ -203,18 +150,22 @@ static uint32_t start_work(const struct run *run, uint32_t work)
 	return 0;
 }
 
-static uint32_t await_partners(const struct run *run, uint32_t kernel, struct arrival *arrival)
+static uint32_t await_kernels(const struct run *run, uint32_t kernel, struct arrival *arrival)
 {
-	for (uint32_t missing; (missing = await_needs(run, kernel, arrival));) {
+	partner_list partners = {0};
+	uint32_t missing;
+
+	course_add_partners(&run->course, kernel, &partners);
+	while ((missing = await_partners(run, partners.items, partners.count, arrival))) {
 		uint32_t work = (uint32_t)model_work_of(run->model, missing);
 
-		/* Only in a damaged report. */
-		if (!work)
-			return 0;
-		if ((missing = start_work(run, work)))
-			return missing;
+		/* It is no GPU work only in a damaged report. */
+		missing = work ? start_work(run, work) : 0;
+		if (missing || !work)
+			break;
 	}
-	return 0;
+	free(partners.items);
+	return missing;
 }
 
 /* Without the time in which it waited for its partners. */
@@ -223,14 +174,15 @@ static int64_t work_length_ns(const struct run *run, const struct gpu_work *work
 	const struct model *model = run->model;
 	const struct event *event = &model->events[work->event];
 	struct span whole = {event->start, event->end};
-	int64_t ns = changes_length_ns(run->changes, whole, work->event);
-	uint32_t late = kernel_waits_latest(model, run->needs, work->event);
+	int64_t ns = changes_length_ns(run->course.changes, whole, work->event);
+	uint32_t late = kernel_waits_latest(model, run->course.needs, work->event);
 
 	if (late)
 		ns = changes_part_ns(ns, whole,
 				     (struct span){model->events[late].start, event->end});
-	return scaled_ns(ns, scale_at(&run->runners[event->thread],
-				      model->events[work->launch ?: work->event].start));
+	return changes_scaled_ns(
+		ns, changes_work_scale(run->course.changes, model_thread(model, work->event)->rank,
+				       model->events[work->launch ?: work->event].start));
 }
 
 static uint32_t end_work(const struct run *run, uint32_t work, bool is_first)
@@ -239,7 +191,7 @@ static uint32_t end_work(const struct run *run, uint32_t work, bool is_first)
 	struct work_end *ends = run->work_ends;
 	struct arrival partner = NO_ARRIVAL;
 	uint32_t missing = (run->starts[own->event] ? 0 : start_work(run, work))
-				   ?: await_partners(run, own->event, &partner);
+				   ?: await_kernels(run, own->event, &partner);
 
 	if (missing)
 		return missing;
@@ -253,7 +205,7 @@ static uint32_t end_work(const struct run *run, uint32_t work, bool is_first)
 static uint32_t await_work(const struct run *run, uint32_t process, uint32_t last)
 {
 	struct gpu_run *gpu = &run->gpus[process];
-	uint32_t first = run->replay->streams.first_work[process];
+	uint32_t first = run->course.streams->first_work[process];
 	uint32_t missing = 0;
 
 	if (gpu->is_running)
@@ -268,65 +220,44 @@ static uint32_t await_work(const struct run *run, uint32_t process, uint32_t las
 
 /* NOLINTEND(misc-no-recursion) */
 
-/* The functions for each kind of step set `*time` from the step's start to its end, or return an
- * event that another lane has to reach first. */
-
-static uint32_t pass_ideally(const struct run *run, const struct stretch *stretch, int64_t *time)
-{
-	struct arrival arrival = NO_ARRIVAL;
-	bool has_length = stretch->step_end > stretch->work.end;
-	uint32_t missing = has_length ? await_needs(run, stretch->step, &arrival) : 0;
-
-	if (has_length && run->model->events[stretch->step].is_open)
-		arrival.time = stretch->step_end;
-	assert(*time <= stretch->step_end);
-	*time = least(most(*time, arrival.time), stretch->step_end);
-	return missing;
-}
+/* The functions for each kind of step move the runner from the step's start to its end, or return
+ * an event that another lane has to reach first. */
 
 static uint32_t pass_device_wait(const struct run *run, struct runner *runner,
-				 const struct stretch *stretch, int64_t *time)
+				 const struct leg *leg)
 {
-	struct device_wait wait = run->replay->streams.waits[stretch->step];
-	uint32_t process = model_thread(run->model, stretch->step)->process;
-	uint32_t missing = await_work(run, process, wait.work);
+	struct device_wait wait = run->course.streams->waits[leg->step];
+	uint32_t missing = await_work(run, model_thread(run->model, leg->step)->process, wait.work);
 
 	if (missing)
 		return missing;
 
 	const struct work_end *end = &run->work_ends[wait.work];
-	int64_t done = most(*time, wait.is_all ? end->all : end->own);
-	int64_t real_done = most(stretch->work.end, work_event(run->model, wait.work)->end);
+	int64_t done = most(runner->time, wait.is_all ? end->all : end->own);
 
-	runner->trail.work_ns += done - *time;
-	*time = most(*time, done + stretch->step_end - real_done);
+	runner->trail.work_ns += done - runner->time;
+	runner->time = most(runner->time, done + leg->after_device_ns);
 	return 0;
 }
 
-static double call_scale(const struct run *run, const struct runner *runner, uint32_t call)
-{
-	const float *cuts = run->changes->call_cuts;
-
-	if (scale_at(runner, run->model->events[call].start) == 0)
-		return 0;
-	return cuts ? 1 - cuts[call] : 1;
-}
-
-static uint32_t pass_transfer(const struct run *run, struct runner *runner,
-			      const struct stretch *stretch, int64_t *time)
+static uint32_t pass_call(const struct run *run, struct runner *runner, const struct leg *leg)
 {
 	struct arrival arrival = NO_ARRIVAL;
-	uint32_t missing = await_needs(run, stretch->step, &arrival);
+	uint32_t missing =
+		await_partners(run, runner->legs.next_partner, leg->partner_count, &arrival);
 
 	if (missing)
 		return missing;
-
-	struct transfer_time takes = run->times[run->lanes->steps[stretch->step]];
-	double scale = call_scale(run, runner, stretch->step);
-
-	*time += scaled_ns(takes.own_ns, scale);
-	if (arrival.call && arrival.time + scaled_ns(takes.delay_ns, scale) > *time) {
-		*time = arrival.time + scaled_ns(takes.delay_ns, scale);
+	if (leg->kind == LEG_IDEAL) {
+		assert(runner->time <= leg->bounds.end);
+		runner->time = least(most(most(runner->time, arrival.time), leg->bounds.start),
+				     leg->bounds.end);
+		return 0;
+	}
+	assert(leg->takes.own_ns >= 0);
+	runner->time += leg->takes.own_ns;
+	if (arrival.call && arrival.time + leg->takes.delay_ns > runner->time) {
+		runner->time = arrival.time + leg->takes.delay_ns;
 		if (run->trails)
 			runner->trail =
 				(struct trail){run->trails[arrival.call].work_ns, arrival.call};
@@ -334,29 +265,10 @@ static uint32_t pass_transfer(const struct run *run, struct runner *runner,
 	return 0;
 }
 
-static uint32_t pass(const struct run *run, struct runner *runner, const struct stretch *stretch,
-		     int64_t *time)
+static void do_work(struct runner *runner, const struct leg *leg)
 {
-	const struct span *active = &run->lanes->list.items[runner->walk.lane].thread.active;
-
-	if (!run->replay)
-		return pass_ideally(run, stretch, time);
-	if (stretch->work.end == active->end || stretch->step_end == active->start)
-		return 0;
-	switch (lanes_step(run->lanes, stretch->step)) {
-	case STEP_OWN_TIME:
-		*time += scaled_ns(stretch->step_end - stretch->work.end,
-				   call_scale(run, runner, stretch->step));
-		return 0;
-	case STEP_NONE:
-	case STEP_VAIN_POLL:
-	case STEP_LAUNCH:
-		return 0;
-	case STEP_DEVICE_WAIT:
-		return pass_device_wait(run, runner, stretch, time);
-	default:
-		return pass_transfer(run, runner, stretch, time);
-	}
+	runner->time = least(END_OF_TIME, runner->time + leg->work_ns);
+	runner->trail.work_ns += leg->scaled_ns;
 }
 
 static void reach(const struct run *run, const struct runner *runner, uint32_t step)
@@ -366,36 +278,34 @@ static void reach(const struct run *run, const struct runner *runner, uint32_t s
 	run->starts[step] = runner->time - NOT_REACHED;
 	if (run->trails)
 		run->trails[step] = runner->trail;
-	__builtin_prefetch(&run->model->events[ahead]);
 	__builtin_prefetch(&run->starts[ahead]);
-	if (run->changes->added_ns)
-		__builtin_prefetch(&run->changes->added_ns[ahead]);
 }
 
 /* Returns an event that another lane has to reach first, or 0 when the errand is done. */
 static uint32_t run_errand(struct run *run, struct errand errand)
 {
 	struct runner *runner = &run->runners[errand.lane];
+	struct legs *legs = &runner->legs;
 
 	run->is_errand_done = false;
-	for (struct stretch stretch; walk_look(run->lanes, &runner->walk, &stretch);
-	     walk_pass(run->lanes, &runner->walk, &stretch)) {
-		/* A lane may come back to a step that it has reached. */
-		if (!stretch.step || !run->starts[stretch.step]) {
-			do_work(run, runner, &stretch);
-			if (!stretch.step)
-				continue;
-			reach(run, runner, stretch.step);
-		}
-		run->is_errand_done |= stretch.step == errand.event;
+	for (; legs->next != legs->end || legs_refill(legs, &run->course); legs_pass(legs)) {
+		const struct leg *leg = legs->next;
 
-		int64_t time = runner->time;
-		uint32_t missing = pass(run, runner, &stretch, &time);
+		/* A lane may come back to a step that it has reached. */
+		if (leg->kind == LEG_LAST || !run->starts[leg->step]) {
+			do_work(runner, leg);
+			if (leg->kind == LEG_LAST)
+				continue;
+			reach(run, runner, leg->step);
+		}
+		run->is_errand_done |= leg->step == errand.event;
+
+		uint32_t missing = leg->kind == LEG_DEVICE_WAIT ? pass_device_wait(run, runner, leg)
+								: pass_call(run, runner, leg);
 
 		if (missing)
 			return run->is_errand_done ? 0 : missing;
-		assert(time >= runner->time);
-		runner->time = least(END_OF_TIME, time);
+		runner->time = least(END_OF_TIME, runner->time);
 	}
 	/* A damaged report can make a call need something that is no lane's step. */
 	if (errand.event && !run->is_errand_done)
@@ -406,22 +316,16 @@ static uint32_t run_errand(struct run *run, struct errand errand)
 static void run_lanes(struct run *run)
 {
 	const struct model *model = run->model;
-	const struct lanes *lanes = run->lanes;
-	const double *scales = run->changes->work_scales;
+	const struct lanes *lanes = run->course.lanes;
 	AUTO_FREE struct errand *stack = allocate(lanes->list.count, sizeof(*stack));
 
 	run->starts = spill_allocate(model->spill, model->event_count, sizeof(*run->starts));
-	run->gatherings = allocate(run->needs->meeting_count, sizeof(*run->gatherings));
+	run->gatherings = allocate(run->course.needs->meeting_count, sizeof(*run->gatherings));
 	run->runners = allocate(lanes->list.count, sizeof(*run->runners));
 	for (uint32_t lane = 0; lane < lanes->list.count; lane++) {
 		struct walk walk = walk_begin(lanes, lane);
-		uint32_t rank = lanes->list.items[lane].thread.rank;
 
-		run->runners[lane] = (struct runner){
-			.walk = walk,
-			.time = walk.time,
-			.scale = scales ? scales[rank] : 1,
-			.scaled = scales ? run->changes->scaled_times[rank] : ALL_TIME};
+		run->runners[lane] = (struct runner){.legs.walk = walk, .time = walk.time};
 	}
 	for (uint32_t lane = 1; lane < lanes->list.count; lane++) {
 		stack[0] = (struct errand){lane, 0};
@@ -449,7 +353,8 @@ int64_t *replay_on_ideal_network(const struct model *model, const struct needs *
 {
 	struct lanes lanes;
 	struct run run = {
-		.model = model, .lanes = &lanes, .needs = needs, .changes = &(struct changes){0}};
+		.model = model,
+		.course = {.lanes = &lanes, .needs = needs, .changes = &(struct changes){0}}};
 	int64_t *ends = allocate(model->threads.count, sizeof(*ends));
 
 	lanes_begin(&lanes, model);
@@ -471,17 +376,17 @@ struct finish {
 
 static void note_finish(const struct run *run, uint32_t index, struct finish *finish)
 {
-	const struct lane *lane = &run->lanes->list.items[index];
+	const struct lane *lane = &run->course.lanes->list.items[index];
 	struct span parts[] = {lane->before, lane->thread.active, lane->after};
 	bool is_first = !finish->last_lane;
 
 	for (enum lane_slot part = 0; part < LANE_SLOTS; part++) {
-		int64_t end =
-			part == SLOT_LAST
-				? run->runners[index].time
-				: parts[part].end - span_ns(parts[part]) +
-					  changes_length_ns(run->changes, parts[part],
-							    lanes_slot(run->lanes, index, part));
+		int64_t end = part == SLOT_LAST
+				      ? run->runners[index].time
+				      : parts[part].end - span_ns(parts[part]) +
+						changes_length_ns(
+							run->course.changes, parts[part],
+							lanes_slot(run->course.lanes, index, part));
 
 		if (is_first || parts[part].end > finish->real[part])
 			finish->real[part] = parts[part].end;
@@ -495,7 +400,7 @@ static void note_finish(const struct run *run, uint32_t index, struct finish *fi
 
 static void follow_trail(const struct run *run, uint32_t lane, int64_t *path_work_ns)
 {
-	uint32_t rank = run->lanes->list.items[lane].thread.rank;
+	uint32_t rank = run->course.lanes->list.items[lane].thread.rank;
 	struct trail trail = run->runners[lane].trail;
 
 	for (; trail.from; trail = run->trails[trail.from]) {
@@ -517,11 +422,8 @@ int64_t replay_length_ns(const struct replay *replay, const struct changes *chan
 	AUTO_FREE struct gpu_run *gpus = allocate(model->processes.count, sizeof(*gpus));
 	AUTO_FREE struct finish *finishes = allocate(lanes->launch_count + 1, sizeof(*finishes));
 	struct run run = {.model = model,
-			  .lanes = lanes,
-			  .needs = replay->transfers.needs,
-			  .replay = replay,
-			  .changes = changes,
-			  .times = times,
+			  .course = {lanes, replay->transfers.needs, changes, &replay->transfers,
+				     &replay->streams, times},
 			  .work_ends = work_ends,
 			  .gpus = gpus};
 	int64_t length_ns = replay->measured_ns;
