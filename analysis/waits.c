@@ -239,21 +239,24 @@ const struct wait *waits_latest(const struct waits *waits, uint32_t thread, int6
 	return ended ? &waits->list[waits->thread_first[thread] + ended - 1] : NULL;
 }
 
+static bool is_under_way(const struct waits *waits, uint32_t thread, uint32_t next, int64_t time)
+{
+	return next < waits->thread_first[thread + 1] && waits->list[next].start < time;
+}
+
 const struct wait *waits_under_way(const struct waits *waits, uint32_t thread, int64_t time)
 {
 	uint32_t next = waits->thread_first[thread] + count_ended(waits, thread, time);
 
-	return next < waits->thread_first[thread + 1] && waits->list[next].start < time
-		       ? &waits->list[next]
-		       : NULL;
+	return is_under_way(waits, thread, next, time) ? &waits->list[next] : NULL;
 }
 
 static int64_t total_until_ns(const struct waits *waits, uint32_t thread, int64_t time)
 {
 	uint32_t next = waits->thread_first[thread] + count_ended(waits, thread, time);
-	bool is_waiting = next < waits->thread_first[thread + 1] && waits->list[next].start < time;
 
-	return waits->list[next - 1].total_ns + (is_waiting ? time - waits->list[next].start : 0);
+	return waits->list[next - 1].total_ns +
+	       (is_under_way(waits, thread, next, time) ? time - waits->list[next].start : 0);
 }
 
 int64_t waits_within_ns(const struct waits *waits, uint32_t thread, struct span span)

@@ -66,6 +66,9 @@ static inline uint64_t record_header(uint32_t tag, uint32_t words, uint32_t subj
 	return tag | words << 16 | (uint64_t)subject << 32;
 }
 
+/* The header of an end that holds nothing but its time, without its subject. */
+#define USUAL_END record_header(TAG_END, 2, 0)
+
 static inline uint32_t record_type(uint64_t header)
 {
 	return header & 0xff;

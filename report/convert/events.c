@@ -354,7 +354,7 @@ static void take_builtin(struct stream_state *state, const uint64_t *record)
 	struct conversion *conversion = state->conversion;
 	uint64_t shape = (uint32_t)*record;
 
-	if (shape == record_header(TAG_END, 2, 0))
+	if (shape == USUAL_END)
 		end_event(state, record, 0);
 	else if (shape == record_header(TAG_FOLD, 3, 0))
 		end_event(state, record, (int64_t)record[2]);

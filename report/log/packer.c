@@ -9,12 +9,10 @@ enum {
 	PREFETCH_WORDS = 128, /* the records may lie in the cache of another core */
 	LEVEL = 1,
 	/* Times are mostly noise. Searching them takes as long as all the rest of packing, to save
-	 * two bytes an event, which is not worth it while events come by the thousand. */
+	 * a byte an event, which is not worth it while events come by the thousand. */
 	HASTY_LEVEL = -20000,
 	HASTY_WORDS = CHUNK_MAX_WORDS / 8,
 };
-
-#define USUAL_END record_header(TAG_END, 2, 0)
 
 struct packer *packer_new(void)
 {

@@ -12,8 +12,9 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-SOURCES = Path(__file__).resolve().parent / "cuda"
-DISCARDING = "CUPTI, discarding"
+from discarding import DISCARDING, build_discarding
+
+SOURCE = Path(__file__).resolve().parent / "cuda" / "launches.cu"
 
 # What else a client could ask CUPTI for: a name, then the settings of discard.c.
 CHOICES = {
@@ -28,22 +29,6 @@ class Timing(NamedTuple):
     median_ns: int
     mean_ns: int
     launches: int
-
-
-def build(folder: Path) -> None:
-    nvcc = shutil.which("nvcc")
-    if not nvcc:
-        raise SystemExit("nvcc is not on the PATH")
-    toolkit = Path(nvcc).resolve().parent.parent
-    cupti = min(toolkit.rglob("libcupti.so.??"), default=None)
-    if not cupti:
-        raise SystemExit(f"{toolkit} has no CUPTI")
-    linking = [f"-I{toolkit}/extras/CUPTI/include", f"-Xlinker={cupti},-rpath,{cupti.parent}"]
-    for words in (
-        ["-arch=native", "-o", "launches", str(SOURCES / "launches.cu")],
-        ["-shared", "-Xcompiler=-fPIC", "-o", "discard.so", str(SOURCES / "discard.c"), *linking],
-    ):
-        subprocess.run([nvcc, "-O2", *words], cwd=folder, check=True)
 
 
 def measure(wrapper: list[str], folder: Path) -> Timing:
@@ -87,10 +72,12 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        build(folder)
+        discard = build_discarding(folder)
+        subprocess.run(
+            ["nvcc", "-O2", "-arch=native", "-o", "launches", SOURCE], cwd=folder, check=True
+        )
         trace = [str(Path(shutil.which(options.trace) or options.trace).resolve())]
         trace += ["-t", "cuda", "-f", "true", "-o", "timed"]
-        discard = ["env", f"CUDA_INJECTION64_PATH={folder}/discard.so"]
         tools: dict[str, list[str]] = {
             "bare": [],
             DISCARDING: [*discard, "DISCARD=transfers,calls"],

@@ -46,3 +46,10 @@ def mean_interval(values: list[float]) -> Interval:
 def ratio_interval(ratios: Iterable[float]) -> Interval:
     """The same for the geometric mean."""
     return Interval(*map(math.exp, mean_interval([math.log(ratio) for ratio in ratios])))
+
+
+def share_interval(parts: list[float], wholes: list[float]) -> Interval:
+    """The ratio of two means, for paired values too noisy to be divided one by one."""
+    whole = statistics.mean(wholes)
+    share = statistics.mean(parts) / whole
+    return mean_interval([share + (a - share * b) / whole for a, b in zip(parts, wholes)])

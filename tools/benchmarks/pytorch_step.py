@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
-"""The time of a PyTorch step that is bound by its launches: bare, and under `trace` and nsys with
-their default options. Each tool has several processes, since one may be lucky in its memory. All
-stay alive and take turns, so that they meet the same machine."""
+"""The time of a PyTorch step that is bound by its launches: bare, under `trace` and nsys with their
+default options, and under a CUPTI client that asks for what `trace` does and discards it.
+
+A round starts several processes of each tool, since one may be lucky in its memory. They take turns
+in random order, so that they meet the same machine. A process counts with its median turn."""
 
 import argparse
 import contextlib
@@ -15,8 +17,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+from discarding import DISCARDING, build_discarding
+from paired import mean_interval, share_interval, shuffled
+
 STEP = Path(__file__).resolve().parent / "pytorch" / "step.py"
 STEPS_A_TURN = 50
+TARGET = 0.5
 # Each of the model's 16 layers has a product in the forward pass, and one in the backward pass.
 LEAST_KERNELS_A_STEP = 32
 
@@ -54,35 +60,8 @@ def check_report(path: Path, steps: int) -> None:
         raise SystemExit(f"{path} has {kept} kernels, of {launched} launches in {steps} steps")
 
 
-def print_table(trainers: dict[str, list[Trainer]]) -> None:
-    medians = {
-        tool: [statistics.median(each.times_ns) / 1000 for each in group]
-        for tool, group in trainers.items()
-    }
-    bare = statistics.median(medians["bare"])
-    peer = statistics.median(medians["nsys"]) - bare if "nsys" in medians else float("nan")
-    print(f"{'':28}{'us a step':>10}{'processes':>12}{'added':>8}{'to nsys':>9}")
-    for tool, times in medians.items():
-        added = statistics.median(times) - bare
-        spread = f"{min(times):.0f}-{max(times):.0f}"
-        print(f"{tool:28}{bare + added:10.0f}{spread:>12}{added:8.0f}{added / peer:9.2f}")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trace", default="trace", help="the command to measure")
-    parser.add_argument("--nsys", default="nsys")
-    parser.add_argument("--python", default=sys.executable, help="one that has PyTorch")
-    parser.add_argument("--processes", type=int, default=3, help="of each tool")
-    parser.add_argument("--rounds", type=int, default=9)
-    parser.add_argument("--also", action="append", default=[], help="add trace with these options")
-    options = parser.parse_args()
-
-    trace = str(Path(shutil.which(options.trace) or options.trace).resolve())
-    tools: dict[str, list[str]] = {"bare": [], "trace": [trace]}
-    tools |= {words: [trace, *words.split()] for words in options.also}
-    if shutil.which(options.nsys):
-        tools["nsys"] = [options.nsys, "profile"]
+def run_round(tools: dict[str, list[str]], options: argparse.Namespace) -> dict[str, list[float]]:
+    """Gives each process's microseconds a step."""
     with tempfile.TemporaryDirectory() as name:
         trainers = {
             tool: [
@@ -91,20 +70,73 @@ def main() -> None:
             ]
             for number, (tool, wrapper) in enumerate(tools.items())
         }
-        turns = [each for group in zip(*trainers.values()) for each in group]
-        for each in turns:
+        everyone = [each for group in trainers.values() for each in group]
+        for each in everyone:
             each.order()
-        for each in turns:
+        for each in everyone:
             each.await_answer()
-        for each in turns * options.rounds:
-            each.order()
-            each.times_ns.append(each.await_answer())
-        print_table(trainers)
-        for each in turns:
+        for _ in range(options.turns):
+            for peers in zip(*trainers.values()):
+                for each in shuffled(peers):
+                    each.order()
+                    each.times_ns.append(each.await_answer())
+        for each in everyone:
             os.close(each.orders)
-        for each in turns:
+        for each in everyone:
             each.process.wait()
-        check_report(trainers["trace"][0].folder / "report1.sqlite", STEPS_A_TURN * options.rounds)
+            os.close(each.answers)
+        for each in trainers["trace"]:
+            check_report(each.folder / "report1.sqlite", STEPS_A_TURN * options.turns)
+    return {
+        tool: [statistics.median(each.times_ns) / 1000 for each in group]
+        for tool, group in trainers.items()
+    }
+
+
+def print_table(times: dict[str, list[float]]) -> None:
+    added = {
+        tool: [own - bare for own, bare in zip(times[tool], times["bare"])]
+        for tool in times
+        if tool != "bare"
+    }
+    print(f"\nA bare step takes {mean_interval(times['bare']).text('.0f')} us.\n")
+    print("| Tool | Added (us) | Relative to nsys |\n|---|---|---|")
+    for tool, values in added.items():
+        share = share_interval(values, added["nsys"]).text(".2f") if "nsys" in added else ""
+        print(f"| {tool} | {mean_interval(values).text('.0f')} | {share} |")
+    if "nsys" in added:
+        verdict = share_interval(added["trace"], added["nsys"]).verdict(TARGET)
+        print(f"\nThe target of {TARGET} is {verdict}.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trace", default="trace", help="the command to measure")
+    parser.add_argument("--nsys", default="nsys")
+    parser.add_argument("--python", default=sys.executable, help="one that has PyTorch")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--processes", type=int, default=4, help="of each tool in a round")
+    parser.add_argument("--turns", type=int, default=7, help="of each process")
+    parser.add_argument("--also", action="append", default=[], help="add trace with these options")
+    options = parser.parse_args()
+
+    trace = str(Path(shutil.which(options.trace) or options.trace).resolve())
+    with tempfile.TemporaryDirectory() as folder:
+        settings = ["DISCARD=transfers,callbacks,allocations", "DISCARD_BUFFER_KB=256"]
+        tools = {
+            "bare": [],
+            DISCARDING: build_discarding(Path(folder)) + settings,
+            "trace": [trace],
+        }
+        tools |= {words: [trace, *words.split()] for words in options.also}
+        if shutil.which(options.nsys):
+            tools["nsys"] = [options.nsys, "profile"]
+        times: dict[str, list[float]] = {tool: [] for tool in tools}
+        for number in range(1, options.rounds + 1):
+            for tool, values in run_round(tools, options).items():
+                times[tool] += values
+                print(f"round {number}: {tool}:", *map(round, values), flush=True)
+    print_table(times)
 
 
 if __name__ == "__main__":

@@ -428,7 +428,7 @@ static inline bool take_builtin(struct summary *summary, uint64_t header, const 
 	uint64_t serial = stream->serial - record_subject(header);
 	uint64_t shape = (uint32_t)header;
 
-	if (shape == record_header(TAG_END, 2, 0)) {
+	if (shape == USUAL_END) {
 		end_event(summary, stream, serial, summary_time(summary, record[1]));
 		return has_kept(stream, serial);
 	}

@@ -120,7 +120,7 @@ static void add_end(struct pending *pending, int64_t end, int64_t calls)
 {
 	uint64_t *record = add_words(pending, calls > 1 ? 3 : 2);
 
-	record[0] = calls > 1 ? record_header(TAG_FOLD, 3, 0) : record_header(TAG_END, 2, 0);
+	record[0] = calls > 1 ? record_header(TAG_FOLD, 3, 0) : USUAL_END;
 	record[1] = (uint64_t)end;
 	if (calls > 1)
 		record[2] = (uint64_t)calls;

@@ -43,6 +43,10 @@ static void follow_launches(void)
 	CHECK(cuptiSubscribe(&subscriber, ignore, NULL));
 	CHECK(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
 				  CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel));
+	CHECK(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+				  CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx));
+	CHECK(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API,
+				  CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernelExC_v11060));
 	CHECK(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API,
 				  CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000));
 }
