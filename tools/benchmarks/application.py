@@ -24,6 +24,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from job_processes import processes_in, send
 from paired import Interval, ratio_interval, shuffled
 
 BARE = "bare"
@@ -41,16 +42,6 @@ MELT = Path(__file__).resolve().parents[2] / "tests/workloads/applications/in.me
 OUTPUT = "thermo_style custom step temp etotal press\nthermo_modify flush yes\n"
 
 
-def processes_in(folder: Path) -> dict[int, str]:
-    """The job's processes, whoever their parent is, with the names of their programs."""
-    found = {}
-    for path in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            if (path / "cwd").samefile(folder):
-                found[int(path.name)] = (path / "exe").readlink().name
-    return found
-
-
 def box_side(options: argparse.Namespace) -> int:
     return int(round((options.ranks * options.atoms / ATOMS_A_CELL) ** (1 / 3)))
 
@@ -66,11 +57,6 @@ class Job:
         self.loops_s: list[float] = []  # by LAMMPS's own clock
         self.tracer_cpu_s = 0.0  # of all of the tracer's processes, during those loops
         self.physics = ""
-
-    def send(self, number: signal.Signals) -> None:
-        for pid in self.pids:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, number)
 
     def read_tracer_cpu_s(self) -> float:
         """By the clocks that clock_getcpuclockid(3) names."""
@@ -91,16 +77,16 @@ class Job:
         return float(found[2])
 
     def take_turn(self, settling_steps: int, steps: int) -> None:
-        self.send(signal.SIGCONT)
+        send(self.pids, signal.SIGCONT)
         self.run(f"run {settling_steps} post no")
         before_s = self.read_tracer_cpu_s()
         self.loops_s.append(self.run(f"run {steps} post no"))
         self.tracer_cpu_s += self.read_tracer_cpu_s() - before_s
-        self.send(signal.SIGSTOP)
+        send(self.pids, signal.SIGSTOP)
 
     def let_end(self) -> None:
         assert self.process.stdin
-        self.send(signal.SIGCONT)
+        send(self.pids, signal.SIGCONT)
         self.process.stdin.close()
 
 
@@ -136,10 +122,10 @@ def started_job(options: argparse.Namespace, tracing: list[str]) -> Iterator[Job
                 set_up = f"variable cells equal {box_side(options)}\n{MELT.read_text()}{OUTPUT}"
                 job.step_s = job.run(f"{set_up}run {options.warm_up} post no") / options.warm_up
                 job.pids = processes_in(job.folder)
-                job.send(signal.SIGSTOP)
+                send(job.pids, signal.SIGSTOP)
                 yield job
             finally:
-                job.send(signal.SIGCONT)
+                send(job.pids, signal.SIGCONT)
             assert process.stdout
             rest = process.stdout.read()
         if process.returncode:

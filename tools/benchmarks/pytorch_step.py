@@ -10,6 +10,7 @@ import contextlib
 import os
 import select
 import shutil
+import signal
 import sqlite3
 import statistics
 import subprocess
@@ -18,6 +19,7 @@ import tempfile
 from pathlib import Path
 
 from discarding import DISCARDING, build_discarding
+from job_processes import processes_in, send
 from paired import mean_interval, share_interval, shuffled
 
 STEP = Path(__file__).resolve().parent / "pytorch" / "step.py"
@@ -39,7 +41,13 @@ class Trainer:
         self.answers = os.open(folder / "answers", os.O_RDWR)
         with open(folder / "output", "w") as output:
             command = [*wrapper, python, str(STEP), "orders", "answers"]
-            self.process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+            self.process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env={**os.environ, "TMPDIR": str(folder)},
+                stdout=output,
+                stderr=output,
+            )
 
     def order(self) -> None:
         os.write(self.orders, f"{STEPS_A_TURN}\n".encode())
@@ -49,6 +57,10 @@ class Trainer:
             if self.process.poll() is not None:
                 raise SystemExit(f"{self.process.args!r}:\n{(self.folder / 'output').read_text()}")
         return int(os.read(self.answers, 100))
+
+    def kill(self) -> None:
+        while pids := processes_in(self.folder):
+            send(pids, signal.SIGKILL)
 
 
 def check_report(path: Path, steps: int) -> None:
@@ -80,6 +92,9 @@ def run_round(tools: dict[str, list[str]], options: argparse.Namespace) -> dict[
                 for each in shuffled(peers):
                     each.order()
                     each.times_ns.append(each.await_answer())
+        # Its report is not needed, and several nsys that end together may spin for ever.
+        for each in trainers.get("nsys", []):
+            each.kill()
         for each in everyone:
             os.close(each.orders)
         for each in everyone:
