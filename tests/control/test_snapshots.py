@@ -122,5 +122,22 @@ def test_no_more_than_ten_windows_are_saved(local_job):
     assert 10.2 * S <= kept_ns < 11.3 * S
 
 
+def test_a_stall_just_before_the_end_is_saved(trace, workloads):
+    program = workloads.build("control/ranges.c")
+    options = ["--keep-last", "10ms", "--save-on-stall", "400ms"]
+    trace(*options, program, 50, 0, env={"LAST_PAUSE_US": "405000"})
+    report = trace.report()
+    assert report.rows("SELECT * FROM diagnostics WHERE code = 'stall-saved'")
+    assert report.value("SELECT count(*) FROM events WHERE name = 'main'") == 50
+
+
+def test_a_threads_pause_is_no_stall_while_another_makes_calls(trace, workloads):
+    program = workloads.build("control/ranges.c")
+    done = trace("--keep-last", "1s", "--save-on-stall", "60ms", program, 20, 70_000, 1000)
+    if int(done.stdout) > 50_000:
+        pytest.skip("the machine made stalls of its own")
+    assert not trace.report().rows("SELECT * FROM diagnostics WHERE code GLOB 'stall-*'")
+
+
 def test_stalls_need_a_window(trace):
     assert "--keep-last" in trace("--save-on-stall", "1s", "true", status=2).stderr

@@ -191,10 +191,12 @@ static void close_ended_streams(struct recorder *recorder)
 	}
 }
 
-/* On a full disk, the reports of loss must not themselves pile up. */
+/* On a full disk, the reports of loss must not themselves pile up. A snapshot cannot wait. */
 static int64_t quiet_time_ns(const struct recorder *recorder, int64_t now_ns)
 {
-	return recorder->discarding_since_ns ? (now_ns - recorder->discarding_since_ns) / 10 : 0;
+	if (!recorder->discarding_since_ns || recorder->orders.snapshot_ns)
+		return 0;
+	return (now_ns - recorder->discarding_since_ns) / 10;
 }
 
 static void end_period(struct recorder *recorder, int64_t *written_ns)
@@ -251,9 +253,7 @@ static void note_passing_errors(struct recorder *recorder)
 		"writing the log failed for a time (%s), and was tried again until it worked",
 		strerror(status.last_error));
 
-	recorder_add(recorder, 0,
-		     FACT_NOTE(.severity = SEVERITY_INFO, .source = RECORD_NULL,
-			       .lost = RECORD_NULL, .code = "write-retried", .message = message));
+	recorder_note(recorder, SEVERITY_INFO, RECORD_NULL, "write-retried", message);
 }
 
 static void give_up_queued_events(struct recorder *recorder)
@@ -375,6 +375,7 @@ void recorder_run(const struct recording *recording)
 	if (!recorder.log_is_wanted)
 		return;
 	read_mailbox(&recorder);
+	stalls_finish(&recorder, ended_ns);
 	schedule_finish(&schedule, &recorder, ended_ns);
 	close_log(&recorder);
 }

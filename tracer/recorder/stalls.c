@@ -62,20 +62,31 @@ static bool has_events(const struct summary *summary, uint64_t since, uint64_t u
 	       (is_call && summary_keeps(summary, (int64_t)since));
 }
 
+static double length_ns(const struct recorder *recorder, uint64_t since, uint64_t until)
+{
+	return (double)(int64_t)(until - since) * recorder->session->ns_per_tick;
+}
+
+static bool is_too_long(const struct recorder *recorder, uint64_t since, uint64_t until)
+{
+	return since &&
+	       length_ns(recorder, since, until) > (double)recorder->session->settings.stall_ns;
+}
+
 /* Reports the time from `since` to `until` if it is too long, and returns whether it was. */
 static bool judge(struct recorder *recorder, uint64_t since, uint64_t until, bool is_call,
 		  bool has_ended)
 {
-	const struct session *session = recorder->session;
-	double ns = (double)(int64_t)(until - since) * session->ns_per_tick;
-
-	if (ns <= (double)session->settings.stall_ns || !since || since < session->opened_ticks ||
+	if (!is_too_long(recorder, since, until) || since < recorder->session->opened_ticks ||
 	    !has_events(recorder->log.summary, since, until, is_call))
 		return false;
+	/* The news may come back only after this task has ended. */
+	recorder->stalls.must_save = true;
 	if (room_ns(recorder) > 0)
 		dispatcher_report_stall(recorder->orders.dispatcher);
 	if (has_ended)
-		note_stall(recorder, is_call ? "a call" : "a gap between calls", ns);
+		note_stall(recorder, is_call ? "a call" : "a gap between calls",
+			   length_ns(recorder, since, until));
 	return true;
 }
 
@@ -97,8 +108,38 @@ static enum watched how_watched(uint32_t type)
 	return known[type];
 }
 
-static void saw_call(struct stalls *stalls, struct call_watch *watch, uint64_t ticks)
+static void add_gap(struct recorder *recorder, uint64_t since, uint64_t until)
 {
+	if (is_too_long(recorder, since, until))
+		*vector_push(&recorder->stalls.gaps) = (struct gap){since, until};
+}
+
+/* Streams are read one after another, so a call may turn up in what looked like a gap. */
+static void split_gap(struct recorder *recorder, uint64_t ticks, bool ends_gap)
+{
+	struct stalls *stalls = &recorder->stalls;
+
+	vector_for_each(each, &stalls->gaps) {
+		struct gap gap = *each;
+
+		if (ticks <= gap.since || ticks >= gap.until)
+			continue;
+		*each = stalls->gaps.items[--stalls->gaps.count];
+		if (ends_gap)
+			add_gap(recorder, gap.since, ticks);
+		add_gap(recorder, ticks, gap.until);
+		return;
+	}
+}
+
+static void saw_call(struct recorder *recorder, struct call_watch *watch, uint64_t ticks,
+		     bool ends_gap)
+{
+	struct stalls *stalls = &recorder->stalls;
+
+	split_gap(recorder, ticks, ends_gap);
+	if (ends_gap)
+		add_gap(recorder, stalls->last_ticks, ticks);
 	stalls->last_ticks = MAX(stalls->last_ticks, ticks);
 	stalls->gap_is_reported = watch->is_reported = false;
 	watch->ticks = ticks;
@@ -113,10 +154,9 @@ static void begin_call(struct recorder *recorder, struct call_watch *watch, uint
 				 ? role_of(kind->source, kind->kind, watch->text)
 				 : ROLE_OTHER;
 
-	if (role != ROLE_INIT)
-		judge(recorder, watch->is_in_call ? watch->ticks : stalls->last_ticks, record[1],
-		      watch->is_in_call, true);
-	saw_call(stalls, watch, record[1]);
+	if (role != ROLE_INIT && watch->is_in_call)
+		judge(recorder, watch->ticks, record[1], true, true);
+	saw_call(recorder, watch, record[1], role != ROLE_INIT && !watch->is_in_call);
 	watch->text_id = 0;
 	watch->serial = role == ROLE_FINALIZE ? 0 : serial;
 	watch->is_in_call = true;
@@ -144,7 +184,7 @@ static void take_record(struct recorder *recorder, struct call_watch *watch, uin
 		if (serial - record_subject(header) != watch->serial)
 			return;
 		judge(recorder, watch->ticks, record[1], true, true);
-		saw_call(stalls, watch, record[1]);
+		saw_call(recorder, watch, record[1], false);
 		watch->is_in_call = false;
 	} else if (type == TYPE_TEXT) {
 		watch->text_id = record_subject(header);
@@ -175,6 +215,20 @@ void stalls_scan(struct recorder *recorder, struct stream *stream, uint64_t head
 	}
 }
 
+/* All calls before `ticks` have been seen. */
+static void judge_gaps(struct recorder *recorder, uint64_t ticks)
+{
+	struct stalls *stalls = &recorder->stalls;
+	size_t left = 0;
+
+	vector_for_each(gap, &stalls->gaps)
+		if (gap->until > ticks)
+			stalls->gaps.items[left++] = *gap;
+		else
+			judge(recorder, gap->since, gap->until, false, true);
+	stalls->gaps.count = left;
+}
+
 static void look_for_stalls_under_way(struct recorder *recorder, uint64_t ticks)
 {
 	const struct session *session = recorder->session;
@@ -193,9 +247,15 @@ static void look_for_stalls_under_way(struct recorder *recorder, uint64_t ticks)
 		stalls->gap_is_reported = judge(recorder, stalls->last_ticks, ticks, false, false);
 }
 
-static void save_window(struct recorder *recorder, int64_t end_ns)
+static void save_window_if_due(struct recorder *recorder, int64_t end_ns)
 {
 	struct stalls *stalls = &recorder->stalls;
+	bool is_due = stalls->must_save && room_ns(recorder) > 0;
+
+	stalls->must_save = false;
+	if (!is_due)
+		return;
+
 	int64_t start_ns = MAX(end_ns - stalls_window_ns(recorder),
 			       MAX(stalls->kept_since_ns, recorder->recording->start.host_ns));
 
@@ -211,8 +271,20 @@ void stalls_end_period(struct recorder *recorder, int64_t drained_ns)
 {
 	if (!recorder->session->settings.stall_ns)
 		return;
-	look_for_stalls_under_way(recorder, recorder_ticks_at(recorder, drained_ns));
-	if (recorder->stalls.must_save && room_ns(recorder) > 0)
-		save_window(recorder, drained_ns);
-	recorder->stalls.must_save = false;
+
+	uint64_t ticks = recorder_ticks_at(recorder, drained_ns);
+
+	judge_gaps(recorder, ticks);
+	look_for_stalls_under_way(recorder, ticks);
+	save_window_if_due(recorder, drained_ns);
+}
+
+void stalls_finish(struct recorder *recorder, int64_t ended_ns)
+{
+	if (!recorder->session->settings.stall_ns)
+		return;
+	judge_gaps(recorder, UINT64_MAX);
+	save_window_if_due(recorder, ended_ns);
+	/* The last trim learns of the window from the log. */
+	recorder_write(recorder);
 }

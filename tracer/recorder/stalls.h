@@ -5,6 +5,7 @@
  * to note it in the log, whose trims then leave it alone (report/log/trim.h). */
 #pragma once
 
+#include "base/memory.h"
 #include "common/record.h"
 
 struct recorder;
@@ -20,7 +21,13 @@ struct call_watch {
 	char text[32];
 };
 
+struct gap {
+	uint64_t since;
+	uint64_t until;
+};
+
 struct stalls {
+	VECTOR(struct gap) gaps; /* too long, unless a stream that is still to be read fills them */
 	uint64_t last_ticks; /* of any thread's latest call; 0 while gaps are not to be judged */
 	bool gap_is_reported;
 	bool has_calls; /* until then, ranges stand in for them */
@@ -37,6 +44,9 @@ void stalls_scan(struct recorder *recorder, struct stream *stream, uint64_t head
 
 /* For when all that began before `drained_ns` has been added to the log. */
 void stalls_end_period(struct recorder *recorder, int64_t drained_ns);
+
+/* For when all has been added to the log. */
+void stalls_finish(struct recorder *recorder, int64_t ended_ns);
 
 /* How much the flight recorder keeps while the task runs. */
 int64_t stalls_window_ns(const struct recorder *recorder);
