@@ -136,6 +136,7 @@ struct session {
 	 * 1, or the last one closed, times 2. It clears what it has read. */
 	_Atomic uint32_t range_switch_count;
 	_Atomic uint64_t range_switches[RANGE_SWITCHES];
+	_Atomic bool has_missed_range; /* there was no room for an opening */
 
 	alignas(64) struct image_notice notices[IMAGE_NOTICES];
 	alignas(64) struct mailbox_slot mailbox[MAILBOX_SLOTS];

@@ -23,11 +23,20 @@ static void tell_summary(bool opens)
 	if (!session->settings.summary)
 		return;
 
+	/* An opening needs room for its closing too. */
+	if (session->range_switches[(session->range_switch_count + opens) % RANGE_SWITCHES]) {
+		if (opens)
+			session->has_missed_range = true;
+		return;
+	}
+
 	uint32_t number = session->range_switch_count++;
 
 	session->range_switches[number % RANGE_SWITCHES] = ticks_now() << 1 | opens;
-	if (number % (RANGE_SWITCHES / 4) == 0)
+	if (number % (RANGE_SWITCHES / 4) == 0) {
+		session->callers = UINT64_MAX;
 		session_wake_recorder(session);
+	}
 }
 
 /* The end of an inner `trace` may have closed the range already. */

@@ -6,7 +6,7 @@
 --   calls: How many ended in the interval, counting each call of a loop of polls
 --   total_ns: The time within the interval, summed over threads. Unfinished events count too
 --   min_ns, max_ns: The shortest and the longest of those that ended; NULL if none did
---   received_bytes: What MPI calls received or read; else NULL
+--   received_bytes: What MPI calls and `ncclRecv` received or read; else NULL
 --   messages: How many of MPI's point-to-point messages went to the peer
 
 -- One row: a part of a row of `totals`, for one thread and communicator. Threads that ran one after

@@ -79,13 +79,16 @@ def test_a_summary_has_the_bytes_of_nccl(trace, environment, workloads):
     script = f"""
 for datatype in range(12):
     ctypes.CDLL({str(path)!r}).ncclAllReduce(None, None, 3**datatype, datatype, 0, None, None)
+ctypes.CDLL({str(path)!r}).ncclRecv(None, 7, 0, 1, None, None)
 """
     command = [sys.executable, "-S", "-c", PRELUDE + script]
     trace("--summary", "--keep-last", "1h", "-t", "cuda,nccl", *command, env=environment)
     report = trace.report()
     assert report.rows("SELECT sum(calls), sum(bytes) FROM totals WHERE source = 'nccl'") == [
-        (12, report.value("SELECT sum(bytes) FROM nccl_operations"))
+        (13, report.value("SELECT sum(bytes) FROM nccl_operations"))
     ]
+    received = "SELECT name, received_bytes FROM totals WHERE received_bytes"
+    assert report.rows(received) == [("ncclRecv", 7)]
 
 
 def test_mig_instances_have_their_own_uuids_and_memory(pretend):

@@ -52,6 +52,17 @@ def test_a_capture_range_has_its_events(trace, steady):
     assert report.value("SELECT count(*) FROM recorded_events") == 4
 
 
+@pytest.mark.parametrize("count, pause_us", [(500, 0), (5000, 20), (100_000, 0)])
+def test_quick_capture_ranges_are_kept_or_missed_aloud(trace, workloads, count, pause_us):
+    ranges = ["-c", "nvtx", "-p", "main", "--capture-range-end", "repeat"]
+    trace("--summary", *ranges, workloads.build("control/ranges.c"), count, pause_us)
+    report = trace.report()
+    assert report.value("SELECT sum(calls) FROM totals WHERE name = 'main'") == count
+    kept = report.value("SELECT count(end) FROM events WHERE name = 'main'")
+    assert kept >= 500
+    assert ("ranges-too-fast" in report.column("SELECT code FROM diagnostics")) == (kept < count)
+
+
 @pytest.mark.parametrize("options", [[], ["--start-later", "--keep-last", "1h"]])
 def test_start_and_stop(trace, steady, options):
     def let_rounds_pass():

@@ -4,6 +4,7 @@
 #include <sys/statvfs.h>
 
 #include "base/files.h"
+#include "base/spans.h"
 #include "report/catalog.h"
 
 /* Sizes in a report, on the high side. */
@@ -21,11 +22,6 @@ enum {
 	/* What is left for the program's own files: a fiftieth of the disk, but at most this. */
 	MAX_HEADROOM_BYTES = 64 * 1024 * 1024,
 };
-
-static int64_t smaller(int64_t a, int64_t b)
-{
-	return a < b ? a : b;
-}
 
 void budget_set_disk_room(struct budget *budget, int64_t room)
 {
@@ -71,12 +67,12 @@ int64_t disk_room(const char *log_path)
 
 	if (statvfs(folder, &disk) == 0 && disk.f_blocks) {
 		int64_t headroom =
-			smaller((int64_t)(disk.f_blocks / 50 * disk.f_frsize), MAX_HEADROOM_BYTES);
+			least((int64_t)(disk.f_blocks / 50 * disk.f_frsize), MAX_HEADROOM_BYTES);
 
 		room = ((int64_t)(disk.f_bavail * disk.f_frsize) - headroom) / 2;
 	}
 	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (uint64_t)room)
-		room = smaller(room, (int64_t)limit.rlim_cur);
+		room = least(room, (int64_t)limit.rlim_cur);
 	return room;
 }
 
@@ -92,8 +88,8 @@ enum stop_reason budget_check(struct budget *budget, uint64_t max_bytes)
 		return STOP_DISK_FULL;
 
 	/* Other ranks write to the same disk, so each takes a part of the room and looks again. */
-	int64_t step = smaller(on_disk / 16 + MIN_STEP_BYTES, MAX_STEP_BYTES);
+	int64_t step = least(on_disk / 16 + MIN_STEP_BYTES, MAX_STEP_BYTES);
 
-	budget->check_at_bytes = budget->spent_bytes + smaller(step, smaller(under_cap, on_disk));
+	budget->check_at_bytes = budget->spent_bytes + least(step, least(under_cap, on_disk));
 	return STOP_NONE;
 }

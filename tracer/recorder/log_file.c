@@ -149,7 +149,7 @@ double log_file_finish_trim(struct log_file *log, bool wait)
 		return 1;
 	}
 
-	double share = (double)bytes / (double)log->bytes;
+	double share = copy->cut_ticks == TRIM_ONLY_TOTALS ? 1 : (double)bytes / (double)log->bytes;
 
 	close(log->file);
 	log->file = copy->file;

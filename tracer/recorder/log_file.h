@@ -43,7 +43,8 @@ bool log_file_append(struct log_file *log, const uint8_t *chunks, size_t size);
 /* Starts to make a copy without what ended before the cut, unless one is being made. */
 void log_file_start_trim(struct log_file *log, uint64_t cut_ticks);
 
-/* Puts the copy in the log's place if it is ready, or if `wait`. Returns the share that is left. */
+/* Puts the copy in the log's place if it is ready, or if `wait`. Returns the share of the events
+ * that is left. */
 double log_file_finish_trim(struct log_file *log, bool wait);
 
 bool log_file_close(struct log_file *log);

@@ -10,17 +10,10 @@
 #include "report/catalog.h"
 #include "tracer/recorder/state.h"
 
-static void note_fault(struct recorder *recorder, const char *code, const char *message)
-{
-	recorder_add(recorder, 0,
-		     FACT_NOTE(.severity = SEVERITY_ERROR, .source = RECORD_NULL,
-			       .lost = RECORD_NULL, .code = code, .message = message));
-}
-
 static void note_unreadable(struct recorder *recorder)
 {
-	note_fault(recorder, "buffer-unreadable",
-		   "the recorder could not map a thread's buffer, so its events are lost");
+	recorder_note(recorder, SEVERITY_ERROR, RECORD_NULL, "buffer-unreadable",
+		      "the recorder could not map a thread's buffer, so its events are lost");
 }
 
 /* Returns NULL unless the file has at least `*bytes`, which becomes its size. */
@@ -153,8 +146,8 @@ static void pack_records(struct recorder *recorder, struct stream *stream, uint6
 		if (head - position > stream->buffer.mask + 1 ||
 		    !record_is_sound(header, head - position)) {
 			stream->is_corrupt = true;
-			note_fault(
-				recorder, "buffer-overwritten",
+			recorder_note(
+				recorder, SEVERITY_ERROR, RECORD_NULL, "buffer-overwritten",
 				"the program wrote over a thread's buffer, so the thread's later "
 				"events are lost; look for a stray pointer");
 			return;

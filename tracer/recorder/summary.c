@@ -278,15 +278,15 @@ void summary_trim_if_due(struct summary *summary)
 	log_queue_trim(summary->log, TRIM_ONLY_TOTALS);
 }
 
-static void tell_of_given_up_events(struct summary *summary)
+static void warn_once(struct summary *summary, bool *was_told, const char *code,
+		      const char *message)
 {
-	log_queue_add_fact(
-		summary->log, 0, (uint64_t)summary->settled,
-		FACT_NOTE(.severity = SEVERITY_WARNING, .source = RECORD_NULL, .lost = RECORD_NULL,
-			  .code = "too-many-open",
-			  .message = "a thread had too many ranges or requests open at once for "
-				     "--summary, so the totals lack the ends of its oldest"));
-	summary->has_told_of_giving_up = true;
+	if (!*was_told)
+		log_queue_add_fact(summary->log, 0, (uint64_t)summary->settled,
+				   FACT_NOTE(.severity = SEVERITY_WARNING, .source = RECORD_NULL,
+					     .lost = RECORD_NULL, .code = code,
+					     .message = message));
+	*was_told = true;
 }
 
 void summary_flush(struct summary *summary, bool is_last)
@@ -304,8 +304,14 @@ void summary_flush(struct summary *summary, bool is_last)
 	summary_log_totals(summary);
 	summary_log_pending(summary, is_last);
 	log_progress(summary);
-	if (summary->has_given_up && !summary->has_told_of_giving_up)
-		tell_of_given_up_events(summary);
+	if (summary->has_given_up)
+		warn_once(summary, &summary->has_told_of_giving_up, "too-many-open",
+			  "a thread had too many ranges or requests open at once for --summary, so "
+			  "the totals lack the ends of its oldest");
+	if (summary->session->has_missed_range)
+		warn_once(summary, &summary->has_told_of_missed_range, "ranges-too-fast",
+			  "the --capture-range opened too often for --summary, so some of its "
+			  "windows have only totals; choose a longer range");
 }
 
 uint64_t summary_flush_now(struct summary *summary)

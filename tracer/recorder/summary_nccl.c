@@ -17,13 +17,18 @@ void summary_count_nccl(struct summary *summary, const struct held_event *call,
 	const uint64_t *record = call->records.items;
 	const char *name = summary->names.items[call->name].text;
 	uint64_t datatype = (uint64_t)record_field(record, FIELD_DATATYPE);
+	bool receives = strcmp(name, "ncclRecv") == 0;
 
 	/* The others have their root in this field. */
-	if (strcmp(name, "ncclSend") == 0 || strcmp(name, "ncclRecv") == 0) {
+	if (receives || strcmp(name, "ncclSend") == 0) {
 		key->comm = record_field(record, FIELD_COMM_ID);
 		key->peer = record_field(record, FIELD_PEER);
 	}
-	if (datatype < COUNT_OF(datatype_bytes))
-		total_add_bytes(&summary_total(summary, *key, call->end)->sent_bytes,
-				record_field(record, FIELD_COUNT) * datatype_bytes[datatype]);
+	if (datatype >= COUNT_OF(datatype_bytes))
+		return;
+
+	struct record_total *total = summary_total(summary, *key, call->end);
+
+	total_add_bytes(receives ? &total->received_bytes : &total->sent_bytes,
+			record_field(record, FIELD_COUNT) * datatype_bytes[datatype]);
 }

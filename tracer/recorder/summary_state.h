@@ -152,6 +152,7 @@ struct summary {
 	bool must_flush;
 	bool has_ended;
 	bool has_told_of_giving_up;
+	bool has_told_of_missed_range;
 
 	/* summary_events.c's */
 	VECTOR(struct summed_stream *) streams; /* those with anything to tell */

@@ -145,4 +145,11 @@ int ncclAllReduce(void *from, void *to, size_t count, int type, int op, struct c
 	return end_group(1);
 }
 
+int ncclRecv(void *to, size_t count, int type, int peer, struct comm *comm, void *stream)
+{
+	depth++;
+	queued++;
+	return end_group(1);
+}
+
 /* NOLINTEND(misc-unused-parameters) */
