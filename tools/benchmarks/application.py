@@ -24,7 +24,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from job_processes import processes_in, send
+from job_processes import environment_in, processes_in, send
 from paired import Interval, ratio_interval, shuffled
 
 BARE = "bare"
@@ -111,7 +111,7 @@ def started_job(options: argparse.Namespace, tracing: list[str]) -> Iterator[Job
         with subprocess.Popen(
             command,
             cwd=name,
-            env={**os.environ, "OMP_NUM_THREADS": "1"},
+            env={**environment_in(Path(name)), "OMP_NUM_THREADS": "1"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

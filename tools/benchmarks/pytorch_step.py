@@ -19,7 +19,7 @@ import tempfile
 from pathlib import Path
 
 from discarding import DISCARDING, build_discarding
-from job_processes import processes_in, send
+from job_processes import environment_in, processes_in, send
 from paired import mean_interval, share_interval, shuffled
 
 STEP = Path(__file__).resolve().parent / "pytorch" / "step.py"
@@ -44,7 +44,7 @@ class Trainer:
             self.process = subprocess.Popen(
                 command,
                 cwd=folder,
-                env={**os.environ, "TMPDIR": str(folder)},
+                env=environment_in(folder),
                 stdout=output,
                 stderr=output,
             )
