@@ -1,7 +1,7 @@
 """What a build offers to scripts: its options, views, columns, keys and routes.
 
-interface-1.json is this description of the first release, with the options of nsys that its help
-leaves out. It is never made anew. The description of another build is printed by:
+interface-N.json is this description of release N, and is never made anew. The first also has the
+options of nsys that the help leaves out. The description of another build is printed by:
 
     PYTHONPATH=tests python3 tests/report/interface.py PATH_OF_TRACE
 """

@@ -1,23 +1,32 @@
-"""Every release reads the files of format 1, and offers all that the first release did.
+"""Every release reads the files of format 1, and offers all that earlier releases did.
 
 format-1.tar.xz is never made anew. It holds a run of tools/benchmarks/scale/generate.c with 9 ranks
 on two hosts and 3 steps: the merged report, the reports of ranks 0 to 4, and the logs of ranks 5
-to 8. released.py has the real runs.
+to 8. released.py has the first release's real runs.
+
+steady-2.tar.xz is never made anew either. It has what the second release added to the format: logs
+and reports of tests/workloads/summary/steady.c, with their options in commands.txt, and the report
+of tests/nccl/logs/c-counts.
 """
 
 import json
+import shutil
 import tarfile
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import Report, Tracer
+from harness import ROOT, Report, Tracer
 from merge.generated import MESSAGES_A_STEP, Size, ask
 from report.interface import VARIED_RUNS, describe, json_keys_of
 from report.released import CPU_RUNS, RUNS, truth_of
 
 SIZE = Size(9, 3)
-FIRST_RELEASE = json.loads(Path(__file__).with_name("interface-1.json").read_text())
+NCCL_LOGS = ROOT / "tests/nccl/logs"
+INTERFACES = [
+    json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("interface-*.json"))
+]
+FIRST_RELEASE = INTERFACES[0]
 
 
 @pytest.fixture
@@ -43,16 +52,36 @@ def test_rank_files_and_logs_are_merged(trace, generated):
     assert ask(trace, "again", query) == ask(trace, "run", query)
 
 
-def test_the_first_releases_interface_is_only_added_to(released):
+@pytest.mark.parametrize("name", ["totals", "windows", "stacks", "stall", "nccl"])
+def test_a_run_of_the_second_release_is_whole(trace, name):
+    with tarfile.open(Path(__file__).with_name("steady-2.tar.xz")) as archive:
+        archive.extractall(trace.folder)
+    stored = trace.folder / "reports" / f"{name}.sqlite"
+    shutil.copy(stored, trace.folder / "opened.sqlite")
+    logs = NCCL_LOGS / "c-counts" if name == "nccl" else trace.folder / "logs" / f"{name}.ranks"
+    trace("merge", *sorted(logs.glob("*.log")), "-o", "merged")
+    views = """events totals time_totals stack_totals samples blocked_samples call_paths bindings
+               core_waits recorded_events capture_ranges nccl_operations nccl_kernels"""
+    query = "SELECT " + ", ".join(f"(SELECT count(*) FROM {view})" for view in views.split())
+    [counts] = Report(stored).rows(query)
+    assert any(counts)
+    for report in ("opened", "merged"):
+        assert ask(trace, report, query) == [[*map(str, counts)]]
+        assert "MPI_" in trace("stats", report).stdout
+        assert "findings" in json.loads(trace("analyze", report, "--format", "json").stdout)
+
+
+def test_each_releases_interface_is_only_added_to(released):
     today = describe(released)
-    for title, columns in FIRST_RELEASE["columns"].items():
-        assert today["columns"][title][: len(columns)] == columns, title
-    missing = {
-        title: gone
-        for title, names in FIRST_RELEASE["names"].items()
-        if (gone := set(names) - set(today["names"][title]))
-    }
-    assert missing == {}
+    for interface in INTERFACES:
+        for title, columns in interface["columns"].items():
+            assert today["columns"][title][: len(columns)] == columns, title
+        missing = {
+            title: gone
+            for title, names in interface["names"].items()
+            if (gone := set(names) - set(today["names"][title]))
+        }
+        assert missing == {}
 
 
 def test_the_options_that_no_help_lists_are_still_taken(trace):
