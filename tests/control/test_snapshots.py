@@ -5,6 +5,7 @@ import time
 
 import pytest
 from clock.truth import MS, S
+from harness import need
 
 FAULTS = "SELECT * FROM diagnostics WHERE severity != 'info'"
 SUMS = "SELECT instance FROM collectives WHERE name = 'MPI_Allreduce' AND rank = 0 ORDER BY 1"
@@ -129,6 +130,16 @@ def test_a_stall_just_before_the_end_is_saved(trace, workloads):
     report = trace.report()
     assert report.rows("SELECT * FROM diagnostics WHERE code = 'stall-saved'")
     assert report.value("SELECT count(*) FROM events WHERE name = 'main'") == 50
+
+
+def test_a_stall_just_before_a_ranks_end_is_saved_by_the_others(trace, workloads):
+    program = workloads.build("control/ranges.c")
+    stalling = ["-n", 1, "env", "LAST_PAUSE_US=405000", program, 2, 0]
+    options = ["--keep-last", "10ms", "--save-on-stall", "400ms"]
+    trace(*options, need("mpirun.openmpi"), *stalling, ":", "-n", 1, program, 300, 10_000)
+    report = trace.report()
+    ended = report.value("SELECT max(end) FROM events WHERE rank = 0")
+    assert report.value("SELECT count(*) FROM events WHERE rank = 1 AND end < ?", ended) > 10
 
 
 def test_a_threads_pause_is_no_stall_while_another_makes_calls(trace, workloads):

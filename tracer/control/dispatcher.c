@@ -79,6 +79,13 @@ static struct reply take_reply(struct dispatcher *dispatcher)
 	return reply;
 }
 
+static void send_reply(struct dispatcher *dispatcher, int leader)
+{
+	struct reply reply = take_reply(dispatcher);
+
+	host_group_send(leader, &reply, sizeof(reply));
+}
+
 static void follow(int leader, void *context)
 {
 	struct dispatcher *dispatcher = context;
@@ -90,11 +97,8 @@ static void follow(int leader, void *context)
 	/* An earlier leader may have gone with our reply. */
 	eventfd_write(dispatcher->reply_descriptor, 1);
 	while (poll(waits, COUNT_OF(waits), -1) < 0 || !waits[0].revents) {
-		if (waits[1].revents) {
-			struct reply reply = take_reply(dispatcher);
-
-			host_group_send(leader, &reply, sizeof(reply));
-		}
+		if (waits[1].revents)
+			send_reply(dispatcher, leader);
 
 		ssize_t size = recv(leader, &notice, sizeof(notice), 0);
 
@@ -103,6 +107,9 @@ static void follow(int leader, void *context)
 		else if (size >= 0 || errno != EAGAIN)
 			return;
 	}
+	/* A stall may be the last thing that this task saw. */
+	if (waits[1].revents)
+		send_reply(dispatcher, leader);
 }
 
 static void tell_members(struct leader *leader, size_t first)
@@ -304,7 +311,7 @@ static void lead(struct leader *leader)
 		read_files(leader);
 		due_ns = host_ns() + poll_pause_ns(leader);
 	}
-	/* A stall may be the last thing that this task saw. */
+	/* As in follow(). */
 	if (leader->must_tell_of_stall)
 		read_files(leader);
 	control_remove(dispatcher->folder, leader->file_name);

@@ -369,6 +369,8 @@ void recorder_run(const struct recording *recording)
 	take_facts(&recorder);
 	if (recorder.log_is_wanted)
 		write_last_records(&recorder);
+	/* While the other ranks can still be told. */
+	stalls_judge_gaps(&recorder, UINT64_MAX);
 	orders_finish(&recorder);
 	clock_probes_stop(recorder.probes);
 	log_queue_stop(&recorder.log);

@@ -215,8 +215,7 @@ void stalls_scan(struct recorder *recorder, struct stream *stream, uint64_t head
 	}
 }
 
-/* All calls before `ticks` have been seen. */
-static void judge_gaps(struct recorder *recorder, uint64_t ticks)
+void stalls_judge_gaps(struct recorder *recorder, uint64_t ticks)
 {
 	struct stalls *stalls = &recorder->stalls;
 	size_t left = 0;
@@ -240,7 +239,8 @@ static void look_for_stalls_under_way(struct recorder *recorder, uint64_t ticks)
 	vector_for_each(stream, &recorder->streams) {
 		struct call_watch *watch = &stream->watch;
 
-		if (watch->is_in_call && !watch->is_reported && !stream->is_ending)
+		if (watch->is_in_call && !watch->is_reported && !stream->is_ending &&
+		    !stream->is_corrupt)
 			watch->is_reported = judge(recorder, watch->ticks, ticks, true, false);
 	}
 	if (!stalls->gap_is_reported)
@@ -274,8 +274,10 @@ void stalls_end_period(struct recorder *recorder, int64_t drained_ns)
 
 	uint64_t ticks = recorder_ticks_at(recorder, drained_ns);
 
-	judge_gaps(recorder, ticks);
-	look_for_stalls_under_way(recorder, ticks);
+	stalls_judge_gaps(recorder, ticks);
+	/* Calls that are discarded are not seen. */
+	if (!recorder->discarding_since_ns)
+		look_for_stalls_under_way(recorder, ticks);
 	save_window_if_due(recorder, drained_ns);
 }
 
@@ -283,7 +285,6 @@ void stalls_finish(struct recorder *recorder, int64_t ended_ns)
 {
 	if (!recorder->session->settings.stall_ns)
 		return;
-	judge_gaps(recorder, UINT64_MAX);
 	save_window_if_due(recorder, ended_ns);
 	/* The last trim learns of the window from the log. */
 	recorder_write(recorder);

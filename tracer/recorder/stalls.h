@@ -42,6 +42,9 @@ struct stalls {
 /* Looks at the stream's records from its tail up to `head`. */
 void stalls_scan(struct recorder *recorder, struct stream *stream, uint64_t head);
 
+/* For when all calls before `ticks` have been scanned. */
+void stalls_judge_gaps(struct recorder *recorder, uint64_t ticks);
+
 /* For when all that began before `drained_ns` has been added to the log. */
 void stalls_end_period(struct recorder *recorder, int64_t drained_ns);
 
