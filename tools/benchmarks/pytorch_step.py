@@ -138,7 +138,7 @@ def main() -> None:
     trace = str(Path(shutil.which(options.trace) or options.trace).resolve())
     with tempfile.TemporaryDirectory() as folder:
         settings = ["DISCARD=transfers,callbacks,allocations", "DISCARD_BUFFER_KB=256"]
-        tools = {
+        tools: dict[str, list[str]] = {
             "bare": [],
             DISCARDING: build_discarding(Path(folder)) + settings,
             "trace": [trace],
@@ -150,7 +150,7 @@ def main() -> None:
         for number in range(1, options.rounds + 1):
             for tool, values in run_round(tools, options).items():
                 times[tool] += values
-                print(f"round {number}: {tool}:", *map(round, values), flush=True)
+                print(f"round {number}: {tool}:", *(round(us) for us in values), flush=True)
     print_table(times)
 
 
