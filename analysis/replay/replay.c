@@ -226,6 +226,8 @@ static uint32_t await_work(const struct run *run, uint32_t process, uint32_t las
 static uint32_t pass_device_wait(const struct run *run, struct runner *runner,
 				 const struct leg *leg)
 {
+	assert(run->course.streams); /* the ideal replay has none, and no such leg */
+
 	struct device_wait wait = run->course.streams->waits[leg->step];
 	uint32_t missing = await_work(run, model_thread(run->model, leg->step)->process, wait.work);
 

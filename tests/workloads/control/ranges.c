@@ -48,6 +48,7 @@ static void *keep_busy(void *pause_us)
 int main(int count, char **words)
 {
 	int pause_us = atoi(words[2]);
+	const char *last_pause_us = getenv("LAST_PAUSE_US");
 	pthread_t other;
 
 	make_range("main");
@@ -56,8 +57,8 @@ int main(int count, char **words)
 	for (int left = atoi(words[1]); --left;) {
 		if (pause_us)
 			usleep(pause_us);
-		if (left == 1 && getenv("LAST_PAUSE_US"))
-			usleep(atoi(getenv("LAST_PAUSE_US")));
+		if (left == 1 && last_pause_us)
+			usleep(atoi(last_pause_us));
 		make_range("main");
 	}
 	is_over = 1;
