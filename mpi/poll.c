@@ -21,6 +21,7 @@ struct loop_event {
 	const struct call_info *info;
 	event_ref event;
 	uint64_t count;
+	uint64_t start;
 	uint64_t end;
 };
 
@@ -129,14 +130,14 @@ static void join_loop(struct call *call)
 			end_loop();
 		begin_late(call);
 		thread.loop[thread.loop_size++] =
-			(struct loop_event){call->info, call->event, 1, now};
+			(struct loop_event){call->info, call->event, 1, call->poll_start, now};
 	}
 	if (now - thread.checked_ticks <= CPU_CHECK_TICKS)
 		return;
 	check_cpu(now);
-	/* A loop that goes on is a long call. */
 	tail = loop_tail();
-	if (tail && tail->info == call->info && tail->count > 1 && path_is_due_after(now))
+	if (tail && tail->info == call->info && tail->count > 1 &&
+	    path_is_due_during(tail->start, now))
 		path_record(tail->event, NULL);
 }
 

@@ -99,17 +99,29 @@ static void expect_repeat(void)
 	path_watch.countdown = thread.burst_calls[thread.burst];
 }
 
+static bool is_long_call_due(uint64_t lasted, uint64_t now)
+{
+	return lasted > VERY_LONG_US * ticks_per_us || may_borrow(now);
+}
+
 bool path_weigh_long_call(uint64_t end)
 {
 	start_once();
 
-	bool is_very_long = end - path_watch.long_after > (VERY_LONG_US - LONG_US) * ticks_per_us;
+	uint64_t lasted = end - path_watch.long_after + path_long_ticks;
 
 	path_watch.long_after = end + path_long_ticks;
 	if (mode != CALL_PATHS_AUTO)
 		return mode == CALL_PATHS_ALL;
 	expect_repeat();
-	return is_very_long || may_borrow(end);
+	return is_long_call_due(lasted, end);
+}
+
+bool path_is_due_during(uint64_t start, uint64_t now)
+{
+	return path_is_due_after(now) ||
+	       (mode == CALL_PATHS_AUTO && now - start > path_long_ticks &&
+		is_long_call_due(now - start, now));
 }
 
 static void pay(int frames, uint64_t took, uint64_t now)

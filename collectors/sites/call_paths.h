@@ -33,6 +33,9 @@ bool path_weigh_long_call(uint64_t end);
 
 /* Whether this thread has saved up for a path that no rule asks for. */
 bool path_is_paid_for(void);
+
+/* For an event that still grows, as a loop of polls does: it is long once it has lasted long. */
+bool path_is_due_during(uint64_t start, uint64_t now);
 #pragma GCC visibility pop
 
 static inline bool path_is_due_before(uintptr_t place)

@@ -62,10 +62,11 @@ def test_all_and_none(trace, workloads):
     assert "not auto, all or none" in trace("--call-paths", "some", "true", status=2).stderr
 
 
-def test_a_loop_of_polls_has_a_path(trace, workloads):
-    trace("-s", "none", *MPICH.launch(2, build(workloads), "polls"))
+@pytest.mark.parametrize("scene, ranks, call", [("polls", 2, "poll"), ("smooth_polls", 1, "probe")])
+def test_a_loop_of_polls_has_a_path(trace, workloads, scene, ranks, call):
+    trace("-s", "none", *MPICH.launch(ranks, build(workloads), scene))
     loops = f"SELECT DISTINCT line FROM ({CALLS}) WHERE count > 100 AND duration > 1.5e6"
-    assert trace.report().column(loops) == [line_of("loops.c", "poll")]
+    assert trace.report().column(loops) == [line_of("loops.c", call)]
 
 
 def test_a_call_that_hangs_has_its_path_after_a_kill(trace, workloads):

@@ -101,6 +101,18 @@ FUNCTION void polls(void)
 	}
 }
 
+/* Most of these loops are over before anything interrupts them. */
+FUNCTION void smooth_polls(void)
+{
+	int is_there;
+
+	for (int round = 0; round < 10 * ROUNDS; round++) {
+		exchange(1);
+		for (double end = MPI_Wtime() + 0.0016; MPI_Wtime() < end;)
+			MPI_Iprobe(0, 9, MPI_COMM_SELF, &is_there, MPI_STATUS_IGNORE); /* probe */
+	}
+}
+
 FUNCTION void hang(void)
 {
 	int value;
@@ -116,11 +128,8 @@ FUNCTION void hang(void)
 int main(int count, char **words)
 {
 	static const struct scene scenes[] = {
-		{"waits", waits},
-		{"uneven_bursts", uneven_bursts},
-		{"even_bursts", even_bursts},
-		{"polls", polls},
-		{"hang", hang},
+		{"waits", waits}, {"uneven_bursts", uneven_bursts}, {"even_bursts", even_bursts},
+		{"polls", polls}, {"smooth_polls", smooth_polls},   {"hang", hang},
 	};
 
 	MPI_Init(&count, &words);
