@@ -19,6 +19,8 @@ enum {
 	MAX_SPANS = 100,
 	/* A sentence lists so many ranks or spans of ranks, and counts the rest. */
 	MAX_SPANS_TOLD = 12,
+	/* A stack that is so much older than a thread's last does not tell where it ended. */
+	LOOK_BACK_NS = 1000 * 1000 * 1000,
 };
 
 void rank_set_add(rank_set *set, int64_t rank)
@@ -331,6 +333,32 @@ char *finding_take_main_place(struct finding *finding, const struct profile *pro
 			   100.0 * (double)least(place->ns, whole_ns) / (double)whole_ns, where);
 }
 
+/* The very last stacks may show none of the program's code: MPI's handler of a crash runs on a
+ * stack of its own. */
+static const struct stack_frame *last_own_stack(const struct findings *findings, int64_t process_id,
+						int64_t tid, int64_t *seen_ns)
+{
+	AUTO_FINALIZE sqlite3_stmt *seen = database_prepare(
+		findings->model->db,
+		"SELECT stack_id, time FROM seen_stacks WHERE process_id = %lld AND tid = %lld "
+		"ORDER BY time DESC",
+		(long long)process_id, (long long)tid);
+
+	for (int64_t latest_ns = INT64_MIN; database_step(seen) > 0;) {
+		*seen_ns = sqlite3_column_int64(seen, 1);
+		latest_ns = most(latest_ns, *seen_ns);
+		if (latest_ns - *seen_ns > LOOK_BACK_NS)
+			break;
+
+		const struct stack_frame *stack =
+			frames_find(findings->frames, sqlite3_column_int64(seen, 0));
+
+		if (stack && stack->own)
+			return stack;
+	}
+	return NULL;
+}
+
 char *finding_take_last_place(struct finding *finding, const struct findings *findings,
 			      int64_t step)
 {
@@ -338,22 +366,16 @@ char *finding_take_last_place(struct finding *finding, const struct findings *fi
 	int64_t number = finding->cause_ranks.count ? *finding->cause_ranks.items : RECORD_NULL;
 	const struct rank *rank = &model->ranks.items[model_rank(model, step, number)];
 	const struct process *process = &model->processes.items[rank->main_process];
-	AUTO_FINALIZE sqlite3_stmt *last = database_prepare(
-		model->db,
-		"SELECT stack_id, time FROM last_stacks WHERE process_id = %lld AND tid = %lld",
-		(long long)process->id,
-		(long long)(rank->main_thread ? model->threads.items[rank->main_thread].tid
-					      : process->pid));
-	const struct stack_frame *stack =
-		database_step(last) > 0
-			? frames_find(findings->frames, sqlite3_column_int64(last, 0))
-			: NULL;
+	int64_t tid =
+		rank->main_thread ? model->threads.items[rank->main_thread].tid : process->pid;
+	int64_t seen_ns;
+	const struct stack_frame *stack = last_own_stack(findings, process->id, tid, &seen_ns);
 
-	if (!stack || !stack->own)
+	if (!stack)
 		return copy_text("");
 
 	AUTO_FREE char *path = path_words(stack);
-	int64_t age_ns = most(0, process->life.end - sqlite3_column_int64(last, 1));
+	int64_t age_ns = most(0, process->life.end - seen_ns);
 
 	finding_take_place(finding, stack->own, stack->own->line);
 	return format_text(" Rank %lld was last seen in %s, %s before its record ends.",

@@ -147,8 +147,9 @@ def test_a_busy_job_is_not_hung_and_neither_is_a_killed_one(planted, trace, with
     assert answer["limits"]
 
 
-def test_a_crash_comes_first(planted, trace):
-    trace(planted.launcher, "-n", 2, planted.program, "crash", status=None)
+@pytest.mark.parametrize("scene", ["crash", "handled-crash"])
+def test_a_crash_comes_first(planted, trace, scene):
+    trace(planted.launcher, "-n", 2, planted.program, scene, status=None)
     findings = analyze(trace)["findings"]
     assert (findings[0]["kind"], findings[0]["cause_ranks"]) == ("crash", [1])
     assert "died of SIGFPE" in findings[0]["text"] and "was last seen in" in findings[0]["text"]

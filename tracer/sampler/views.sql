@@ -49,6 +49,19 @@ FROM _blocked_sample s
 CROSS JOIN _processes p ON p.process_id = s.process_id
 CROSS JOIN stacks k ON k.stack_id = s.stack_id;
 
+-- One row: a moment at which a thread's stack was seen, by a sample or a call path.
+--   time: When the thread was seen there
+--   activity: As in `last_stacks`
+CREATE VIEW seen_stacks AS
+SELECT process_id, tid, time, 'running' AS activity, stack_id FROM _sample
+UNION ALL SELECT process_id, tid, time, 'running', stack_id FROM _python_stack
+UNION ALL SELECT process_id, tid, time, 'blocked', stack_id FROM _blocked_sample
+UNION ALL
+SELECT t.process_id, t.tid, e.start, 'call', c.stack_id
+FROM call_paths c
+CROSS JOIN raw_events e ON e.event_id = c.event_id
+CROSS JOIN threads t ON t.thread_id = e.thread_id;
+
 -- One row: the last known stack of a thread, also after a hang, a crash or a kill. See
 -- [stacks.md](stacks.md#the-last-known-stack).
 --   time: When the thread was seen there
@@ -56,15 +69,7 @@ CROSS JOIN stacks k ON k.stack_id = s.stack_id;
 CREATE VIEW last_stacks AS
 SELECT p.process_id, p.step, p.rank, p.pid, s.tid, s.time, k.function, k.stack, k.file, k.line,
        k.object, s.activity, s.stack_id
-FROM (SELECT process_id, tid, max(time) AS time, activity, stack_id FROM (
-        SELECT process_id, tid, time, 'running' AS activity, stack_id FROM _sample
-        UNION ALL SELECT process_id, tid, time, 'running', stack_id FROM _python_stack
-        UNION ALL SELECT process_id, tid, time, 'blocked', stack_id FROM _blocked_sample
-        UNION ALL
-        SELECT t.process_id, t.tid, e.start, 'call', c.stack_id
-        FROM call_paths c
-        CROSS JOIN raw_events e ON e.event_id = c.event_id
-        CROSS JOIN threads t ON t.thread_id = e.thread_id)
+FROM (SELECT process_id, tid, max(time) AS time, activity, stack_id FROM seen_stacks
       GROUP BY process_id, tid) s
 CROSS JOIN _processes p ON p.process_id = s.process_id
 CROSS JOIN stacks k ON k.stack_id = s.stack_id;

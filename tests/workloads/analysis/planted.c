@@ -295,6 +295,35 @@ static void crash(void)
 	sum();
 }
 
+static pthread_spinlock_t held_lock;
+
+/* The call becomes a jump, so no stack shows this function. */
+static __attribute__((optimize("O2"))) void spin_in_library(int signal_number)
+{
+	(void)signal_number;
+	pthread_spin_lock(&held_lock);
+}
+
+/* As where MPI prints a backtrace: the rank spends its last moments in a library's handler, on
+ * another stack. */
+static void handled_crash(void)
+{
+	struct sigaction handling = {.sa_handler = spin_in_library,
+				     .sa_flags = SA_ONSTACK | SA_RESETHAND | SA_NODEFER};
+	struct sigevent again = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGFPE};
+	timer_t timer;
+
+	if (rank == 1) {
+		pthread_spin_init(&held_lock, PTHREAD_PROCESS_PRIVATE);
+		pthread_spin_lock(&held_lock);
+		sigaltstack(&(stack_t){.ss_sp = large, .ss_size = sizeof(large)}, NULL);
+		sigaction(SIGFPE, &handling, NULL);
+		timer_create(CLOCK_MONOTONIC, &again, &timer);
+		timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 300000000}, NULL);
+	}
+	crash();
+}
+
 static void aborting(void)
 {
 	sum();
@@ -346,6 +375,7 @@ static const struct {
 	{"stuck-rank", stuck_rank},
 	{"wrong-tag", wrong_tag},
 	{"crash", crash},
+	{"handled-crash", handled_crash},
 	{"refused", refused},
 };
 
