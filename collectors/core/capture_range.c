@@ -34,7 +34,7 @@ static void tell_summary(bool opens)
 
 	session->range_switches[number % RANGE_SWITCHES] = ticks_now() << 1 | opens;
 	if (number % (RANGE_SWITCHES / 4) == 0) {
-		session->callers = UINT64_MAX;
+		session->callers = UINT64_MAX; /* with no caller, it would not look */
 		session_wake_recorder(session);
 	}
 }

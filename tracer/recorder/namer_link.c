@@ -149,7 +149,5 @@ void namer_finish(struct recorder *recorder)
 	AUTO_FREE char *message = format_text("%lld call sites or backtraces have no names: %s",
 					      (long long)namer->unanswered, namer->problem);
 
-	recorder_add(recorder, 0,
-		     FACT_NOTE(.severity = SEVERITY_WARNING, .source = RECORD_NULL,
-			       .lost = RECORD_NULL, .code = "no-namer", .message = message));
+	recorder_note(recorder, SEVERITY_WARNING, RECORD_NULL, "no-namer", message);
 }

@@ -278,14 +278,18 @@ void summary_trim_if_due(struct summary *summary)
 	log_queue_trim(summary->log, TRIM_ONLY_TOTALS);
 }
 
+void summary_warn(struct summary *summary, const char *code, const char *message)
+{
+	log_queue_add_fact(summary->log, 0, (uint64_t)summary->settled,
+			   FACT_NOTE(.severity = SEVERITY_WARNING, .source = RECORD_NULL,
+				     .lost = RECORD_NULL, .code = code, .message = message));
+}
+
 static void warn_once(struct summary *summary, bool *was_told, const char *code,
 		      const char *message)
 {
 	if (!*was_told)
-		log_queue_add_fact(summary->log, 0, (uint64_t)summary->settled,
-				   FACT_NOTE(.severity = SEVERITY_WARNING, .source = RECORD_NULL,
-					     .lost = RECORD_NULL, .code = code,
-					     .message = message));
+		summary_warn(summary, code, message);
 	*was_told = true;
 }
 

@@ -241,6 +241,7 @@ static inline struct summed_text *text_at(const struct summed_stream *stream, ui
 int64_t *summary_exit_time(struct summary *summary, uint32_t image);
 /* Learns of the windows that have opened or closed by now. */
 void summary_follow_settings(struct summary *summary);
+void summary_warn(struct summary *summary, const char *code, const char *message);
 
 /* summary_events.c */
 bool summary_has_kept(const struct summary *summary, event_ref event);

@@ -60,10 +60,7 @@ static void tell_of_too_many_names(struct summary *summary, const char *source)
 		"`" OTHER_NAMES "`; leave numbers such as the step's out of the names",
 		source);
 
-	log_queue_add_fact(summary->log, 0, (uint64_t)summary->settled,
-			   FACT_NOTE(.severity = SEVERITY_WARNING, .source = RECORD_NULL,
-				     .lost = RECORD_NULL, .code = "too-many-names",
-				     .message = message));
+	summary_warn(summary, "too-many-names", message);
 }
 
 uint32_t summary_name(struct summary *summary, uint32_t type, const char *text, const char *domain)
