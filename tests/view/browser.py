@@ -35,6 +35,19 @@ CanvasRenderingContext2D.prototype.fillText = function (text, x, y, ...rest) {
   fillText.call(this, text, x, y, ...rest);
 };"""
 
+# Holds back the answers whose address has the text, until release() is called.
+HOLD = """
+const [text, original] = [arguments[0], window.fetch];
+const released = new Promise((resume) => { window.release = resume; });
+window.fetch = async (url, options) => {
+  const response = await original(url, options);
+  if (!url.includes(text)) return response;
+  const answer = await response.json();
+  window.isHeld = true;
+  await released;
+  return { ok: true, json: async () => answer };
+};"""
+
 IS_SETTLED = """
 const done = arguments[0];
 requestAnimationFrame(() => requestAnimationFrame(() =>
@@ -124,8 +137,13 @@ class Page:
         self.settle()
 
     def row_middle(self, label):
-        box = self.element("#labels > *", label).rect
-        return box["y"] + box["height"] / 2 - self.element("#tracks").rect["y"]
+        """In one script, since a label is replaced when its outliers become known."""
+        script = (
+            "const box = [...labels.children]"
+            ".find((each) => each.textContent.includes(arguments[0]))?.getBoundingClientRect();"
+            "return box && [box.y + box.height / 2 - tracks.getBoundingClientRect().y]"
+        )
+        return wait_until(lambda: self.run(script, label))[0]
 
     def colour_at(self, x, y):
         self.settle()
@@ -169,7 +187,7 @@ class Page:
         stale = pytest.importorskip("selenium.common.exceptions").StaleElementReferenceException
 
         def has_clicked():
-            """Each drawing makes the labels anew."""
+            """A label is replaced when a late answer changes it."""
             self.settle()
             with contextlib.suppress(stale):
                 row = self.element("#labels > *", label)

@@ -6,6 +6,7 @@ import sqlite3
 
 import pytest
 from harness import wait_until
+from view.browser import HOLD
 from view.invented import MS, insert
 
 # process_id, tid, stack, the samples' times. A number after a function is its line.
@@ -18,19 +19,6 @@ SAMPLES = [
     (2, 201, "main;save", [600, 610, 620, 630]),
 ]
 ASLEEP = (2, 201, "main;save;fsync", 100)
-
-# Holds back the answers whose address has the text, until release() is called.
-HOLD = """
-const [text, original] = [arguments[0], window.fetch];
-const released = new Promise((resume) => { window.release = resume; });
-window.fetch = async (url, options) => {
-  const response = await original(url, options);
-  if (!url.includes(text)) return response;
-  const answer = await response.json();
-  window.isHeld = true;
-  await released;
-  return { ok: true, json: async () => answer };
-};"""
 
 
 def insert_stack(db, ids, stack):

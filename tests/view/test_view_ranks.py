@@ -2,7 +2,7 @@
 
 import pytest
 from harness import wait_until
-from view.browser import ENTER, LABELS
+from view.browser import ENTER, HOLD, LABELS
 from view.invented import IN_MPI, MS, RECORDED
 from view.reports import CROWD, SLOW_NS, SLOW_RANK, times_of
 
@@ -47,6 +47,37 @@ def test_any_ranks_side_by_side(page, view, crowd):
     page.await_labels("rank 1", "main thread", "model")
     page.driver.back()
     page.await_labels("rank 300")
+
+
+@pytest.mark.parametrize(
+    "selector, words, pinned, hidden",
+    [
+        ("#outliers button", "Pin", "300,1", "5"),
+        ("#hidden button", "Show", "300", None),
+        ("#labels button", "Unpin", None, "5"),
+    ],
+)
+def test_a_button_outlasts_a_late_answer(page, view, crowd, selector, words, pinned, hidden):
+    page.open(view(crowd).url, tab="timeline", pinned="300", hidden="5")
+    page.await_text("#outliers", "rank 1")
+    page.run(HOLD, "ranks?")
+    page.choose("#order", "alike")
+    wait_until(lambda: page.run("return window.isHeld"))
+    page.run("arguments[0].focus()", page.element(selector, words))
+    page.run("release()")
+    page.await_text(LABELS, "ranks 0,2-4")
+    assert words in page.run("return document.activeElement.closest('button')?.textContent || ''")
+    page.press(ENTER)
+    wait_until(lambda: list(map(page.address().get, ["pinned", "hidden"])) == [pinned, hidden])
+
+
+def test_a_label_that_looks_the_same_acts_on_its_new_ranks(page, view, crowd):
+    page.open(view(crowd).url, tab="timeline", hidden="5")
+    page.await_text("#outliers", "rank 1")
+    page.driver.get(f"{view(crowd).url}#tab=timeline&hidden=6")
+    page.act_on("model", "Hide")
+    wait_until(lambda: page.address()["hidden"] != "6")
+    assert page.texts("#hidden") == [f"Show {CROWD} hidden ranks"]
 
 
 def test_the_slow_rank_is_named_and_its_line_opens_it(page, view, crowd):

@@ -30,6 +30,29 @@ export function make(kind, ...children) {
 }
 
 /**
+ * Replaces an element's children, but leaves those in place that look the same: an answer that comes
+ * late must not take a button from under the pointer or the keyboard.
+ * @param {HTMLElement} holder
+ * @param {HTMLElement[]} wanted
+ */
+export function refill(holder, wanted) {
+  const unclaimed = new Set(/** @type {HTMLCollectionOf<HTMLElement>} */ (holder.children));
+  const children = wanted.map((fresh) => {
+    const twin = [...unclaimed].find((child) => child.isEqualNode(fresh));
+    if (!twin) return fresh;
+    unclaimed.delete(twin);
+    // What a click does may have changed all the same.
+    const [kept, made] = [twin, fresh].map((each) => [each, ...each.querySelectorAll("button")]);
+    kept.forEach((element, index) => { element.onclick = made[index].onclick; });
+    return twin;
+  });
+  for (const child of unclaimed) child.remove();
+  children.forEach((child, index) => {
+    if (holder.children[index] !== child) holder.insertBefore(child, holder.children.item(index));
+  });
+}
+
+/**
  * @param {string} text
  * @param {string} href
  * @returns {HTMLElement}

@@ -3,7 +3,7 @@
 import * as address from "./address.js";
 import { ask } from "./api.js";
 import { comparison } from "./comparison.js";
-import { button, byId, freshCanvas, inputById, make } from "./dom.js";
+import { button, byId, freshCanvas, inputById, make, refill } from "./dom.js";
 import { colour } from "./palette.js";
 import { ranksInWords } from "./ranks.js";
 import { showTooltip } from "./tooltip.js";
@@ -74,7 +74,7 @@ function showChart(loop, choose) {
   const perBar = loop.bars[0].iterations;
   byId("loop-hint").textContent = `${count(loop.iterations, "iteration")}; the line is the usual ` +
     `${duration(loop.usual_ns)}. ${perBar > 1 ? `A bar is the slowest of ${count(perBar)}. ` : ""}Slowest:`;
-  byId("slowest").replaceChildren(...loop.slowest.map(({ iteration, duration: ns }) =>
+  refill(byId("slowest"), loop.slowest.map(({ iteration, duration: ns }) =>
     Object.assign(button(count(iteration), () => choose(iteration)), { title: duration(ns) })));
   chart.onclick = (event) => {
     const bar = barAt(event.offsetX);

@@ -1,6 +1,6 @@
 // The labels to the left of the rows, with their buttons.
 
-import { button, make } from "./dom.js";
+import { button, make, refill } from "./dom.js";
 
 /**
  * @typedef {import("./api.js").Rank} Rank
@@ -83,8 +83,8 @@ function labelOf(row, outliers, controls) {
  */
 export function showLabels(holder, rows, outliers, controls) {
   const focused = /** @type {HTMLElement | null} */ (holder.querySelector("[data-key]:focus-within"));
-  holder.replaceChildren(...rows.map((row) => labelOf(row, outliers, controls)));
-  if (!focused) return;
+  refill(holder, rows.map((row) => labelOf(row, outliers, controls)));
+  if (!focused || focused.isConnected) return;
   const heir = holder.querySelector(`[data-key="${focused.dataset.key}"] button`) || holder.parentElement;
   /** @type {HTMLElement} */ (heir).focus({ preventScroll: true });
 }

@@ -2,7 +2,7 @@
 
 import * as address from "./address.js";
 import { whole } from "./api.js";
-import { button, byId, inputById, make } from "./dom.js";
+import { button, byId, inputById, make, refill } from "./dom.js";
 import { FAMILIES } from "./palette.js";
 import { idsOf, ranksInWords } from "./ranks.js";
 import { hasGaps } from "./rows.js";
@@ -52,8 +52,8 @@ export function showArrangement(timeline) {
   const showAll = address.asStep(() => timeline.arrange({ hidden: new Set() }));
   const isWaiting = order !== inputById("order").value && timeline.tree.arrangement.figures.length > 0;
   byId("order-hint").textContent = isWaiting ? "needs the analysis" : span ? `in ${spanInWords(span)}` : "";
-  byId("hidden").replaceChildren(...hidden.size ? [button(`Show ${count(hidden.size, "hidden rank")}`, showAll)] : []);
-  byId("outliers").replaceChildren(...outlierWords(timeline));
+  refill(byId("hidden"), hidden.size ? [button(`Show ${count(hidden.size, "hidden rank")}`, showAll)] : []);
+  refill(byId("outliers"), outlierWords(timeline));
 }
 
 /**
