@@ -155,7 +155,7 @@ int32_t python_offset(const struct python *python, const struct python_frame *fr
 }
 
 struct line_table {
-	const struct python *python;
+	memory_reader *read;
 	uint64_t next; /* the address of what is not yet in the buffer */
 	uint64_t end;
 	size_t taken;
@@ -169,7 +169,7 @@ static int next_byte(struct line_table *table)
 	if (table->taken == table->count) {
 		size_t count = MIN(table->end - table->next, sizeof(table->buffer));
 
-		if (!count || !table->python->read(table->next, table->buffer, count))
+		if (!count || !table->read(table->next, table->buffer, count))
 			return -1;
 		table->next += count;
 		table->count = count;
@@ -236,14 +236,20 @@ static int line_by_locations(struct line_table *table, int line, int32_t offset)
 	return 0;
 }
 
-int python_line(const struct python *python, const struct python_code *code, int32_t offset)
+struct python_lines python_lines_of(const struct python *python, const struct python_code *code)
 {
-	uint64_t start = code->line_table + python->at[BYTES_DATA];
 	uint64_t bytes = field_of(python, code->line_table, OBJECT_ITEMS, 8);
-	struct line_table table = {.python = python, .next = start, .end = start + bytes};
 
-	if (bytes >= MAX_OBJECT_ITEMS)
-		return 0;
+	return (struct python_lines){python->read, code->line_table + python->at[BYTES_DATA],
+				     bytes < MAX_OBJECT_ITEMS ? bytes : 0};
+}
+
+int python_line(const struct python *python, const struct python_code *code,
+		struct python_lines lines, int32_t offset)
+{
+	struct line_table table = {
+		.read = lines.read, .next = lines.address, .end = lines.address + lines.bytes};
+
 	if (python->minor < 10)
 		return line_by_steps(&table, code->first_line, offset);
 	if (python->minor == 10)

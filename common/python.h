@@ -70,8 +70,19 @@ bool python_is_shim(const struct python_code *code);
 int32_t python_offset(const struct python *python, const struct python_frame *frame,
 		      const struct python_code *code);
 
+/* Where a function's line table is, or a copy of it. */
+struct python_lines {
+	memory_reader *read;
+	uint64_t address;
+	uint64_t bytes;
+};
+
+/* It has no bytes if it cannot be read. */
+struct python_lines python_lines_of(const struct python *python, const struct python_code *code);
+
 /* 0 if that instruction has none. */
-int python_line(const struct python *python, const struct python_code *code, int32_t offset);
+int python_line(const struct python *python, const struct python_code *code,
+		struct python_lines lines, int32_t offset);
 
 /* A string object as UTF-8, cut to `size` bytes with its terminator. */
 bool python_read_text(const struct python *python, uint64_t address, char *text, size_t size);

@@ -72,7 +72,8 @@ static __attribute__((noinline)) void announce(uint64_t key, const struct python
 					       const struct python_code *code)
 {
 	int32_t offset = python_offset(&python, frame, code);
-	int line = offset < 0 ? 0 : python_line(&python, code, offset);
+	int line =
+		offset < 0 ? 0 : python_line(&python, code, python_lines_of(&python, code), offset);
 	char name[MAX_NAME_BYTES];
 	char file[MAX_FILE_BYTES];
 	bool has_name = python_read_text(&python, code->name, name, sizeof(name));

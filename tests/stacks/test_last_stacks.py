@@ -82,3 +82,13 @@ def test_a_crash_leaves_the_stack_before_it(trace, last_act):
     assert ";<module>;doomed" in trace.report().value("SELECT stack FROM last_stacks")
     text = trace("status", "report1", "--stacks").stdout
     assert "signal 6" in text and "doomed at <string>:3\n    <module> at <string>:4\n" in text
+
+
+def test_lines_that_first_run_just_before_a_crash_are_known(trace):
+    """Their samples are read when the process has gone."""
+    need_perf(trace)
+    lines = ["sum(range(20_000_000))", *["sum(range(20_000))"] * 200, "os.abort()"]
+    script = "\n    ".join(["import os\ndef doomed():", *lines]) + "\ndoomed()"
+    trace("--sampling-frequency", 2000, sys.executable, "-c", script, status=None)
+    seen = trace.report().column("SELECT line FROM stack_frames WHERE function = 'doomed'")
+    assert None not in seen and max(seen) > 150

@@ -50,6 +50,7 @@ static void free_function(struct function *function)
 {
 	free(function->name);
 	free(function->file);
+	free(function->line_table);
 	free(function->lines.items);
 	free(function);
 }
@@ -247,11 +248,21 @@ static struct function *read_function(struct interpreter *interpreter, uint64_t 
 	if (!python_read_text(python, code.name, name, sizeof(name)) ||
 	    !python_read_text(python, code.file, file, sizeof(file)))
 		return NULL;
+
+	struct python_lines lines = python_lines_of(python, &code);
+	uint8_t *line_table = allocate(lines.bytes, 1);
+
+	if (!remote_read(lines.address, line_table, lines.bytes)) {
+		free(line_table);
+		return NULL;
+	}
 	function = allocate(1, sizeof(*function));
 	*function = (struct function){.address = address,
 				      .code = code,
 				      .name = python_is_shim(&code) ? NULL : copy_text(name),
-				      .file = copy_text(file)};
+				      .file = copy_text(file),
+				      .line_table = line_table,
+				      .line_table_bytes = lines.bytes};
 	add_function(interpreter, function);
 	return function;
 }
@@ -488,6 +499,13 @@ struct function *interpreter_last_caller(struct interpreter *interpreter,
 	return caller->address == function->caller_code ? caller : NULL;
 }
 
+static bool read_copy(uint64_t address, void *to, size_t bytes)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it was a pointer. */
+	memcpy(to, (const void *)(uintptr_t)address, bytes);
+	return true;
+}
+
 struct place interpreter_place(const struct interpreter *interpreter, struct call call)
 {
 	struct function *function = call.function;
@@ -496,7 +514,9 @@ struct place interpreter_place(const struct interpreter *interpreter, struct cal
 		if (known->offset == call.offset)
 			return known->place;
 
-	int line = python_line(&interpreter->python, &function->code, call.offset);
+	struct python_lines copy = {read_copy, (uintptr_t)function->line_table,
+				    function->line_table_bytes};
+	int line = python_line(&interpreter->python, &function->code, copy, call.offset);
 	struct place place = naming_place(function->name, function->file, line);
 
 	*vector_push(&function->lines) = (struct known_line){call.offset, place};

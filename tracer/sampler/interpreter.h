@@ -15,6 +15,9 @@ struct function {
 	struct python_code code;
 	char *name; /* NULL for one that stacks leave out */
 	char *file;
+	/* A copy, since the last samples before a crash are read when the process has gone. */
+	uint8_t *line_table;
+	uint64_t line_table_bytes;
 	VECTOR(struct known_line) lines;
 
 	/* Its frame when it was last seen, and where the caller was. */
