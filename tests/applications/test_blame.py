@@ -21,7 +21,8 @@ WAITS = {"late-sender", "late-receiver", "collective-wait", "late-progress"}
 UNEVEN = {
     "lammps": lambda folder, _, mended: Lammps(folder, balanced=mended),
     "openfoam": lambda folder, built, mended: OpenFoam(folder, built, 0.5 if mended else 0.2, 100),
-    "mpi4py": lambda folder, _, mended: Mpi4py(folder, (2, 2) if mended else (1, 3)),
+    # Uneven enough for the samples to tell, even where rank 0's core runs at half speed.
+    "mpi4py": lambda folder, _, mended: Mpi4py(folder, (3.5, 3.5) if mended else (1, 6)),
 }
 SLOW_RANK = {"lammps": 0, "openfoam": 1, "mpi4py": 1}
 FUNCTION = {

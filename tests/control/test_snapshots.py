@@ -120,7 +120,9 @@ def test_no_more_than_ten_windows_are_saved(local_job):
     report = job.end()
     assert report.rows("SELECT * FROM diagnostics WHERE code = 'stall-not-saved'")
     kept_ns = report.value("SELECT sum(end - start) FROM recorded WHERE step = 0")
-    assert 10.2 * S <= kept_ns < 11.3 * S
+    # The first window reaches back to before the program began.
+    began_ns = report.value("SELECT start FROM processes WHERE step = 0")
+    assert 10.2 * S - began_ns <= kept_ns < 11.3 * S
 
 
 def test_a_stall_just_before_the_end_is_saved(trace, workloads):

@@ -2,6 +2,7 @@
 #include <mpi.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -126,9 +127,11 @@ static void tick(long most_rounds)
 
 	nvtxRangePushA("whole");
 	for (long round = 0; round < most_rounds && !ends; round++) {
+		bool leaves_range_open = round % 100 == 50 || round % 100 == 51;
+
 		if (round % 100 == 50)
 			nvtxRangePushA("detail");
-		ends = access("end", F_OK) == 0;
+		ends = !leaves_range_open && access("end", F_OK) == 0;
 		MPI_Allreduce(MPI_IN_PLACE, &ends, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
 		if (round % 100 == 52)
 			nvtxRangePop();
