@@ -5,6 +5,7 @@ tools/check-answers runs all of these. The usual tests run only the quick ones.
 
 import os
 import re
+from pathlib import Path
 
 import pytest
 from analysis.planted import analyze, of_the_program
@@ -33,9 +34,27 @@ FUNCTION = {
 WAITS_IN = {"lammps": "Verlet::run", "openfoam": "GAMGSolver::solve", "mpi4py": ";main"}
 
 
+def others_cpu_s():
+    """What the machine has used so far, less this process and its ended children."""
+    user, nice, system, _, _, *interrupts_and_steal = map(
+        int, Path("/proc/stat").read_text().split()[1:9]
+    )
+    ticks = user + nice + system + sum(interrupts_and_steal)
+    return ticks / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+
+
 def traced(trace, case, before=()):
-    output = run([*before, trace.path, *case.command], trace.folder, env=case.env, timeout=600)
-    return of_the_program(analyze(trace)), case.timers(output.stdout)
+    """A program's timers miss the time for which it loses its core inside MPI. So a run that other
+    processes disturb is made again, at most twice."""
+    line = [*before, trace.path, "-o", "report1", "--force-overwrite", "true", *case.command]
+    for _ in range(3):
+        began_s = others_cpu_s()
+        timers = case.timers(run(line, trace.folder, env=case.env, timeout=600).stdout)
+        others_s = others_cpu_s() - began_s
+        print(f"Other processes used {others_s:.2f} s")
+        if others_s < 0.1 * timers.loop_s:
+            break
+    return of_the_program(analyze(trace)), timers
 
 
 def loop_s(make, folder):
