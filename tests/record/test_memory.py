@@ -95,7 +95,8 @@ def test_a_busy_thread_gets_the_whole_buffer(trace, threads):
 
 def test_a_small_limit_on_the_stack(without_asan, trace, subject):
     script = 'ulimit -s 32; "$0" -t nvtx,osrt "$@" && "$0" stats report1 && "$0" analyze report1'
-    command = ["sh", "-c", script, trace.path, subject, "plain", 50_000, "threads", 2]
+    # The tick sleeps, so that osrt surely has a call to record.
+    command = ["sh", "-c", script, trace.path, subject, "plain", 49_999, "threads", 2, "tick", 1]
     run(["env", "-i", "PATH=/usr/bin:/bin", *command], trace.folder)
 
     assert trace.report().rows(COUNT) == [(52_000, 52_000)]
