@@ -45,11 +45,13 @@ def test_the_missing_rank_of_fortran_and_python(trace, workloads, missing, how, 
     }
     job = start([*before, trace.path, need("mpirun.openmpi"), *ranks], trace.folder)
     try:
+        # A call's name comes with a rank's first sample within it, which may be after its call
+        # path. Once a rank of each program has it, the groups are true only when all have.
+        for call in ["MPI_Barrier", "mpi_barrier"] * has_perf:
+            wait_until(
+                lambda: f"in {call}\n" in trace("status", "report1", "--stacks", status=None).stdout
+            )
         wait_until(lambda: set(groups(trace)) == true)
-        # The call's name comes with the first sample within it, which may be after its call path.
-        wait_until(
-            lambda: not has_perf or "Barrier\n" in trace("status", "report1", "--stacks").stdout
-        )
         text = trace("status", "report1", "--stacks").stdout
         wait_until(
             lambda: "was last seen in" in " ".join(trace("status", "report1").stdout.split())
